@@ -1,0 +1,1 @@
+//! Resource types, a module per API group. No I/O happens here.

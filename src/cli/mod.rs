@@ -1,0 +1,1 @@
+//! The command lines of our programs. Each module's `main` is that program.

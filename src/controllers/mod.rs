@@ -1,0 +1,1 @@
+//! The controllers. None imports another.

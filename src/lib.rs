@@ -1,0 +1,7 @@
+//! A Kubernetes operator for fenced Azure Pipelines agents, with its own OLM bundle builder.
+//!
+//! The programs are the product: this library exports their entry points and nothing else.
+
+mod api;
+pub mod cli;
+mod controllers;
