@@ -5,3 +5,4 @@
 mod api;
 pub mod cli;
 mod controllers;
+mod yaml;

@@ -1,0 +1,139 @@
+//! A cursor into a document, which knows its path and line.
+
+use std::{fmt::Display, sync::Arc};
+
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+use serde_path_to_error::Segment;
+
+use super::{Document, Error, Location, tree::Mark};
+
+/// A field of a document. An absent field is null, and stands where its nearest parent does.
+#[derive(Clone, Debug)]
+pub struct Node<'a> {
+    file: &'a Arc<str>,
+    value: &'a Value,
+    mark: &'a Mark,
+    path: String,
+}
+
+impl<'a> Node<'a> {
+    pub(super) fn new(file: &'a Arc<str>, value: &'a Value, mark: &'a Mark) -> Self {
+        Self { file, value, mark, path: String::new() }
+    }
+
+    pub fn value(&self) -> &'a Value {
+        self.value
+    }
+
+    pub fn is_absent(&self) -> bool {
+        self.value.is_null()
+    }
+
+    /// The string here, or an empty one.
+    pub fn str(&self) -> &'a str {
+        self.value.as_str().unwrap_or_default()
+    }
+
+    pub fn is_true(&self) -> bool {
+        self.value.as_bool() == Some(true)
+    }
+
+    pub fn path(&self) -> &str {
+        &self.path
+    }
+
+    pub fn location(&self) -> Location {
+        Location::line(self.file, self.mark.line)
+    }
+
+    /// An error that names this field, with its file and line.
+    pub fn error(&self, message: impl Display) -> Error {
+        let separator = if self.path.is_empty() { "" } else { ": " };
+        self.location().error(format!("{}{separator}{message}", self.path))
+    }
+
+    /// The field of exactly this name, which may hold dots.
+    pub fn get(&self, key: &str) -> Self {
+        let path = if self.path.is_empty() { key.to_owned() } else { format!("{}.{key}", self.path) };
+        Self { file: self.file, value: &self.value[key], mark: self.mark.fields.get(key).unwrap_or(self.mark), path }
+    }
+
+    pub fn item(&self, index: usize) -> Self {
+        let path = format!("{}[{index}]", self.path);
+        Self { file: self.file, value: &self.value[index], mark: self.mark.items.get(index).unwrap_or(self.mark), path }
+    }
+
+    /// The field at a path such as `spec.ip[2]` or `metadata.labels[app.kubernetes.io/name]`.
+    pub fn at(&self, path: &str) -> Self {
+        let (mut node, mut rest) = (self.clone(), path);
+        while !rest.is_empty() {
+            let (step, after) = match rest.strip_prefix('[') {
+                Some(inside) => inside.split_once(']').unwrap_or((inside, "")),
+                None => rest.split_at(rest.find(['.', '[']).unwrap_or(rest.len())),
+            };
+            node = match step.parse() {
+                Ok(index) if !node.value.is_object() => node.item(index),
+                _ => node.get(step),
+            };
+            rest = after.strip_prefix('.').unwrap_or(after);
+        }
+        node
+    }
+
+    /// The items of a list; anything else has none.
+    pub fn items(&self) -> impl Iterator<Item = Node<'a>> + use<'a> {
+        let list = self.clone();
+        (0..self.value.as_array().map_or(0, Vec::len)).map(move |index| list.item(index))
+    }
+
+    /// The fields of a mapping, by name; anything else has none.
+    pub fn fields(&self) -> impl Iterator<Item = (&'a str, Node<'a>)> + use<'a> {
+        let mapping = self.clone();
+        self.value.as_object().into_iter().flatten().map(move |(key, _)| (key.as_str(), mapping.get(key)))
+    }
+
+    pub fn to_document(&self) -> Document {
+        Document { value: self.value.clone(), file: self.file.clone(), mark: self.mark.clone() }
+    }
+
+    /// Reads this field as a `T`. As in a cluster, a key with no value counts as absent.
+    pub fn parse<T: DeserializeOwned>(&self) -> Result<T, Error> {
+        serde_path_to_error::deserialize(cleaned(self.value, None)).map_err(|error| self.explain(&error))
+    }
+
+    /// Like [`Node::parse`], for files of our own in which every scalar is text: `1.10` and `on` stay as written.
+    pub fn parse_as_text<T: DeserializeOwned>(&self) -> Result<T, Error> {
+        serde_path_to_error::deserialize(cleaned(self.value, Some(self.mark))).map_err(|error| self.explain(&error))
+    }
+
+    fn explain(&self, error: &serde_path_to_error::Error<serde_json::Error>) -> Error {
+        let field = error.path().iter().fold(self.clone(), |node, segment| match segment {
+            Segment::Seq { index } => node.item(*index),
+            Segment::Map { key } | Segment::Enum { variant: key } => node.get(key),
+            Segment::Unknown => node,
+        });
+        let message = error.inner().to_string().replace("a sequence", "a list");
+        match &field.mark.spelling {
+            Some(spelling) if message.ends_with("expected a string") => {
+                field.error(format!("{spelling} is read as {}, not as text; write \"{spelling}\"", field.value))
+            }
+            _ => field.error(message),
+        }
+    }
+}
+
+/// `value` without null fields and, if `mark` is given, with numbers and booleans as they were spelt.
+fn cleaned(value: &Value, mark: Option<&Mark>) -> Value {
+    match value {
+        Value::Object(fields) => fields
+            .iter()
+            .filter(|(_, field)| !field.is_null())
+            .map(|(key, field)| (key.clone(), cleaned(field, mark.and_then(|mark| mark.fields.get(key)))))
+            .collect(),
+        Value::Array(items) => {
+            items.iter().enumerate().map(|(index, item)| cleaned(item, mark.and_then(|m| m.items.get(index)))).collect()
+        }
+        scalar => mark.and_then(|mark| mark.spelling.as_deref()).map_or_else(|| scalar.clone(), Value::from),
+    }
+}

@@ -1,0 +1,231 @@
+//! Builds values, and the lines that they stand on, from the parser's events.
+
+use std::{
+    collections::{BTreeMap, HashMap},
+    sync::Arc,
+};
+
+use serde::de::IgnoredAny;
+use serde_json::{Map, Value};
+use serde_saphyr::granit_parser::{Event, Options, Parser, ScalarStyle, StrInput, Tag};
+
+use super::{Document, Error, Location, MAX_BYTES, Stream, scalar};
+
+const MAX_DEPTH: usize = 128;
+/// Anchors and aliases may copy as much as a file may hold, counting this many bytes for each value.
+const VALUE_WEIGHT: usize = 64;
+
+/// Mirrors a value's shape. A field's line is that of its key.
+#[derive(Clone, Debug, Default)]
+pub struct Mark {
+    pub line: usize,
+    /// How an unquoted number or boolean was written.
+    pub spelling: Option<Box<str>>,
+    pub items: Vec<Mark>,
+    pub fields: BTreeMap<String, Mark>,
+}
+
+#[derive(Clone)]
+struct Tree {
+    value: Value,
+    mark: Mark,
+    depth: usize,
+    weight: usize,
+}
+
+impl Tree {
+    fn new(value: Value, line: usize) -> Self {
+        let weight = VALUE_WEIGHT + value.as_str().map_or(0, str::len);
+        Self { value, mark: Mark { line, ..Mark::default() }, depth: 1, weight }
+    }
+
+    fn count(&mut self, child: &Tree) {
+        self.depth = self.depth.max(child.depth + 1);
+        self.weight += child.weight;
+    }
+}
+
+pub fn parse(file: &str, text: &str) -> Result<Stream, Error> {
+    let file = Arc::from(file);
+    let mut stream = Stream { documents: Vec::new(), repeated_keys: Vec::new() };
+    let (mut lines_before, mut copied) = (0, 0);
+    for part in json_values(text).unwrap_or_else(|| vec![text]) {
+        let mut options = Options::default();
+        options.emit_comments = false;
+        options.block_scalar_eof_without_line_feed = true;
+        let parser = Parser::new_from_str_with_options(part, options);
+        let (stream, copied) = (&mut stream, &mut copied);
+        Builder { file: &file, parser, lines_before, anchors: HashMap::new(), copied, stream }.documents()?;
+        lines_before += part.matches('\n').count();
+    }
+    Ok(stream)
+}
+
+/// kubectl and opm also read JSON objects that follow each other with nothing between, which is not YAML.
+fn json_values(text: &str) -> Option<Vec<&str>> {
+    if !text.trim_start().starts_with('{') {
+        return None;
+    }
+    let mut values = serde_json::Deserializer::from_str(text).into_iter::<IgnoredAny>();
+    let (mut parts, mut start) = (Vec::new(), 0);
+    while let Some(value) = values.next() {
+        value.ok()?;
+        parts.push(text.get(start..values.byte_offset())?);
+        start = values.byte_offset();
+    }
+    Some(parts)
+}
+
+struct Builder<'a> {
+    file: &'a Arc<str>,
+    parser: Parser<'a, StrInput<'a>>,
+    lines_before: usize,
+    anchors: HashMap<usize, Tree>,
+    copied: &'a mut usize,
+    stream: &'a mut Stream,
+}
+
+impl<'a> Builder<'a> {
+    fn documents(mut self) -> Result<(), Error> {
+        loop {
+            match self.next()? {
+                (Event::StreamEnd, _) => return Ok(()),
+                (event, line) if event.is_node() => {
+                    let Tree { value, mark, .. } = self.tree(event, line, 1)?;
+                    if !value.is_null() {
+                        self.stream.documents.push(Document { value, mark, file: self.file.clone() });
+                    }
+                }
+                _ => {}
+            }
+        }
+    }
+
+    fn next(&mut self) -> Result<(Event<'a>, usize), Error> {
+        match self.parser.next_event() {
+            Some(Ok((event, span))) => Ok((event, self.lines_before + span.start.line())),
+            Some(Err(error)) => {
+                Err(self.error(self.lines_before + error.marker().line(), format!("invalid YAML: {}", error.info())))
+            }
+            None => Ok((Event::StreamEnd, self.lines_before)),
+        }
+    }
+
+    fn error(&self, line: usize, message: impl Into<String>) -> Error {
+        Location::line(self.file, line).error(message)
+    }
+
+    fn tree(&mut self, event: Event<'a>, line: usize, depth: usize) -> Result<Tree, Error> {
+        self.check_depth(depth, line)?;
+        let anchor = event.anchor_id();
+        let tree = match event {
+            Event::Scalar(text, style, _, tag) => self.scalar(&text, style, tag.as_deref(), line)?,
+            Event::SequenceStart(..) => self.sequence(line, depth)?,
+            Event::MappingStart(..) => self.mapping(line, depth)?,
+            Event::Alias(id) => self.alias(id, line, depth)?,
+            _ => return Err(self.error(line, "invalid YAML: a value is missing")),
+        };
+        if let Some(id) = anchor {
+            self.charge(tree.weight, line)?;
+            self.anchors.insert(id, tree.clone());
+        }
+        Ok(tree)
+    }
+
+    fn check_depth(&self, depth: usize, line: usize) -> Result<(), Error> {
+        match depth > MAX_DEPTH {
+            true => Err(self.error(line, format!("values are nested more than {MAX_DEPTH} deep"))),
+            false => Ok(()),
+        }
+    }
+
+    fn charge(&mut self, weight: usize, line: usize) -> Result<(), Error> {
+        *self.copied += weight;
+        match *self.copied > MAX_BYTES {
+            true => Err(self.error(line, format!("aliases expand to over {} MiB; use fewer", MAX_BYTES >> 20))),
+            false => Ok(()),
+        }
+    }
+
+    fn alias(&mut self, id: usize, line: usize, depth: usize) -> Result<Tree, Error> {
+        let tree = self.anchors.get(&id).cloned().ok_or_else(|| self.error(line, "this alias is inside its anchor"))?;
+        self.check_depth(depth + tree.depth - 1, line)?;
+        self.charge(tree.weight, line)?;
+        Ok(tree)
+    }
+
+    fn scalar(&self, text: &str, style: ScalarStyle, tag: Option<&Tag>, line: usize) -> Result<Tree, Error> {
+        let typed = match tag {
+            Some(tag) => matches!(tag.core_suffix(), Some("int" | "float" | "bool" | "null")),
+            None => style == ScalarStyle::Plain,
+        };
+        let value = if typed { scalar::resolve(text) } else { Some(text.into()) };
+        let value =
+            value.ok_or_else(|| self.error(line, format!("Kubernetes has no number {text}; put it in quotes")))?;
+        let mut tree = Tree::new(value, line);
+        tree.mark.spelling = (tree.value.is_number() || tree.value.is_boolean()).then(|| text.into());
+        Ok(tree)
+    }
+
+    fn sequence(&mut self, line: usize, depth: usize) -> Result<Tree, Error> {
+        let (mut tree, mut items) = (Tree::new(Value::Null, line), Vec::new());
+        loop {
+            let item = match self.next()? {
+                (Event::SequenceEnd, _) => return Ok(Tree { value: items.into(), ..tree }),
+                (event, line) => self.tree(event, line, depth + 1)?,
+            };
+            tree.count(&item);
+            items.push(item.value);
+            tree.mark.items.push(item.mark);
+        }
+    }
+
+    fn mapping(&mut self, line: usize, depth: usize) -> Result<Tree, Error> {
+        let (mut tree, mut fields, mut merged) = (Tree::new(Value::Null, line), Map::new(), Vec::new());
+        loop {
+            let (event, line) = self.next()?;
+            if event == Event::MappingEnd {
+                break;
+            }
+            let merges = event.scalar() == Some(("<<", ScalarStyle::Plain));
+            let key = self.key(event, line, depth)?;
+            let (event, value_line) = self.next()?;
+            let field = self.tree(event, value_line, depth + 1)?;
+            tree.count(&field);
+            tree.weight += key.len();
+            if merges {
+                match field.value {
+                    Value::Array(sources) => merged.extend(sources.into_iter().zip(field.mark.items)),
+                    source => merged.push((source, field.mark)),
+                }
+                continue;
+            }
+            if let Some(first) = tree.mark.fields.insert(key.clone(), Mark { line, ..field.mark }) {
+                let message =
+                    format!("{key:?} is already set on line {}; remove one, or part documents with ---", first.line);
+                self.stream.repeated_keys.push(self.error(line, message));
+            }
+            fields.insert(key, field.value);
+        }
+        for (source, mark) in merged {
+            let Value::Object(source) = source else {
+                return Err(self.error(mark.line, "<< takes a mapping or a list of mappings"));
+            };
+            for (key, mark) in mark.fields {
+                tree.mark.fields.entry(key).or_insert(mark);
+            }
+            for (key, value) in source {
+                fields.entry(key).or_insert(value);
+            }
+        }
+        Ok(Tree { value: fields.into(), ..tree })
+    }
+
+    fn key(&mut self, event: Event<'a>, line: usize, depth: usize) -> Result<String, Error> {
+        match self.tree(event, line, depth + 1)?.value {
+            Value::String(key) => Ok(key),
+            key @ (Value::Bool(_) | Value::Number(_)) => Ok(key.to_string()),
+            _ => Err(self.error(line, "a key must be text; put quotes around text that starts with { or [")),
+        }
+    }
+}
