@@ -1,1 +1,3 @@
 //! Resource types, a module per API group. No I/O happens here.
+
+pub mod kubefed;
