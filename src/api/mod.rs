@@ -1,3 +1,4 @@
 //! Resource types, a module per API group. No I/O happens here.
 
 pub mod kubefed;
+pub mod names;

@@ -1,0 +1,94 @@
+//! Objects that others own and our resources name, such as a team's Secrets.
+//!
+//! They carry no label of ours, so a cache would have to hold them all. Instead each is read when first
+//! asked for, and a metadata watch says when that reading is stale. Unrelated objects cost no memory.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use serde_json::Value;
+
+use super::watch::Event;
+use super::{ApiError, Client, Key, Kind, Task, Watch};
+
+pub struct OnDemand<T> {
+    client: Client,
+    kind: Kind,
+    view: fn(&Value) -> T,
+    state: Arc<Mutex<State<T>>>,
+    _watches: Vec<Task>,
+}
+
+struct State<T> {
+    readings: BTreeMap<Key, Reading<T>>,
+    /// What each reader has asked for.
+    wanted: BTreeMap<Key, BTreeSet<Key>>,
+}
+
+struct Reading<T> {
+    readers: BTreeSet<Key>,
+    /// Replaced on each change, so that a request that was under way fills a cell that nobody reads.
+    cell: Arc<tokio::sync::OnceCell<Option<Arc<T>>>>,
+}
+
+impl<T: Send + Sync + 'static> OnDemand<T> {
+    /// `wake` is called with each reader of an object that has changed.
+    pub fn start(mut watch: Watch, view: fn(&Value) -> T, wake: impl Fn(Key) + Send + Sync + 'static) -> Self {
+        watch.changes_only = true;
+        let state = Arc::new(Mutex::new(State { readings: BTreeMap::new(), wanted: BTreeMap::new() }));
+        let wake = Arc::new(wake);
+        let watches = watch.scope.shards().into_iter().map(|namespace| {
+            let (state, wake) = (state.clone(), wake.clone());
+            let sink = Box::new(move |event| {
+                let mut state = state.lock();
+                let stale: Vec<&mut Reading<T>> = match event {
+                    Event::Seen(object) | Event::Deleted(object) => {
+                        state.readings.get_mut(&Key::of(&object)).into_iter().collect()
+                    }
+                    // Anything may have changed while there was no watch.
+                    Event::ListEnded { .. } => state.readings.values_mut().collect(),
+                    Event::ListStarted | Event::Health(_) => return,
+                };
+                for reading in stale {
+                    reading.cell = Arc::default();
+                    reading.readers.iter().cloned().for_each(&*wake);
+                }
+            });
+            Task::spawn(watch.clone().run(namespace, sink))
+        });
+        Self { _watches: watches.collect(), client: watch.client, kind: watch.kind, view, state }
+    }
+
+    /// The view of an object, or `None` if it is absent. From now on `reader` is woken when it changes.
+    pub async fn read(&self, key: &Key, reader: &Key) -> Result<Option<Arc<T>>, ApiError> {
+        let cell = {
+            let mut state = self.state.lock();
+            state.wanted.entry(reader.clone()).or_default().insert(key.clone());
+            let unread = || Reading { readers: BTreeSet::new(), cell: Arc::default() };
+            let reading = state.readings.entry(key.clone()).or_insert_with(unread);
+            reading.readers.insert(reader.clone());
+            reading.cell.clone()
+        };
+        let fetch =
+            || async { Ok(self.client.get(&self.kind, key).await?.map(|object| Arc::new((self.view)(&object)))) };
+        cell.get_or_try_init(fetch).await.cloned()
+    }
+
+    /// Drops a reading that our own write has outdated.
+    pub fn invalidate(&self, key: &Key) {
+        if let Some(reading) = self.state.lock().readings.get_mut(key) {
+            reading.cell = Arc::default();
+        }
+    }
+
+    /// Forgets a reader that is gone, and whatever only it has read.
+    pub fn forget(&self, reader: &Key) {
+        let mut state = self.state.lock();
+        for key in state.wanted.remove(reader).unwrap_or_default() {
+            if state.readings.get_mut(&key).is_some_and(|it| it.readers.remove(reader) && it.readers.is_empty()) {
+                state.readings.remove(&key);
+            }
+        }
+    }
+}

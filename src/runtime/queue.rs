@@ -1,0 +1,237 @@
+//! The work queue: one reconcile at a time for each key, backoff after failures, and two lanes.
+//!
+//! Bulk work, such as a start or a change of policy, goes in the slow lane. So one team's edit never
+//! waits behind a thousand others, which kube's `Controller` cannot offer.
+
+use std::collections::{BTreeSet, HashMap, HashSet, VecDeque};
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures::future::BoxFuture;
+use futures::stream::FuturesUnordered;
+use futures::{FutureExt, StreamExt};
+use parking_lot::Mutex;
+use tokio::sync::Notify;
+use tokio::time::Instant;
+use tracing::Instrument;
+
+use super::{Cache, Class, Context, Key, Problem};
+
+const FIRST_RETRY: Duration = Duration::from_millis(100);
+const LAST_RETRY: Duration = Duration::from_secs(30);
+/// Of this many turns, one goes to the slow lane however busy the other is.
+const FAIR_SHARE: u32 = 8;
+
+#[derive(Clone, Default)]
+pub struct Queue(Arc<Shared>);
+
+#[derive(Default)]
+struct Shared {
+    state: Mutex<State>,
+    changed: Notify,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Lane {
+    Fast,
+    Slow,
+}
+
+#[derive(Default)]
+struct State {
+    /// May hold leftovers of keys that moved; `due` has the truth.
+    lanes: [VecDeque<Key>; 2],
+    due: HashMap<Key, Lane>,
+    running: HashSet<Key>,
+    timers: BTreeSet<(Instant, Key)>,
+    alarms: HashMap<Key, Instant>,
+    failures: HashMap<Key, u32>,
+    turns: u32,
+}
+
+impl Queue {
+    /// For a change to one object.
+    pub fn add(&self, key: Key) {
+        self.update(|state| state.add(key, Lane::Fast));
+    }
+
+    /// For work that comes in bulk.
+    pub fn add_bulk(&self, key: Key) {
+        self.update(|state| state.add(key, Lane::Slow));
+    }
+
+    /// Of several delays for one key, the shortest holds.
+    pub fn add_after(&self, key: Key, delay: Duration) {
+        self.update(|state| state.set_alarm(key, delay));
+    }
+
+    /// Queues each object of `cache` when it appears, is edited or goes, but not when only its status changes.
+    pub fn follow<T: Send + Sync + 'static>(&self, cache: &Cache<T>) {
+        let queue = self.clone();
+        cache.on_change(move |change| match (&change.old, &change.new) {
+            (None, Some(new)) => queue.add_bulk(new.meta.key.clone()),
+            (Some(old), _) if change.is_edit() => queue.add(old.meta.key.clone()),
+            _ => {}
+        });
+    }
+
+    /// Waits for leadership, then reconciles up to `workers` keys at once until cancelled.
+    pub async fn run<F>(
+        &self,
+        context: &Context,
+        controller: &'static str,
+        workers: usize,
+        reconcile: impl Fn(Key) -> F,
+    ) where
+        F: Future<Output = Result<(), Problem>> + Send,
+    {
+        context.leading().await;
+        let mut running: FuturesUnordered<BoxFuture<'_, ()>> = FuturesUnordered::new();
+        loop {
+            while running.len() < workers
+                && let Some(key) = self.update(State::take)
+            {
+                let work = reconcile(key.clone()).boxed();
+                running.push(self.attempt(context, controller, key, work).boxed());
+            }
+            let alarm = {
+                let state = self.0.state.lock();
+                context.metrics.set_queue_depth(controller, state.due.len());
+                state.timers.first().map(|(time, _)| *time)
+            };
+            tokio::select! {
+                Some(()) = running.next() => {}
+                () = self.0.changed.notified(), if running.len() < workers => {}
+                () = tokio::time::sleep_until(alarm.unwrap_or_else(Instant::now)), if alarm.is_some() => {
+                    self.0.state.lock().ring_alarms();
+                }
+            }
+        }
+    }
+
+    async fn attempt(
+        &self,
+        context: &Context,
+        controller: &'static str,
+        key: Key,
+        work: BoxFuture<'_, Result<(), Problem>>,
+    ) {
+        let started = Instant::now();
+        let span = tracing::info_span!("reconcile", controller, object = %key);
+        let result = work.instrument(span.clone()).await;
+        let failure = result.as_ref().err().filter(|problem| problem.class == Class::Transient);
+        context.metrics.count_reconcile(controller, started.elapsed(), failure.map(|problem| problem.reason));
+        match (&result, failure) {
+            (_, Some(problem)) => tracing::warn!(parent: &span, reason = problem.reason, "{problem}"),
+            (Err(problem), None) => tracing::debug!(parent: &span, reason = problem.reason, "{problem}"),
+            (Ok(()), None) => tracing::debug!(parent: &span, "settled"),
+        }
+        self.0.state.lock().finish(key, failure.is_some());
+    }
+
+    fn update<R>(&self, change: impl FnOnce(&mut State) -> R) -> R {
+        let mut state = self.0.state.lock();
+        let before = (state.due.len(), state.timers.first().map(|(time, _)| *time));
+        let result = change(&mut state);
+        if state.due.len() > before.0 || state.timers.first().map(|(time, _)| *time) != before.1 {
+            self.0.changed.notify_one();
+        }
+        result
+    }
+}
+
+impl State {
+    fn add(&mut self, key: Key, lane: Lane) {
+        if self.due.get(&key).is_none_or(|queued| lane < *queued) {
+            self.due.insert(key.clone(), lane);
+            if !self.running.contains(&key) {
+                self.lanes[lane as usize].push_back(key);
+            }
+        }
+    }
+
+    fn take(&mut self) -> Option<Key> {
+        self.turns = (self.turns + 1) % FAIR_SHARE;
+        for lane in if self.turns == 0 { [Lane::Slow, Lane::Fast] } else { [Lane::Fast, Lane::Slow] } {
+            while let Some(key) = self.lanes[lane as usize].pop_front() {
+                if self.due.get(&key) == Some(&lane) && self.running.insert(key.clone()) {
+                    self.due.remove(&key);
+                    return Some(key);
+                }
+            }
+        }
+        None
+    }
+
+    fn finish(&mut self, key: Key, failed: bool) {
+        self.running.remove(&key);
+        if let Some(lane) = self.due.get(&key) {
+            self.lanes[*lane as usize].push_back(key.clone());
+        }
+        if failed {
+            let failures = self.failures.entry(key.clone()).or_default();
+            let delay = LAST_RETRY.min(FIRST_RETRY * 2u32.pow((*failures).min(16)));
+            *failures = failures.saturating_add(1);
+            self.set_alarm(key, delay.mul_f64(0.75 + fastrand::f64() / 4.0));
+        } else {
+            self.failures.remove(&key);
+        }
+    }
+
+    fn set_alarm(&mut self, key: Key, delay: Duration) {
+        let Some(time) = Instant::now().checked_add(delay) else { return };
+        if self.alarms.get(&key).is_none_or(|set| time < *set) {
+            if let Some(later) = self.alarms.insert(key.clone(), time) {
+                self.timers.remove(&(later, key.clone()));
+            }
+            self.timers.insert((time, key));
+        }
+    }
+
+    fn ring_alarms(&mut self) {
+        let now = Instant::now();
+        while self.timers.first().is_some_and(|(time, _)| *time <= now)
+            && let Some((_, key)) = self.timers.pop_first()
+        {
+            self.alarms.remove(&key);
+            self.add(key, Lane::Slow);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn key(name: impl ToString) -> Key {
+        Key::new("team", name.to_string())
+    }
+
+    #[test]
+    fn an_edit_overtakes_bulk_work_and_runs_once() {
+        let mut state = State::default();
+        (0..100).for_each(|number| state.add(key(number), Lane::Slow));
+        state.add(key(99), Lane::Fast);
+        let order: Vec<_> = std::iter::from_fn(|| state.take()).collect();
+        assert_eq!((&order[0], order.len()), (&key(99), 100));
+    }
+
+    #[test]
+    fn a_key_that_changes_while_it_runs_waits_and_then_runs_again() {
+        let mut state = State::default();
+        state.add(key("a"), Lane::Fast);
+        assert_eq!(state.take(), Some(key("a")));
+        state.add(key("a"), Lane::Fast);
+        assert_eq!(state.take(), None);
+        state.finish(key("a"), false);
+        assert_eq!((state.take(), state.take()), (Some(key("a")), None));
+    }
+
+    #[test]
+    fn a_busy_fast_lane_does_not_starve_the_slow_one() {
+        let mut state = State::default();
+        state.add(key("bulk"), Lane::Slow);
+        (0..100).for_each(|number| state.add(key(number), Lane::Fast));
+        assert!((0..FAIR_SHARE).any(|_| state.take() == Some(key("bulk"))));
+    }
+}
