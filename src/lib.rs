@@ -5,4 +5,7 @@
 mod api;
 pub mod cli;
 mod controllers;
+mod install;
+mod runtime;
+mod tls;
 mod yaml;

@@ -1,1 +1,5 @@
 //! The controllers. None imports another.
+
+use crate::runtime::Controller;
+
+pub const ALL: &[Controller] = &[];

@@ -1,0 +1,48 @@
+//! `paddock`: the operator, and the commands that people run beside it.
+
+mod manifests;
+mod run;
+
+use std::process::ExitCode;
+
+use clap::{CommandFactory, Parser, Subcommand};
+
+use super::output;
+
+/// Runs Azure Pipelines agents that reach only what their team lists and the admin allows.
+#[derive(Parser)]
+#[command(name = "paddock", version)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Run(run::Run),
+    Manifests(manifests::Manifests),
+    /// Print a completion script for a shell
+    Completions {
+        shell: clap_complete::Shell,
+    },
+}
+
+/// The `paddock` program.
+pub fn main() -> ExitCode {
+    output::exit(execute(Arguments::parse().command))
+}
+
+fn execute(command: Command) -> anyhow::Result<ExitCode> {
+    // The work is waiting on API servers. Two threads keep memory flat on a node with a hundred cores.
+    let runtime = || tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build();
+    match command {
+        Command::Run(run) => runtime()?.block_on(run.execute()),
+        Command::Manifests(manifests) => manifests.execute(),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Arguments::command(), "paddock", &mut script);
+            output::print(&String::from_utf8_lossy(&script))?;
+            Ok(ExitCode::SUCCESS)
+        }
+    }
+}
