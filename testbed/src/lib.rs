@@ -1,1 +1,19 @@
 //! A real control plane on loopback, and the stand-ins that paddock is tested with.
+
+mod api;
+mod control_plane;
+mod fixtures;
+mod operator;
+mod process;
+
+pub use api::{Api, PATIENCE, Refusal, condition, eventually, parse_yaml};
+pub use control_plane::{ControlPlane, USUAL_CONTROLLERS, Write};
+pub use fixtures::{fixture, fixture_if_present, peer, repository};
+pub use operator::{Operator, Tenant, block_on, built, keda_crds, manifests, open_crd, shared_plane};
+pub use process::{Process, Scratch, find_program, free_port, program};
+
+/// Call before building any TLS client or server.
+#[allow(deprecated, reason = "the same provider as paddock's")]
+pub fn install_tls_provider() {
+    let _ = rustls::crypto::ring::default_provider().install_default();
+}

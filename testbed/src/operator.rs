@@ -1,0 +1,200 @@
+//! The built `paddock` program, installed and run as its users would.
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::OnceLock;
+
+use serde_json::{Value, json};
+
+use crate::{ControlPlane, Process, Scratch, eventually, fixture_if_present, free_port, parse_yaml};
+
+/// One of the workspace's programs, from the folder that this test or tool was built into.
+pub fn built(name: &str) -> PathBuf {
+    let own = std::env::current_exe().expect("this program has a path");
+    let found = own.ancestors().skip(1).take(2).map(|folder| folder.join(name)).find(|file| file.is_file());
+    found.unwrap_or_else(|| panic!("{name} is not built; run `make build`"))
+}
+
+/// What `paddock manifests` prints.
+pub fn manifests(arguments: &[&str]) -> Vec<Value> {
+    let output = Command::new(built("paddock")).arg("manifests").args(arguments).output().expect("paddock runs");
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    parse_yaml(&String::from_utf8_lossy(&output.stdout))
+}
+
+/// KEDA's CRDs: the real ones of `release` where the fixtures are, else ones that take any content.
+pub fn keda_crds(release: &str) -> Vec<Value> {
+    let crd = |kind: &str| {
+        let plural = format!("{}s", kind.to_lowercase());
+        match fixture_if_present(&format!("keda/{release}/keda.sh_{plural}.yaml")) {
+            Some(file) => parse_yaml(&std::fs::read_to_string(file).unwrap()).remove(0),
+            None => open_crd("keda.sh", "v1alpha1", kind, &plural),
+        }
+    };
+    vec![crd("ScaledObject"), crd("TriggerAuthentication")]
+}
+
+/// A namespaced CRD that takes any content.
+pub fn open_crd(group: &str, version: &str, kind: &str, plural: &str) -> Value {
+    let schema = json!({"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": true}});
+    json!({
+        "apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition",
+        "metadata": {"name": format!("{plural}.{group}")},
+        "spec": {
+            "group": group, "scope": "Namespaced", "names": {"kind": kind, "plural": plural},
+            "versions": [{"name": version, "served": true, "storage": true, "schema": schema, "subresources": {"status": {}}}],
+        },
+    })
+}
+
+/// The control plane that most tests share, each in namespaces of its own. It has paddock's and KEDA's
+/// CRDs and kube-controller-manager, and no operator: see `Tenant`.
+pub fn shared_plane() -> &'static ControlPlane {
+    static PLANE: OnceLock<ControlPlane> = OnceLock::new();
+    PLANE.get_or_init(|| {
+        block_on(async || {
+            let plane = ControlPlane::start().await;
+            let mut objects = manifests(&[]);
+            objects.retain(|object| object["kind"] != "Deployment");
+            plane.admin().apply_all(&[objects, keda_crds("latest")].concat()).await;
+            plane.start_controller_manager(crate::USUAL_CONTROLLERS);
+            plane
+        })
+    })
+}
+
+/// Runs `work` on a thread and runtime of its own, so that a static can be filled from inside an async test.
+pub fn block_on<T: Send + 'static>(work: impl AsyncFnOnce() -> T + Send + 'static) -> T {
+    let run = || tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap().block_on(work());
+    std::thread::spawn(run).join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+}
+
+/// One test's own install: the shipped service account and roles, serving only `team`.
+pub struct Tenant<'a> {
+    pub plane: &'a ControlPlane,
+    /// The operator's namespace, which holds the admin's policy.
+    pub system: String,
+    /// The namespace that it serves.
+    pub team: String,
+    pub kubeconfig: PathBuf,
+}
+
+impl<'a> Tenant<'a> {
+    pub async fn new(plane: &'a ControlPlane) -> Self {
+        let api = plane.admin();
+        let team = api.namespace("team").await;
+        let system = format!("{team}-system");
+        api.ensure_namespace(&system).await;
+        let mut objects = manifests(&["--namespace", &system, "--watch-namespace", &team, "--only", "operator"]);
+        objects.retain(|object| object["kind"] != "Deployment" && object["kind"] != "Service");
+        for binding in objects.iter_mut().filter(|object| object["kind"] == "ClusterRoleBinding") {
+            binding["metadata"]["name"] = json!(format!("{}-{team}", binding["metadata"]["name"].as_str().unwrap()));
+        }
+        api.apply_all(&objects).await;
+        Self { plane, kubeconfig: plane.account_kubeconfig(&system, "paddock").await, system, team }
+    }
+
+    /// Starts `paddock run` with these further flags, and waits until it is ready.
+    pub async fn run(&self, flags: &[&str]) -> Operator {
+        let flags = [&["--namespace", &self.system], flags].concat();
+        Operator::start(&self.kubeconfig, &flags, &[("WATCH_NAMESPACE", &self.team)]).await
+    }
+
+    /// The operator's writes so far, from the audit log.
+    pub fn writes(&self) -> Vec<crate::Write> {
+        self.plane.writes_by(&self.system, "paddock")
+    }
+}
+
+/// A running `paddock run`. Dropping it is `kill -9`, and prints its log if the test is failing.
+pub struct Operator {
+    pub process: Process,
+    command: Command,
+    health: u16,
+    metrics: u16,
+    http: reqwest::Client,
+    scratch: Scratch,
+}
+
+impl Operator {
+    /// Waits until it is ready.
+    pub async fn start(kubeconfig: &Path, flags: &[&str], variables: &[(&str, &str)]) -> Self {
+        let mut operator = Self::spawn(kubeconfig, flags, variables);
+        operator.ready().await;
+        operator
+    }
+
+    pub fn spawn(kubeconfig: &Path, flags: &[&str], variables: &[(&str, &str)]) -> Self {
+        let (health, metrics, scratch) = (free_port(), free_port(), Scratch::default());
+        let mut command = Command::new(built("paddock"));
+        let inherited = std::env::vars_os().filter(|(name, _): &(OsString, _)| name == "RUST_LOG" || name == "PATH");
+        command.env_clear().envs(inherited).env("KUBECONFIG", kubeconfig).envs(variables.iter().copied());
+        command.arg("run").args(flags).arg(format!("--health-probe-bind-address=127.0.0.1:{health}"));
+        command.arg(format!("--metrics-bind-address=127.0.0.1:{metrics}"));
+        crate::install_tls_provider();
+        let http = reqwest::Client::builder().tls_certs_only([]).no_proxy().build().expect("a client");
+        Self { process: Process::spawn(&mut command, &scratch.path("log")), command, health, metrics, http, scratch }
+    }
+
+    pub async fn ready(&mut self) {
+        eventually("the operator to be ready", async || {
+            assert!(self.process.exit_status().is_none(), "the operator ended");
+            self.probe("/readyz").await
+        })
+        .await;
+    }
+
+    /// `kill -9`, then the same command again, until it is ready.
+    pub async fn restart(&mut self) {
+        if self.process.exit_status().is_none() {
+            self.process.signal("KILL");
+            eventually("the operator to end", async || self.process.exit_status().ok_or_else(String::new)).await;
+        }
+        self.process = Process::spawn(&mut self.command, &self.scratch.path("log"));
+        self.ready().await;
+    }
+
+    /// The body of `/healthz` or `/readyz`, as an error unless the status is 200.
+    pub async fn probe(&self, path: &str) -> Result<String, String> {
+        self.fetch(self.health, path).await
+    }
+
+    pub async fn metrics(&self) -> String {
+        self.fetch(self.metrics, "/metrics").await.unwrap()
+    }
+
+    /// The sum of the series whose line starts with `prefix`.
+    pub async fn metric(&self, prefix: &str) -> f64 {
+        let text = self.metrics().await;
+        text.lines()
+            .filter(|line| line.starts_with(prefix))
+            .filter_map(|line| line.rsplit(' ').next()?.parse::<f64>().ok())
+            .sum()
+    }
+
+    /// Waits until it has reconciled something and has nothing queued or under way.
+    pub async fn settled(&self) {
+        eventually("the operator to settle", async || {
+            let text = self.metrics().await;
+            let is_busy = |line: &str| line.starts_with("paddock_queue_depth") && !line.ends_with(" 0");
+            if text.lines().any(is_busy) || text.contains("\nreconciles_total 0\n") { Err(text) } else { Ok(()) }
+        })
+        .await;
+    }
+
+    async fn fetch(&self, port: u16, path: &str) -> Result<String, String> {
+        let reply =
+            self.http.get(format!("http://127.0.0.1:{port}{path}")).send().await.map_err(|error| error.to_string())?;
+        let (status, text) = (reply.status(), reply.text().await.map_err(|error| error.to_string())?);
+        if status.is_success() { Ok(text) } else { Err(text) }
+    }
+}
+
+impl Drop for Operator {
+    fn drop(&mut self) {
+        if std::thread::panicking() {
+            eprintln!("--- the operator's log ---\n{}", self.process.log_tail());
+        }
+    }
+}
