@@ -1,4 +1,5 @@
 //! The command lines of our programs. Each module's `main` is that program.
 
+pub mod kubefedctl;
 mod output;
 pub mod paddock;

@@ -1,5 +1,7 @@
 //! The controllers. None imports another.
 
+pub mod kubefed;
+
 use crate::runtime::Controller;
 
 pub const ALL: &[Controller] = &[];

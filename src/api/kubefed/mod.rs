@@ -2,9 +2,11 @@
 
 pub mod config;
 pub mod core;
+pub mod dns;
 pub mod duration;
 pub mod federated;
 pub mod operator;
+pub mod scheduling;
 pub mod types;
 
 /// Where a control plane lives unless its users say otherwise.

@@ -1,0 +1,106 @@
+//! `kubefedctl`: joins clusters and federates types and objects, with the verbs and flags of upstream's tool.
+
+mod access;
+mod cluster;
+mod convert;
+mod disable;
+mod discovery;
+mod enable;
+mod federate;
+mod host;
+mod join;
+mod orphaning;
+mod status;
+mod unjoin;
+
+use std::process::ExitCode;
+
+use clap::builder::BoolishValueParser;
+use clap::{ArgAction, CommandFactory, FromArgMatches, Parser, Subcommand};
+
+use super::output;
+
+/// Manages a KubeFed control plane: its member clusters, its types and its federated objects.
+#[derive(Parser)]
+#[command(name = "kubefedctl", args_override_self = true)]
+struct Cli {
+    #[command(subcommand)]
+    verb: Verb,
+    #[command(flatten, next_help_heading = "Common options")]
+    common: host::Options,
+}
+
+#[derive(Subcommand)]
+enum Verb {
+    /// Make a cluster a member of the federation
+    Join(join::Join),
+    /// Take a cluster out of the federation; what was propagated to it stays
+    Unjoin(unjoin::Unjoin),
+    /// Start propagating a type
+    Enable(enable::Enable),
+    /// Stop propagating a type; its copies stay
+    Disable(disable::Disable),
+    /// Make a federated object of an ordinary one
+    Federate(federate::Federate),
+    /// Choose whether deleting a federated object keeps its copies
+    #[command(subcommand)]
+    OrphaningDeletion(orphaning::Orphaning),
+    /// Show what is in which cluster, and why not
+    Status(status::Status),
+    /// Print the version
+    Version,
+    /// Print a shell's completion script
+    Completion { shell: clap_complete::Shell },
+}
+
+pub fn main() -> ExitCode {
+    let cli =
+        Cli::from_arg_matches(&with_go_booleans(Cli::command()).get_matches()).unwrap_or_else(|error| error.exit());
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
+    let outcome = runtime.map_err(Into::into).and_then(|runtime| runtime.block_on(run(cli)));
+    output::exit(outcome.map(|()| ExitCode::SUCCESS))
+}
+
+async fn run(Cli { verb, common }: Cli) -> anyhow::Result<()> {
+    match verb {
+        Verb::Join(join) => join.run(&common).await,
+        Verb::Unjoin(unjoin) => unjoin.run(&common).await,
+        Verb::Enable(enable) => enable.run(&common).await,
+        Verb::Disable(disable) => disable.run(&common).await,
+        Verb::Federate(federate) => federate.run(&common).await,
+        Verb::OrphaningDeletion(orphaning) => orphaning.run(&common).await,
+        Verb::Status(status) => status.run(&common).await,
+        Verb::Version => print(&format!("kubefedctl version: v{}\n", env!("CARGO_PKG_VERSION"))),
+        Verb::Completion { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "kubefedctl", &mut script);
+            print(&String::from_utf8_lossy(&script))
+        }
+    }
+}
+
+/// Lets every switch take `=true` or `=false`, as scripts written for a Go program pass them.
+fn with_go_booleans(command: clap::Command) -> clap::Command {
+    command.mut_subcommands(with_go_booleans).mut_args(|flag| match flag.get_action() {
+        ArgAction::SetTrue => {
+            let default = if flag.get_default_values().is_empty() { "false" } else { "true" };
+            let flag = flag.action(ArgAction::Set).value_parser(BoolishValueParser::new()).value_name("BOOL");
+            flag.num_args(0..=1)
+                .require_equals(true)
+                .default_value(default)
+                .default_missing_value("true")
+                .hide_possible_values(true)
+        }
+        _ => flag,
+    })
+}
+
+fn print(text: &str) -> anyhow::Result<()> {
+    Ok(output::print(text)?)
+}
+
+/// The formats of `--output` on verbs that can print objects in place of creating them.
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Manifests {
+    Yaml,
+}

@@ -1,0 +1,90 @@
+//! `unjoin`. It removes what `join` made and nothing else: the namespace and all propagated objects stay.
+
+use anyhow::{Context, Result, bail};
+use serde_json::Value;
+
+use super::access::{Access, default_secret_name, joined_to};
+use super::cluster::Cluster;
+use super::host::{Host, Options};
+use super::join::Member;
+use crate::api::kubefed::core::Scope;
+use crate::controllers::kubefed::kinds;
+use crate::runtime::{Key, Kind};
+
+#[derive(clap::Args)]
+pub struct Unjoin {
+    #[command(flatten)]
+    member: Member,
+    /// Take the cluster out even if its account there cannot be removed
+    #[arg(long)]
+    force: bool,
+}
+
+impl Unjoin {
+    pub async fn run(self, options: &Options) -> Result<()> {
+        let host = options.host().await?;
+        let key = host.key(&self.member.name);
+        let joined = host.cluster.get(&kinds::CLUSTER, &key).await?;
+        // Upstream's join marks nothing, so what it made is known by name alone.
+        let mut removal = Removal { trust_names: joined.as_ref().is_some_and(|it| joined_to(it).is_none()), count: 0 };
+
+        match self.clear_member(options, &host, joined.as_ref(), &mut removal).await {
+            Err(error) if self.force => eprintln!("warning: the member keeps the control plane's account: {error:#}"),
+            result => result.map_err(|error| anyhow::anyhow!("{error:#}; pass --force to unjoin it anyway"))?,
+        }
+
+        let secret = match &joined {
+            Some(cluster) => {
+                cluster["spec"]["secretRef"]["name"].as_str().context("spec.secretRef has no name")?.to_owned()
+            }
+            None => default_secret_name(&key.name, &host.control_plane().await?.uid),
+        };
+        let clusters = host.cluster.list(&kinds::CLUSTER, &host.namespace).await?;
+        let is_shared =
+            clusters.iter().any(|other| Key::of(other) != key && other["spec"]["secretRef"]["name"] == secret);
+        if !is_shared {
+            removal.remove(&host.cluster, &Kind::SECRET, &host.key(&secret)).await?;
+        }
+        match &joined {
+            Some(cluster) => host.cluster.delete(&kinds::CLUSTER, cluster).await,
+            None if removal.count > 0 || self.force => Ok(()),
+            None => {
+                bail!("{} has no KubeFedCluster {key}; `kubefedctl status` lists the members", host.cluster.context)
+            }
+        }
+    }
+
+    async fn clear_member(
+        &self,
+        options: &Options,
+        host: &Host,
+        joined: Option<&Value>,
+        removal: &mut Removal,
+    ) -> Result<()> {
+        let access = Access::new(&host.namespace, &self.member.name, self.member.host_name(host, joined))?;
+        let member = options.cluster(self.member.context()).await?;
+        let objects = [access.identity(), access.rights(Scope::Cluster), access.rights(Scope::Namespaced)].concat();
+        for (kind, object) in objects.iter().rev() {
+            removal.remove(&member, kind, &Key::of(object)).await?;
+        }
+        Ok(())
+    }
+}
+
+struct Removal {
+    trust_names: bool,
+    count: usize,
+}
+
+impl Removal {
+    async fn remove(&mut self, cluster: &Cluster, kind: &Kind, key: &Key) -> Result<()> {
+        match cluster.get(kind, key).await? {
+            None => Ok(()),
+            Some(live) if self.trust_names || joined_to(&live).is_some() => {
+                self.count += 1;
+                cluster.delete(kind, &live).await
+            }
+            Some(_) => cluster.announce(kind, key, "kept: join did not create it"),
+        }
+    }
+}

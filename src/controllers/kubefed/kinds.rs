@@ -1,0 +1,28 @@
+//! The kinds that KubeFed's controllers and `kubefedctl` read and write.
+
+use crate::api::kubefed::core::ApiType;
+use crate::runtime::Kind;
+
+const CORE: &str = "core.kubefed.io/v1beta1";
+const RBAC: &str = "rbac.authorization.k8s.io/v1";
+
+pub const CLUSTER: Kind = Kind::new(CORE, "KubeFedCluster", "kubefedclusters");
+pub const CONFIG: Kind = Kind::new(CORE, "KubeFedConfig", "kubefedconfigs");
+pub const TYPE_CONFIG: Kind = Kind::new(CORE, "FederatedTypeConfig", "federatedtypeconfigs");
+
+pub const CLUSTER_ROLE: Kind = Kind::new(RBAC, "ClusterRole", "clusterroles");
+pub const CLUSTER_ROLE_BINDING: Kind = Kind::new(RBAC, "ClusterRoleBinding", "clusterrolebindings");
+pub const NAMESPACE: Kind = Kind::new("v1", "Namespace", "namespaces");
+pub const ROLE: Kind = Kind::new(RBAC, "Role", "roles");
+pub const ROLE_BINDING: Kind = Kind::new(RBAC, "RoleBinding", "rolebindings");
+pub const SERVICE: Kind = Kind::new("v1", "Service", "services");
+pub const SERVICE_ACCOUNT: Kind = Kind::new("v1", "ServiceAccount", "serviceaccounts");
+
+/// The kind that a FederatedTypeConfig describes.
+pub fn of(api: &ApiType) -> Kind {
+    Kind {
+        api_version: api.api_version().into(),
+        name: api.kind.clone().into(),
+        plural: api.plural_name.clone().into(),
+    }
+}

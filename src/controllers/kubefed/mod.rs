@@ -1,0 +1,3 @@
+//! KubeFed.
+
+pub mod kinds;
