@@ -1,8 +1,10 @@
 //! A real control plane on loopback, and the stand-ins that paddock is tested with.
 
 mod api;
+pub mod azure;
 mod control_plane;
 mod fixtures;
+pub mod kubelet;
 mod operator;
 mod process;
 

@@ -1,0 +1,20 @@
+#!/bin/bash
+# Stands in for the agent's config.sh: the same options, and the same files left behind.
+cd "$(dirname "$0")" || exit 1
+source bin/call.sh
+token=${VSTS_AGENT_INPUT_TOKEN:-} verb=$1
+while (($#)); do
+  case $1 in
+    --url | --pool | --agent | --token) declare "${1#--}=$2" ;;
+  esac
+  shift
+done
+if [[ $verb == remove ]]; then
+  { read -r url && read -r id; } <.agent && call "$url" "agents/$id/remove" "$token" && rm .agent
+  exit
+fi
+if [[ -e .agent ]]; then echo "Cannot configure the agent because it is already configured." >&2 && exit 1; fi
+id=$(call "$url" register "$token"$'\n'"$pool"$'\n'"$agent") || { echo "$id" >&2 && exit 1; }
+printf '%s\n' "$url" "$id" >.agent
+echo "client $id" >.credentials
+(umask 077 && echo "key $id" >.credentials_rsaparams)

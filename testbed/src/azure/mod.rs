@@ -1,0 +1,128 @@
+//! A stand-in for Azure DevOps: an HTTP server for one organization, which hands out jobs on its own clock.
+//!
+//! It serves the agent-pool REST API under any base path, so it can play Services and Server alike. Agents talk to it
+//! through [`Session`], or through the small protocol in `control.rs`; the real agent's protocol is not imitated.
+
+mod control;
+mod faults;
+mod rest;
+mod state;
+
+use std::{
+    collections::BTreeMap,
+    net::SocketAddr,
+    sync::{Arc, Mutex, MutexGuard},
+    time::Duration,
+};
+
+use anyhow::Result;
+use axum::Router;
+use tokio::{net::TcpListener, task::JoinSet};
+
+pub use self::{
+    faults::{Fault, Refusal},
+    state::{Agent, Job, Outcome, Request, Scope, State, Work},
+};
+
+const TICK: Duration = Duration::from_millis(20);
+
+#[derive(Clone)]
+pub struct Azure {
+    state: Shared,
+    address: SocketAddr,
+    _tasks: Arc<JoinSet<()>>,
+}
+
+#[derive(Clone, Default)]
+struct Shared(Arc<Mutex<State>>);
+
+impl Shared {
+    fn lock(&self) -> MutexGuard<'_, State> {
+        // A test that fails while it holds the lock has already said why.
+        self.0.lock().unwrap_or_else(|poisoned| poisoned.into_inner())
+    }
+}
+
+impl Azure {
+    pub async fn start() -> Result<Self> {
+        Self::start_on(([127, 0, 0, 1], 0).into()).await
+    }
+
+    pub async fn start_on(address: SocketAddr) -> Result<Self> {
+        let listener = TcpListener::bind(address).await?;
+        let address = listener.local_addr()?;
+        let state = Shared::default();
+        let routes =
+            Router::new().nest("/_stand-in", control::routes()).fallback(rest::serve).with_state(state.clone());
+        let mut tasks = JoinSet::new();
+        tasks.spawn(async { axum::serve(listener, routes).await.expect("the server runs until it is dropped") });
+        let clock = state.clone();
+        tasks.spawn(async move {
+            loop {
+                tokio::time::sleep(TICK).await;
+                clock.lock().dispatch();
+            }
+        });
+        Ok(Self { state, address, _tasks: Arc::new(tasks) })
+    }
+
+    pub fn address(&self) -> SocketAddr {
+        self.address
+    }
+
+    /// The organization's URL.
+    pub fn url(&self) -> String {
+        format!("http://{}/example-org", self.address)
+    }
+
+    /// Everything the service knows, to read or to change. Don't hold it across an `await`.
+    pub fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock()
+    }
+
+    /// What `config.sh` does.
+    pub fn register(&self, token: &str, pool: &str, name: &str) -> Result<Session> {
+        let id = self.state().register(token, pool, name).map_err(anyhow::Error::msg)?;
+        Ok(Session { state: self.state.clone(), id })
+    }
+}
+
+/// A registered agent's side of the service. Dropping it is a kill: its job is lost, and it stays online for a while.
+pub struct Session {
+    state: Shared,
+    id: i64,
+}
+
+impl Session {
+    pub fn connect(&self, capabilities: BTreeMap<String, String>, once: bool) {
+        self.state.lock().connect(self.id, capabilities, once);
+    }
+
+    pub fn next(&self) -> Work {
+        self.state.lock().next(self.id)
+    }
+
+    pub fn is_assigned(&self) -> bool {
+        self.state.lock().agents.get(&self.id).is_some_and(|agent| agent.job.is_some())
+    }
+
+    /// A test may shorten a job while it runs.
+    pub fn has_lasted(&self, job: i64, time: Duration) -> bool {
+        time >= self.state.lock().job(job).length
+    }
+
+    pub fn finish(&self) {
+        self.state.lock().end_job(self.id, Outcome::Succeeded);
+    }
+
+    /// What the listener does on SIGTERM, which includes cancelling its job.
+    pub fn leave(&self) {
+        self.state.lock().leave(self.id, Duration::ZERO);
+    }
+}
+
+impl Drop for Session {
+    fn drop(&mut self) {
+        self.state.lock().leave(self.id, Duration::from_secs(30));
+    }
+}
