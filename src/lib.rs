@@ -3,6 +3,7 @@
 //! The programs are the product: this library exports their entry points and nothing else.
 
 mod api;
+mod azure;
 pub mod cli;
 mod controllers;
 mod install;

@@ -1,0 +1,339 @@
+//! The REST calls, for one organization and one token.
+
+use std::{
+    collections::BTreeMap,
+    fmt,
+    net::SocketAddr,
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+use reqwest::{Method, Response, StatusCode, header, redirect};
+use serde::de::{DeserializeOwned, IgnoredAny};
+use serde_json::{Value, json};
+use url::Url;
+
+use super::{
+    Agent, Capabilities, Error, Job, Organization, Pace, PoolId,
+    error::root_cause,
+    model::{Fault, List, Pool},
+};
+
+/// A throttled request is held for up to 30 s before it is answered.
+const TIMEOUT: Duration = Duration::from_secs(45);
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+/// About 20,000 queued jobs.
+const LARGEST_REPLY: usize = 64 << 20;
+const LONGEST_MESSAGE: usize = 300;
+const AGENT_DETAILS: [(&str, &str); 2] = [("includeAssignedRequest", "true"), ("includeLastCompletedRequest", "true")];
+
+/// A personal access token. It never prints.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct Token(String);
+
+impl Token {
+    /// Drops what editors and `echo` put around it.
+    pub fn new(text: &str) -> Self {
+        Self(text.trim_start_matches('\u{feff}').trim().to_owned())
+    }
+}
+
+impl fmt::Debug for Token {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("Token")
+    }
+}
+
+/// The way to the server. Without a proxy here, the process's own proxy settings apply.
+#[derive(Clone, Default, PartialEq, Eq, Hash)]
+pub struct Route {
+    pub proxy: Option<Proxy>,
+    /// Certificate files, PEM or DER, trusted beside the system's.
+    pub authorities: Vec<Vec<u8>>,
+}
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct Proxy {
+    pub url: Url,
+    /// Where the proxy's name was found to point. It is not looked up again, so a check of these holds.
+    pub addresses: Vec<SocketAddr>,
+    pub login: Option<(String, String)>,
+    pub bypass: String,
+}
+
+/// Hears the name and the outcome of each call.
+pub type Observer = Arc<dyn Fn(&'static str, &'static str) + Send + Sync>;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Removal {
+    Gone,
+    Busy,
+}
+
+pub struct Client {
+    http: reqwest::Client,
+    organization: Organization,
+    token: Token,
+    api_version: String,
+    pace: Arc<Pace>,
+    observer: Observer,
+}
+
+struct Call<'a> {
+    name: &'static str,
+    method: Method,
+    path: String,
+    query: &'a [(&'a str, &'a str)],
+    body: Option<Value>,
+    versioned: bool,
+}
+
+impl<'a> Call<'a> {
+    fn read(name: &'static str, path: String, query: &'a [(&'a str, &'a str)]) -> Self {
+        Self { name, method: Method::GET, path, query, body: None, versioned: true }
+    }
+
+    fn write(name: &'static str, method: Method, path: String, body: Option<Value>) -> Self {
+        Self { name, method, path, query: &[], body, versioned: true }
+    }
+}
+
+impl Client {
+    pub fn new(
+        organization: Organization,
+        token: Token,
+        api_version: String,
+        route: &Route,
+        pace: Arc<Pace>,
+        observer: Observer,
+    ) -> Result<Self, Error> {
+        let http = http_client(route, organization.is_https())
+            .map_err(|error| Error::InvalidRoute(format!("the proxy or CA can't be used: {}", root_cause(&error))))?;
+        Ok(Self { http, organization, token, api_version, pace, observer })
+    }
+
+    pub async fn find_pool(&self, name: &str) -> Result<PoolId, Error> {
+        let pools: List<Pool> = self.json(Call::read("find_pool", "pools".into(), &[("poolName", name)])).await?;
+        // The filter takes wildcards, and a name is not a pattern.
+        let mut named = pools.value.iter().filter(|pool| pool.name.to_lowercase() == name.to_lowercase());
+        match (named.next(), named.next()) {
+            (Some(pool), None) => Ok(pool.id),
+            (None, _) => Err(Error::PoolNotFound(name.to_owned())),
+            (Some(_), Some(_)) => Err(Error::PoolAmbiguous(name.to_owned())),
+        }
+    }
+
+    /// Every unfinished job, oldest first.
+    pub async fn jobs(&self, pool: PoolId) -> Result<Vec<Job>, Error> {
+        // `$top` would cut the list at 200, and no parameter at all would bring the pool's whole history.
+        let call = Call::read("list_jobs", format!("pools/{}/jobrequests", pool.0), &[("completedRequestCount", "0")]);
+        let mut jobs = self.json::<List<Job>>(Call { versioned: false, ..call }).await?.value;
+        jobs.retain(|job| !job.is_finished());
+        jobs.sort_by_key(|job| job.id);
+        Ok(jobs)
+    }
+
+    pub async fn agents(&self, pool: PoolId) -> Result<Vec<Agent>, Error> {
+        Ok(self.json::<List<Agent>>(Call::read("list_agents", agents_path(pool), &AGENT_DETAILS)).await?.value)
+    }
+
+    /// Stops new jobs from reaching `agent`, and returns it as it is afterwards: a job may have landed just before.
+    pub async fn disable(&self, pool: PoolId, agent: &Agent) -> Result<Option<Agent>, Error> {
+        let path = agent_path(pool, agent);
+        let disabled = async {
+            let body = json!({"id": agent.id, "name": agent.name, "enabled": false});
+            self.json::<IgnoredAny>(Call::write("disable_agent", Method::PATCH, path.clone(), Some(body))).await?;
+            self.json(Call::read("get_agent", path.clone(), &AGENT_DETAILS)).await
+        };
+        match disabled.await {
+            Err(error) if error.is_not_found() => Ok(None),
+            other => other.map(Some),
+        }
+    }
+
+    pub async fn remove(&self, pool: PoolId, agent: &Agent) -> Result<Removal, Error> {
+        match self.send(Call::write("remove_agent", Method::DELETE, agent_path(pool, agent), None)).await {
+            Ok(_) => Ok(Removal::Gone),
+            Err(error) if error.is_not_found() => Ok(Removal::Gone),
+            Err(Error::Rejected { type_key, .. }) if type_key == "TaskAgentJobStillRunningException" => {
+                Ok(Removal::Busy)
+            }
+            Err(error) => Err(error),
+        }
+    }
+
+    /// Registers an offline agent with exactly these capabilities. A job that no registered agent matches fails at
+    /// once, while one that an offline agent matches waits.
+    pub async fn ensure_placeholder(&self, pool: PoolId, name: &str, capabilities: &Capabilities) -> Result<(), Error> {
+        let query = [("agentName", name), ("includeCapabilities", "true")];
+        let found: List<Agent> = self.json(Call::read("get_agent", agents_path(pool), &query)).await?;
+        let wanted: BTreeMap<_, _> = capabilities.iter().map(|(k, v)| (k.to_owned(), Some(v.to_owned()))).collect();
+        let mut body = json!({
+            "name": name,
+            "version": "99.999.9",
+            "osDescription": "Placeholder for agents that paddock starts on demand",
+            "enabled": true,
+            "status": "offline",
+            "provisioningState": "Provisioned",
+            "systemCapabilities": wanted,
+        });
+        let call = match found.value.iter().find(|agent| agent.name.eq_ignore_ascii_case(name)) {
+            Some(agent) if agent.system_capabilities == wanted => return Ok(()),
+            Some(agent) => {
+                body["id"] = agent.id.into();
+                Call::write("replace_agent", Method::PUT, agent_path(pool, agent), Some(body))
+            }
+            None => Call::write("add_agent", Method::POST, agents_path(pool), Some(body)),
+        };
+        self.json::<IgnoredAny>(call).await.map(drop)
+    }
+
+    async fn json<T: DeserializeOwned>(&self, call: Call<'_>) -> Result<T, Error> {
+        let body = self.send(call).await?;
+        serde_json::from_slice(without_bom(&body))
+            .map_err(|_| Error::Unreachable("the reply is not the JSON that the API sends; check config.url".into()))
+    }
+
+    async fn send(&self, call: Call<'_>) -> Result<Vec<u8>, Error> {
+        loop {
+            match self.pace.pause(Instant::now()) {
+                Duration::ZERO => break,
+                pause if pause <= TIMEOUT => tokio::time::sleep(pause).await,
+                _ => return Err(Error::Throttled),
+            }
+        }
+        let mut url = self.organization.endpoint(&call.path);
+        url.query_pairs_mut()
+            .extend_pairs(call.query)
+            .extend_pairs(call.versioned.then_some(("api-version", &self.api_version)));
+        let mut request = self
+            .http
+            .request(call.method, url)
+            .basic_auth("", Some(&self.token.0))
+            .header(header::ACCEPT, "application/json")
+            .header("X-TFS-FedAuthRedirect", "Suppress");
+        if let Some(body) = &call.body {
+            request = request.json(body);
+        }
+        let result = async { self.receive(request.send().await.map_err(Error::transport)?).await }.await;
+        let outcome = match &result {
+            Ok(_) => "ok",
+            Err(Error::Unauthorized(_)) => "unauthorized",
+            Err(Error::Throttled) => "throttled",
+            Err(_) => "error",
+        };
+        (self.observer)(call.name, outcome);
+        result
+    }
+
+    async fn receive(&self, mut response: Response) -> Result<Vec<u8>, Error> {
+        let status = response.status();
+        self.pace.observe(status, response.headers(), Instant::now());
+        let mut body = Vec::new();
+        while let Some(chunk) = response.chunk().await.map_err(Error::transport)? {
+            if body.len() + chunk.len() > LARGEST_REPLY {
+                return Err(Error::Unreachable(format!("the reply is larger than {} MiB", LARGEST_REPLY >> 20)));
+            }
+            body.extend_from_slice(&chunk);
+        }
+        judge(status, &body, &self.token).map(|()| body)
+    }
+}
+
+fn judge(status: StatusCode, body: &[u8], token: &Token) -> Result<(), Error> {
+    let body = without_bom(body);
+    let is_page = body.trim_ascii_start().starts_with(b"<");
+    if matches!(status, StatusCode::OK | StatusCode::NO_CONTENT) && !is_page {
+        return Ok(());
+    }
+    let fault: Fault = serde_json::from_slice(body).unwrap_or_default();
+    let message = match fault.message {
+        Some(message) => message.replace(&token.0, "***").chars().take(LONGEST_MESSAGE).collect(),
+        None => status.canonical_reason().unwrap_or("no reason given").to_owned(),
+    };
+    Err(match status.as_u16() {
+        200 | 203 => Error::Unauthorized("it sent a sign-in page".into()),
+        300..=399 => Error::Unauthorized("it sent a redirect, which is never followed; also check config.url".into()),
+        401 | 403 => Error::Unauthorized(message),
+        429 => Error::Throttled,
+        500.. => Error::Unreachable(format!("status {status}")),
+        // Only the API's own 404 says that something is gone; a proxy's page says nothing of the kind.
+        404 if is_page => Error::Unreachable(format!("status {status}; check config.url")),
+        status => Error::Rejected { status, type_key: fault.type_key.unwrap_or_default(), message },
+    })
+}
+
+fn without_bom(body: &[u8]) -> &[u8] {
+    body.strip_prefix(b"\xef\xbb\xbf").unwrap_or(body)
+}
+
+fn agents_path(pool: PoolId) -> String {
+    format!("pools/{}/agents", pool.0)
+}
+
+fn agent_path(pool: PoolId, agent: &Agent) -> String {
+    format!("pools/{}/agents/{}", pool.0, agent.id)
+}
+
+fn http_client(route: &Route, is_https: bool) -> Result<reqwest::Client, reqwest::Error> {
+    crate::tls::install_provider();
+    let mut builder = reqwest::Client::builder()
+        .user_agent(concat!("paddock/", env!("CARGO_PKG_VERSION")))
+        .redirect(redirect::Policy::none())
+        .connect_timeout(CONNECT_TIMEOUT)
+        .timeout(TIMEOUT);
+    if !is_https && route.proxy.is_none() {
+        // Loading the system's certificates fails where there are none.
+        builder = builder.tls_certs_only([]);
+    }
+    for file in &route.authorities {
+        // DER opens with a SEQUENCE of two length bytes; text without a PEM block adds nothing.
+        builder = builder.tls_certs_merge(match file.as_slice() {
+            [0x30, 0x82, ..] => vec![reqwest::Certificate::from_der(file)?],
+            text => reqwest::Certificate::from_pem_bundle(without_bom(text))?,
+        });
+    }
+    if let Some(Proxy { url, addresses, login, bypass }) = &route.proxy {
+        let mut proxy = reqwest::Proxy::all(url.clone())?.no_proxy(reqwest::NoProxy::from_string(bypass));
+        if let Some((user, password)) = login {
+            proxy = proxy.basic_auth(user, password);
+        }
+        builder = builder.proxy(proxy);
+        if let Some(domain) = url.domain() {
+            builder = builder.resolve_to_addrs(domain, addresses);
+        }
+    }
+    builder.build()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn verdict(status: u16, body: &str) -> Result<(), Error> {
+        judge(StatusCode::from_u16(status).unwrap(), body.as_bytes(), &Token::new("\u{feff}s3cret\r\n"))
+    }
+
+    #[test]
+    fn each_kind_of_reply_has_its_reason() {
+        assert_eq!(verdict(204, ""), Ok(()));
+        for (status, body, reason) in [
+            (200, "\n<html>", "TokenRejected"),
+            (203, "<html>", "TokenRejected"),
+            (302, "", "TokenRejected"),
+            (401, "", "TokenRejected"),
+            (429, "", "Throttled"),
+            (503, "<html>", "ServerUnreachable"),
+            (404, "<html>", "ServerUnreachable"),
+            (400, "{}", "RequestRejected"),
+        ] {
+            assert_eq!(verdict(status, body).unwrap_err().reason(), reason, "{status}");
+        }
+    }
+
+    #[test]
+    fn a_server_that_echoes_the_token_does_not_get_it_into_a_message() {
+        let message = verdict(401, r#"{"message": "s3cret has expired"}"#).unwrap_err().to_string();
+        assert!(message.contains("*** has expired"), "{message}");
+    }
+}

@@ -1,0 +1,50 @@
+//! Why a call failed, sorted by what a person would do about it.
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Error {
+    #[error("Azure DevOps refused the token ({0}); it must be current and have the scope Agent Pools (read & manage)")]
+    Unauthorized(String),
+    #[error("the token sees no agent pool named {0:?}; check config.poolName and the token owner's role in the pool")]
+    PoolNotFound(String),
+    #[error("several agent pools are named {0:?}; rename one")]
+    PoolAmbiguous(String),
+    #[error("Azure DevOps is throttling this token; paddock waits as long as it is asked to")]
+    Throttled,
+    #[error("Azure DevOps did not answer: {0}")]
+    Unreachable(String),
+    #[error("Azure DevOps answered {status}: {message}")]
+    Rejected { status: u16, type_key: String, message: String },
+    #[error("{0}")]
+    InvalidRoute(String),
+}
+
+impl Error {
+    /// A stable word for conditions.
+    pub fn reason(&self) -> &'static str {
+        match self {
+            Self::Unauthorized(_) => "TokenRejected",
+            Self::PoolNotFound(_) => "PoolNotFound",
+            Self::PoolAmbiguous(_) => "PoolAmbiguous",
+            Self::Throttled => "Throttled",
+            Self::Unreachable(_) => "ServerUnreachable",
+            Self::Rejected { .. } => "RequestRejected",
+            Self::InvalidRoute(_) => "InvalidConnection",
+        }
+    }
+
+    pub fn is_not_found(&self) -> bool {
+        matches!(self, Self::Rejected { status: 404, .. })
+    }
+
+    /// Keeps the innermost cause, which says what happened and holds no URL.
+    pub(super) fn transport(error: reqwest::Error) -> Self {
+        if error.is_timeout() {
+            return Self::Unreachable("the request timed out".into());
+        }
+        Self::Unreachable(root_cause(&error.without_url()))
+    }
+}
+
+pub(super) fn root_cause(error: &dyn std::error::Error) -> String {
+    error.source().map_or_else(|| error.to_string(), root_cause)
+}

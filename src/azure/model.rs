@@ -1,0 +1,158 @@
+//! The parts of Azure DevOps' replies that we use. Unknown fields and values are ignored, and null means absent.
+
+use std::collections::BTreeMap;
+
+use k8s_openapi::jiff::Timestamp;
+use serde::{Deserialize, Deserializer, de::IgnoredAny};
+
+#[derive(Deserialize)]
+pub(super) struct List<T> {
+    pub value: Vec<T>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+pub struct PoolId(pub(super) i64);
+
+#[derive(Deserialize)]
+pub(super) struct Pool {
+    pub id: PoolId,
+    pub name: String,
+}
+
+/// A request for an agent.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Job {
+    #[serde(rename = "requestId", default)]
+    pub id: i64,
+    #[serde(default, deserialize_with = "or_default")]
+    pub demands: Vec<String>,
+    #[serde(default, deserialize_with = "time")]
+    queue_time: Option<Timestamp>,
+    #[serde(default, deserialize_with = "time")]
+    assign_time: Option<Timestamp>,
+    receive_time: Option<IgnoredAny>,
+    finish_time: Option<IgnoredAny>,
+    result: Option<IgnoredAny>,
+    reserved_agent: Option<AgentReference>,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+struct AgentReference {
+    name: Option<String>,
+}
+
+impl Job {
+    pub(super) fn is_finished(&self) -> bool {
+        self.result.is_some() || self.finish_time.is_some()
+    }
+
+    /// True until the service picks an agent, which is busy from then on, seconds before it hears of the job.
+    pub fn is_waiting(&self) -> bool {
+        !self.is_finished()
+            && self.receive_time.is_none()
+            && self.assign_time.is_none()
+            && self.reserved_agent.is_none()
+    }
+
+    pub fn agent_name(&self) -> Option<&str> {
+        self.reserved_agent.as_ref()?.name.as_deref()
+    }
+
+    /// From the queue to an agent, by the service's own clock.
+    pub fn seconds_waited(&self) -> Option<f64> {
+        Some(self.assign_time?.duration_since(self.queue_time?).as_secs_f64().max(0.0))
+    }
+}
+
+/// A registration in a pool.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Agent {
+    pub id: i64,
+    pub name: String,
+    enabled: Option<bool>,
+    status: Option<String>,
+    assigned_request: Option<Job>,
+    last_completed_request: Option<Job>,
+    #[serde(default, deserialize_with = "or_default")]
+    pub(super) system_capabilities: BTreeMap<String, Option<String>>,
+}
+
+impl Agent {
+    pub fn is_enabled(&self) -> bool {
+        self.enabled != Some(false)
+    }
+
+    pub fn is_online(&self) -> bool {
+        self.status.as_deref().is_some_and(|status| status.eq_ignore_ascii_case("online"))
+    }
+
+    pub fn is_busy(&self) -> bool {
+        self.assigned_request.is_some()
+    }
+
+    /// The job that it has, or else the last that it had.
+    pub fn job(&self) -> Option<&Job> {
+        self.assigned_request.as_ref().or(self.last_completed_request.as_ref())
+    }
+
+    pub fn has_worked(&self) -> bool {
+        self.last_completed_request.is_some()
+    }
+}
+
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct Fault {
+    pub message: Option<String>,
+    pub type_key: Option<String>,
+}
+
+fn or_default<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(from: D) -> Result<T, D::Error> {
+    Ok(Option::deserialize(from)?.unwrap_or_default())
+}
+
+/// A time that we can't read still shows that the step happened.
+fn time<'de, D: Deserializer<'de>>(from: D) -> Result<Option<Timestamp>, D::Error> {
+    Ok(Option::<String>::deserialize(from)?.map(|text| text.parse().unwrap_or(Timestamp::UNIX_EPOCH)))
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+
+    fn job(mut fields: Value) -> Job {
+        fields["requestId"] = json!(9_000_000_000_i64);
+        serde_json::from_value(fields).unwrap()
+    }
+
+    fn recorded<T: serde::de::DeserializeOwned>(name: &str) -> Option<T> {
+        let path = testbed::fixture(&format!("azure-pipelines/{name}.json"))?;
+        Some(serde_json::from_slice(&std::fs::read(path).unwrap()).unwrap())
+    }
+
+    #[test]
+    fn a_job_waits_until_any_sign_of_an_agent_or_an_end() {
+        assert!(job(json!({"demands": null, "reservedAgent": null, "result": null, "novel": 1})).is_waiting());
+        for field in ["assignTime", "receiveTime", "finishTime", "result"] {
+            assert!(!job(json!({field: "unheard of"})).is_waiting(), "{field}");
+        }
+        assert!(!job(json!({"reservedAgent": {"id": 1}})).is_waiting());
+    }
+
+    #[test]
+    fn recorded_replies_are_understood() {
+        let Some(jobs) = recorded::<List<Job>>("jobrequests-running-and-queued") else { return };
+        assert_eq!(jobs.value.iter().map(Job::is_waiting).collect::<Vec<_>>(), [false, true]);
+        assert_eq!(jobs.value[0].agent_name(), Some("kube-scaledjob-5nlph-kzpgf"));
+        assert_eq!(jobs.value[0].seconds_waited().map(f64::round), Some(40.0));
+        assert!(recorded::<Job>("jobrequest-finished-no-finishtime").unwrap().is_finished());
+        assert!(!recorded::<List<Agent>>("agents-list").unwrap().value[0].is_online());
+        let agent = recorded::<Agent>("agent-with-last-completed-request").unwrap();
+        assert!(agent.is_online() && agent.is_enabled() && agent.has_worked() && !agent.is_busy());
+        assert_eq!(recorded::<List<Pool>>("pools-by-name").unwrap().value[0].id, PoolId(2));
+    }
+}
