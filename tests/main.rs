@@ -1,1 +1,5 @@
 //! Tests of the built programs, a module per capability.
+
+mod agent_image;
+mod azure_stand_in;
+mod myapp;

@@ -1,4 +1,5 @@
 //! Resource types, a module per API group. No I/O happens here.
 
 pub mod kubefed;
+pub mod myapp;
 pub mod names;

@@ -1,7 +1,8 @@
 //! The controllers. None imports another.
 
 pub mod kubefed;
+mod myapp;
 
 use crate::runtime::Controller;
 
-pub const ALL: &[Controller] = &[];
+pub const ALL: &[Controller] = &[myapp::CONTROLLER];

@@ -21,6 +21,7 @@ mod metrics;
 mod names;
 mod object;
 mod on_demand;
+pub mod podset;
 mod probes;
 mod problem;
 mod process;
