@@ -7,6 +7,7 @@ mod azure;
 pub mod cli;
 mod controllers;
 mod install;
+mod olm;
 mod runtime;
 mod tls;
 mod yaml;

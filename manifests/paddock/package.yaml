@@ -1,0 +1,37 @@
+# What the OLM bundle says beyond the manifests. docs/packaging.md describes the keys.
+name: paddock
+displayName: Paddock
+summary: Runs and scales Azure Pipelines agents that reach only the addresses their team lists
+description: |
+  Paddock runs self-hosted Azure Pipelines agents inside a fence.
+
+  A team lists the addresses that it deploys to in a **CDTarget**. The cluster's admin decides, in the ConfigMap
+  `cdtarget-ports` in the operator's namespace, which ports and address ranges teams may ask for. Paddock writes the
+  NetworkPolicies, runs the agents, and scales them with the pool's queue, by itself or through KEDA.
+
+  It also serves **MyApp**, which keeps a number of pods running.
+
+  ### Before you install
+
+  - The cluster's network plugin must enforce NetworkPolicy.
+  - Agents reach cluster DNS, Azure DevOps and their team's addresses, and nothing else until the admin allows it.
+
+  Upgrading or removing the operator leaves agents and their policies running.
+icon: icon.svg
+provider:
+  name: Paddock
+keywords: [azure-pipelines, azure-devops, agents, networkpolicy, egress, autoscaling]
+categories: [Integration & Delivery, Networking, Security]
+capabilities: Seamless Upgrades
+maturity: alpha
+minKubeVersion: 1.30.0
+
+installModes: [OwnNamespace, SingleNamespace, MultiNamespace, AllNamespaces]
+channels: [stable]
+skipRange: <VERSION
+
+roles:
+  paddock: watchedNamespaces
+  paddock-local: ownNamespace
+# OLM makes the users' roles itself, for each CRD that a bundle owns.
+omit: [ClusterRole/paddock-edit, ClusterRole/paddock-view]

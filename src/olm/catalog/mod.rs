@@ -1,0 +1,162 @@
+//! File-based catalogs: folders of YAML or JSON streams that list packages, channels and bundles.
+//!
+//! Adding a bundle rewrites only the files of its package, and keeps every field and schema that we do not know.
+
+mod entry;
+mod graph;
+mod ignore;
+
+use std::{collections::BTreeSet, path::Path};
+
+use anyhow::Result;
+use semver::Version;
+use serde_json::{Value, json};
+
+pub use self::graph::{check, rules};
+use super::{bundle::Bundle, range::Range, tree::Tree};
+use crate::yaml::{self, Document};
+
+const PACKAGE: &str = "olm.package";
+const CHANNEL: &str = "olm.channel";
+const BUNDLE: &str = "olm.bundle";
+
+/// The files that opm would load from `folder`.
+pub fn read(folder: &Path) -> Result<Tree, yaml::Error> {
+    let mut tree = Tree::new(folder);
+    for path in ignore::included_files(folder)? {
+        let contents = yaml::read_bytes(&folder.join(&path))?;
+        tree.insert(path, contents);
+    }
+    Ok(tree)
+}
+
+/// Every document, with the path of its file.
+fn documents(tree: &Tree) -> Result<Vec<(String, Document)>, yaml::Error> {
+    let mut all = Vec::new();
+    for (path, contents) in &tree.files {
+        all.extend(yaml::parse(&tree.name(path), contents)?.into_iter().map(|document| (path.clone(), document)));
+    }
+    Ok(all)
+}
+
+fn package_of(blob: &Value) -> &str {
+    blob[if blob["schema"] == PACKAGE { "name" } else { "package" }].as_str().unwrap_or_default()
+}
+
+fn version_of(bundle: &Value) -> Option<Version> {
+    let property = bundle["properties"].as_array()?.iter().find(|property| property["type"] == PACKAGE)?;
+    property["value"]["version"].as_str()?.parse().ok()
+}
+
+/// `catalog` with each bundle in it, to be pulled from the image beside it. A bundle of the same name is replaced.
+pub fn add(catalog: &Tree, bundles: &[(Bundle, String)]) -> Result<Tree> {
+    let before: Vec<(String, Value)> = documents(catalog)?.into_iter().map(|(path, blob)| (path, blob.value)).collect();
+    let mut blobs = Blobs(before.clone());
+    for (bundle, image) in bundles {
+        blobs.add(bundle, image)?;
+    }
+    for (bundle, _) in bundles {
+        blobs.link_skip_ranges(bundle);
+    }
+    let of_file = |blobs: &[(String, Value)], path: &str| -> Vec<Value> {
+        blobs.iter().filter(|(file, _)| file == path).map(|(_, blob)| blob.clone()).collect()
+    };
+    let mut tree = catalog.clone();
+    for path in blobs.0.iter().chain(&before).map(|(path, _)| path).collect::<BTreeSet<_>>() {
+        let mut values = of_file(&blobs.0, path);
+        if values != of_file(&before, path) {
+            values.sort_by_cached_key(|blob| {
+                let rank = [PACKAGE, CHANNEL, BUNDLE].iter().position(|schema| blob["schema"] == *schema);
+                (package_of(blob).to_owned(), rank.unwrap_or(usize::MAX), version_of(blob), blob["name"].to_string())
+            });
+            let as_json = || values.iter().map(|blob| format!("{blob:#}\n")).collect();
+            tree.insert(path, if path.ends_with(".json") { as_json() } else { yaml::to_stream(&values) });
+        }
+    }
+    Ok(tree)
+}
+
+/// Each with the path of its file.
+struct Blobs(Vec<(String, Value)>);
+
+impl Blobs {
+    fn of<'a>(&'a mut self, schema: &'a str, package: &'a str) -> impl Iterator<Item = &'a mut Value> {
+        self.0
+            .iter_mut()
+            .map(|(_, blob)| blob)
+            .filter(move |blob| blob["schema"] == schema && package_of(blob) == package)
+    }
+
+    /// The blob of this name. A new one goes into the file of its package.
+    fn entry(&mut self, schema: &str, package: &str, name: &str) -> &mut Value {
+        let is_wanted =
+            |(_, blob): &(_, Value)| blob["schema"] == schema && package_of(blob) == package && blob["name"] == name;
+        let index = self.0.iter().position(is_wanted).unwrap_or_else(|| {
+            let home = self.0.iter().find(|(_, blob)| blob["schema"] == PACKAGE && blob["name"] == package);
+            let path = home.map_or_else(|| format!("{package}/catalog.yaml"), |(path, _)| path.clone());
+            let mut blob = json!({"schema": schema, "name": name});
+            if schema != PACKAGE {
+                blob["package"] = package.into();
+            }
+            self.0.push((path, blob));
+            self.0.len() - 1
+        });
+        &mut self.0[index].1
+    }
+
+    fn add(&mut self, bundle: &Bundle, image: &str) -> Result<()> {
+        let (package, name, channels) = (bundle.package(), bundle.csv.name(), bundle.channels());
+        let version = Some(bundle.version()?);
+        if self.of(BUNDLE, package).all(|known| version_of(known) <= version) {
+            entry::describe_package(self.entry(PACKAGE, package, package), bundle);
+        }
+        *self.entry(BUNDLE, package, name) = entry::bundle(bundle, image)?;
+
+        for channel in &channels {
+            self.entry(CHANNEL, package, channel);
+        }
+        for channel in self.of(CHANNEL, package) {
+            let mut entries = channel["entries"].as_array().cloned().unwrap_or_default();
+            let known = entries.iter().position(|entry| entry["name"] == name);
+            match (known, channels.iter().any(|wanted| channel["name"] == *wanted)) {
+                (Some(index), true) => json_patch::merge(&mut entries[index], &entry::edges(bundle)),
+                (None, true) => entries.push(entry::edges(bundle)),
+                // A release that was promoted to a further channel by hand stays there.
+                (_, false) => continue,
+            }
+            channel["entries"] = entries.into();
+        }
+        Ok(())
+    }
+
+    /// A skip range leads to a bundle, but does not shape its channel, which would be left with several heads. So an
+    /// entry that replaces nothing is made to replace the release before it, if its skip range covers that one anyway.
+    fn link_skip_ranges(&mut self, added: &Bundle) {
+        let bundles = self.of(BUNDLE, added.package());
+        let versions: Vec<(Value, Option<Version>)> =
+            bundles.map(|blob| (blob["name"].clone(), version_of(blob))).collect();
+        let version = |entry: &Value| {
+            versions.iter().find(|(name, _)| *name == entry["name"]).and_then(|(_, found)| found.clone())
+        };
+        for channel in self.of(CHANNEL, added.package()) {
+            let Some(entries) = channel.get_mut("entries").and_then(Value::as_array_mut) else { continue };
+            if !entries.iter().any(|entry| entry["name"] == added.csv.name()) {
+                continue;
+            }
+            entries.sort_by_cached_key(version);
+            for index in 1..entries.len() {
+                let (previous, entry) = (&entries[index - 1], &entries[index]);
+                let range = entry["skipRange"].as_str().and_then(|range| range.parse::<Range>().ok());
+                let is_covered = range.zip(version(previous)).is_some_and(|(range, version)| range.contains(&version));
+                let is_head = !entries.iter().any(|other| {
+                    other["replaces"] == previous["name"]
+                        || other["skips"].as_array().is_some_and(|skips| skips.contains(&previous["name"]))
+                });
+                // An entry that replaces what its predecessor replaces has had a release put in between.
+                if is_covered && is_head && (entry["replaces"].is_null() || entry["replaces"] == previous["replaces"]) {
+                    entries[index]["replaces"] = previous["name"].clone();
+                }
+            }
+        }
+    }
+}

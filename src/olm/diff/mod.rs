@@ -1,0 +1,174 @@
+//! Says, offline, whether an upgrade from one bundle to the next may fail or lose stored data.
+
+mod rights;
+mod schema;
+
+use serde::Serialize;
+use serde_json::Value;
+
+pub use self::rights::Right;
+use self::rules::*;
+use super::{
+    bundle::{Bundle, strings},
+    crd::Crd,
+    finding::Findings,
+    range::Range,
+};
+use crate::yaml::{self, Node};
+
+pub mod rules {
+    crate::olm::finding::rules! {
+        Error PACKAGE_CHANGED "package-changed" "Keep the package's name; a Subscription follows one package.";
+        Error VERSION_NOT_HIGHER "version-not-higher" "Give the new bundle a higher version, and name the old bundle first.";
+        Error EDGE_MISSING "edge-missing" "Name the old CSV in replaces or skips, or cover its version with olm.skipRange.";
+        Error CHANNELS_APART "channels-apart" "Put the new bundle in a channel of the old one.";
+        Warning CHANNEL_LEFT "channel-left" "Add the channel, unless its subscribers should stay behind.";
+        Error INSTALL_MODE_DROPPED "install-mode-dropped" "Keep supporting the mode; an install that uses it fails to upgrade.";
+        Error SELECTOR_CHANGED "selector-changed" "Keep the selector, or give the Deployment a new name so that OLM replaces it.";
+        Warning MIN_KUBE_VERSION_RAISED "min-kube-version-raised" "Say so in the release notes; on older clusters the upgrade stays Pending.";
+        Error CRD_DROPPED "crd-dropped" "Keep the CRD; its resources would stay in the cluster with nothing to serve them.";
+        Error CRD_IDENTITY_CHANGED "crd-identity-changed" "Keep the CRD's scope and kind; the API server lets neither change.";
+        Error CRD_VERSION_DROPPED "crd-version-dropped" "Keep the version, with served: false if need be; any earlier release may have stored it.";
+        Warning CRD_VERSION_UNSERVED "crd-version-unserved" "Say so in the release notes; clients of that version stop working.";
+        Error FIELD_DROPPED "field-dropped" "Keep the field and mark it as deprecated; otherwise its stored values are pruned.";
+        Error FIELD_REQUIRED "field-required" "Leave the field optional, or require it in a new version of the API.";
+        Error TYPE_CHANGED "type-changed" "Keep the type, and add a new field or API version for the new one.";
+        Error ENUM_NARROWED "enum-narrowed" "Keep every value that was allowed.";
+        Error BOUND_NARROWED "bound-narrowed" "Keep the old limit, and let the operator report values that it cannot use.";
+        Warning VALIDATION_ADDED "validation-added" "Make sure that stored resources pass; OLM runs no CEL rule before it upgrades.";
+        Warning OLM_V1_BLOCKS "olm-v1-blocks" "Undo the change if the upgrade must pass OLM v1's check of CRDs.";
+    }
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Diff {
+    pub from: String,
+    pub to: String,
+    pub safe: bool,
+    pub findings: Findings,
+    pub rights_added: Vec<Right>,
+    pub rights_removed: Vec<Right>,
+}
+
+pub fn compare(old: &Bundle, new: &Bundle) -> Result<Diff, yaml::Error> {
+    let mut findings = Findings::default();
+    reachable(old, new, &mut findings)?;
+    installable(old, new, &mut findings);
+    for before in old.crds() {
+        match new.crd(before.name()) {
+            Some(after) => crd(before, after, &mut findings),
+            None => findings.add(
+                CRD_DROPPED,
+                &before.0.at("metadata.name"),
+                format!("the new bundle has no {}", before.name()),
+            ),
+        }
+    }
+    Ok(Diff {
+        from: old.csv.name().to_owned(),
+        to: new.csv.name().to_owned(),
+        safe: !findings.has_errors(),
+        findings: findings.sorted(),
+        rights_added: rights::beyond(new, old),
+        rights_removed: rights::beyond(old, new),
+    })
+}
+
+/// Whether OLM would offer the new bundle to those who have the old.
+fn reachable(old: &Bundle, new: &Bundle, findings: &mut Findings) -> Result<(), yaml::Error> {
+    if old.package() != new.package() {
+        findings.add(PACKAGE_CHANGED, &new.annotation("package"), format!("the package was {}", old.package()));
+    }
+    let (from, to) = (old.version()?, new.version()?);
+    if to <= from {
+        findings.add(VERSION_NOT_HIGHER, &new.csv.at("spec.version"), format!("{to} is not above {from}"));
+    }
+    let (replaces, range) = (new.csv.at("spec.replaces"), new.csv_annotation("olm.skipRange"));
+    let named = replaces.str() == old.csv.name() || strings(&new.csv.at("spec.skips")).contains(&old.csv.name());
+    match range.str().parse::<Range>() {
+        _ if named => {}
+        Ok(range) if range.contains(&from) => {}
+        Err(reason) if !range.str().is_empty() => findings.add(EDGE_MISSING, &range, reason),
+        _ => findings.add(
+            EDGE_MISSING,
+            &replaces,
+            format!("nothing leads from {} to {}", old.csv.name(), new.csv.name()),
+        ),
+    }
+    let left: Vec<&str> = old.channels().into_iter().filter(|channel| !new.channels().contains(channel)).collect();
+    if !left.is_empty() {
+        let rule = if left.len() == old.channels().len() { CHANNELS_APART } else { CHANNEL_LEFT };
+        findings.add(
+            rule,
+            &new.annotation("channels"),
+            format!("subscribers of {} do not get this bundle", left.join(", ")),
+        );
+    }
+    Ok(())
+}
+
+fn installable(old: &Bundle, new: &Bundle, findings: &mut Findings) {
+    for mode in old.install_modes().into_iter().filter(|mode| !new.install_modes().contains(mode)) {
+        findings.add(INSTALL_MODE_DROPPED, &new.csv.at("spec.installModes"), format!("{mode} is no longer supported"));
+    }
+    for after in new.deployments() {
+        let name = after.get("name").str();
+        let Some(before) = old.deployments().find(|before| before.get("name").str() == name) else { continue };
+        if selector(&before) != selector(&after) {
+            let was = yaml::to_inline(before.at("spec.selector").value());
+            let message =
+                format!("Deployment {name} selected {was}, and a selector cannot change; rename it, say to {name}-v2");
+            findings.add(SELECTOR_CHANGED, &after.at("spec.selector"), message);
+        }
+    }
+    let minimum = |bundle: &Bundle| bundle.csv.at("spec.minKubeVersion").str().parse::<semver::Version>().ok();
+    if let Some(raised) = minimum(new).filter(|_| minimum(new) > minimum(old)) {
+        findings.add(
+            MIN_KUBE_VERSION_RAISED,
+            &new.csv.at("spec.minKubeVersion"),
+            format!("Kubernetes {raised} is now needed"),
+        );
+    }
+}
+
+/// A selector's terms, so that an empty list counts the same as none.
+fn selector<'a>(deployment: &Node<'a>) -> Vec<(&'a str, &'a Value)> {
+    let labels = deployment.at("spec.selector.matchLabels").fields();
+    let expressions = deployment.at("spec.selector.matchExpressions").items().map(|term| ("", term));
+    labels.chain(expressions).map(|(key, node)| (key, node.value())).collect()
+}
+
+fn crd(old: Crd, new: Crd, findings: &mut Findings) {
+    for path in ["spec.scope", "spec.names.kind"] {
+        let (before, after) = (old.0.at(path), new.0.at(path));
+        if !before.is_absent() && before.value() != after.value() {
+            findings.add(CRD_IDENTITY_CHANGED, &after, format!("{path} of {} was {}", old.name(), before.str()));
+        }
+    }
+    let converts = new.0.at("spec.conversion.strategy").str() == "Webhook";
+    let storage = new.versions().into_iter().find(|version| version.storage);
+    for before in old.versions() {
+        let subject = format!("{} {}", old.kind(), before.name);
+        let Some(after) = new.version(before.name) else {
+            let message = format!("{subject} is gone, and OLM refuses the upgrade wherever it was ever stored");
+            findings.add(CRD_VERSION_DROPPED, &new.0.at("spec.versions"), message);
+            continue;
+        };
+        if before.served && !after.served {
+            findings.add(CRD_VERSION_UNSERVED, &after.node.get("served"), format!("{subject} is no longer served"));
+        }
+        schema::compare(&subject, &before.schema, &after.schema, findings);
+        // Without a webhook, a resource goes into the new storage version as it is, and is pruned to that schema.
+        if let Some(storage) =
+            storage.as_ref().filter(|storage| before.storage && storage.name != before.name && !converts)
+        {
+            schema::compare(
+                &format!("{subject}, now stored as {}", storage.name),
+                &before.schema,
+                &storage.schema,
+                findings,
+            );
+        }
+    }
+}

@@ -1,0 +1,134 @@
+//! Collects an operator's manifests and examples.
+
+use std::{
+    collections::BTreeMap,
+    path::{Path, PathBuf},
+};
+
+use super::{Notes, package::PackageFile};
+use crate::{
+    olm::{bundle, crd::Crd, names, tree},
+    yaml::{self, Document},
+};
+
+/// What a kustomization may say and still leave its resources as they are written.
+const HARMLESS_KUSTOMIZE_KEYS: [&str; 5] = ["apiVersion", "kind", "metadata", "namespace", "resources"];
+
+pub struct Input {
+    /// In the order in which they were read.
+    pub objects: Vec<Document>,
+    /// Resources of the kinds that `objects` define.
+    pub examples: Vec<Document>,
+}
+
+impl Input {
+    pub fn read(paths: &[PathBuf], file: &PackageFile, notes: &mut Notes) -> Result<Self, yaml::Error> {
+        let (mut objects, mut samples) = (Vec::new(), Vec::new());
+        for path in paths {
+            for (path, is_sample) in files(path, file)? {
+                if is_sample { &mut samples } else { &mut objects }.extend(read_objects(&path, notes)?);
+            }
+        }
+        for path in file.package.examples.iter() {
+            for (path, _) in files(&file.resolve(path), file)? {
+                samples.extend(read_objects(&path, notes)?);
+            }
+        }
+        omit(&mut objects, file)?;
+
+        let crds: Vec<Document> = Crd::among(&objects).map(|crd| crd.0.clone()).collect();
+        let is_example = |object: &Document| Crd::among(&crds).any(|crd| crd.defines(&object.root()));
+        let mut examples: Vec<Document> = Vec::new();
+        for example in objects.extract_if(.., |object| is_example(object)).chain(samples).filter(is_example) {
+            if !examples.iter().any(|known| known.value == example.value) {
+                examples.push(example);
+            }
+        }
+        Ok(Self { objects: without_repeats(objects)?, examples })
+    }
+
+    pub fn of_kind<'a>(&'a self, kind: &'a str) -> impl Iterator<Item = &'a Document> {
+        self.objects.iter().filter(move |object| object.kind() == kind)
+    }
+
+    pub fn find(&self, kind: &str, name: &str) -> Option<&Document> {
+        self.objects.iter().find(|object| object.kind() == kind && object.name() == name)
+    }
+}
+
+/// The manifest files at `path`, and whether each lies in a `samples` folder, whose Secrets and such must not ship.
+fn files(path: &Path, file: &PackageFile) -> Result<Vec<(PathBuf, bool)>, yaml::Error> {
+    if !path.is_dir() {
+        return Ok(vec![(path.to_owned(), false)]);
+    }
+    let package = file.path.canonicalize().ok();
+    let is_manifest = |name: &String| {
+        let (path, name) = (path.join(name), name.to_ascii_lowercase());
+        [".yaml", ".yml", ".json"].iter().any(|ending| name.ends_with(ending))
+            && tree::file_name(&name) != "package.yaml"
+            && (package.is_none() || path.canonicalize().ok() != package)
+    };
+    let names = tree::list(path, &|name| !tree::file_name(name).starts_with('.'))?.into_iter().filter(is_manifest);
+    Ok(names.map(|name| (path.join(&name), name.split('/').any(|folder| folder == "samples"))).collect())
+}
+
+fn read_objects(path: &Path, notes: &mut Notes) -> Result<Vec<Document>, yaml::Error> {
+    let mut objects = Vec::new();
+    for object in yaml::read(path)? {
+        let api_version = object.at("apiVersion").str();
+        if path.file_stem().is_some_and(|stem| stem == "kustomization") || api_version.starts_with("kustomize.config.")
+        {
+            if let Some((_, field)) = object.root().fields().find(|(key, _)| !HARMLESS_KUSTOMIZE_KEYS.contains(key)) {
+                notes.add(
+                    &field,
+                    "kustomizations are not applied; to apply them, pipe `kustomize build` to --manifests -",
+                );
+            }
+            continue;
+        }
+        for field in ["apiVersion", "kind"] {
+            if object.at(field).str().is_empty() {
+                return Err(object.at(field).error("a Kubernetes object needs this field"));
+            }
+        }
+        let name = object.at("metadata.name");
+        let is_installed = object.kind() == "Deployment" || bundle::KINDS.contains(&object.kind());
+        if is_installed && (name.is_absent() || name.parse::<String>()?.is_empty()) {
+            return Err(name.error(format!("a {} needs a name", object.kind())));
+        }
+        objects.push(object);
+    }
+    Ok(objects)
+}
+
+fn omit(objects: &mut Vec<Document>, file: &PackageFile) -> Result<(), yaml::Error> {
+    let matches =
+        |pattern: &str, object: &Document| names::matches(pattern, &format!("{}/{}", object.kind(), object.name()));
+    let patterns = &file.package.omit;
+    if let Some(index) = patterns.iter().position(|pattern| !objects.iter().any(|object| matches(pattern, object))) {
+        let message = format!("{:?} matches no object; write KIND/NAME, where * stands for any text", patterns[index]);
+        return Err(file.document.at("omit").item(index).error(message));
+    }
+    objects.retain(|object| !patterns.iter().any(|pattern| matches(pattern, object)));
+    Ok(())
+}
+
+/// A bundle has no namespaces, so kind and name must tell its objects apart.
+fn without_repeats(objects: Vec<Document>) -> Result<Vec<Document>, yaml::Error> {
+    let (mut unique, mut seen) = (Vec::<Document>::new(), BTreeMap::<_, usize>::new());
+    for object in objects {
+        let key = (object.kind().to_owned(), object.name().to_owned());
+        match seen.get(&key).map(|&index| &unique[index]) {
+            Some(first) if first.value == object.value => {}
+            Some(first) => {
+                let (kind, name, first) = (key.0, key.1, first.root().location());
+                return Err(object.root().error(format!("{kind} {name} is also at {first}; remove or rename one")));
+            }
+            None => {
+                seen.insert(key, unique.len());
+                unique.push(object);
+            }
+        }
+    }
+    Ok(unique)
+}

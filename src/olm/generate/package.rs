@@ -1,0 +1,207 @@
+//! The package file: all that a bundle says and that manifests cannot.
+
+use std::{
+    collections::BTreeMap,
+    ops::Deref,
+    path::{Path, PathBuf},
+};
+
+use base64::{Engine, prelude::BASE64_STANDARD};
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use crate::{
+    olm::{bundle::INSTALL_MODES, names},
+    yaml::{self, Document},
+};
+
+pub struct PackageFile {
+    pub package: Package,
+    pub document: Document,
+    pub path: PathBuf,
+}
+
+#[derive(Default, Deserialize, Serialize)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
+pub struct Package {
+    pub name: String,
+    pub display_name: String,
+    pub summary: String,
+    pub description: String,
+    pub icon: Option<PathBuf>,
+    pub provider: Link,
+    pub maintainers: Vec<Maintainer>,
+    pub links: Vec<Link>,
+    pub repository: String,
+    pub support: String,
+    pub keywords: List,
+    pub categories: List,
+    pub capabilities: String,
+    pub maturity: String,
+    pub created_at: String,
+    pub min_kube_version: Option<String>,
+    pub install_modes: List,
+    pub channels: List,
+    pub default_channel: Option<String>,
+    pub replaces: Option<String>,
+    pub skips: List,
+    pub skip_range: Option<String>,
+    pub examples: List,
+    pub extra_service_accounts: List,
+    pub roles: BTreeMap<String, Reach>,
+    pub omit: List,
+    pub crds: BTreeMap<String, CrdSettings>,
+    #[serde(rename = "requiredCRDs")]
+    pub required_crds: Vec<RequiredCrd>,
+    pub required_packages: BTreeMap<String, String>,
+    pub related_images: BTreeMap<String, String>,
+    pub labels: BTreeMap<String, String>,
+    pub annotations: BTreeMap<String, String>,
+    pub bundle_annotations: BTreeMap<String, String>,
+    pub scorecard_image: Option<String>,
+    /// Free for the author's own templates.
+    pub values: BTreeMap<String, Value>,
+}
+
+/// Where the rules of a role hold under OLM.
+#[derive(Clone, Copy, PartialEq, Deserialize, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Reach {
+    /// In `permissions`, even if a ClusterRoleBinding binds it.
+    WatchedNamespaces,
+    /// As a Role and RoleBinding of their own, which OLM copies nowhere.
+    OwnNamespace,
+}
+
+#[derive(Default, Deserialize, Serialize)]
+#[serde(default, deny_unknown_fields, expecting = "a mapping with name and url")]
+pub struct Link {
+    name: String,
+    url: String,
+}
+
+#[derive(Default, Deserialize, Serialize)]
+#[serde(default, deny_unknown_fields, expecting = "a mapping with name and email")]
+pub struct Maintainer {
+    name: String,
+    email: String,
+}
+
+#[derive(Default, Deserialize, Serialize)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase", expecting = "a mapping")]
+pub struct CrdSettings {
+    pub display_name: Option<String>,
+    pub description: Option<String>,
+    pub resources: Vec<Resource>,
+    /// By path, from `spec.` or `status.` on.
+    pub descriptors: BTreeMap<String, Descriptor>,
+}
+
+#[derive(Deserialize, Serialize)]
+#[serde(deny_unknown_fields, expecting = "a mapping with kind and version")]
+pub struct Resource {
+    kind: String,
+    version: String,
+    #[serde(default)]
+    name: String,
+}
+
+#[derive(Default, Deserialize, Serialize)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase", expecting = "a mapping")]
+pub struct Descriptor {
+    pub display_name: Option<String>,
+    pub description: Option<String>,
+    #[serde(rename = "x-descriptors")]
+    pub hints: Option<Vec<String>>,
+}
+
+#[derive(Deserialize, Serialize)]
+#[serde(deny_unknown_fields, rename_all = "camelCase", expecting = "a mapping with name, version and kind")]
+pub struct RequiredCrd {
+    name: String,
+    version: String,
+    kind: String,
+    #[serde(default)]
+    display_name: String,
+    #[serde(default)]
+    description: String,
+}
+
+/// A list of words, which may also be written as one text with commas.
+#[derive(Default, Deserialize, Serialize)]
+#[serde(from = "Written")]
+pub struct List(Vec<String>);
+
+#[derive(Deserialize)]
+#[serde(untagged, expecting = "expected a list of text, or one text with commas")]
+enum Written {
+    Items(Vec<Option<String>>),
+    Text(String),
+}
+
+impl From<Written> for List {
+    fn from(written: Written) -> Self {
+        let items: Vec<&str> = match &written {
+            Written::Items(items) => items.iter().flatten().map(String::as_str).collect(),
+            Written::Text(text) => text.split([',', '\n']).collect(),
+        };
+        Self(items.into_iter().map(str::trim).filter(|item| !item.is_empty()).map(str::to_owned).collect())
+    }
+}
+
+impl Deref for List {
+    type Target = [String];
+
+    fn deref(&self) -> &[String] {
+        &self.0
+    }
+}
+
+impl PackageFile {
+    pub fn read(path: &Path) -> Result<Self, yaml::Error> {
+        let document = yaml::read_one(path)?;
+        if !document.value.is_object() {
+            return Err(document.root().error("a package file is a mapping, which starts with `name: PACKAGE`"));
+        }
+        let package: Package = document.root().parse_as_text()?;
+        if !names::is_label(&package.name) {
+            let message = "give the package a name of at most 63 lower-case letters, digits and dashes";
+            return Err(document.at("name").error(message));
+        }
+        Ok(Self { package, document, path: path.to_owned() })
+    }
+
+    /// A path as written in the file, which starts at the file's folder.
+    pub fn resolve(&self, path: impl AsRef<Path>) -> PathBuf {
+        self.path.parent().unwrap_or(Path::new("")).join(path)
+    }
+
+    /// All four modes, as a CSV lists them.
+    pub fn install_modes(&self) -> Result<Vec<Value>, yaml::Error> {
+        let mut supported = Vec::new();
+        for (index, name) in self.package.install_modes.iter().enumerate() {
+            let mode = INSTALL_MODES.into_iter().find(|mode| mode.eq_ignore_ascii_case(name));
+            let unknown = || format!("{name:?} is none of {}", INSTALL_MODES.join(", "));
+            supported.push(mode.ok_or_else(|| self.document.at("installModes").item(index).error(unknown()))?);
+        }
+        if supported.is_empty() {
+            supported.push("AllNamespaces");
+        }
+        Ok(INSTALL_MODES.map(|mode| json!({"type": mode, "supported": supported.contains(&mode)})).into())
+    }
+
+    /// The icon, as a CSV lists it.
+    pub fn icon(&self) -> Result<Vec<Value>, yaml::Error> {
+        let Some(path) = &self.package.icon else { return Ok(Vec::new()) };
+        let node = self.document.at("icon");
+        let format = match path.extension().unwrap_or_default().to_ascii_lowercase().to_str() {
+            Some("svg") => "svg+xml",
+            Some("png") => "png",
+            Some("jpg" | "jpeg") => "jpeg",
+            Some("gif") => "gif",
+            _ => return Err(node.error("name a file that ends in .svg, .png, .jpg or .gif")),
+        };
+        let bytes = yaml::read_bytes(&self.resolve(path)).map_err(|error| node.error(error))?;
+        Ok(vec![json!({"base64data": BASE64_STANDARD.encode(bytes), "mediatype": format!("image/{format}")})])
+    }
+}

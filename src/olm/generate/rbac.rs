@@ -1,0 +1,162 @@
+//! Sorts roles into the CSV's `permissions` and `clusterPermissions`, as operator-sdk does, unless the package file
+//! gives a role another reach.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde_json::{Value, json};
+
+use super::{
+    Notes,
+    input::Input,
+    package::{PackageFile, Reach},
+};
+use crate::{
+    olm::bundle::service_account,
+    yaml::{self, Document, Node},
+};
+
+pub const KINDS: [&str; 5] = ["ServiceAccount", "Role", "ClusterRole", "RoleBinding", "ClusterRoleBinding"];
+
+/// Rules by service account.
+pub type Grants<'a> = BTreeMap<&'a str, Vec<Node<'a>>>;
+
+#[derive(Default)]
+pub struct Rbac<'a> {
+    pub permissions: Grants<'a>,
+    pub cluster_permissions: Grants<'a>,
+    /// What stays an object of its own.
+    pub files: Vec<Document>,
+}
+
+pub fn entries(grants: &Grants) -> Vec<Value> {
+    let entry = |(account, rules): (_, &Vec<Node>)| json!({"serviceAccountName": account, "rules": rules.iter().map(Node::value).collect::<Vec<_>>()});
+    grants.iter().map(entry).collect()
+}
+
+pub fn sort<'a>(input: &'a Input, file: &'a PackageFile, notes: &mut Notes) -> Result<Rbac<'a>, yaml::Error> {
+    let deployed = input.of_kind("Deployment").map(|deployment| service_account(&deployment.root()));
+    let accounts = deployed.chain(file.package.extra_service_accounts.iter().map(String::as_str)).collect();
+    let mut sorter = Sorter { input, file, accounts, absorbed: BTreeSet::new(), notes, rbac: Rbac::default() };
+    for binding in input.of_kind("RoleBinding").chain(input.of_kind("ClusterRoleBinding")) {
+        sorter.binding(binding)?;
+    }
+    sorter.check_settings()?;
+    sorter.keep_the_rest();
+    Ok(sorter.rbac)
+}
+
+struct Sorter<'a, 'n> {
+    input: &'a Input,
+    file: &'a PackageFile,
+    accounts: BTreeSet<&'a str>,
+    /// The kind and name of each role that is bound to one of `accounts`.
+    absorbed: BTreeSet<(&'a str, &'a str)>,
+    notes: &'n mut Notes,
+    rbac: Rbac<'a>,
+}
+
+impl<'a> Sorter<'a, '_> {
+    fn binding(&mut self, binding: &'a Document) -> Result<(), yaml::Error> {
+        let (ours, others): (Vec<Node>, Vec<Node>) = binding.at("subjects").items().partition(|subject| {
+            subject.get("kind").str() == "ServiceAccount" && self.accounts.contains(subject.get("name").str())
+        });
+        let role = self.input.find(binding.at("roleRef.kind").str(), binding.at("roleRef.name").str());
+        let Some(role) = role.filter(|_| !ours.is_empty()) else {
+            self.keep_binding(binding, &[ours, others].concat());
+            return Ok(());
+        };
+        self.absorbed.insert((role.kind(), role.name()));
+        let rules = role.at("rules");
+        rules.parse::<Option<Vec<Value>>>()?;
+        if !role.at("aggregationRule").is_absent() {
+            self.notes
+                .add(&role.at("aggregationRule"), "OLM aggregates nothing; only this role's own rules are granted");
+        }
+        let grants = match (self.file.package.roles.get(role.name()), binding.kind()) {
+            (Some(Reach::OwnNamespace), _) => {
+                if (binding.kind(), role.kind()) != ("RoleBinding", "Role") {
+                    let setting = self.file.document.at("roles").get(role.name());
+                    return Err(setting.error("ownNamespace is for a Role that a RoleBinding binds"));
+                }
+                self.keep_binding(binding, &[ours, others].concat());
+                return Ok(());
+            }
+            (None, "ClusterRoleBinding") => &mut self.rbac.cluster_permissions,
+            _ => &mut self.rbac.permissions,
+        };
+        for subject in &ours {
+            rules.items().for_each(|rule| grants.entry(subject.get("name").str()).or_default().push(rule));
+        }
+        if !others.is_empty() {
+            self.notes.add(&binding.at("subjects"), "this binding and its role stay as files, for the other subjects");
+            self.keep_binding(binding, &others);
+        }
+        Ok(())
+    }
+
+    fn keep_binding(&mut self, binding: &Document, subjects: &[Node]) {
+        let home = self.input.of_kind("Deployment").next().map_or("", |first| first.at("metadata.namespace").str());
+        let mut kept = binding.clone();
+        let subject = |node: &Node| {
+            let (mut subject, namespace) = (node.value().clone(), node.get("namespace"));
+            let moves = node.get("kind").str() == "ServiceAccount"
+                && (namespace.str() == home || self.accounts.contains(node.get("name").str()));
+            match subject.as_object_mut() {
+                // In a RoleBinding, an account without a namespace is the one beside the binding.
+                Some(fields) if moves && binding.kind() == "RoleBinding" => drop(fields.remove("namespace")),
+                _ if moves => self.notes.add(
+                    &namespace,
+                    format!(
+                        "this binding works only if the operator is installed in {:?}; add {} to the manifests, and \
+                         the account to extraServiceAccounts if no Deployment uses it",
+                        namespace.str(),
+                        binding.at("roleRef.name").str()
+                    ),
+                ),
+                _ => {}
+            }
+            subject
+        };
+        kept.value["subjects"] = subjects.iter().map(subject).collect();
+        self.rbac.files.push(kept);
+    }
+
+    fn check_settings(&self) -> Result<(), yaml::Error> {
+        let is_bound = |name: &str| self.absorbed.iter().any(|(_, role)| *role == name);
+        if let Some(name) = self.file.package.roles.keys().find(|name| !is_bound(name)) {
+            let message = "no role of this name is bound to the operator's service accounts";
+            return Err(self.file.document.at("roles").get(name).error(message));
+        }
+        let is_granted =
+            |name: &str| self.rbac.permissions.contains_key(name) || self.rbac.cluster_permissions.contains_key(name);
+        match self.file.package.extra_service_accounts.iter().position(|name| !is_granted(name)) {
+            Some(index) => {
+                let account = self.file.document.at("extraServiceAccounts").item(index);
+                Err(account.error("no role in the manifests is bound to this account"))
+            }
+            None => Ok(()),
+        }
+    }
+
+    fn keep_the_rest(&mut self) {
+        for role in self.input.of_kind("Role").chain(self.input.of_kind("ClusterRole")) {
+            let binds = |kept: &Document| {
+                kept.at("roleRef.kind").str() == role.kind() && kept.at("roleRef.name").str() == role.name()
+            };
+            if !self.absorbed.contains(&(role.kind(), role.name())) || self.rbac.files.iter().any(binds) {
+                self.rbac.files.push(role.clone());
+            }
+        }
+        for account in self.input.of_kind("ServiceAccount") {
+            if !self.accounts.contains(account.name()) {
+                self.rbac.files.push(account.clone());
+                continue;
+            }
+            for field in ["metadata.annotations", "imagePullSecrets", "automountServiceAccountToken"] {
+                if !account.at(field).is_absent() {
+                    self.notes.add(&account.at(field), "OLM makes this account itself, without this field");
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,78 @@
+//! A bundle's place among releases: its version, channels and upgrade edges, and the oldest Kubernetes that it runs on.
+
+use semver::Version;
+use serde_json::{Value, json};
+
+use super::{input::Input, package::PackageFile};
+use crate::{olm::range, yaml};
+
+/// What the command line says of this release. It overrides the package file.
+#[derive(Debug)]
+pub struct Release {
+    pub version: Version,
+    pub channels: Vec<String>,
+    pub default_channel: Option<String>,
+    pub replaces: Option<String>,
+    pub skips: Vec<String>,
+    pub skip_range: Option<String>,
+}
+
+/// Stands for the bundle's own version in a skip range, so that the package file need not change with each release.
+pub const OWN_VERSION: &str = "VERSION";
+
+/// Fields and the Kubernetes 1.x that first honoured them by default. All bundles need 1.16, for `apiextensions/v1`.
+const FEATURES: [(&str, u64); 5] = [
+    ("seccompProfile", 19),
+    ("x-kubernetes-validations", 25),
+    ("messageExpression", 27),
+    ("optionalOldSelf", 30),
+    ("selectableFields", 31),
+];
+
+impl Release {
+    /// The values that templates see.
+    pub fn values(&self, file: &PackageFile, input: &Input) -> Result<Value, yaml::Error> {
+        let package = &file.package;
+        let stable = ["stable".to_owned()];
+        let channels =
+            [&self.channels[..], &package.channels].into_iter().find(|list| !list.is_empty()).unwrap_or(&stable);
+        // A release to other channels alone must not move the package's default channel.
+        let default_channel =
+            self.default_channel.as_ref().or(package.default_channel.as_ref()).or(package.channels.first());
+        let skips = if self.skips.is_empty() { &package.skips[..] } else { &self.skips };
+        let csv_name = |name: &String| match name.trim_start_matches('v').parse::<Version>() {
+            Ok(version) => format!("{}.v{version}", package.name),
+            Err(_) => name.clone(),
+        };
+        let min_kube_version = match &package.min_kube_version {
+            Some(text) => {
+                range::kube_version(text).map_err(|reason| file.document.at("minKubeVersion").error(reason))?
+            }
+            None => {
+                Version::new(1, input.objects.iter().map(|object| oldest_minor(&object.value)).fold(16, u64::max), 0)
+            }
+        };
+        let skip_range = self.skip_range.as_ref().or(package.skip_range.as_ref());
+        Ok(json!({
+            "version": self.version.to_string(),
+            "channels": channels.join(","),
+            "defaultChannel": default_channel.unwrap_or(&channels[0]),
+            "replaces": self.replaces.as_ref().or(package.replaces.as_ref()).map(csv_name).unwrap_or_default(),
+            "skips": skips.iter().map(csv_name).collect::<Vec<_>>(),
+            "skipRange": skip_range.map(|range| range.trim().replace(OWN_VERSION, &self.version.to_string())).unwrap_or_default(),
+            "minKubeVersion": min_kube_version.to_string(),
+        }))
+    }
+}
+
+fn oldest_minor(value: &Value) -> u64 {
+    let of_field = |(key, field): (&String, &Value)| match (key.as_str(), field.as_str()) {
+        ("apiVersion", Some("policy/v1")) => 21,
+        _ => FEATURES.iter().find(|(name, _)| name == key).map_or(0, |(_, minor)| *minor).max(oldest_minor(field)),
+    };
+    match value {
+        Value::Object(fields) => fields.iter().map(of_field).max().unwrap_or(0),
+        Value::Array(items) => items.iter().map(oldest_minor).max().unwrap_or(0),
+        _ => 0,
+    }
+}

@@ -1,0 +1,206 @@
+//! OCI images, made with no container engine. The same files give the same digest: no time or owner enters a layer.
+
+mod credentials;
+mod layer;
+mod layout;
+mod registry;
+
+use std::collections::BTreeMap;
+
+use anyhow::{Context, Result, bail, ensure};
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
+
+pub use self::{
+    layout::is_layout,
+    registry::{Registry, Transport},
+};
+use super::{
+    bundle::{Bundle, FOLDERS},
+    tree::Tree,
+};
+
+const INDEX: &str = "application/vnd.oci.image.index.v1+json";
+const MANIFEST: &str = "application/vnd.oci.image.manifest.v1+json";
+const CONFIG: &str = "application/vnd.oci.image.config.v1+json";
+const LAYER: &str = "application/vnd.oci.image.layer.v1.tar+gzip";
+const DOCKER_INDEX: &str = "application/vnd.docker.distribution.manifest.list.v2+json";
+const DOCKER_MANIFEST: &str = "application/vnd.docker.distribution.manifest.v2+json";
+const DOCKER_LAYER: &str = "application/vnd.docker.image.rootfs.diff.tar.gzip";
+
+#[derive(Clone, Debug, Deserialize, Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Descriptor {
+    media_type: String,
+    digest: String,
+    size: u64,
+    #[serde(default, skip_serializing_if = "Value::is_null")]
+    platform: Value,
+}
+
+impl Descriptor {
+    fn is_manifest(&self) -> bool {
+        [INDEX, MANIFEST, DOCKER_INDEX, DOCKER_MANIFEST].contains(&self.media_type.as_str())
+    }
+}
+
+/// An image's manifest, or an index of them.
+#[derive(Deserialize)]
+struct Manifest {
+    config: Option<Descriptor>,
+    #[serde(default)]
+    layers: Vec<Descriptor>,
+    #[serde(default)]
+    manifests: Vec<Descriptor>,
+}
+
+impl Manifest {
+    fn children(self) -> impl Iterator<Item = Descriptor> {
+        self.config.into_iter().chain(self.layers).chain(self.manifests)
+    }
+}
+
+/// Contents by digest.
+#[derive(Default)]
+struct Blobs(BTreeMap<String, Vec<u8>>);
+
+impl Blobs {
+    fn add(&mut self, media_type: &str, contents: Vec<u8>) -> Descriptor {
+        let (digest, size) = (digest(&contents), contents.len() as u64);
+        self.0.insert(digest.clone(), contents);
+        Descriptor { media_type: media_type.to_owned(), digest, size, platform: Value::Null }
+    }
+
+    fn add_json(&mut self, media_type: &str, value: &Value) -> Descriptor {
+        self.add(media_type, value.to_string().into_bytes())
+    }
+
+    fn add_manifest(&mut self, config: &Value, layers: &[Descriptor]) -> Descriptor {
+        let config = self.add_json(CONFIG, config);
+        self.add_json(MANIFEST, &json!({"schemaVersion": 2, "mediaType": MANIFEST, "config": config, "layers": layers}))
+    }
+
+    fn get(&self, descriptor: &Descriptor) -> Result<&[u8]> {
+        self.0
+            .get(&descriptor.digest)
+            .map(Vec::as_slice)
+            .with_context(|| format!("the image lacks {}", descriptor.digest))
+    }
+
+    fn manifest(&self, descriptor: &Descriptor) -> Result<Manifest> {
+        serde_json::from_slice(self.get(descriptor)?)
+            .with_context(|| format!("{} is no image manifest", descriptor.digest))
+    }
+}
+
+pub struct Image {
+    root: Descriptor,
+    blobs: Blobs,
+}
+
+impl Image {
+    pub fn digest(&self) -> &str {
+        &self.root.digest
+    }
+
+    pub fn of_bundle(bundle: &Bundle) -> Result<Self> {
+        let mut blobs = Blobs::default();
+        let (packed, diff_id) = layer::pack("", &bundle.tree)?;
+        let layer = blobs.add(LAYER, packed);
+        // Nothing in a bundle runs, but the format wants a platform. A fixed one keeps the digest the same everywhere.
+        let config = json!({
+            "architecture": "amd64",
+            "os": "linux",
+            "config": {"Labels": bundle.labels},
+            "rootfs": {"type": "layers", "diff_ids": [diff_id]},
+        });
+        Ok(Self { root: blobs.add_manifest(&config, &[layer]), blobs })
+    }
+
+    /// `base`, which has `/bin/opm`, serving `catalog`: on every Linux platform that it has.
+    pub fn of_catalog(catalog: &Tree, base: Image) -> Result<Self> {
+        let (packed, diff_id) = layer::pack("configs/", catalog)?;
+        let platforms = base.platforms()?;
+        let mut blobs = base.blobs;
+        let layer = blobs.add(LAYER, packed);
+        let mut manifests = Vec::new();
+        for platform in platforms {
+            let Manifest { config, mut layers, .. } = blobs.manifest(&platform)?;
+            let config = blobs.get(&config.context("the base image has no configuration")?)?;
+            let config = serving_config(config, &diff_id).context("cannot read the base image's configuration")?;
+            layers
+                .iter_mut()
+                .filter(|each| each.media_type == DOCKER_LAYER)
+                .for_each(|each| each.media_type = LAYER.into());
+            layers.push(layer.clone());
+            manifests.push(Descriptor { platform: platform.platform, ..blobs.add_manifest(&config, &layers) });
+        }
+        let root = match &manifests[..] {
+            [only] => Descriptor { platform: Value::Null, ..only.clone() },
+            _ => blobs.add_json(INDEX, &json!({"schemaVersion": 2, "mediaType": INDEX, "manifests": manifests})),
+        };
+        Ok(Self { root, blobs })
+    }
+
+    /// The files of a bundle's image.
+    pub fn bundle_files(&self, name: &str) -> Result<Tree> {
+        let mut tree = Tree::new(name);
+        for layer in self.blobs.manifest(&self.platforms()?[0])?.layers {
+            layer::unpack(self.blobs.get(&layer)?, &FOLDERS, &mut tree)
+                .with_context(|| format!("cannot unpack {name}"))?;
+        }
+        Ok(tree)
+    }
+
+    /// The manifests of the image's Linux platforms: at least one.
+    fn platforms(&self) -> Result<Vec<Descriptor>> {
+        let root = self.blobs.manifest(&self.root)?;
+        if root.config.is_some() {
+            return Ok(vec![self.root.clone()]);
+        }
+        let linux: Vec<Descriptor> = root.manifests.into_iter().filter(is_linux).collect();
+        ensure!(!linux.is_empty(), "the image is for no Linux platform");
+        Ok(linux)
+    }
+
+    /// Everything that the root refers to, each part before the manifest that names it, and last the root.
+    fn parts(&self) -> Result<Vec<Descriptor>> {
+        let (mut parts, mut pending) = (Vec::new(), vec![self.root.clone()]);
+        while let Some(part) = pending.pop() {
+            if part.is_manifest() {
+                pending.extend(self.blobs.manifest(&part)?.children());
+            }
+            parts.push(part);
+        }
+        parts.reverse();
+        Ok(parts)
+    }
+}
+
+/// An index also lists attestations, as the platform `unknown`.
+fn is_linux(manifest: &Descriptor) -> bool {
+    manifest.platform["os"] == "linux"
+}
+
+fn serving_config(base: &[u8], diff_id: &str) -> Result<Value> {
+    let mut config: Value = serde_json::from_slice(base)?;
+    let Some(Value::Array(layers)) = config.pointer_mut("/rootfs/diff_ids") else { bail!("it lists no layers") };
+    layers.push(diff_id.into());
+    if let Some(Value::Array(history)) = config.get_mut("history") {
+        history.push(json!({"created_by": "paddock-bundle catalog build"}));
+    }
+    // Without --cache-dir, opm builds its cache at start; with it, a cache that was not built into the image is fatal.
+    let serve = json!({"config": {
+        "Entrypoint": ["/bin/opm"],
+        "Cmd": ["serve", "/configs"],
+        "ExposedPorts": {"50051/tcp": {}},
+        "Labels": {"operators.operatorframework.io.index.configs.v1": "/configs"},
+    }});
+    json_patch::merge(&mut config, &serve);
+    Ok(config)
+}
+
+fn digest(contents: &[u8]) -> String {
+    Sha256::digest(contents).iter().fold("sha256:".to_owned(), |text, byte| format!("{text}{byte:02x}"))
+}

@@ -1,0 +1,124 @@
+//! Files held in memory, so that every command can finish and check its work before it touches the disk.
+
+use std::{
+    collections::BTreeMap,
+    fs,
+    path::{Path, PathBuf},
+};
+
+use anyhow::{Context, Result, ensure};
+
+use crate::yaml::{self, Location};
+
+/// Deeper than this, a folder can only be a loop of symbolic links.
+const MAX_DEPTH: usize = 24;
+
+#[derive(Clone, Debug, Default)]
+pub struct Tree {
+    /// Where the files are from, for messages.
+    pub root: PathBuf,
+    /// Contents by path below the root, with `/` between folders.
+    pub files: BTreeMap<String, Vec<u8>>,
+}
+
+impl Tree {
+    pub fn new(root: impl Into<PathBuf>) -> Self {
+        Self { root: root.into(), files: BTreeMap::new() }
+    }
+
+    /// Reads what there is of `folders` below `root`.
+    pub fn read(root: &Path, folders: &[&str]) -> Result<Self, yaml::Error> {
+        let mut tree = Self::new(root);
+        for folder in folders.iter().filter(|folder| root.join(folder).is_dir()) {
+            for path in list(&root.join(folder), &|_| true)? {
+                let path = format!("{folder}/{path}");
+                let contents = yaml::read_bytes(&root.join(&path))?;
+                tree.files.insert(path, contents);
+            }
+        }
+        Ok(tree)
+    }
+
+    pub fn insert(&mut self, path: impl Into<String>, contents: impl Into<Vec<u8>>) {
+        self.files.insert(path.into(), contents.into());
+    }
+
+    /// The name that a file goes by in messages.
+    pub fn name(&self, path: &str) -> String {
+        self.root.join(path).display().to_string()
+    }
+
+    /// What writing this tree would change on disk, where it takes the place of `old`.
+    pub fn changes_from(&self, old: &Tree) -> Changes {
+        let written = self.files.iter().filter(|(path, contents)| old.files.get(*path) != Some(contents));
+        let removed = old.files.keys().filter(|path| !self.files.contains_key(*path));
+        Changes {
+            written: written.map(|(path, contents)| (self.root.join(path), contents.clone())).collect(),
+            removed: removed.map(|path| self.root.join(path)).collect(),
+        }
+    }
+}
+
+#[derive(Default)]
+pub struct Changes {
+    pub written: Vec<(PathBuf, Vec<u8>)>,
+    pub removed: Vec<PathBuf>,
+}
+
+impl Changes {
+    pub fn is_empty(&self) -> bool {
+        self.written.is_empty() && self.removed.is_empty()
+    }
+
+    /// Writes every file beside its place before it moves any, so that a full disk leaves the old files whole.
+    pub fn apply(&self) -> Result<()> {
+        let failed = |path: &Path| format!("cannot write {}", path.display());
+        let mut staged = Vec::new();
+        for (path, contents) in &self.written {
+            staged.push((stage(path, contents).with_context(|| failed(path))?, path));
+        }
+        for (file, path) in staged {
+            file.persist(path).with_context(|| failed(path))?;
+        }
+        for path in &self.removed {
+            fs::remove_file(path).with_context(|| format!("cannot remove {}", path.display()))?;
+        }
+        Ok(())
+    }
+}
+
+fn stage(path: &Path, contents: &[u8]) -> Result<tempfile::TempPath> {
+    ensure!(!path.is_dir(), "a folder has that name");
+    let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+    fs::create_dir_all(folder)?;
+    // Unlike tempfile's own files, this one gets the usual permissions.
+    let staged = tempfile::Builder::new().make_in(folder, |path| fs::File::create_new(path))?.into_temp_path();
+    fs::write(&staged, contents)?;
+    Ok(staged)
+}
+
+/// The paths of the files below `root`, in order. Files and folders whose path is not `wanted` are passed over.
+pub fn list(root: &Path, wanted: &dyn Fn(&str) -> bool) -> Result<Vec<String>, yaml::Error> {
+    let (mut files, mut folders) = (Vec::new(), vec![String::new()]);
+    while let Some(folder) = folders.pop() {
+        let failed = |reason: String| Location::file(root.join(&folder).display().to_string()).error(reason);
+        if folder.matches('/').count() > MAX_DEPTH {
+            return Err(failed("folders are nested too deep; is there a loop of symbolic links?".to_owned()));
+        }
+        let entries = fs::read_dir(root.join(&folder)).and_then(Iterator::collect::<Result<Vec<_>, _>>);
+        for entry in entries.map_err(|error| failed(format!("cannot read this folder: {error}")))? {
+            let path = format!("{folder}{}", entry.file_name().to_string_lossy());
+            match (wanted(&path), entry.path().is_dir()) {
+                (false, _) => {}
+                (true, true) => folders.push(path + "/"),
+                (true, false) => files.push(path),
+            }
+        }
+    }
+    files.sort();
+    Ok(files)
+}
+
+pub fn file_name(path: &str) -> &str {
+    path.rsplit('/').next().unwrap_or(path)
+}

@@ -1,0 +1,101 @@
+//! The bundle as files: its layout, size, annotations and dependencies.
+
+use std::io::Write;
+
+use flate2::{Compression, write::GzEncoder};
+
+use super::rules::*;
+use crate::{
+    olm::{
+        bundle::{self, Bundle},
+        finding::Findings,
+        names,
+        range::Range,
+    },
+    yaml::{Location, Node},
+};
+
+/// OLM unpacks a bundle into one ConfigMap, each file gzipped.
+const MAX_GZIPPED: usize = 1 << 20;
+
+pub fn check(bundle: &Bundle, findings: &mut Findings) {
+    for path in bundle.tree.files.keys().filter(|path| path.starts_with("manifests/") && !bundle::is_manifest(path)) {
+        findings
+            .add_error(LAYOUT, Location::file(bundle.tree.name(path)).error("the file is hidden or in a subfolder"));
+    }
+    for document in &bundle.unread {
+        findings.add(SECOND_DOCUMENT, &document.root(), "OLM reads only the first document of a file");
+    }
+    for repeated in &bundle.repeated_keys {
+        findings.add_error(REPEATED_KEY, repeated.clone());
+    }
+    annotations(bundle, findings);
+    size(bundle, findings);
+    for dependency in bundle.dependencies() {
+        if let Err(reason) = check_dependency(&dependency) {
+            findings.add(DEPENDENCY, &dependency, reason);
+        }
+    }
+}
+
+fn annotations(bundle: &Bundle, findings: &mut Findings) {
+    for (name, wanted) in [("mediatype", "registry+v1"), ("manifests", "manifests/"), ("metadata", "metadata/")] {
+        if bundle.annotation_text(name) != wanted {
+            findings.add(ANNOTATION, &bundle.annotation(name), format!("bundle.{name}.v1 must be {wanted}"));
+        }
+    }
+    if !names::is_label(bundle.package()) {
+        let message = format!("the package's name must be a DNS label, and is {:?}", bundle.package());
+        findings.add(ANNOTATION, &bundle.annotation("package"), message);
+    }
+    if bundle.channels().is_empty() {
+        findings.add(ANNOTATION, &bundle.annotation("channels"), "the bundle is in no channel");
+    }
+    let default = bundle.annotation("channel.default");
+    if !default.is_absent() && bundle.annotation_text("channel.default").is_empty() {
+        findings.add(ANNOTATION, &default, "the default channel is empty");
+    }
+    for channel in bundle.channels() {
+        if !["stable", "fast", "candidate"].iter().any(|prefix| channel.starts_with(prefix)) {
+            findings.add(
+                CHANNEL_NAME,
+                &bundle.annotation("channels"),
+                format!("channel {channel:?} has an unusual name"),
+            );
+        }
+    }
+}
+
+fn size(bundle: &Bundle, findings: &mut Findings) {
+    let gzipped = |contents: &Vec<u8>| {
+        let mut encoder = GzEncoder::new(Vec::new(), Compression::default());
+        encoder.write_all(contents).and_then(|()| encoder.finish()).map_or(contents.len(), |packed| packed.len())
+    };
+    let near = MAX_GZIPPED * 85 / 100;
+    if bundle.tree.files.values().map(Vec::len).sum::<usize>() < near {
+        return;
+    }
+    let size: usize = bundle.tree.files.values().map(gzipped).sum();
+    if size > near {
+        let message = format!("the files take {} KiB gzipped, and OLM holds {} KiB", size >> 10, MAX_GZIPPED >> 10);
+        let rule = if size > MAX_GZIPPED { SIZE } else { SIZE_NEAR_LIMIT };
+        findings.add_error(rule, Location::file(bundle.tree.name("manifests")).error(message));
+    }
+}
+
+fn check_dependency(dependency: &Node) -> Result<(), String> {
+    let (kind, value) = (dependency.get("type").str(), dependency.get("value"));
+    let needed: &[&str] = match kind {
+        "olm.package" => &["packageName", "version"],
+        "olm.gvk" => &["group", "kind", "version"],
+        "olm.label" => &["label"],
+        "olm.constraint" if value.value().is_object() => &[],
+        "olm.constraint" => return Err("an olm.constraint needs a value".to_owned()),
+        _ => return Err(format!("{kind:?} is no type of dependency")),
+    };
+    match needed.iter().find(|field| value.get(field).str().is_empty()) {
+        Some(missing) => Err(format!("an {kind} dependency needs value.{missing}, as text")),
+        None if kind == "olm.package" => value.get("version").str().parse::<Range>().map(drop),
+        None => Ok(()),
+    }
+}

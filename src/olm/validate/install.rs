@@ -1,0 +1,107 @@
+//! What the CSV installs: Deployments, rights and webhooks.
+
+use super::rules::*;
+use crate::{
+    olm::{
+        bundle::{Bundle, CERTIFICATE_PATHS, containers, strings},
+        finding::Findings,
+    },
+    yaml::Node,
+};
+
+pub fn check(bundle: &Bundle, findings: &mut Findings) {
+    deployments(bundle, findings);
+    for list in ["permissions", "clusterPermissions"].map(|list| bundle.csv.at("spec.install.spec").get(list)) {
+        list.items().flat_map(|entry| entry.get("rules").items()).for_each(|rule| rights(&rule, findings));
+    }
+    bundle.webhooks().for_each(|definition| webhook(bundle, &definition, findings));
+}
+
+fn deployments(bundle: &Bundle, findings: &mut Findings) {
+    let mut seen = Vec::new();
+    for deployment in bundle.deployments() {
+        let name = deployment.get("name").str();
+        if seen.contains(&name) {
+            findings.add(DEPLOYMENT, &deployment, format!("Deployment {name} is listed twice"));
+        }
+        seen.push(name);
+        let labels = deployment.at("spec.template.metadata.labels");
+        for (key, wanted) in deployment.at("spec.selector.matchLabels").fields() {
+            if labels.get(key).value() != wanted.value() {
+                findings.add(
+                    DEPLOYMENT,
+                    &wanted,
+                    format!("Deployment {name} selects {key}, which its pods do not have"),
+                );
+            }
+        }
+        for container in deployment.at("spec.template.spec.containers").items() {
+            // Kubernetes takes limits for requests, but operator-sdk asks for the requests themselves.
+            if container.at("resources.requests").fields().next().is_none() {
+                let message = format!("container {} requests no resources", container.get("name").str());
+                findings.add(RESOURCE_REQUESTS, &container, message);
+            }
+        }
+        if bundle.webhooks().any(|webhook| webhook.get("deploymentName").str() == name) {
+            for path in containers(&deployment)
+                .flat_map(|each| each.get("volumeMounts").items())
+                .map(|mount| mount.get("mountPath"))
+            {
+                if CERTIFICATE_PATHS.contains(&path.str().trim_end_matches('/')) {
+                    findings.add(WEBHOOK_CERTIFICATE, &path, format!("OLM replaces what is mounted at {}", path.str()));
+                }
+            }
+        }
+    }
+    if seen.is_empty() {
+        findings.add(DEPLOYMENT, &bundle.csv.at("spec.install.spec.deployments"), "the CSV installs no Deployment");
+    }
+}
+
+fn has(rule: &Node, list: &str, wanted: &[&str]) -> bool {
+    strings(&rule.get(list)).iter().any(|item| wanted.contains(item))
+}
+
+fn rights(rule: &Node, findings: &mut Findings) {
+    if has(rule, "apiGroups", &["apiextensions.k8s.io"])
+        && has(rule, "resources", &["customresourcedefinitions", "*"])
+        && has(rule, "verbs", &["create", "patch", "*"])
+    {
+        findings.add(CRD_RIGHTS, rule, "the operator may create or patch CRDs");
+    }
+    // A rule names no version, so only a resource that is gone in every version is worth a word.
+    if has(rule, "apiGroups", &["policy"]) && has(rule, "resources", &["podsecuritypolicies"]) {
+        findings.add(API_DEPRECATED, rule, "podsecuritypolicies were removed in Kubernetes 1.25");
+    }
+}
+
+fn webhook(bundle: &Bundle, webhook: &Node, findings: &mut Findings) {
+    let (kind, deployment) = (webhook.get("type"), webhook.get("deploymentName"));
+    if !["ValidatingAdmissionWebhook", "MutatingAdmissionWebhook", "ConversionWebhook"].contains(&kind.str()) {
+        findings.add(WEBHOOK, &kind, format!("{:?} is no type of webhook", kind.str()));
+    }
+    if !bundle.deployments().any(|known| known.get("name").value() == deployment.value()) {
+        findings.add(WEBHOOK, &deployment, format!("the CSV has no Deployment {:?}", deployment.str()));
+    }
+    for rule in webhook.get("rules").items() {
+        let configurations = ["*", "mutatingwebhookconfigurations", "validatingwebhookconfigurations"];
+        if has(&rule, "apiGroups", &["*", "operators.coreos.com"])
+            || has(&rule, "apiGroups", &["admissionregistration.k8s.io"]) && has(&rule, "resources", &configurations)
+        {
+            findings.add(
+                WEBHOOK,
+                &rule,
+                "OLM refuses a webhook on all groups, on its own group, or on webhook configurations",
+            );
+        }
+    }
+    if kind.str() == "ConversionWebhook" && bundle.install_modes() != ["AllNamespaces"] {
+        let message = "a CSV with a conversion webhook supports a mode other than AllNamespaces";
+        findings.add(CONVERSION_WEBHOOK, &bundle.csv.at("spec.installModes"), message);
+    }
+    for crd in webhook.get("conversionCRDs").items() {
+        if !bundle.owned().any(|owned| owned.get("name").value() == crd.value()) {
+            findings.add(CONVERSION_WEBHOOK, &crd, format!("the CSV converts {}, and does not own it", crd.str()));
+        }
+    }
+}

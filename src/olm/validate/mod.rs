@@ -1,0 +1,47 @@
+//! Judges any bundle by the rules of operator-sdk, OperatorHub and the scorecard, and by what OLM would trip over.
+//!
+//! An error means that OLM, opm or OperatorHub refuses the bundle, or silently drops part of it. All else is a warning.
+
+mod crds;
+mod csv;
+mod examples;
+mod files;
+mod install;
+mod listing;
+mod objects;
+pub mod olm_v1;
+pub mod rules;
+mod schema;
+
+use semver::Version;
+
+use super::{
+    bundle::{Bundle, Unusable},
+    finding::Findings,
+};
+
+/// `kube_version` is a Kubernetes release that the bundle must work on.
+pub fn check(bundle: &Bundle, kube_version: Option<&Version>) -> Findings {
+    let mut findings = Findings::default();
+    for check in [files::check, csv::check, install::check, crds::check, examples::check, listing::check] {
+        check(bundle, &mut findings);
+    }
+    objects::check(bundle, kube_version, &mut findings);
+    findings.sorted()
+}
+
+/// The one finding on files that are no bundle at all.
+pub fn explain(unusable: Unusable) -> Findings {
+    let mut findings = Findings::default();
+    match unusable {
+        Unusable::Syntax(error) => findings.add_error(rules::SYNTAX, error),
+        Unusable::Layout(error) => findings.add_error(rules::LAYOUT, error),
+        Unusable::CsvCount(error) => findings.add_error(rules::CSV_COUNT, error),
+    }
+    findings
+}
+
+/// Fails if the bundle has errors, so that none is published.
+pub fn require_valid(bundle: &Bundle) -> anyhow::Result<()> {
+    check(bundle, None).refuse_errors(&bundle.tree.root.display().to_string()).map(drop)
+}

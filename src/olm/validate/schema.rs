@@ -1,0 +1,121 @@
+//! Holds documents against schemas: the CSV against its own, and examples against their CRDs'.
+
+use std::sync::LazyLock;
+
+use k8s_openapi::api::{apps::v1::DeploymentSpec, rbac::v1::PolicyRule};
+use serde_json::Value;
+
+use super::rules::{CSV_FIELD, UNKNOWN_FIELD};
+use crate::{
+    olm::{crd::keeps_unknown_fields, finding::Findings},
+    yaml::{self, Node},
+};
+
+/// The CSV's schema, with all that it refers to under `$defs`.
+static CSV: LazyLock<Value> = LazyLock::new(|| {
+    let mut schema =
+        yaml::parse("csv.schema.yaml", include_str!("csv.schema.yaml")).expect("valid YAML").remove(0).value;
+    let mut generator = schemars::SchemaGenerator::default();
+    let (deployment, rule) = (generator.subschema_for::<DeploymentSpec>(), generator.subschema_for::<PolicyRule>());
+    schema["$defs"] = generator.take_definitions(false).into();
+    schema["$defs"]["Deployment"] = deployment.to_value();
+    schema["$defs"]["Rule"] = rule.to_value();
+    schema
+});
+
+pub fn check_csv(csv: &Node, findings: &mut Findings) {
+    check_shape(csv, &CSV, findings);
+}
+
+fn check_shape(node: &Node, schema: &Value, findings: &mut Findings) {
+    if node.is_absent() {
+        return;
+    }
+    if let Some(name) = schema["$ref"].as_str().and_then(|reference| reference.rsplit('/').next()) {
+        // These two are published as text, and may be numbers as well.
+        if !name.ends_with("Quantity") && !name.ends_with("IntOrString") {
+            check_shape(node, &CSV["$defs"][name], findings);
+        }
+        return;
+    }
+    let (fits, wanted) = match schema["type"].as_str() {
+        Some("object") => (node.value().is_object(), "a mapping"),
+        Some("array") => (node.value().is_array(), "a list"),
+        Some("string") => (node.value().is_string(), "text; put it in quotes"),
+        Some("integer") => (node.value().is_i64(), "a whole number"),
+        Some("boolean") => (node.value().is_boolean(), "true or false"),
+        _ => return,
+    };
+    if !fits {
+        return findings.add(CSV_FIELD, node, format!("{} must be {wanted}", node.path()));
+    }
+    let required = schema["required"].as_array().into_iter().flatten().filter_map(Value::as_str);
+    for missing in required.map(|name| node.get(name)).filter(Node::is_absent) {
+        findings.add(CSV_FIELD, &missing, format!("{} is missing", missing.path()));
+    }
+    node.items().for_each(|item| check_shape(&item, &schema["items"], findings));
+    for (name, field) in node.fields() {
+        match (&schema["properties"][name], schema["properties"].as_object()) {
+            (Value::Null, Some(known)) => {
+                let near = known.keys().find(|known| known.eq_ignore_ascii_case(name));
+                let hint = near.map(|near| format!("; did you mean {near}?")).unwrap_or_default();
+                findings.add(UNKNOWN_FIELD, &field, format!("OLM drops the unknown field {}{hint}", field.path()));
+            }
+            (Value::Null, None) => check_shape(&field, &schema["additionalProperties"], findings),
+            (schema, _) => check_shape(&field, schema, findings),
+        }
+    }
+}
+
+/// Where and why an API server would refuse or prune `resource`. CEL rules are not run.
+pub fn faults<'a>(resource: &Node<'a>, schema: &Value) -> Vec<(Node<'a>, String)> {
+    let mut faults = Vec::new();
+    let stored = admit(resource, schema, true, &mut faults);
+    // OpenAPI 3.0 schemas are JSON Schema's fourth draft, but for nulls, which `admit` has dealt with.
+    match jsonschema::draft4::options().should_validate_formats(false).build(schema) {
+        Ok(validator) => {
+            for error in validator.iter_errors(&stored).filter(|error| !error.instance().is_null()) {
+                let pointer = error.instance_path().to_string();
+                let field = pointer.split('/').skip(1).fold(resource.clone(), |node, step| match step.parse() {
+                    Ok(index) if node.value().is_array() => node.item(index),
+                    _ => node.get(&step.replace("~1", "/").replace("~0", "~")),
+                });
+                faults.push((field, error.to_string()));
+            }
+        }
+        Err(error) => faults.push((resource.clone(), format!("the CRD's schema cannot be used to check it: {error}"))),
+    }
+    faults
+}
+
+/// Prunes and defaults a value, as an API server does before it validates.
+fn admit<'a>(node: &Node<'a>, schema: &Value, is_resource: bool, faults: &mut Vec<(Node<'a>, String)>) -> Value {
+    if schema["x-kubernetes-int-or-string"] == true && !node.value().is_i64() && !node.value().is_string() {
+        faults.push((node.clone(), format!("{} is neither a whole number nor text", node.value())));
+    }
+    if schema["type"] == "array" && node.value().is_array() {
+        return node.items().map(|item| admit(&item, &schema["items"], false, faults)).collect();
+    }
+    if schema["type"] != "object" || !node.value().is_object() {
+        return node.value().clone();
+    }
+    let is_resource = is_resource || schema["x-kubernetes-embedded-resource"] == true;
+    let properties = schema["properties"].as_object().into_iter().flatten();
+    let mut stored: Value =
+        properties.filter_map(|(name, field)| Some((name.clone(), field.get("default")?.clone()))).collect();
+    for (name, field) in node.fields() {
+        let known =
+            [&schema["properties"][name], &schema["additionalProperties"]].into_iter().find(|known| known.is_object());
+        stored[name] = match known {
+            _ if is_resource && ["apiVersion", "kind", "metadata"].contains(&name) => field.value().clone(),
+            Some(known) if field.is_absent() && known["nullable"] != true => continue,
+            Some(known) if !field.is_absent() => admit(&field, known, false, faults),
+            None if !keeps_unknown_fields(schema) => {
+                faults.push((field, "the schema has no such field".to_owned()));
+                continue;
+            }
+            _ => field.value().clone(),
+        };
+    }
+    stored
+}
