@@ -2,4 +2,5 @@
 
 mod agent_image;
 mod azure_stand_in;
+mod kubefed;
 mod myapp;

@@ -5,4 +5,4 @@ mod myapp;
 
 use crate::runtime::Controller;
 
-pub const ALL: &[Controller] = &[myapp::CONTROLLER];
+pub const ALL: &[Controller] = &[myapp::CONTROLLER, kubefed::OPERATOR, kubefed::CONTROL_PLANE];

@@ -46,6 +46,10 @@ fn environment(install: &Install) -> Vec<Value> {
     if install.policy_namespace != install.namespace {
         variables.push(json!({"name": "POLICY_NAMESPACE", "value": install.policy_namespace}));
     }
+    if !install.trusted.is_empty() {
+        variables
+            .push(json!({"name": "TRUSTED_NAMESPACES", "value": Vec::from_iter(install.trusted.clone()).join(",")}));
+    }
     // OLM's tools mirror and pin the images in variables with this prefix.
     variables.push(match install.package {
         Package::Paddock => json!({"name": "RELATED_IMAGE_AGENT", "value": install.agent_image}),

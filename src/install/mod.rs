@@ -18,6 +18,8 @@ pub struct Install {
     pub policy_namespace: String,
     /// Empty for all namespaces.
     pub watched: BTreeSet<String>,
+    /// Further namespaces whose KubeFed resources may act on the whole cluster.
+    pub trusted: BTreeSet<String>,
     pub image: String,
     pub agent_image: String,
 }

@@ -81,8 +81,8 @@ impl Client {
     }
 
     /// A client of another cluster, under this one's leadership and metrics.
-    pub fn for_cluster(&self, config: kube::Config) -> Result<Self, ApiError> {
-        Self::for_operator(config, self.metrics.clone(), self.leadership.clone())
+    pub fn for_cluster(&self, kube: kube::Client) -> Self {
+        Self { kube, ..self.clone() }
     }
 
     pub fn with_timeout(&self, timeout: Duration) -> Self {

@@ -50,6 +50,10 @@ pub struct Settings {
     /// Addresses to try in turn.
     pub webhook_address: Vec<SocketAddr>,
     pub webhook_cert_dir: PathBuf,
+    /// The image of KubeFed's control plane and webhook.
+    pub kubefed_image: String,
+    /// Where, besides `namespace`, a resource may ask for cluster-wide rights.
+    pub trusted_namespaces: BTreeSet<String>,
 }
 
 #[derive(Clone)]

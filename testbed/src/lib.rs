@@ -3,6 +3,7 @@
 mod api;
 pub mod azure;
 mod control_plane;
+pub mod federation;
 mod fixtures;
 pub mod kubelet;
 mod operator;

@@ -18,8 +18,8 @@ pub const CONFIG_NAME: &str = "kubefed";
 #[derive(CustomResource, Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[kube(group = "core.kubefed.io", version = "v1beta1", kind = "KubeFedConfig", namespaced)]
 #[kube(doc = "The settings of the control plane in this namespace. It must be named kubefed.")]
-#[kube(printcolumn(name = "Scope", type_ = "string", json_path = ".spec.scope"))]
-#[kube(printcolumn(name = "Age", type_ = "date", json_path = ".metadata.creationTimestamp"))]
+#[kube(printcolumn = r#"{"name":"Scope","type":"string","jsonPath":".spec.scope"}"#)]
+#[kube(printcolumn = r#"{"name":"Age","type":"date","jsonPath":".metadata.creationTimestamp"}"#)]
 #[serde(rename_all = "camelCase")]
 pub struct KubeFedConfigSpec {
     /// Cluster to federate every namespace, Namespaced for this one alone. It cannot be changed.

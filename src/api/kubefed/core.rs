@@ -38,9 +38,9 @@ impl Switch {
 #[derive(CustomResource, Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[kube(group = "core.kubefed.io", version = "v1beta1", kind = "KubeFedCluster", namespaced, shortname = "kfc")]
 #[kube(status = "KubeFedClusterStatus", doc = "A member of the federation. kubefedctl join creates one.")]
-#[kube(printcolumn(name = "Age", type_ = "date", json_path = ".metadata.creationTimestamp"))]
-#[kube(printcolumn(name = "Ready", type_ = "string", json_path = ".status.conditions[?(@.type=='Ready')].status"))]
-#[kube(printcolumn(name = "Kubernetes-Version", type_ = "string", json_path = ".status.kubernetesVersion"))]
+#[kube(printcolumn = r#"{"name":"Age","type":"date","jsonPath":".metadata.creationTimestamp"}"#)]
+#[kube(printcolumn = r#"{"name":"Ready","type":"string","jsonPath":".status.conditions[?(@.type=='Ready')].status"}"#)]
+#[kube(printcolumn = r#"{"name":"Kubernetes-Version","type":"string","jsonPath":".status.kubernetesVersion"}"#)]
 #[serde(rename_all = "camelCase")]
 pub struct KubeFedClusterSpec {
     /// The member's API server: a URL, or host[:port] for HTTPS.
@@ -130,8 +130,8 @@ pub struct ClusterCondition {
 #[derive(CustomResource, Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[kube(group = "core.kubefed.io", version = "v1beta1", kind = "FederatedTypeConfig", namespaced, shortname = "ftc")]
 #[kube(status = "FederatedTypeConfigStatus", doc = "Turns on propagation of one kind. kubefedctl enable creates one.")]
-#[kube(printcolumn(name = "Propagation", type_ = "string", json_path = ".status.propagationController"))]
-#[kube(printcolumn(name = "Age", type_ = "date", json_path = ".metadata.creationTimestamp"))]
+#[kube(printcolumn = r#"{"name":"Propagation","type":"string","jsonPath":".status.propagationController"}"#)]
+#[kube(printcolumn = r#"{"name":"Age","type":"date","jsonPath":".metadata.creationTimestamp"}"#)]
 #[serde(rename_all = "camelCase")]
 pub struct FederatedTypeConfigSpec {
     /// The kind that is written to members.

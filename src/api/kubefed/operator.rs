@@ -9,26 +9,37 @@ use super::core::Scope;
 
 /// The control plane to install.
 #[derive(CustomResource, Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[kube(group = "operator.kubefed.io", version = "v1alpha1", kind = "KubeFed", namespaced, status = "InstallStatus")]
+#[kube(group = "operator.kubefed.io", version = "v1alpha1", kind = "KubeFed", namespaced, status = "KubeFedStatus")]
 #[kube(doc = "Installs a KubeFed control plane in its namespace.")]
-#[kube(printcolumn(name = "Scope", type_ = "string", json_path = ".spec.scope"))]
-#[kube(printcolumn(name = "Version", type_ = "string", json_path = ".status.version"))]
-#[kube(printcolumn(name = "Ready", type_ = "string", json_path = ".status.conditions[?(@.type=='Ready')].status"))]
-#[kube(printcolumn(name = "Reason", type_ = "string", json_path = ".status.conditions[?(@.type=='Ready')].reason"))]
-#[kube(printcolumn(name = "Age", type_ = "date", json_path = ".metadata.creationTimestamp"))]
+#[kube(printcolumn = r#"{"name":"Scope","type":"string","jsonPath":".spec.scope"}"#)]
+#[kube(printcolumn = r#"{"name":"Version","type":"string","jsonPath":".status.version"}"#)]
+#[kube(printcolumn = r#"{"name":"Ready","type":"string","jsonPath":".status.conditions[?(@.type=='Ready')].status"}"#)]
+#[kube(printcolumn = r#"{"name":"Reason","type":"string","jsonPath":".status.conditions[?(@.type=='Ready')].reason"}"#)]
+#[kube(printcolumn = r#"{"name":"Age","type":"date","jsonPath":".metadata.creationTimestamp"}"#)]
 pub struct KubeFedSpec {
     /// Cluster to federate every namespace, Namespaced for this one alone. Cluster is honoured only in the
     /// operator's own namespace and in those that its admin has named.
     pub scope: Scope,
 }
 
+/// How the control plane stands.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct KubeFedStatus {
+    /// The scope that it was granted; absent while it is refused.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Option<String>")]
+    pub scope: Option<Scope>,
+    #[serde(flatten)]
+    pub install: InstallStatus,
+}
+
 #[derive(CustomResource, Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[kube(group = "operator.kubefed.io", version = "v1alpha1", kind = "KubeFedWebHook", namespaced, no_spec)]
 #[kube(status = "InstallStatus", doc = "Installs KubeFed's admission webhook in its namespace.")]
-#[kube(printcolumn(name = "Version", type_ = "string", json_path = ".status.version"))]
-#[kube(printcolumn(name = "Ready", type_ = "string", json_path = ".status.conditions[?(@.type=='Ready')].status"))]
-#[kube(printcolumn(name = "Reason", type_ = "string", json_path = ".status.conditions[?(@.type=='Ready')].reason"))]
-#[kube(printcolumn(name = "Age", type_ = "date", json_path = ".metadata.creationTimestamp"))]
+#[kube(printcolumn = r#"{"name":"Version","type":"string","jsonPath":".status.version"}"#)]
+#[kube(printcolumn = r#"{"name":"Ready","type":"string","jsonPath":".status.conditions[?(@.type=='Ready')].status"}"#)]
+#[kube(printcolumn = r#"{"name":"Reason","type":"string","jsonPath":".status.conditions[?(@.type=='Ready')].reason"}"#)]
+#[kube(printcolumn = r#"{"name":"Age","type":"date","jsonPath":".metadata.creationTimestamp"}"#)]
 pub struct KubeFedWebHookFields {
     /// There is nothing to set: it may be empty, null or absent.
     #[serde(default, skip_serializing_if = "Option::is_none")]

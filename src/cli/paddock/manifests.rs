@@ -28,6 +28,9 @@ pub struct Manifests {
     /// Serve only these namespaces, with rights only in them
     #[arg(long, value_name = "LIST", value_delimiter = ',', value_parser = namespace)]
     watch_namespace: Vec<String>,
+    /// With paddock-kubefed: further namespaces that may hold a KubeFed of scope Cluster or a KubeFedWebHook
+    #[arg(long, value_name = "LIST", value_delimiter = ',', value_parser = namespace)]
+    trusted_namespace: Vec<String>,
     /// The operator's image
     #[arg(long, default_value = concat!("paddock:", env!("CARGO_PKG_VERSION")))]
     image: String,
@@ -58,6 +61,7 @@ impl Manifests {
             policy_namespace: self.policy_namespace.unwrap_or_else(|| self.namespace.clone()),
             namespace: self.namespace,
             watched: self.watch_namespace.into_iter().collect(),
+            trusted: self.trusted_namespace.into_iter().collect(),
             agent_image: self.agent_image.unwrap_or_else(|| install::agent_image_beside(&self.image)),
             image: self.image,
         };

@@ -48,6 +48,12 @@ pub struct Run {
     /// The folder with kubefed-webhook's tls.crt and tls.key
     #[arg(long, value_name = "DIR", default_value = "/var/serving-cert")]
     webhook_cert_dir: PathBuf,
+    /// The image that kubefed-operator runs control planes and the webhook from
+    #[arg(long, value_name = "IMAGE", env = "RELATED_IMAGE_KUBEFED", default_value = concat!("paddock:", env!("CARGO_PKG_VERSION")))]
+    kubefed_image: String,
+    /// Namespaces, besides the operator's own, that may hold a KubeFed of scope Cluster or a KubeFedWebHook
+    #[arg(long, value_name = "LIST", env = "TRUSTED_NAMESPACES", default_value = "")]
+    trusted_namespace: String,
     /// Work only while holding a Lease, so that several replicas can run
     #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_value = "false", default_missing_value = "true", action = clap::ArgAction::Set)]
     leader_elect: bool,
@@ -88,6 +94,13 @@ impl Run {
             dns_servers: self.dns_servers,
             webhook_address: self.webhook_bind_address.0,
             webhook_cert_dir: self.webhook_cert_dir,
+            kubefed_image: self.kubefed_image,
+            trusted_namespaces: self
+                .trusted_namespace
+                .split([',', ' ', '\n'])
+                .filter(|name| !name.is_empty())
+                .map(String::from)
+                .collect(),
         };
         let chosen = controllers::ALL.iter().filter(|controller| match self.controllers.as_slice() {
             [] => controller.package == Some(Package::Paddock),

@@ -9,6 +9,10 @@ const RBAC: &str = "rbac.authorization.k8s.io/v1";
 pub const CLUSTER: Kind = Kind::new(CORE, "KubeFedCluster", "kubefedclusters");
 pub const CONFIG: Kind = Kind::new(CORE, "KubeFedConfig", "kubefedconfigs");
 pub const TYPE_CONFIG: Kind = Kind::new(CORE, "FederatedTypeConfig", "federatedtypeconfigs");
+pub const KUBEFED: Kind = Kind::new("operator.kubefed.io/v1alpha1", "KubeFed", "kubefeds");
+pub const VERSION: Kind = Kind::new("core.kubefed.io/v1alpha1", "PropagatedVersion", "propagatedversions");
+pub const CLUSTER_VERSION: Kind =
+    Kind::new("core.kubefed.io/v1alpha1", "ClusterPropagatedVersion", "clusterpropagatedversions");
 
 pub const CLUSTER_ROLE: Kind = Kind::new(RBAC, "ClusterRole", "clusterroles");
 pub const CLUSTER_ROLE_BINDING: Kind = Kind::new(RBAC, "ClusterRoleBinding", "clusterrolebindings");

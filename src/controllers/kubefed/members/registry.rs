@@ -1,0 +1,255 @@
+//! Keeps the roster: a link and a prober for each KubeFedCluster.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use base64::Engine;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
+use k8s_openapi::jiff::Timestamp;
+use parking_lot::Mutex;
+use serde_json::{Value, json};
+use tokio::sync::{Semaphore, watch};
+use tokio::time::{Instant, MissedTickBehavior};
+
+use super::health::{self, Health, Probe};
+use super::{Link, Member, Roster, connection};
+use crate::api::kubefed::config::ClusterHealthCheck;
+use crate::api::kubefed::core::{KubeFedClusterSpec, KubeFedClusterStatus, TOKEN_KEY};
+use crate::controllers::kubefed::{kinds, parse_field};
+use crate::runtime::{Cache, Cached, Client, Context, Key, Kind, OnDemand, Problem, Queue, Scope, Task, Watch, digest};
+
+const NODE: Kind = Kind::new("v1", "Node", "nodes");
+const CONCURRENT_WRITES: usize = 8;
+/// Listing nodes is costly in a large cluster, so only one passed probe in this many does it.
+const PROBES_PER_SURVEY: u32 = 6;
+
+struct Cluster {
+    spec: Result<KubeFedClusterSpec, String>,
+    status: KubeFedClusterStatus,
+}
+
+pub struct Registry {
+    context: Context,
+    check: ClusterHealthCheck,
+    clusters: Cache<Cluster>,
+    tokens: OnDemand<Option<Vec<u8>>>,
+    entries: Mutex<BTreeMap<Key, Entry>>,
+    roster: watch::Sender<Arc<Roster>>,
+}
+
+struct Entry {
+    uid: String,
+    /// A digest of what the link was made from, or why none can be made.
+    credentials: Option<Result<String, String>>,
+    /// The last link that could be made. It outlives a Secret that is briefly missing.
+    link: Option<Link>,
+    health: Health,
+    prober: Option<Task>,
+}
+
+impl Registry {
+    pub async fn start(context: &Context, check: ClusterHealthCheck) -> (watch::Receiver<Arc<Roster>>, Task) {
+        let watch = |kind| Watch::new(&context.client, kind, Scope::namespace(&context.settings.namespace));
+        let queue = Queue::default();
+        let (on_token, on_cluster) = (queue.clone(), queue.clone());
+        let registry = Arc::new(Self {
+            context: context.clone(),
+            check,
+            clusters: Cache::start(watch(kinds::CLUSTER), |object| Cluster {
+                spec: parse_field(object, "spec"),
+                status: parse_field(object, "status").unwrap_or_default(),
+            }),
+            tokens: OnDemand::start(watch(Kind::SECRET), token_of, move |key| on_token.add(key)),
+            entries: Mutex::default(),
+            roster: watch::Sender::default(),
+        });
+        registry.clusters.on_change(move |change| change.states().for_each(|it| on_cluster.add(it.meta.key.clone())));
+        registry.clusters.filled().await;
+        for cluster in registry.clusters.all() {
+            // The queue holds each of them too, and retries a failure.
+            let _ = registry.reconcile(cluster.meta.key.clone()).await;
+        }
+        let roster = registry.roster.subscribe();
+        let run = async move {
+            let _probers = StopProbers(registry.clone());
+            queue.run(&registry.context, "kubefed-clusters", 4, |key| registry.reconcile(key)).await;
+        };
+        (roster, Task::spawn(run))
+    }
+
+    async fn reconcile(self: &Arc<Self>, key: Key) -> Result<(), Problem> {
+        let Some(cluster) = self.clusters.get(&key) else {
+            self.entries.lock().remove(&key);
+            self.tokens.forget(&key);
+            self.publish();
+            return Ok(());
+        };
+        let credentials = self.credentials(&cluster).await;
+        {
+            let mut entries = self.entries.lock();
+            if entries.get(&key).is_some_and(|entry| entry.uid != cluster.meta.uid) {
+                entries.remove(&key);
+            }
+            let entry = entries.entry(key).or_insert_with(|| Entry {
+                uid: cluster.meta.uid.clone(),
+                credentials: None,
+                link: None,
+                health: if matches!(credentials, Ok(Err(_))) {
+                    Health::default()
+                } else {
+                    Health::resume(&cluster.view.status)
+                },
+                prober: None,
+            });
+            if let Ok(credentials) = &credentials {
+                self.connect(&cluster.meta.key, entry, credentials);
+            }
+        }
+        self.publish();
+        credentials.map(drop)
+    }
+
+    /// The outer error is the host's failure, the inner one the user's.
+    async fn credentials(&self, cluster: &Cached<Cluster>) -> Result<Result<Credentials, String>, Problem> {
+        let spec = match &cluster.view.spec {
+            Ok(spec) if spec.secret_ref.name.is_empty() => return Ok(Err("spec.secretRef.name is empty".into())),
+            Ok(spec) => spec.clone(),
+            Err(problem) => return Ok(Err(problem.clone())),
+        };
+        let secret = cluster.meta.key.sibling(&spec.secret_ref.name);
+        Ok(match self.tokens.read(&secret, &cluster.meta.key).await?.as_deref() {
+            Some(Some(token)) => Ok(Credentials { spec, token: token.clone() }),
+            Some(None) => Err(format!("Secret {secret} has no key {TOKEN_KEY}")),
+            None => Err(format!("Secret {secret} does not exist; create it or join the cluster again")),
+        })
+    }
+
+    /// Makes a new link if the credentials have changed, and probes with it at once.
+    fn connect(self: &Arc<Self>, key: &Key, entry: &mut Entry, credentials: &Result<Credentials, String>) {
+        let identity = credentials.as_ref().map(Credentials::digest).map_err(String::clone);
+        if entry.credentials.replace(identity.clone()) == Some(identity) {
+            return;
+        }
+        let link = credentials.as_ref().map_err(String::clone).and_then(|credentials| {
+            let client =
+                connection::connect(&credentials.spec, &credentials.token).map_err(|error| error.to_string())?;
+            Ok(Link {
+                client: self.context.client.for_cluster(client),
+                turns: Arc::new(Semaphore::new(CONCURRENT_WRITES)),
+            })
+        });
+        entry.link = link.clone().ok().or(entry.link.take());
+        entry.prober = Some(Task::spawn(self.clone().keep_probing(key.clone(), link.map(|link| link.client))));
+    }
+
+    async fn keep_probing(self: Arc<Self>, key: Key, client: Result<Client, String>) {
+        const SHORTEST: Duration = Duration::from_millis(100);
+        let mut ticks = tokio::time::interval(self.check.period.0.max(SHORTEST));
+        ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
+        let client = client.map(|client| client.with_timeout(self.check.timeout.0.max(SHORTEST)));
+        let mut passed: u32 = 0;
+        loop {
+            ticks.tick().await;
+            let probe = probe(&client).await;
+            passed = if probe == Probe::Ok { passed.wrapping_add(1) } else { 0 };
+            let survey = match &client {
+                Ok(client) if passed % PROBES_PER_SURVEY == 1 => Survey::of(client).await,
+                _ => Survey::default(),
+            };
+            let verdict = self.entries.lock().get_mut(&key).map(|entry| entry.health.observe(probe, &self.check));
+            if let Some(verdict) = verdict
+                && let Err(error) = self.report(&key, &verdict, survey).await
+            {
+                tracing::warn!("{error}");
+            }
+            self.publish();
+        }
+    }
+
+    async fn report(&self, key: &Key, verdict: &Probe, survey: Survey) -> Result<(), Problem> {
+        let Some(cluster) = self.clusters.get(key) else { return Ok(()) };
+        let mut status = cluster.view.status.clone();
+        status.conditions = health::conditions(verdict, &status.conditions, &Time(Timestamp::now()));
+        status.kubernetes_version = survey.version.or(status.kubernetes_version);
+        health::locate(&mut status, &survey.nodes);
+        if status != cluster.view.status {
+            tracing::info!(cluster = key.name, "{verdict:?}");
+            self.clusters
+                .record(&self.context.client.write_status(&kinds::CLUSTER, &cluster.meta, &json!(status)).await?);
+        }
+        Ok(())
+    }
+
+    fn publish(&self) {
+        let entries = self.entries.lock();
+        let before = self.roster.borrow().clone();
+        let member = |(key, entry): (&Key, &Entry)| {
+            let cluster = self.clusters.get(key)?;
+            let link =
+                entry.health.readiness().and_then(|()| entry.link.clone().ok_or("it has no usable credentials".into()));
+            let flipped = before.get(&key.name).and_then(|before| match before.is_ready() == link.is_ok() {
+                true => before.flipped,
+                false => Some(Instant::now()),
+            });
+            let KubeFedClusterStatus { zones, region, .. } = cluster.view.status.clone();
+            let labels = cluster.meta.labels.clone();
+            Some((key.name.clone(), Member { name: key.name.clone(), labels, zones, region, link, flipped }))
+        };
+        let roster: Roster = entries.iter().filter_map(member).collect();
+        if roster != *before {
+            self.roster.send_replace(Arc::new(roster));
+        }
+    }
+}
+
+/// Probers hold the registry that holds them, so they must be let go by hand.
+struct StopProbers(Arc<Registry>);
+
+impl Drop for StopProbers {
+    fn drop(&mut self) {
+        self.0.entries.lock().clear();
+    }
+}
+
+struct Credentials {
+    spec: KubeFedClusterSpec,
+    token: Vec<u8>,
+}
+
+impl Credentials {
+    fn digest(&self) -> String {
+        digest([json!(self.spec).to_string().as_bytes(), &self.token].concat())
+    }
+}
+
+fn token_of(secret: &Value) -> Option<Vec<u8>> {
+    base64::engine::general_purpose::STANDARD.decode(secret["data"][TOKEN_KEY].as_str()?).ok()
+}
+
+async fn probe(client: &Result<Client, String>) -> Probe {
+    match client {
+        Err(problem) => Probe::Malformed(problem.clone()),
+        Ok(client) => match client.get_text("/healthz").await {
+            Ok(body) if body.trim().eq_ignore_ascii_case("ok") => Probe::Ok,
+            Ok(_) => Probe::NotOk,
+            Err(error) => Probe::Unreachable(error.to_string().chars().take(500).collect()),
+        },
+    }
+}
+
+/// What a member says of itself. Whatever it does not answer keeps its last value.
+#[derive(Default)]
+struct Survey {
+    version: Option<String>,
+    nodes: Vec<Value>,
+}
+
+impl Survey {
+    async fn of(client: &Client) -> Self {
+        let kind = NODE;
+        let (version, nodes) = tokio::join!(client.get_text("/version"), client.list(&kind, "", ""));
+        let version = version.ok().and_then(|text| serde_json::from_str::<Value>(&text).ok()).unwrap_or_default();
+        Self { version: version["gitVersion"].as_str().map(String::from), nodes: nodes.unwrap_or_default() }
+    }
+}

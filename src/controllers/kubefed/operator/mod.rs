@@ -1,0 +1,104 @@
+//! The `kubefed-operator` controller: what the package installs, and the rights that it needs.
+//!
+//! It has neither `escalate` nor `bind`, so it holds each right that it hands to a control plane.
+
+mod defaults;
+pub mod plan;
+mod reconcile;
+
+use futures::FutureExt;
+use kube::CustomResourceExt;
+use serde_json::{Value, json};
+
+use crate::api::kubefed::config::KubeFedConfig;
+use crate::api::kubefed::core::{
+    ClusterPropagatedVersion, FederatedServiceStatus, FederatedTypeConfig, KubeFedCluster, PropagatedVersion,
+};
+use crate::api::kubefed::dns::{DNSEndpoint, Domain, IngressDNSRecord, ServiceDNSRecord};
+use crate::api::kubefed::operator::{KubeFed, KubeFedWebHook};
+use crate::api::kubefed::scheduling::ReplicaSchedulingPreference;
+use crate::runtime::{Context, Controller, Package, Permission, Reach, Settings};
+
+const NAME: &str = "kubefed-operator";
+const RBAC: &str = "rbac.authorization.k8s.io";
+
+pub const OPERATOR: Controller = Controller {
+    name: NAME,
+    package: Some(Package::PaddockKubefed),
+    crds,
+    user_kinds: &[
+        ("operator.kubefed.io", "kubefeds"),
+        ("scheduling.kubefed.io", "replicaschedulingpreferences"),
+        ("multiclusterdns.kubefed.io", "servicednsrecords"),
+        ("multiclusterdns.kubefed.io", "ingressdnsrecords"),
+    ],
+    permissions,
+    run: |context| run(context).boxed(),
+};
+
+async fn run(context: Context) -> anyhow::Result<()> {
+    reconcile::run(context).await;
+    Ok(())
+}
+
+/// Whether the admin lets resources in `namespace` act on the whole cluster.
+pub fn is_trusted(settings: &Settings, namespace: &str) -> bool {
+    namespace == settings.namespace || settings.trusted_namespaces.contains(namespace)
+}
+
+fn crds() -> Vec<Value> {
+    let crds = [
+        KubeFed::crd(),
+        KubeFedWebHook::crd(),
+        KubeFedConfig::crd(),
+        KubeFedCluster::crd(),
+        FederatedTypeConfig::crd(),
+        PropagatedVersion::crd(),
+        ClusterPropagatedVersion::crd(),
+        FederatedServiceStatus::crd(),
+        ReplicaSchedulingPreference::crd(),
+        Domain::crd(),
+        ServiceDNSRecord::crd(),
+        IngressDNSRecord::crd(),
+        DNSEndpoint::crd(),
+    ];
+    crds.iter().map(|crd| json!(crd)).collect()
+}
+
+fn permissions() -> Vec<Permission> {
+    use Reach::{Cluster, Watched};
+    const KEEP: &str = "get list watch create patch delete";
+    const OPERATOR: &str = "operator.kubefed.io";
+    const CRDS: &str = "customresourcedefinitions";
+    let own = [
+        Permission::new(Cluster, OPERATOR, "kubefeds", "list watch", "Find control planes whose scopes overlap."),
+        Permission::new(Watched, OPERATOR, "kubefeds kubefeds/status", "patch", "Hold a finalizer, and report."),
+        Permission::new(Watched, OPERATOR, "kubefeds/finalizers", "update", "Own what is installed."),
+        Permission::new(Watched, "apps", "deployments", KEEP, "Run the control plane."),
+        Permission::new(Watched, "", "serviceaccounts", KEEP, "Give the control plane an identity."),
+        Permission::new(
+            Watched,
+            RBAC,
+            "roles rolebindings",
+            KEEP,
+            "Grant a control plane its rights in its namespace.",
+        ),
+        Permission::new(Cluster, RBAC, "clusterroles clusterrolebindings", KEEP, "Grant the rights of scope Cluster."),
+        Permission::new(
+            Watched,
+            "core.kubefed.io",
+            "kubefedconfigs federatedtypeconfigs",
+            "create",
+            "Create the settings and the default types.",
+        ),
+        Permission::new(Cluster, "apiextensions.k8s.io", CRDS, "create", "Create the default federated kinds."),
+        Permission::new(Cluster, "apiextensions.k8s.io", CRDS, "get patch", "Upgrade the default federated kinds.")
+            .only(defaults::CRD_NAMES),
+    ];
+    // A control plane's own namespace is any that the operator serves, and its scope may be the cluster.
+    let handed_on = super::permissions().into_iter().map(|permission| Permission {
+        reach: if permission.reach == Reach::Own { Watched } else { Cluster },
+        ..permission
+    });
+    own.into_iter().chain(handed_on).collect()
+}

@@ -1,0 +1,259 @@
+//! Carries out one action in one member.
+//!
+//! Caches only suggest work. Each action reads the member's object afresh, and writes with that reading's UID and
+//! version as preconditions, so nothing is changed or deleted that was not just seen to be ours.
+
+use std::sync::Arc;
+
+use serde_json::{Value, json};
+
+use super::plan::Action;
+use super::render::Source;
+use super::retain;
+use super::state::{Failure, Problem};
+use super::versions::{Wanted, Written};
+use crate::api::kubefed::{DELETE_OPTION_ANNOTATION, MANAGED_LABEL};
+use crate::controllers::kubefed::kinds::NAMESPACE;
+use crate::runtime::{ApiError, Cache, Client, Key, Kind, Meta};
+
+/// A member's controllers often write just after we read.
+const TRIES: usize = 4;
+
+pub struct Job {
+    pub action: Action,
+    pub source: Arc<Source>,
+    pub cluster: String,
+    pub kind: Kind,
+    pub key: Key,
+    pub member: Client,
+    pub host: Client,
+    pub cache: Option<Cache<Option<Value>>>,
+    /// What the member was last given.
+    pub written: Option<Written>,
+    pub adopt: bool,
+    /// The federated object's annotation, as typed.
+    pub delete_options: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Verb {
+    Create,
+    Update,
+    Delete,
+    Unlabel,
+}
+
+/// What the member was found to hold in the end.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Holds {
+    Current(Written),
+    Nothing,
+    Unknown,
+}
+
+#[derive(Clone, Debug)]
+pub struct Outcome {
+    pub holds: Holds,
+    pub failure: Option<Failure>,
+    /// The write that was made or tried.
+    pub verb: Option<Verb>,
+}
+
+impl Outcome {
+    fn done(holds: Holds, verb: Option<Verb>) -> Self {
+        Self { holds, failure: None, verb }
+    }
+
+    fn stuck(holds: Holds, problem: Problem, message: impl std::fmt::Display) -> Self {
+        Self { holds, failure: Some(Failure::new(problem, message)), verb: None }
+    }
+}
+
+/// A request that failed: a read, or the write `verb`.
+struct Refused(Option<Verb>, ApiError);
+
+impl Job {
+    pub async fn run(&self) -> Outcome {
+        let mut tries = 0;
+        loop {
+            tries += 1;
+            match self.try_once().await {
+                Ok(outcome) => return outcome,
+                Err(Refused(_, error)) if error.is_conflict() && tries < TRIES => {}
+                Err(refused) => return self.failed(refused),
+            }
+        }
+    }
+
+    async fn try_once(&self) -> Result<Outcome, Refused> {
+        let live = self.read().await?;
+        match (&self.action, live) {
+            (Action::Ensure(wanted), None) => {
+                let created = self.member.create(&self.kind, &wanted.object).await;
+                Ok(self.current(
+                    wanted,
+                    &created.map_err(|error| Refused(Some(Verb::Create), error))?,
+                    Some(Verb::Create),
+                ))
+            }
+            (Action::Ensure(wanted), Some(live)) => self.update(wanted, &live).await,
+            (Action::Delete, Some(live)) if is_managed(&live) && !self.is_hosts_namespace(&live).await? => {
+                self.delete(&Meta::of(&live)).await
+            }
+            (_, Some(live)) if is_managed(&live) => self.unlabel(&Meta::of(&live)).await,
+            _ => Ok(Outcome::done(Holds::Nothing, None)),
+        }
+    }
+
+    async fn read(&self) -> Result<Option<Value>, Refused> {
+        self.member.get(&self.kind, &self.key).await.map_err(|error| Refused(None, error))
+    }
+
+    async fn update(&self, wanted: &Wanted, live: &Value) -> Result<Outcome, Refused> {
+        if live["metadata"]["labels"][MANAGED_LABEL] == "false" {
+            let message = format!("it is labelled {MANAGED_LABEL}=false there; remove the label to have it managed");
+            return Ok(Outcome::stuck(Holds::Nothing, Problem::ManagedLabelFalse, message));
+        }
+        if !is_managed(live) && !self.adopt && !self.is_hosts_namespace(live).await? {
+            let message =
+                format!("it exists there and adoption is disabled; delete it, or label it {MANAGED_LABEL}=true");
+            return Ok(Outcome::stuck(Holds::Nothing, Problem::AlreadyExists, message));
+        }
+        if !live["metadata"]["deletionTimestamp"].is_null() {
+            return Ok(Outcome::stuck(
+                Holds::Unknown,
+                Problem::WaitingForRemoval,
+                "it is being deleted, and will be made again",
+            ));
+        }
+        let update = match self.source.render(&self.cluster, Some(live)) {
+            Ok(update) => update,
+            Err(failure) => return Ok(Outcome::stuck(Holds::Unknown, failure.problem, failure.message)),
+        };
+        let written_before = self.written.as_ref().is_some_and(|written| written.digest == wanted.digest);
+        if written_before && retain::already_holds(live, &update) {
+            return Ok(self.current(wanted, live, None));
+        }
+        let updated =
+            self.member.replace(&self.kind, &update).await.map_err(|error| Refused(Some(Verb::Update), error))?;
+        let changed = updated["metadata"]["resourceVersion"] != live["metadata"]["resourceVersion"];
+        Ok(self.current(wanted, &updated, changed.then_some(Verb::Update)))
+    }
+
+    fn current(&self, wanted: &Wanted, copy: &Value, verb: Option<Verb>) -> Outcome {
+        if let Some(cache) = &self.cache {
+            cache.record(copy);
+        }
+        Outcome::done(Holds::Current(Written::new(wanted, &Meta::of(copy))), verb)
+    }
+
+    async fn delete(&self, live: &Meta) -> Result<Outcome, Refused> {
+        let waiting = Outcome::stuck(Holds::Unknown, Problem::WaitingForRemoval, "it is being deleted");
+        if live.deleted.is_some() {
+            return Ok(waiting);
+        }
+        let options = match delete_options(self.delete_options.as_deref(), live) {
+            Ok(options) => options,
+            Err(problem) => return Ok(Outcome::stuck(Holds::Unknown, Problem::DeletionFailed, problem)),
+        };
+        let deleted = self.member.delete_with(&self.kind, &self.key, &options).await;
+        deleted.map_err(|error| Refused(Some(Verb::Delete), error))?;
+        let remains = self.read().await?.is_some_and(|after| after["metadata"]["uid"] == *live.uid);
+        let outcome = if remains { waiting } else { Outcome::done(Holds::Nothing, None) };
+        Ok(Outcome { verb: Some(Verb::Delete), ..outcome })
+    }
+
+    async fn unlabel(&self, live: &Meta) -> Result<Outcome, Refused> {
+        let patch = json!({"metadata": {"resourceVersion": live.resource_version, "labels": {MANAGED_LABEL: null}}});
+        let patched = self.member.merge_patch(&self.kind, &self.key, &patch).await;
+        patched.map_err(|error| Refused(Some(Verb::Unlabel), error))?;
+        Ok(Outcome::done(Holds::Nothing, Some(Verb::Unlabel)))
+    }
+
+    /// Deleting that one would take the federated objects with it.
+    async fn is_hosts_namespace(&self, live: &Value) -> Result<bool, Refused> {
+        if !self.source.target.is_namespace() {
+            return Ok(false);
+        }
+        let hosts = self.host.get(&NAMESPACE, &self.key).await.map_err(|error| Refused(None, error))?;
+        Ok(hosts.is_some_and(|hosts| hosts["metadata"]["uid"] == live["metadata"]["uid"]))
+    }
+
+    fn failed(&self, Refused(verb, error): Refused) -> Outcome {
+        let (failed, timed_out) = match verb {
+            None => (Problem::RetrievalFailed, Problem::RetrievalFailed),
+            Some(Verb::Create) => (Problem::CreationFailed, Problem::CreationTimedOut),
+            Some(Verb::Update) => (Problem::UpdateFailed, Problem::UpdateTimedOut),
+            Some(Verb::Delete) => (Problem::DeletionFailed, Problem::DeletionTimedOut),
+            Some(Verb::Unlabel) => (Problem::LabelRemovalFailed, Problem::LabelRemovalTimedOut),
+        };
+        let never_made = verb == Some(Verb::Create) && matches!(error.code, Some(400..=404 | 422));
+        let message = match &self.action {
+            Action::Ensure(wanted) if self.kind == Kind::SECRET => redact(error.to_string(), &wanted.object),
+            _ => error.to_string(),
+        };
+        let holds = if never_made { Holds::Nothing } else { Holds::Unknown };
+        Outcome { verb, ..Outcome::stuck(holds, if error.is_timeout() { timed_out } else { failed }, message) }
+    }
+}
+
+fn is_managed(live: &Value) -> bool {
+    live["metadata"]["labels"][MANAGED_LABEL] == "true"
+}
+
+/// The user's options, with preconditions that pin the object just read.
+fn delete_options(annotation: Option<&str>, live: &Meta) -> Result<Value, String> {
+    let given: Value =
+        serde_json::from_str(annotation.unwrap_or("{}")).ok().filter(Value::is_object).ok_or_else(|| {
+            format!(
+                r#"the annotation {DELETE_OPTION_ANNOTATION} must be JSON, such as {{"propagationPolicy":"Orphan"}}"#
+            )
+        })?;
+    let default_policy = if given["orphanDependents"] == true { "Orphan" } else { "Background" };
+    let or = |value: &Value, default: &str| if value.is_null() { json!(default) } else { value.clone() };
+    let preconditions = json!({"uid": live.uid, "resourceVersion": live.resource_version});
+    if let Some(field) = ["uid", "resourceVersion"].into_iter().find(|field| {
+        given["preconditions"].get(field).is_some_and(|asked| !asked.is_null() && *asked != preconditions[field])
+    }) {
+        return Err(format!(
+            "the copy's {field} is not the one that the annotation {DELETE_OPTION_ANNOTATION} requires"
+        ));
+    }
+    Ok(json!({
+        "gracePeriodSeconds": given["gracePeriodSeconds"],
+        "propagationPolicy": or(&given["propagationPolicy"], default_policy),
+        "preconditions": preconditions,
+    }))
+}
+
+/// A member's admission may quote what it refuses, and Events are read by more people than Secrets are.
+fn redact(message: String, secret: &Value) -> String {
+    let values =
+        ["data", "stringData"].into_iter().filter_map(|field| secret[field].as_object()).flat_map(|map| map.values());
+    let texts = values.map(|value| value.as_str().map_or_else(|| value.to_string(), String::from));
+    texts.filter(|text| text.len() > 3).fold(message, |message, text| message.replace(&text, "[redacted]"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_delete_is_pinned_to_the_object_that_was_read() {
+        let live = Meta { uid: "u".into(), resource_version: "7".into(), ..Meta::default() };
+        for annotation in [None, Some(r#"{"gracePeriodSeconds":0,"preconditions":{"uid":"u"}}"#)] {
+            let options = delete_options(annotation, &live).unwrap();
+            assert_eq!(options["preconditions"], json!({"uid": "u", "resourceVersion": "7"}));
+            assert_eq!(options["propagationPolicy"], "Background");
+        }
+        for refused in ["Orphan", "[]", r#"{"preconditions":{"uid":"other"}}"#] {
+            assert!(delete_options(Some(refused), &live).unwrap_err().contains(DELETE_OPTION_ANNOTATION));
+        }
+    }
+
+    #[test]
+    fn a_secrets_values_stay_out_of_messages() {
+        let secret = json!({"data": {"a": "aHVudGVyMg=="}, "stringData": {"pin": 123456}});
+        assert_eq!(redact("bad aHVudGVyMg== and 123456".into(), &secret), "bad [redacted] and [redacted]");
+    }
+}

@@ -1,0 +1,130 @@
+//! The actions under way for one object, and what came of earlier ones.
+//!
+//! A reconcile never waits for a member. It starts an action as a task, and the task's end queues the object again.
+//! Each member has at most one action per object at a time, so a create and a delete cannot overtake each other.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
+
+use tokio::time::Instant;
+
+use super::act::{Holds, Outcome};
+use super::plan::Action;
+use super::state::Failure;
+use super::versions::Holders;
+use crate::controllers::kubefed::members::{Link, Member, Roster};
+use crate::runtime::Task;
+
+const FIRST_RETRY: Duration = Duration::from_secs(5);
+const LAST_RETRY: Duration = Duration::from_secs(60);
+
+/// Where a task leaves its outcome.
+pub type Slot = Arc<OnceLock<Outcome>>;
+
+#[derive(Default)]
+pub struct Progress {
+    /// The federated object's; empty for copies that have none.
+    pub uid: String,
+    pub holders: Holders,
+    attempts: BTreeMap<String, Attempt>,
+}
+
+/// An action with all that could change its outcome. While that stays the same, it is repeated only with backoff.
+#[derive(PartialEq)]
+pub struct Request {
+    pub action: Action,
+    pub link: Link,
+    /// The versions of the copy and of the FederatedNamespace, and the delete options.
+    pub circumstances: [Option<String>; 3],
+}
+
+struct Attempt {
+    request: Request,
+    slot: Slot,
+    /// When the outcome was taken in.
+    ended: Option<Instant>,
+    /// How this action last failed; it stays the news while a retry is under way.
+    failure: Option<Failure>,
+    repeats: u32,
+    _task: Task,
+}
+
+pub enum Standing {
+    Pending,
+    Done,
+    Failed(Failure),
+}
+
+impl Progress {
+    pub fn new(uid: &str, holders: Holders) -> Self {
+        Self { uid: uid.to_owned(), holders, attempts: BTreeMap::new() }
+    }
+
+    /// Takes in the actions that have ended. Returns those that are news: writes, and failures not seen before.
+    pub fn collect(&mut self) -> Vec<(String, Outcome)> {
+        let mut news = Vec::new();
+        for (cluster, attempt) in self.attempts.iter_mut().filter(|(_, attempt)| attempt.ended.is_none()) {
+            let Some(outcome) = attempt.slot.get() else { continue };
+            attempt.ended = Some(Instant::now());
+            match &outcome.holds {
+                Holds::Current(written) => self.holders.insert(cluster.clone(), Some(written.clone())),
+                Holds::Unknown => self.holders.insert(cluster.clone(), None),
+                Holds::Nothing => self.holders.remove(cluster),
+            };
+            let before = std::mem::replace(&mut attempt.failure, outcome.failure.clone());
+            if outcome.failure.is_none() || outcome.failure != before {
+                news.push((cluster.clone(), outcome.clone()));
+            }
+        }
+        news
+    }
+
+    /// Has `request` carried out in `cluster`, calling `start` unless that is under way or was just done.
+    pub fn pursue(&mut self, cluster: &str, request: Request, start: impl FnOnce(Slot) -> Task) -> Standing {
+        let earlier = self.attempts.get(cluster).filter(|earlier| earlier.request.link == request.link);
+        let same_action = earlier.filter(|earlier| earlier.request.action == request.action);
+        let failure = same_action.and_then(|earlier| earlier.failure.clone());
+        let unfinished = failure.clone().map_or(Standing::Pending, Standing::Failed);
+        let repeats = match earlier {
+            Some(earlier) if earlier.ended.is_none() => return unfinished,
+            Some(earlier) if earlier.request != request => 0,
+            Some(earlier) if earlier.retry_at().is_some_and(|time| time <= Instant::now()) => earlier.repeats + 1,
+            Some(_) => return failure.map_or(Standing::Done, Standing::Failed),
+            None => 0,
+        };
+        if matches!(request.action, Action::Ensure(_)) {
+            // Whatever becomes of the request, the member may hold a copy from now on.
+            self.holders.entry(cluster.to_owned()).or_default();
+        }
+        let slot = Slot::default();
+        let attempt = Attempt { request, slot: slot.clone(), ended: None, failure, repeats, _task: start(slot) };
+        self.attempts.insert(cluster.to_owned(), attempt);
+        unfinished
+    }
+
+    /// Forgets what is no longer pursued. An action under way runs to its end, unless its member is lost.
+    pub fn tidy(&mut self, pursued: &BTreeSet<String>, roster: &Roster) {
+        self.holders.retain(|cluster, _| roster.contains_key(cluster));
+        self.attempts.retain(|cluster, attempt| {
+            roster.get(cluster).is_some_and(Member::is_ready) && (attempt.ended.is_none() || pursued.contains(cluster))
+        });
+    }
+
+    pub fn is_acting(&self) -> bool {
+        self.attempts.values().any(|attempt| attempt.ended.is_none())
+    }
+
+    pub fn next_retry(&self) -> Option<Duration> {
+        self.attempts.values().filter_map(Attempt::retry_at).min().map(|time| time - Instant::now())
+    }
+}
+
+impl Attempt {
+    /// A copy that was just written and still looks wrong is tried again too; one that is gone stays gone.
+    fn retry_at(&self) -> Option<Instant> {
+        let unsettled = self.failure.is_some() || matches!(self.request.action, Action::Ensure(_));
+        let pause = LAST_RETRY.min(FIRST_RETRY * (1 << self.repeats.min(4)));
+        self.ended.filter(|_| unsettled).map(|ended| ended + pause)
+    }
+}

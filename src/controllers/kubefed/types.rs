@@ -1,0 +1,206 @@
+//! FederatedTypeConfigs: starts and stops each kind's controllers at run time.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use serde_json::json;
+
+use super::sync::{self, Assignment, NamespacePlacements, Records};
+use super::{Federation, kinds, parse_field, service_status};
+use crate::api::kubefed::TYPE_CONFIG_FINALIZER;
+use crate::api::kubefed::config::{Feature, KubeFedConfigSpec};
+use crate::api::kubefed::core::{
+    ApiType, ControllerState, FederatedTypeConfigSpec, FederatedTypeConfigStatus, Scope, Switch,
+};
+use crate::runtime::{Cache, Cached, Key, Permission, Problem, Queue, Reach, Task};
+
+pub const PERMISSIONS: &[Permission] = &[Permission::new(
+    Reach::Own,
+    "core.kubefed.io",
+    "federatedtypeconfigs federatedtypeconfigs/status",
+    "get list watch patch",
+    "Start and stop the propagation of each kind.",
+)];
+
+/// The type config that says which kind is FederatedNamespace.
+const NAMESPACES: &str = "namespaces";
+
+struct TypeConfig {
+    spec: Result<FederatedTypeConfigSpec, String>,
+    status: Option<FederatedTypeConfigStatus>,
+}
+
+/// What should run for one type config.
+#[derive(Clone, Debug, Default, PartialEq)]
+struct Duties {
+    sync: Option<Assignment>,
+    service_status: Option<service_status::Assignment>,
+}
+
+struct Types {
+    federation: Federation,
+    configs: Cache<TypeConfig>,
+    records: Records,
+    namespaces: Mutex<Option<(ApiType, NamespacePlacements)>>,
+    running: Mutex<BTreeMap<Key, (Duties, Vec<Task>)>>,
+}
+
+pub async fn run(federation: Federation) {
+    let configs = Cache::start(federation.watch_home(kinds::TYPE_CONFIG), |object| TypeConfig {
+        spec: parse_field(object, "spec"),
+        status: parse_field(object, "status").ok(),
+    });
+    let records = Records::start(&federation).await;
+    configs.filled().await;
+    let types =
+        Arc::new(Types { federation, configs, records, namespaces: Mutex::default(), running: Mutex::default() });
+    let queue = Queue::default();
+    let (weak, wake) = (Arc::downgrade(&types), queue.clone());
+    // One type config can decide another's fate, and there are few of them.
+    types.configs.on_change(move |change| {
+        let others = weak.upgrade().filter(|_| change.is_edit()).map(|types| types.configs.all()).unwrap_or_default();
+        change.states().chain(others.iter().map(Arc::as_ref)).for_each(|config| wake.add(config.meta.key.clone()));
+    });
+    queue.run(&types.federation.context, "kubefed-types", 4, |key| types.reconcile(key)).await;
+}
+
+impl Types {
+    async fn reconcile(&self, key: Key) -> Result<(), Problem> {
+        let client = &self.federation.context.client;
+        let mut config = match self.configs.get(&key) {
+            Some(config) if !config.is_deleting() => config,
+            gone => {
+                self.running.lock().remove(&key);
+                if let Some(config) = gone.filter(|config| config.meta.has_finalizer(TYPE_CONFIG_FINALIZER)) {
+                    client.set_finalizer(&kinds::TYPE_CONFIG, &config.meta, TYPE_CONFIG_FINALIZER, false).await?;
+                }
+                return Ok(());
+            }
+        };
+        // Before any write, which the webhook could refuse while it is down.
+        let decided = self.decide(&config);
+        let duties = decided.clone().unwrap_or_default();
+        self.perform(key, &duties);
+
+        if !config.meta.has_finalizer(TYPE_CONFIG_FINALIZER) {
+            let held = client.set_finalizer(&kinds::TYPE_CONFIG, &config.meta, TYPE_CONFIG_FINALIZER, true).await?;
+            config = self.configs.record(&held);
+        }
+        let state = |running| if running { ControllerState::Running } else { ControllerState::NotRunning };
+        let collects = duties.service_status.is_some() || duties.sync.as_ref().is_some_and(|sync| sync.collects_status);
+        let status = FederatedTypeConfigStatus {
+            observed_generation: config.meta.generation,
+            propagation_controller: state(duties.sync.is_some()),
+            status_controller: Some(state(collects)),
+            message: decided.err(),
+        };
+        if config.view.status.as_ref() != Some(&status) {
+            self.configs.record(&client.write_status(&kinds::TYPE_CONFIG, &config.meta, &json!(status)).await?);
+        }
+        Ok(())
+    }
+
+    fn decide(&self, config: &Cached<TypeConfig>) -> Result<Duties, String> {
+        let spec = config.view.spec.as_ref()?;
+        let all = self.configs.all();
+        let others = || all.iter().filter(|other| !other.is_deleting() && other.meta.key != config.meta.key);
+        let federated_type = |other: &Cached<TypeConfig>| Some(other.view.spec.as_ref().ok()?.federated_type.clone());
+        let age = |config: &Cached<TypeConfig>| (config.meta.created, config.meta.key.clone());
+        let rival = others().filter(|other| age(other) < age(config)).find(|other| {
+            federated_type(other).is_some_and(|theirs| theirs.qualified_name() == spec.federated_type.qualified_name())
+        });
+        if let Some(rival) = rival {
+            return Err(format!("spec.federatedType is already used by the type config {}", rival.meta.key.name));
+        }
+        let namespaces =
+            others().find(|other| other.meta.key.name == NAMESPACES).and_then(|other| federated_type(other));
+        duties(&config.meta.key.name, spec, namespaces, &self.federation.config)
+    }
+
+    fn perform(&self, key: Key, duties: &Duties) {
+        let mut running = self.running.lock();
+        if running.get(&key).is_some_and(|(current, _)| current == duties) {
+            return;
+        }
+        running.remove(&key);
+        let mut tasks = Vec::new();
+        if let Some(assignment) = duties.sync.clone() {
+            let namespaces = assignment.namespaces.as_ref().map(|kind| self.namespace_placements(kind));
+            tasks.push(Task::spawn(sync::run(self.federation.clone(), assignment, self.records.clone(), namespaces)));
+        }
+        if let Some(assignment) = duties.service_status.clone() {
+            tasks.push(Task::spawn(service_status::run(self.federation.clone(), assignment)));
+        }
+        running.insert(key, (duties.clone(), tasks));
+    }
+
+    /// One watch serves every namespaced kind.
+    fn namespace_placements(&self, kind: &ApiType) -> NamespacePlacements {
+        let mut shared = self.namespaces.lock();
+        shared.take_if(|(watched, _)| watched != kind);
+        shared.get_or_insert_with(|| (kind.clone(), sync::watch_namespaces(&self.federation, kind))).1.clone()
+    }
+}
+
+/// What to run for the type config `name`, or why nothing may.
+fn duties(
+    name: &str,
+    spec: &FederatedTypeConfigSpec,
+    namespaces: Option<ApiType>,
+    config: &KubeFedConfigSpec,
+) -> Result<Duties, String> {
+    let (target, federated) = (spec.target_type.clone(), spec.federated_type.clone());
+    if name != target.qualified_name() {
+        return Err(format!("metadata.name must be {}, after spec.targetType", target.qualified_name()));
+    }
+    if federated.is_namespaced() != (target.is_namespaced() || target.is_namespace()) {
+        return Err("spec.federatedType.scope must be that of spec.targetType, or Namespaced for namespaces".into());
+    }
+    if config.scope == Scope::Namespaced && !target.is_namespaced() {
+        return Err("a Namespaced control plane propagates no cluster-scoped kind".into());
+    }
+    if target.is_namespaced() && namespaces.is_none() {
+        return Err("namespaced kinds need the type config namespaces; run `kubefedctl enable namespaces`".into());
+    }
+    let collects = spec.status_collection.is_some_and(Switch::is_enabled);
+    let raw = config.enabled(Feature::RawResourceStatusCollection);
+    let status_type = spec.status_type.clone().filter(|_| collects && !raw && name == "services");
+    Ok(Duties {
+        service_status: status_type.map(|status| service_status::Assignment {
+            target: kinds::of(&target),
+            federated: kinds::of(&federated),
+            status: kinds::of(&status),
+        }),
+        sync: spec.propagation.is_enabled().then(|| Assignment {
+            namespaces: namespaces.filter(|_| target.is_namespaced()),
+            target,
+            federated,
+            collects_status: collects && raw,
+        }),
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::api::kubefed::types::FederatedType;
+
+    fn running(scope: Scope, with_namespaces: bool) -> Vec<String> {
+        let defaults = FederatedType::defaults();
+        let namespaces = defaults.iter().find(|it| with_namespaces && it.target.is_namespace()).map(|it| &it.federated);
+        let runs = |kind: &&FederatedType| {
+            let spec = kind.type_config("home").spec;
+            duties(&kind.target.qualified_name(), &spec, namespaces.cloned(), &KubeFedConfigSpec::new(scope)).is_ok()
+        };
+        defaults.iter().filter(runs).map(|kind| kind.target.kind.clone()).collect()
+    }
+
+    #[test]
+    fn scope_and_the_namespaces_type_decide_what_runs() {
+        assert_eq!(running(Scope::Cluster, true).len(), 10);
+        assert_eq!(running(Scope::Cluster, false), ["ClusterRole", "Namespace"]);
+        let namespaced = running(Scope::Namespaced, true);
+        assert!(namespaced.len() == 8 && !namespaced.contains(&"Namespace".into()), "{namespaced:?}");
+    }
+}
