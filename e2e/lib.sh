@@ -201,3 +201,26 @@ deploy() {
   at_exit kubectl delete --ignore-not-found -f "$WORK/$package-$namespace.yaml"
   eventually "$package runs in $namespace" prints True condition "$namespace" "deployment/$package" Available
 }
+
+# new_target NAMESPACE: a CDTarget named e2e with two agents of the operator's default image.
+new_target() {
+  kubectl -n "$1" apply -f - >/dev/null <<END
+apiVersion: v1
+kind: Secret
+metadata: {name: e2e-token}
+stringData: {AZP_TOKEN: not-a-token}
+---
+apiVersion: cnad.gofound.nl/v1alpha1
+kind: CDTarget
+metadata: {name: e2e}
+spec:
+  minReplicaCount: 2
+  maxReplicaCount: 2
+  config: {url: "https://dev.azure.com/example", poolName: e2e}
+  tokenRef: e2e-token
+  additionalSelector: {app: e2e-agent}
+  ip: [192.0.2.10]
+END
+}
+
+target_ready() { eventually "the CDTarget in $1 is Ready" prints True condition "$1" cdtarget/e2e Ready; }

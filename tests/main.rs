@@ -2,5 +2,6 @@
 
 mod agent_image;
 mod azure_stand_in;
+mod bundle;
 mod kubefed;
 mod myapp;

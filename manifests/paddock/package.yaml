@@ -35,3 +35,9 @@ roles:
   paddock-local: ownNamespace
 # OLM makes the users' roles itself, for each CRD that a bundle owns.
 omit: [ClusterRole/paddock-edit, ClusterRole/paddock-view]
+
+crds:
+  myapps.stable.example.com:
+    displayName: MyApp
+    resources:
+      - {kind: Pod, version: v1}

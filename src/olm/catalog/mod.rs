@@ -148,12 +148,11 @@ impl Blobs {
                 let (previous, entry) = (&entries[index - 1], &entries[index]);
                 let range = entry["skipRange"].as_str().and_then(|range| range.parse::<Range>().ok());
                 let is_covered = range.zip(version(previous)).is_some_and(|(range, version)| range.contains(&version));
-                let is_head = !entries.iter().any(|other| {
-                    other["replaces"] == previous["name"]
-                        || other["skips"].as_array().is_some_and(|skips| skips.contains(&previous["name"]))
-                });
+                let skips =
+                    |other: &Value| other["skips"].as_array().is_some_and(|all| all.contains(&previous["name"]));
                 // An entry that replaces what its predecessor replaces has had a release put in between.
-                if is_covered && is_head && (entry["replaces"].is_null() || entry["replaces"] == previous["replaces"]) {
+                let is_loose = entry["replaces"].is_null() || entry["replaces"] == previous["replaces"];
+                if is_covered && is_loose && !entries.iter().any(skips) {
                     entries[index]["replaces"] = previous["name"].clone();
                 }
             }

@@ -15,6 +15,7 @@ use super::{
 };
 
 const MANIFEST_TYPES: [&str; 4] = [INDEX, MANIFEST, DOCKER_INDEX, DOCKER_MANIFEST];
+const THIS_MACHINE: [&str; 2] = ["localhost", "127.0.0.1"];
 /// Images are held in memory. opm's, on all its platforms, is a fraction of this.
 const MAX_PULLED: u64 = 2 << 30;
 
@@ -48,6 +49,11 @@ impl Registry {
             user_agent: concat!("paddock-bundle/", env!("CARGO_PKG_VERSION")),
             ..ClientConfig::default()
         };
+        if THIS_MACHINE.contains(&image.registry().split(':').next().unwrap_or_default()) {
+            // Like Docker, use no proxy for this machine. Only naming a proxy turns the environment's off.
+            config.http_proxy = Some(format!("http://{}", image.registry()));
+            config.no_proxy = Some(THIS_MACHINE.join(","));
+        }
         if let Some(path) = &transport.ca_file {
             let data = std::fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
             config.extra_root_certificates.push(Certificate { encoding: CertificateEncoding::Pem, data });

@@ -1,0 +1,209 @@
+//! `catalog` and `community`.
+
+use std::collections::BTreeSet;
+
+use serde_json::json;
+use sha2::{Digest, Sha256};
+
+use super::{image::*, *};
+
+const FILE: &str = "catalog/widget/catalog.yaml";
+
+fn add(project: &Project, version: &str, flags: &str) -> Outcome {
+    project.release(version, version, flags).succeeds();
+    project.run(&format!("catalog add catalog {version} --image 'example.com/{{package}}:v{{version}}'"))
+}
+
+fn blob_named(project: &Project, name: &str) -> Value {
+    parse_yaml(&project.read(FILE)).into_iter().find(|blob| blob["name"] == name).unwrap()
+}
+
+/// Our verdict on the catalog, which must be opm's too where there is one.
+fn check(project: &Project, opm: &Option<PathBuf>) -> Outcome {
+    let ours = project.run("catalog check catalog --output json");
+    if let Some(opm) = opm {
+        let theirs = Outcome::of(&mut project.command(opm, "validate catalog"));
+        assert_eq!(ours.code, theirs.code, "{}{}", ours.stdout, theirs.stderr);
+    }
+    ours
+}
+
+#[test]
+fn a_catalog_grows_release_by_release() {
+    let project = Project::new();
+    project.append(PACKAGE, "requiredPackages: {paint: '>=2.0.0'}\n");
+    add(&project, "1.0.0", "").succeeds();
+    add(&project, "1.1.0", "--replaces 1.0.0 --channels stable,fast --default-channel fast").succeeds();
+    let before = project.files("catalog");
+    add(&project, "1.0.0", "").succeeds();
+    assert_eq!(project.files("catalog"), before, "adding a release again changes nothing");
+
+    assert_eq!(blob_named(&project, "widget")["defaultChannel"], "fast");
+    let entries = json!([{"name": "widget.v1.0.0"}, {"name": "widget.v1.1.0", "replaces": "widget.v1.0.0"}]);
+    assert_eq!(blob_named(&project, "stable")["entries"], entries);
+    let bundle = blob_named(&project, "widget.v1.1.0");
+    assert_eq!(bundle["image"], "example.com/widget:v1.1.0");
+    for property in [
+        json!({"type": "olm.gvk", "value": {"group": "example.com", "kind": "Widget", "version": "v1"}}),
+        json!({"type": "olm.package.required", "value": {"packageName": "paint", "versionRange": ">=2.0.0"}}),
+    ] {
+        assert!(bundle["properties"].as_array().unwrap().contains(&property), "{property}");
+    }
+    check(&project, &testbed::peer("opm")).succeeds();
+}
+
+#[test]
+fn a_release_that_nothing_leads_to_is_refused() {
+    let project = Project::new();
+    add(&project, "1.0.0", "").succeeds();
+    let before = project.files("catalog");
+    add(&project, "1.1.0", "").fails().says("several heads: widget.v1.0.0, widget.v1.1.0");
+    assert_eq!(project.files("catalog"), before);
+}
+
+#[test]
+fn a_skip_range_alone_keeps_one_head_in_any_order() {
+    let project = Project::new();
+    project.append(PACKAGE, "skipRange: <VERSION\n");
+    for version in ["1.2.0", "1.10.0", "1.9.0", "1.0.0", "1.10.0"] {
+        add(&project, version, "").succeeds();
+    }
+    let replaced: Value = blob_named(&project, "stable")["entries"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|entry| entry["replaces"].clone())
+        .collect();
+    assert_eq!(replaced, json!([null, "widget.v1.0.0", "widget.v1.2.0", "widget.v1.9.0"]));
+}
+
+#[test]
+fn what_others_wrote_in_a_catalog_stays() {
+    let project = Project::new();
+    add(&project, "1.0.0", "").succeeds();
+    let note = json!({"schema": "example.com/note", "package": "widget", "text": "on"});
+    let stream: String =
+        parse_yaml(&project.read(FILE)).iter().chain([&note]).map(|blob| format!("{blob:#}\n")).collect();
+    fs::remove_file(project.path(FILE)).unwrap();
+    project.write("catalog/index.json", stream);
+    project.write("catalog/other.yaml", "# Untouched\nschema: example.com/other\n");
+    project.write("catalog/README.md", "Not: [YAML");
+    project.write("catalog/.indexignore", "*.md\n");
+    add(&project, "1.1.0", "--replaces 1.0.0").succeeds();
+    let blobs: Vec<Value> = serde_json::Deserializer::from_str(&project.read("catalog/index.json"))
+        .into_iter()
+        .map(Result::unwrap)
+        .collect();
+    assert_eq!((blobs.len(), blobs.last()), (5, Some(&note)));
+    assert!(project.read("catalog/other.yaml").starts_with("# Untouched"));
+}
+
+#[test]
+fn each_rule_catches_a_catalog_that_opm_refuses() {
+    let (project, opm) = (Project::new(), testbed::peer("opm"));
+    let bundle = |name: &str, version: &str| {
+        format!(
+            "{{schema: olm.bundle, package: p, name: {name}, image: example.com/p:1, \
+             properties: [{{type: olm.package, value: {{packageName: p, version: {version}}}}}]}}"
+        )
+    };
+    let write = |entries: &str, more: &str| {
+        let package = "schema: olm.package\nname: p\ndefaultChannel: s".to_owned();
+        let channel = format!("{{schema: olm.channel, package: p, name: s, entries: [{entries}]}}");
+        let blobs =
+            [package, channel, bundle("a", "1.0.0"), bundle("b", "2.0.0"), bundle("c", "3.0.0"), more.to_owned()];
+        project.write("catalog/p.yaml", blobs.join("\n---\n").trim_end_matches("---\n"));
+    };
+    let chain = "{name: a, replaces: absent}, {name: b, replaces: a}, {name: c, replaces: b}";
+    for sound in [chain, "{name: a}, {name: b, replaces: a}, {name: c, replaces: a, skips: [b]}"] {
+        write(sound, "");
+        check(&project, &opm).succeeds();
+    }
+    let mut tried = BTreeSet::new();
+    for (rule, entries, more) in [
+        ("catalog-syntax", chain, "{name: schemaless}"),
+        ("catalog-duplicate", chain, &bundle("a", "1.0.0")),
+        ("catalog-package", chain, "{schema: olm.package, name: q, defaultChannel: absent}"),
+        ("catalog-bundle", chain, &bundle("d", "4.0.0")),
+        ("catalog-entry", &format!("{chain}, {{name: d, replaces: c}}"), ""),
+        ("catalog-entry", &chain.replace("replaces: b", "replaces: b, skipRange: ^1.0.0"), ""),
+        ("catalog-heads", "{name: a}, {name: b, replaces: a}, {name: c, skipRange: <3.0.0}", ""),
+        ("catalog-cycle", &chain.replace("absent", "b"), ""),
+        ("catalog-cycle", &chain.replace("absent", "c"), ""),
+        ("catalog-stranded", "{name: a}, {name: b, replaces: a}, {name: c, skips: [b]}", ""),
+        (
+            "catalog-deprecation",
+            chain,
+            "{schema: olm.deprecations, package: p, entries: [{reference: {schema: olm.bundle, name: z}, message: m}]}",
+        ),
+    ] {
+        write(entries, more);
+        assert_eq!(check(&project, &opm).fails().findings(), [rule]);
+        tried.insert(rule.to_owned());
+    }
+    assert_eq!(tried, project.rules("catalog").into_keys().collect());
+}
+
+/// Writes `base`, an image for two platforms and with an attestation, as opm's own is.
+fn write_base(project: &Project) {
+    project.run("build 1.0.0 --out base").succeeds();
+    let mut index = project.yaml("base/index.json");
+    let only = index["manifests"][0].clone();
+    let on = |os: &str, architecture: &str| {
+        let mut manifest = only.clone();
+        manifest["platform"] = json!({"os": os, "architecture": architecture});
+        manifest
+    };
+    index["manifests"] = json!([on("linux", "amd64"), on("linux", "arm64"), on("unknown", "unknown")]);
+    let text = index.to_string();
+    let hex: String = Sha256::digest(&text).iter().map(|byte| format!("{byte:02x}")).collect();
+    project.write(&format!("base/blobs/sha256/{hex}"), &text);
+    index["manifests"] =
+        json!([{"mediaType": index["mediaType"], "digest": format!("sha256:{hex}"), "size": text.len()}]);
+    project.write("base/index.json", index.to_string());
+}
+
+#[tokio::test]
+async fn the_image_serves_the_catalog_on_each_platform_of_its_base() {
+    let project = Project::new();
+    add(&project, "1.0.0", "").succeeds();
+    write_base(&project);
+    let digest = project.run("catalog build catalog --base base --out image").succeeds().stdout;
+    let platforms = root(&project, "image")["manifests"].take();
+    assert_eq!(
+        platforms.as_array().unwrap().iter().map(|each| &each["platform"]["architecture"]).collect::<Vec<_>>(),
+        ["amd64", "arm64"]
+    );
+    let manifest = json_blob(&project, "image", &platforms[1]);
+    let config = json_blob(&project, "image", &manifest["config"])["config"].take();
+    assert_eq!(json!([config["Entrypoint"], config["Cmd"]]), json!([["/bin/opm"], ["serve", "/configs"]]));
+    assert_eq!(config["Labels"]["operators.operatorframework.io.index.configs.v1"], "/configs");
+    let layer = blob(&project, "image", &manifest["layers"][1]);
+    tar::Archive::new(flate2::read::GzDecoder::new(&layer[..])).unpack(project.path("unpacked")).unwrap();
+    assert_eq!(project.files("unpacked/configs"), project.files("catalog"));
+
+    let Some(registry) = Registry::start(&project, "", "").await else { return };
+    let run =
+        |command: &str| project.run(&format!("{} --plain-http", command.replace("HOST", &registry.host))).succeeds();
+    run("push base HOST/opm:latest");
+    assert_eq!(run("catalog build catalog --base HOST/opm:latest --out pulled").stdout, digest);
+    run("push pulled HOST/catalog:latest").says(&digest);
+    run("push 1.0.0 HOST/widget:v1");
+    run("catalog add catalog docker://HOST/widget:v1");
+    assert_eq!(blob_named(&project, "widget.v1.0.0")["image"], format!("{}/widget:v1", registry.host));
+}
+
+#[test]
+fn a_bundle_is_laid_out_for_community_operators() {
+    let project = Project::with_bundle();
+    project.run("community bundle --out hub --reviewer someone").succeeds();
+    assert_eq!(project.files("hub/operators/widget/1.0.0"), project.files("bundle"));
+    assert_eq!(
+        project.yaml("hub/operators/widget/ci.yaml"),
+        json!({"reviewers": ["someone"], "updateGraph": "semver-mode"})
+    );
+    project.generate("--channels fast").succeeds();
+    project.run("community bundle --out hub").fails().says("a published one must not change");
+    project.run("community bundle --out hub --replace").succeeds();
+    assert_eq!(project.files("hub/operators/widget/1.0.0"), project.files("bundle"));
+}

@@ -1,0 +1,113 @@
+//! How `generate` reads what people write.
+
+use serde_json::json;
+
+use super::*;
+
+#[test]
+fn any_text_comes_out_the_same_to_kubectl() {
+    let texts = [
+        "on",
+        "1.10",
+        "0644",
+        "1_000",
+        "1:30",
+        "~",
+        "a: b # c",
+        "\"it's\" <&>",
+        "{{name}}",
+        "- x",
+        " padded ",
+        "two\nlines\n",
+        "\n\ttab\r\n\n",
+        "\u{E000}0\u{E001}",
+        "ünï 😀 \u{85}\u{2028}",
+        "\\n",
+        "2024-01-02",
+        "",
+    ];
+    let project = Project::new();
+    let annotations: Value =
+        texts.iter().enumerate().map(|(index, text)| (format!("example.com/t{index}"), *text)).collect();
+    project.append(
+        PACKAGE,
+        &format!("annotations: {}\n", annotations.to_string().replace('\u{85}', "\\N").replace('\u{2028}', "\\L")),
+    );
+    project.append(PACKAGE, "support: 1.10\nkeywords: [on, 007]\n");
+    project.replace(PACKAGE, "displayName: Widget", "displayName: no");
+    project.generate("").succeeds();
+
+    let mut kubectl = project.command(testbed::program("kubectl"), &format!("label --local -f {CSV} a=b -o json"));
+    let csv = Outcome::of(&mut kubectl).succeeds().json();
+    for (key, text) in annotations.as_object().unwrap() {
+        assert_eq!(&csv["metadata"]["annotations"][key], text);
+    }
+    let unquoted =
+        json!([csv["metadata"]["annotations"]["support"], csv["spec"]["keywords"], csv["spec"]["displayName"]]);
+    assert_eq!(unquoted, json!(["1.10", ["on", "007"], "no"]));
+}
+
+#[test]
+fn a_file_a_folder_and_standard_input_give_one_bundle() {
+    let project = Project::with_bundle();
+    let flags = "generate --package package.yaml --version 1.0.0 --out bundle --check --manifests";
+    project.run(&format!("{flags} {OPERATOR}")).succeeds();
+    Outcome::of(project.tool(&format!("{flags} -")).stdin(fs::File::open(project.path(OPERATOR)).unwrap())).succeeds();
+    project
+        .write("config/list.json", json!({"kind": "List", "items": parse_yaml(&project.read(OPERATOR))}).to_string());
+    project.run(&format!("{flags} config/list.json")).succeeds();
+}
+
+#[test]
+fn files_as_people_save_and_type_them_read_like_clean_ones() {
+    let project = Project::with_bundle();
+    project.replace(PACKAGE, "[OwnNamespace, AllNamespaces]", "ownNamespace, allnamespaces,");
+    project.replace(PACKAGE, "[stable]", "stable\nskips:\nkeywords:\n  -\nreplaces:");
+    let windows = |name| format!("\u{FEFF}{}", project.read(name).replace('\n', "\r\n"));
+    project.write(PACKAGE, windows(PACKAGE));
+    project.write(OPERATOR, windows(OPERATOR).encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<u8>>());
+    project.generate("--check").succeeds();
+}
+
+#[test]
+fn a_mistake_is_named_at_the_line_that_its_author_wrote() {
+    for (file, old, new, message) in [
+        (PACKAGE, "summary:", "sumary:", "unknown field `sumary`"),
+        (PACKAGE, "Basic Install", "Wizardry", "no capability level"),
+        (PACKAGE, "name: Manual", "name: ''", "error[link]"),
+        (PACKAGE, "[OwnNamespace", "[Everywhere", "is none of OwnNamespace"),
+        (PACKAGE, "channels: [stable]", "skipRange: ^1.0.0", "not a range to OLM"),
+        (PACKAGE, "channels: [stable]", "roles: {absent: ownNamespace}", "no role of this name"),
+        (PACKAGE, "channels: [stable]", "roles: {manager: ownNamespace}", "for a Role that a RoleBinding binds"),
+        (PACKAGE, "channels: [stable]", "omit: [Role/absent]", "matches no object"),
+        (PACKAGE, "widgets.example.com", "gadgets.example.com", "no such CRD"),
+        (PACKAGE, "icon.svg", "absent.png", "cannot read it"),
+        (OPERATOR, "value: \"example.com/paint:2\"", "valueFrom: {}", "must be known now"),
+        (OPERATOR, "example.com/widget:1", "Not An Image", "is not an image"),
+        (OPERATOR, "{name: WATCH_NAMESPACE, value: \"\"}", "{name: DEBUG, value: on}", "must be text"),
+        (OPERATOR, "service: {name: hooks", "service: {name: absent", "not among the manifests"),
+        (OPERATOR, "scope: Namespaced", "scope: Global", "error[crd-invalid]"),
+        (OPERATOR, "[example.com], apiVersions", "['*'], apiVersions", "error[webhook]"),
+        (OPERATOR, "verbs: [get, list, watch]", "verbs: everything", "must be a list"),
+    ] {
+        let project = Project::new();
+        project.replace(file, old, new);
+        project.generate("").fails().says(&format!("{}: ", project.place(file, new))).says(message);
+        assert!(!project.path("bundle").exists());
+    }
+}
+
+#[test]
+fn input_beyond_reason_is_refused() {
+    let project = Project::new();
+    let aliases: String = (1..30).map(|n| format!("a{n}: &a{n} [*a{0}, *a{0}]\n", n - 1)).collect();
+    for (contents, message) in [
+        ("#".repeat((16 << 20) + 1), "config/bad.yaml: the file is over 16 MiB"),
+        ("- ".repeat(100_000), "config/bad.yaml:1: "),
+        ("[".repeat(100_000), "config/bad.yaml:1: "),
+        (format!("a0: &a0 x\n{aliases}"), "aliases expand"),
+    ] {
+        project.write("config/bad.yaml", contents);
+        project.generate("").fails().says(message);
+    }
+}
