@@ -6,10 +6,10 @@ shopt -s inherit_errexit
 # A registry that this machine and the cluster's nodes know by the same name.
 REGISTRY=${E2E_REGISTRY:-localhost:5000}
 PATIENCE=${E2E_PATIENCE:-240}
-if [[ $REGISTRY == localhost:* || $REGISTRY == 127.0.0.1:* || -n ${PLAIN_HTTP:-} ]]; then
-  PLAIN=--plain-http CRANE="crane --insecure" SDK_PLAIN=--use-http
+if [[ -z ${E2E_REGISTRY:-} || ${PLAIN_HTTP:-0} != 0 ]]; then
+  PLAIN=--plain-http CRANE="crane --insecure"
 else
-  PLAIN='' CRANE=crane SDK_PLAIN=''
+  PLAIN='' CRANE=crane
 fi
 
 step() { echo "--- $*" >&2; }
