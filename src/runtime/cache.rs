@@ -149,6 +149,11 @@ impl<T: Send + Sync + 'static> Cache<T> {
         }
     }
 
+    /// Calls `listener` after each later change, whatever it is.
+    pub fn on_any_change(&self, listener: impl Fn() + Send + Sync + 'static) {
+        self.0.listeners.write().push(Box::new(move |_| listener()));
+    }
+
     /// Calls `listener` with a namespace (empty for all) when its watch's health changes.
     pub fn on_health(&self, listener: impl Fn(&str, &Health) + Send + Sync + 'static) {
         self.0.health_listeners.write().push(Box::new(listener));
@@ -185,10 +190,19 @@ impl<T: Send + Sync + 'static> Cache<T> {
     /// Resolves once every namespace has been tried and one has answered, so that a forbidden
     /// namespace holds up no other.
     pub async fn filled(&self) {
+        self.loaded(|all| all.iter().any(|health| !matches!(health, Health::Failing(_)))).await;
+    }
+
+    /// Like `filled`, for a kind that the controller can do without.
+    pub async fn tried(&self) {
+        self.loaded(|_| true).await;
+    }
+
+    async fn loaded(&self, suffices: fn(&[Health]) -> bool) {
         loop {
             let changed = self.0.health_changed.notified();
             let all: Vec<_> = self.0.state.read().shards.values().map(|shard| shard.health.clone()).collect();
-            if !all.contains(&Health::Loading) && all.iter().any(|health| !matches!(health, Health::Failing(_))) {
+            if !all.contains(&Health::Loading) && suffices(&all) {
                 return;
             }
             changed.await;

@@ -40,6 +40,10 @@ pub enum Found<T> {
 }
 
 impl<T> Found<T> {
+    pub fn facts(&self) -> Option<&T> {
+        self.ours().map(|child| &child.view.facts)
+    }
+
     pub fn ours(&self) -> Option<&Cached<Child<T>>> {
         match self {
             Self::Ours(child) => Some(child),

@@ -31,7 +31,7 @@ impl ApiError {
 
     fn from_kube(action: &str, error: &kube::Error) -> Self {
         if let kube::Error::Api(status) = error {
-            return Self::new(action, Some(status.code), &status.message);
+            return Self::new(action, Some(status.code), without_echo(&status.message));
         }
         let mut cause: &dyn std::error::Error = error;
         while let Some(deeper) = cause.source() {
@@ -263,4 +263,39 @@ fn absent_if_not_found(result: Result<Value, ApiError>) -> Result<Option<Value>,
 pub(super) fn with_query(path: String, parameters: &[(&str, &str)]) -> String {
     let given = parameters.iter().filter(|(_, value)| !value.is_empty());
     format!("{path}?{}", url::form_urlencoded::Serializer::new(String::new()).extend_pairs(given).finish())
+}
+
+/// A refusal may quote the whole object, secrets included, before it gives the reason.
+fn without_echo(message: &str) -> String {
+    const MARK: &str = "Invalid value: \"";
+    const LONGEST: usize = 120;
+    let (mut kept, mut rest) = (String::new(), message);
+    while let Some((before, after)) = rest.split_once(MARK) {
+        let mut is_escaped = false;
+        let closes = |letter| {
+            let closes = letter == '"' && !is_escaped;
+            is_escaped = letter == '\\' && !is_escaped;
+            closes
+        };
+        let (value, tail) = after.split_at(after.find(closes).unwrap_or(after.len()));
+        kept.extend([before, MARK, if value.len() > LONGEST { "..." } else { value }]);
+        rest = tail;
+    }
+    kept + rest
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_quoted_object_is_cut_from_a_refusal_and_a_short_value_is_not() {
+        let object = format!("{:?}", format!(r#"{{"password":"{}"}}"#, "secret".repeat(30)));
+        let message =
+            format!(r#"patch: Invalid value: {object}: unknown field "x", name: Invalid value: "A": too loud"#);
+        assert_eq!(
+            without_echo(&message),
+            r#"patch: Invalid value: "...": unknown field "x", name: Invalid value: "A": too loud"#
+        );
+    }
 }

@@ -13,7 +13,7 @@ pub(super) struct Fingerprint([u8; 16]);
 /// Top-level fields that are not content.
 pub(super) const ENVELOPE: [&str; 4] = ["apiVersion", "kind", "metadata", "status"];
 /// What `kubectl rollout restart` sets. Undoing it would undo the restart.
-pub(super) const RESTARTED_AT: &str = "kubectl.kubernetes.io/restartedAt";
+pub const RESTARTED_AT: &str = "kubectl.kubernetes.io/restartedAt";
 
 impl Fingerprint {
     pub fn of(object: &Value) -> Self {

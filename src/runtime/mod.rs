@@ -37,6 +37,7 @@ pub use conditions::Conditions;
 pub use context::{Context, Scope, Settings};
 pub use declaration::{Controller, Package, Permission, Reach};
 pub use events::{Events, Severity};
+pub use fingerprint::RESTARTED_AT;
 pub use leader::Election;
 pub use metrics::Metrics;
 pub use names::{digest, shorten};
