@@ -1,8 +1,9 @@
 //! The controllers. None imports another.
 
+pub mod cdtarget;
 pub mod kubefed;
 mod myapp;
 
 use crate::runtime::Controller;
 
-pub const ALL: &[Controller] = &[myapp::CONTROLLER, kubefed::OPERATOR, kubefed::CONTROL_PLANE];
+pub const ALL: &[Controller] = &[cdtarget::CONTROLLER, myapp::CONTROLLER, kubefed::OPERATOR, kubefed::CONTROL_PLANE];

@@ -1,0 +1,256 @@
+//! `cnad.gofound.nl`: the CDTarget resource.
+//!
+//! Kubernetes' own types are held as JSON. They pass into the pod unread, and the typed ones refuse
+//! forms that the API server takes, such as `cpu: 1`.
+
+use std::collections::BTreeMap;
+use std::net::IpAddr;
+
+use k8s_openapi::api::core::v1::{EnvVar, LocalObjectReference, PodDNSConfig, ResourceRequirements};
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, Time};
+use kube::{CustomResource, CustomResourceExt};
+use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+pub const MAX_ADDRESSES: usize = 1000;
+pub const MAX_HOSTS: usize = 100;
+/// KEDA's default.
+pub const DEFAULT_MAX_REPLICAS: i32 = 100;
+
+/// The agents to run, and what they must reach.
+#[derive(CustomResource, Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[kube(group = "cnad.gofound.nl", version = "v1alpha1", kind = "CDTarget", namespaced, status = "CDTargetStatus")]
+#[kube(doc = "Azure Pipelines agents that reach only what their team lists and the cluster's admin allows.")]
+#[serde(rename_all = "camelCase")]
+pub struct CDTargetSpec {
+    /// The team's deployment targets: IPv4 or IPv6 addresses or CIDR ranges, up to 1,000. Agents reach them
+    /// on the admin's ports. An entry that is refused is named in status.egress.refused.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = MAX_ADDRESSES))]
+    pub ip: Vec<String>,
+    /// Deployment targets by DNS name, up to 100. Each must be among the admin's allowedHosts. Wildcards
+    /// such as *.example.com need the admin's hostPolicy: cilium.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = MAX_HOSTS))]
+    pub hosts: Vec<String>,
+    /// Labels for the agent pods and all that paddock makes for this target; at least one. Changing them
+    /// replaces the Deployment.
+    pub additional_selector: BTreeMap<String, String>,
+    /// The image of the container named agent. Default: paddock's own agent image.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub agent_image: Option<String>,
+    /// Requests and limits of the container named agent.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Option<ResourceRequirements>")]
+    pub agent_resources: Option<Value>,
+    /// Secrets with which to pull the images, as in a pod.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(with = "Vec<LocalObjectReference>")]
+    pub image_pull_secrets: Vec<Value>,
+    /// As in a pod. Default: ClusterFirst.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub dns_policy: Option<String>,
+    /// As in a pod. Port 53 of each name server is opened if the admin's policy allows its address.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Option<PodDNSConfig>")]
+    pub dns_config: Option<Value>,
+    /// The fewest agents to keep. Default: 0.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(range(min = 0))]
+    pub min_replica_count: Option<i32>,
+    /// The most agents to run. Default: 100.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(range(min = 1))]
+    pub max_replica_count: Option<i32>,
+    /// Environment variables of the container named agent. They win over paddock's own.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(with = "Vec<EnvVar>")]
+    pub env: Vec<Value>,
+    /// The Secret whose key AZP_TOKEN holds a personal access token with the scope Agent Pools (read and
+    /// manage). If it is missing, paddock creates it empty and starts no agent until it is filled in.
+    pub token_ref: String,
+    /// A Secret with any of HTTP_PROXY, HTTPS_PROXY, FTP_PROXY, NO_PROXY, PROXY_URL, PROXY_USER and PROXY_PW.
+    /// It opens nothing: the admin lists the proxy in platformEgress.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub proxy_ref: Option<String>,
+    /// A Secret whose keys are PEM files of certificate authorities that agents trust beside the image's.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub ca_cert_ref: Option<String>,
+    /// The Azure DevOps organization and pool.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub config: Option<AgentConfig>,
+    /// Added to the metadata of KEDA's azure-pipelines trigger. It wins over paddock's own.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub trigger_meta: BTreeMap<String, String>,
+    /// Merged into the agent pod. Containers, volumes and variables merge by name; the agent's container is
+    /// named agent. It cannot set hostNetwork or change the selector's labels.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(schema_with = "pod_template")]
+    pub pod_template: Option<Value>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct AgentConfig {
+    /// Such as https://dev.azure.com/ORGANIZATION. An Azure DevOps Server must be in the admin's platformEgress.
+    pub url: String,
+    /// The agent pool.
+    pub pool_name: String,
+    /// The start of each agent's name. Default: the pod's name alone.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub agent_name: Option<String>,
+    /// The agent's work folder. Default: _work.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub work_dir: Option<String>,
+    /// The MTU of the Docker networks that container jobs use, in bytes.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub mtu_value: Option<String>,
+}
+
+/// What paddock last made of the spec.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct CDTargetStatus {
+    /// The generation that this status describes.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub observed_generation: Option<i64>,
+    /// Ready is true when every object is in place, every entry is accepted and there is a token.
+    #[serde(default)]
+    pub conditions: Vec<Condition>,
+    /// What the team's entries open.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub egress: Option<EgressStatus>,
+    /// The agent pods.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub agents: Option<AgentsStatus>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct EgressStatus {
+    /// How many addresses and ranges are open, those of hosts included.
+    #[serde(default)]
+    pub addresses: i32,
+    /// The entries that were left out.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub refused: Vec<Refused>,
+    /// The last answer for each of the team's and the admin's host names. It outlives a restart.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub hosts: Vec<HostStatus>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Refused {
+    /// As it was written.
+    pub entry: String,
+    /// Why, and who can change that.
+    pub reason: String,
+    /// Where it was written, such as spec.ip[2].
+    #[serde(default)]
+    pub field: String,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct HostStatus {
+    /// The host name.
+    pub name: String,
+    /// The addresses of the last answer.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(with = "Vec<String>")]
+    pub addresses: Vec<IpAddr>,
+    /// Addresses of earlier answers that stay open for the admin's hostGracePeriod.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub retiring: Vec<RetiringAddress>,
+    /// Why the last lookup failed, if it did. The addresses from before it stay open.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub error: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct RetiringAddress {
+    /// An address that the name no longer has.
+    #[schemars(with = "String")]
+    pub address: IpAddr,
+    /// When it closes.
+    pub until: Time,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct AgentsStatus {
+    /// How many there should be now.
+    #[serde(default)]
+    pub total: i32,
+    /// How many are ready.
+    #[serde(default)]
+    pub ready: i32,
+}
+
+/// A pod's full schema would be most of the bundle's size limit, and would age. The API server checks the
+/// merged pod strictly when paddock writes it.
+fn pod_template(_: &mut SchemaGenerator) -> Schema {
+    let strings =
+        |what: &str| json!({"type": "object", "additionalProperties": {"type": "string"}, "description": what});
+    json_schema!({
+        "type": "object",
+        "properties": {
+            "metadata": {
+                "type": "object",
+                "description": "Metadata of the agent pods.",
+                "properties": {"labels": strings("More labels."), "annotations": strings("Annotations.")},
+            },
+            "spec": {
+                "type": "object",
+                "description": "Any fields of a pod's spec; see kubectl explain pod.spec.",
+                "x-kubernetes-preserve-unknown-fields": true,
+                "properties": {"hostNetwork": {
+                    "type": "boolean",
+                    "description": "Must be false: NetworkPolicies do not hold a pod on the host's network.",
+                    "x-kubernetes-validations": [{"rule": "!self", "message": "it would escape the NetworkPolicies; remove it"}],
+                }},
+            },
+        },
+    })
+}
+
+pub fn crd() -> Value {
+    let mut crd = json!(CDTarget::crd());
+    let version = &mut crd["spec"]["versions"][0];
+    let column = |name: &str, kind: &str, path: &str| json!({"name": name, "type": kind, "jsonPath": path});
+    version["additionalPrinterColumns"] = json!([
+        column("Ready", "string", ".status.conditions[?(@.type==\"Ready\")].status"),
+        column("Reason", "string", ".status.conditions[?(@.type==\"Ready\")].reason"),
+        column("Pool", "string", ".spec.config.poolName"),
+        column("Agents", "integer", ".status.agents.ready"),
+        column("Addresses", "integer", ".status.egress.addresses"),
+        column("Age", "date", ".metadata.creationTimestamp"),
+    ]);
+    let root = &mut version["schema"]["openAPIV3Schema"];
+    // cdtarget-operator's CRD took an object with no spec.
+    root.as_object_mut().and_then(|fields| fields.remove("required"));
+    let spec = &mut root["properties"]["spec"];
+    keep_old_manifests_valid(spec);
+    spec["properties"]["additionalSelector"]["x-kubernetes-validations"] =
+        json!([{"rule": "size(self) > 0", "message": "give at least one label, such as app: NAME"}]);
+    spec["x-kubernetes-validations"] = json!([{
+        "rule": format!(
+            "!has(self.minReplicaCount) || self.minReplicaCount <= (has(self.maxReplicaCount) ? self.maxReplicaCount : {DEFAULT_MAX_REPLICAS})"
+        ),
+        "message": format!("minReplicaCount must not be above maxReplicaCount, which is {DEFAULT_MAX_REPLICAS} if unset"),
+    }]);
+    crd
+}
+
+/// Kubernetes' references have since come to require `name`. Also trims its quantities' page-long description.
+fn keep_old_manifests_valid(schema: &mut Value) {
+    if schema["properties"]["name"]["description"].as_str().is_some_and(|text| text.starts_with("Name of the referent"))
+        && let Some(fields) = schema.as_object_mut()
+        && let Some(Value::Array(mut required)) = fields.remove("required")
+    {
+        required.retain(|field| field != "name");
+        fields.extend((!required.is_empty()).then(|| ("required".to_owned(), required.into())));
+    }
+    if schema["description"].as_str().is_some_and(|text| text.starts_with("Quantity is")) {
+        schema["description"] = json!("A quantity, such as 500m or 1Gi.");
+    }
+    schema.as_object_mut().into_iter().flatten().for_each(|(_, inner)| keep_old_manifests_valid(inner));
+}
