@@ -3,5 +3,6 @@
 mod agent_image;
 mod azure_stand_in;
 mod bundle;
+mod cdtarget;
 mod kubefed;
 mod myapp;

@@ -19,7 +19,7 @@ spec:
       containers:
       - args:
         - run
-        - --controllers=myapp
+        - --controllers=cdtarget,myapp
         - --leader-elect
         - --log-format=json
         env:

@@ -15,6 +15,108 @@ metadata:
   name: paddock
 rules:
 - apiGroups:
+  - cnad.gofound.nl
+  resources:
+  - cdtargets
+  verbs:
+  - list
+  - watch
+  - patch
+- apiGroups:
+  - cnad.gofound.nl
+  resources:
+  - cdtargets/status
+  verbs:
+  - patch
+- apiGroups:
+  - cnad.gofound.nl
+  resources:
+  - cdtargets/finalizers
+  verbs:
+  - update
+- apiGroups:
+  - networking.k8s.io
+  resources:
+  - networkpolicies
+  verbs:
+  - get
+  - list
+  - watch
+  - create
+  - patch
+  - delete
+- apiGroups:
+  - cilium.io
+  resources:
+  - ciliumnetworkpolicies
+  verbs:
+  - get
+  - list
+  - watch
+  - create
+  - patch
+  - delete
+- apiGroups:
+  - apps
+  resources:
+  - deployments
+  verbs:
+  - get
+  - list
+  - watch
+  - create
+  - patch
+  - delete
+- apiGroups:
+  - keda.sh
+  resources:
+  - scaledobjects
+  - triggerauthentications
+  verbs:
+  - get
+  - list
+  - watch
+  - create
+  - patch
+  - delete
+- apiGroups:
+  - ""
+  resources:
+  - configmaps
+  verbs:
+  - get
+  - list
+  - watch
+  - create
+  - patch
+- apiGroups:
+  - ""
+  resources:
+  - secrets
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - ""
+  resources:
+  - secrets
+  verbs:
+  - create
+- apiGroups:
+  - ""
+  resources:
+  - pods
+  verbs:
+  - list
+  - delete
+- apiGroups:
+  - ""
+  resources:
+  - events
+  verbs:
+  - create
+- apiGroups:
   - stable.example.com
   resources:
   - myapps
@@ -46,12 +148,6 @@ rules:
   - create
   - patch
   - delete
-- apiGroups:
-  - ""
-  resources:
-  - events
-  verbs:
-  - create
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
@@ -69,6 +165,38 @@ subjects:
   namespace: paddock-system
 ---
 apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  labels:
+    app.kubernetes.io/name: paddock
+  name: paddock-cluster
+rules:
+- apiGroups:
+  - apiextensions.k8s.io
+  resourceNames:
+  - scaledobjects.keda.sh
+  resources:
+  - customresourcedefinitions
+  verbs:
+  - list
+  - watch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  labels:
+    app.kubernetes.io/name: paddock
+  name: paddock-cluster
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: paddock-cluster
+subjects:
+- kind: ServiceAccount
+  name: paddock
+  namespace: paddock-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:
   labels:
@@ -76,6 +204,21 @@ metadata:
   name: paddock-local
   namespace: paddock-system
 rules:
+- apiGroups:
+  - ""
+  resourceNames:
+  - cdtarget-ports
+  resources:
+  - configmaps
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - ""
+  resources:
+  - configmaps
+  verbs:
+  - create
 - apiGroups:
   - coordination.k8s.io
   resources:

@@ -9,6 +9,19 @@ metadata:
   name: paddock-edit
 rules:
 - apiGroups:
+  - cnad.gofound.nl
+  resources:
+  - cdtargets
+  verbs:
+  - get
+  - list
+  - watch
+  - create
+  - update
+  - patch
+  - delete
+  - deletecollection
+- apiGroups:
   - stable.example.com
   resources:
   - myapps
@@ -43,6 +56,14 @@ metadata:
     rbac.authorization.k8s.io/aggregate-to-view: "true"
   name: paddock-view
 rules:
+- apiGroups:
+  - cnad.gofound.nl
+  resources:
+  - cdtargets
+  verbs:
+  - get
+  - list
+  - watch
 - apiGroups:
   - stable.example.com
   resources:

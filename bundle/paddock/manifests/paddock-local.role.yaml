@@ -7,6 +7,21 @@ metadata:
   name: paddock-local
 rules:
 - apiGroups:
+  - ""
+  resourceNames:
+  - cdtarget-ports
+  resources:
+  - configmaps
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - ""
+  resources:
+  - configmaps
+  verbs:
+  - create
+- apiGroups:
   - coordination.k8s.io
   resources:
   - leases

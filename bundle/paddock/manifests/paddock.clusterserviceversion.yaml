@@ -6,6 +6,30 @@ metadata:
     alm-examples: |-
       [
         {
+          "apiVersion": "cnad.gofound.nl/v1alpha1",
+          "kind": "CDTarget",
+          "metadata": {
+            "name": "shop"
+          },
+          "spec": {
+            "additionalSelector": {
+              "app": "shop-agent"
+            },
+            "config": {
+              "poolName": "shop-deployments",
+              "url": "https://dev.azure.com/example"
+            },
+            "ip": [
+              "10.20.0.11",
+              "10.20.8.0/24",
+              "2001:db8:20::11"
+            ],
+            "maxReplicaCount": 5,
+            "minReplicaCount": 1,
+            "tokenRef": "shop-token"
+          }
+        },
+        {
           "apiVersion": "stable.example.com/v1",
           "kind": "MyApp",
           "metadata": {
@@ -27,6 +51,161 @@ metadata:
 spec:
   customresourcedefinitions:
     owned:
+    - description: Azure Pipelines agents that reach only what their team lists and the cluster's admin allows.
+      displayName: CDTarget
+      kind: CDTarget
+      name: cdtargets.cnad.gofound.nl
+      specDescriptors:
+      - description: |-
+          Labels for the agent pods and all that paddock makes for this target; at least one. Changing them
+          replaces the Deployment.
+        displayName: Additional Selector
+        path: additionalSelector
+      - description: "The image of the container named agent. Default: paddock's own agent image."
+        displayName: Agent Image
+        path: agentImage
+        x-descriptors:
+        - urn:alm:descriptor:com.tectonic.ui:text
+      - description: Requests and limits of the container named agent.
+        displayName: Agent Resources
+        path: agentResources
+        x-descriptors:
+        - urn:alm:descriptor:com.tectonic.ui:resourceRequirements
+      - description: A Secret whose keys are PEM files of certificate authorities that agents trust beside the image's.
+        displayName: Ca Cert Ref
+        path: caCertRef
+        x-descriptors:
+        - urn:alm:descriptor:com.tectonic.ui:text
+      - description: The Azure DevOps organization and pool.
+        displayName: Config
+        path: config
+      - description: "The start of each agent's name. Default: the pod's name alone."
+        displayName: Agent Name
+        path: config.agentName
+        x-descriptors:
+        - urn:alm:descriptor:com.tectonic.ui:text
+      - description: The MTU of the Docker networks that container jobs use, in bytes.
+        displayName: Mtu Value
+        path: config.mtuValue
+        x-descriptors:
+        - urn:alm:descriptor:com.tectonic.ui:text
+      - description: The agent pool.
+        displayName: Pool Name
+        path: config.poolName
+        x-descriptors:
+        - urn:alm:descriptor:com.tectonic.ui:text
+      - description: Such as https://dev.azure.com/ORGANIZATION. An Azure DevOps Server must be in the admin's platformEgress.
+        displayName: Url
+        path: config.url
+        x-descriptors:
+        - urn:alm:descriptor:com.tectonic.ui:text
+      - description: "The agent's work folder. Default: _work."
+        displayName: Work Dir
+        path: config.workDir
+        x-descriptors:
+        - urn:alm:descriptor:com.tectonic.ui:text
+      - description: As in a pod. Port 53 of each name server is opened if the admin's policy allows its address.
+        displayName: Dns Config
+        path: dnsConfig
+      - description: A list of DNS name server IP addresses. This will be appended to the base nameservers generated from DNSPolicy. Duplicated nameservers will be removed.
+        displayName: Nameservers
+        path: dnsConfig.nameservers
+      - description: A list of DNS resolver options. This will be merged with the base options generated from DNSPolicy. Duplicated entries will be removed. Resolution options given in Options will override those that appear in the base DNSPolicy.
+        displayName: Options
+        path: dnsConfig.options
+      - description: A list of DNS search domains for host-name lookup. This will be appended to the base search paths generated from DNSPolicy. Duplicated search paths will be removed.
+        displayName: Searches
+        path: dnsConfig.searches
+      - description: "As in a pod. Default: ClusterFirst."
+        displayName: Dns Policy
+        path: dnsPolicy
+        x-descriptors:
+        - urn:alm:descriptor:com.tectonic.ui:text
+      - description: Environment variables of the container named agent. They win over paddock's own.
+        displayName: Env
+        path: env
+      - description: |-
+          Deployment targets by DNS name, up to 100. Each must be among the admin's allowedHosts. Wildcards
+          such as *.example.com need the admin's hostPolicy: cilium.
+        displayName: Hosts
+        path: hosts
+      - description: Secrets with which to pull the images, as in a pod.
+        displayName: Image Pull Secrets
+        path: imagePullSecrets
+      - description: |-
+          The team's deployment targets: IPv4 or IPv6 addresses or CIDR ranges, up to 1,000. Agents reach them
+          on the admin's ports. An entry that is refused is named in status.egress.refused.
+        displayName: Ip
+        path: ip
+      - description: "The most agents to run. Default: 100."
+        displayName: Max Replica Count
+        path: maxReplicaCount
+        x-descriptors:
+        - urn:alm:descriptor:com.tectonic.ui:number
+      - description: "The fewest agents to keep. Default: 0."
+        displayName: Min Replica Count
+        path: minReplicaCount
+        x-descriptors:
+        - urn:alm:descriptor:com.tectonic.ui:number
+      - description: |-
+          Merged into the agent pod. Containers, volumes and variables merge by name; the agent's container is
+          named agent. It cannot set hostNetwork or change the selector's labels.
+        displayName: Pod Template
+        path: podTemplate
+      - description: Metadata of the agent pods.
+        displayName: Metadata
+        path: podTemplate.metadata
+      - description: Any fields of a pod's spec; see kubectl explain pod.spec.
+        displayName: Spec
+        path: podTemplate.spec
+      - description: |-
+          A Secret with any of HTTP_PROXY, HTTPS_PROXY, FTP_PROXY, NO_PROXY, PROXY_URL, PROXY_USER and PROXY_PW.
+          It opens nothing: the admin lists the proxy in platformEgress.
+        displayName: Proxy Ref
+        path: proxyRef
+        x-descriptors:
+        - urn:alm:descriptor:com.tectonic.ui:text
+      - description: |-
+          The Secret whose key AZP_TOKEN holds a personal access token with the scope Agent Pools (read and
+          manage). If it is missing, paddock creates it empty and starts no agent until it is filled in.
+        displayName: Token Ref
+        path: tokenRef
+        x-descriptors:
+        - urn:alm:descriptor:com.tectonic.ui:text
+      - description: Added to the metadata of KEDA's azure-pipelines trigger. It wins over paddock's own.
+        displayName: Trigger Meta
+        path: triggerMeta
+      statusDescriptors:
+      - description: The agent pods.
+        displayName: Agents
+        path: agents
+      - description: How many are ready.
+        displayName: Ready
+        path: agents.ready
+      - description: How many there should be now.
+        displayName: Total
+        path: agents.total
+      - description: Ready is true when every object is in place, every entry is accepted and there is a token.
+        displayName: Conditions
+        path: conditions
+        x-descriptors:
+        - urn:alm:descriptor:io.kubernetes.conditions
+      - description: What the team's entries open.
+        displayName: Egress
+        path: egress
+      - description: How many addresses and ranges are open, those of hosts included.
+        displayName: Addresses
+        path: egress.addresses
+      - description: The last answer for each of the team's and the admin's host names. It outlives a restart.
+        displayName: Hosts
+        path: egress.hosts
+      - description: The entries that were left out.
+        displayName: Refused
+        path: egress.refused
+      - description: The generation that this status describes.
+        displayName: Observed Generation
+        path: observedGeneration
+      version: v1alpha1
     - description: Keeps a number of pods running one image and command.
       displayName: MyApp
       kind: MyApp
@@ -102,6 +281,18 @@ spec:
     mediatype: image/svg+xml
   install:
     spec:
+      clusterPermissions:
+      - rules:
+        - apiGroups:
+          - apiextensions.k8s.io
+          resourceNames:
+          - scaledobjects.keda.sh
+          resources:
+          - customresourcedefinitions
+          verbs:
+          - list
+          - watch
+        serviceAccountName: paddock
       deployments:
       - label:
           app.kubernetes.io/name: paddock
@@ -119,7 +310,7 @@ spec:
               containers:
               - args:
                 - run
-                - --controllers=myapp
+                - --controllers=cdtarget,myapp
                 - --leader-elect
                 - --log-format=json
                 env:
@@ -172,6 +363,108 @@ spec:
       permissions:
       - rules:
         - apiGroups:
+          - cnad.gofound.nl
+          resources:
+          - cdtargets
+          verbs:
+          - list
+          - watch
+          - patch
+        - apiGroups:
+          - cnad.gofound.nl
+          resources:
+          - cdtargets/status
+          verbs:
+          - patch
+        - apiGroups:
+          - cnad.gofound.nl
+          resources:
+          - cdtargets/finalizers
+          verbs:
+          - update
+        - apiGroups:
+          - networking.k8s.io
+          resources:
+          - networkpolicies
+          verbs:
+          - get
+          - list
+          - watch
+          - create
+          - patch
+          - delete
+        - apiGroups:
+          - cilium.io
+          resources:
+          - ciliumnetworkpolicies
+          verbs:
+          - get
+          - list
+          - watch
+          - create
+          - patch
+          - delete
+        - apiGroups:
+          - apps
+          resources:
+          - deployments
+          verbs:
+          - get
+          - list
+          - watch
+          - create
+          - patch
+          - delete
+        - apiGroups:
+          - keda.sh
+          resources:
+          - scaledobjects
+          - triggerauthentications
+          verbs:
+          - get
+          - list
+          - watch
+          - create
+          - patch
+          - delete
+        - apiGroups:
+          - ""
+          resources:
+          - configmaps
+          verbs:
+          - get
+          - list
+          - watch
+          - create
+          - patch
+        - apiGroups:
+          - ""
+          resources:
+          - secrets
+          verbs:
+          - get
+          - list
+          - watch
+        - apiGroups:
+          - ""
+          resources:
+          - secrets
+          verbs:
+          - create
+        - apiGroups:
+          - ""
+          resources:
+          - pods
+          verbs:
+          - list
+          - delete
+        - apiGroups:
+          - ""
+          resources:
+          - events
+          verbs:
+          - create
+        - apiGroups:
           - stable.example.com
           resources:
           - myapps
@@ -203,12 +496,6 @@ spec:
           - create
           - patch
           - delete
-        - apiGroups:
-          - ""
-          resources:
-          - events
-          verbs:
-          - create
         serviceAccountName: paddock
     strategy: deployment
   installModes:

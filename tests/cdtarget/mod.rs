@@ -1,0 +1,130 @@
+//! CDTarget, on a real API server and as the shipped service account.
+
+mod agents;
+mod egress;
+mod keda;
+mod schema;
+mod takeover;
+
+use serde_json::{Value, json};
+use testbed::{Api, ControlPlane, Operator, Tenant, Write, condition, shared_plane};
+
+pub const TARGET: &str = "cnad.gofound.nl/v1alpha1/CDTarget";
+pub const POLICY: &str = "networking.k8s.io/v1/NetworkPolicy";
+pub const DEPLOYMENT: &str = "apps/v1/Deployment";
+pub const SCALED_OBJECT: &str = "keda.sh/v1alpha1/ScaledObject";
+pub const TRIGGER_AUTH: &str = "keda.sh/v1alpha1/TriggerAuthentication";
+pub const TOKEN: &str = "a-token-that-must-stay-secret";
+
+/// A team's namespace with its token, and an install that serves it.
+pub struct Team<'a> {
+    pub tenant: Tenant<'a>,
+    pub api: Api,
+    pub name: String,
+}
+
+impl<'a> Team<'a> {
+    pub async fn on(plane: &'a ControlPlane) -> Self {
+        let tenant = Tenant::new(plane).await;
+        let team = Self { name: tenant.team.clone(), api: plane.admin(), tenant };
+        team.set_secret("token", json!({"AZP_TOKEN": TOKEN})).await;
+        team
+    }
+
+    pub async fn running() -> (Self, Operator) {
+        let team = Self::on(shared_plane()).await;
+        let operator = team.tenant.run(&["--controllers=cdtarget"]).await;
+        (team, operator)
+    }
+
+    pub fn object(&self, kind: &str, name: &str, mut content: Value) -> Value {
+        let (version, kind) = kind.rsplit_once('/').unwrap();
+        (content["apiVersion"], content["kind"]) = (json!(version), json!(kind));
+        (content["metadata"]["namespace"], content["metadata"]["name"]) = (json!(self.name), json!(name));
+        content
+    }
+
+    /// A target with the least that it needs, and these fields.
+    pub fn target(&self, name: &str, fields: Value) -> Value {
+        let config = json!({"url": "https://dev.azure.com/example", "poolName": "pool"});
+        let mut spec =
+            json!({"additionalSelector": {"app": &name[..name.len().min(20)]}, "tokenRef": "token", "config": config});
+        fields.as_object().unwrap().iter().for_each(|(field, value)| spec[field] = value.clone());
+        self.object(TARGET, name, json!({"spec": spec}))
+    }
+
+    /// Applies a target, and waits until `Ready` has this reason for it.
+    pub async fn apply(&self, name: &str, fields: Value, reason: &str) -> Value {
+        self.api.apply(&self.target(name, fields)).await;
+        self.reason(name, reason).await
+    }
+
+    pub async fn reason(&self, name: &str, reason: &str) -> Value {
+        let is_judged = |target: &Value| target["status"]["observedGeneration"] == target["metadata"]["generation"];
+        self.wait(TARGET, name, |target| is_judged(target) && condition(target, "Ready")["reason"] == reason).await
+    }
+
+    pub async fn get(&self, kind: &str, name: &str) -> Value {
+        self.api.get(kind, &self.name, name).await.unwrap_or_default()
+    }
+
+    #[track_caller]
+    pub fn wait(&self, kind: &str, name: &str, holds: impl Fn(&Value) -> bool) -> impl Future<Output = Value> {
+        self.api.wait(kind, &self.name, name, holds)
+    }
+
+    pub async fn patch(&self, kind: &str, name: &str, patch: Value) -> Value {
+        self.api.patch(kind, &self.name, name, patch).await
+    }
+
+    pub async fn set_secret(&self, name: &str, values: Value) {
+        self.api.apply(&self.object("v1/Secret", name, json!({"stringData": values}))).await;
+    }
+
+    /// Replaces the admin's policy.
+    pub async fn set_policy(&self, data: Value) {
+        let metadata = json!({"namespace": self.tenant.system, "name": "cdtarget-ports"});
+        let policy = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": data});
+        if self.api.try_create(&policy, "admin").await.is_err() {
+            let path = Api::path("v1/ConfigMap", &self.tenant.system, "cdtarget-ports");
+            self.api.call(http::Method::PUT, &path, Some(("application/json", &policy))).await.unwrap();
+        }
+    }
+
+    /// Waits until the NetworkPolicy opens exactly this.
+    #[track_caller]
+    pub fn opens(&self, policy: &str, expected: &[&str]) -> impl Future<Output = Value> {
+        self.wait(POLICY, policy, move |policy| openings(policy) == expected)
+    }
+
+    /// The operator's writes for other targets than the marker, once it has worked through all that it had to
+    /// do. The marker is a new target, which joins the back of the queue.
+    pub async fn settled_writes(&self) -> Vec<Write> {
+        let marker = format!("marker-{}", fastrand::u32(..));
+        self.api.apply(&self.target(&marker, json!({}))).await;
+        self.wait(TARGET, &marker, |target| !target["status"].is_null()).await;
+        let is_done = |write: &Write| write.name == marker && write.resource == "cdtargets/status";
+        let logged = async || Some(self.tenant.writes()).filter(|all| all.iter().any(is_done)).ok_or_else(String::new);
+        let mut writes = testbed::eventually("the audit log", logged).await;
+        writes.retain(|write| write.namespace == self.name && !write.name.starts_with("marker-"));
+        writes
+    }
+}
+
+/// Each rule as `PEER,PEER on PORT/PROTOCOL,…`, with `*` for a list that is absent.
+pub fn openings(policy: &Value) -> Vec<String> {
+    let list = |list: &Value, show: &dyn Fn(&Value) -> String| {
+        list.as_array().map_or("*".into(), |items| items.iter().map(show).collect::<Vec<_>>().join(","))
+    };
+    let peer = |peer: &Value| {
+        let namespace = &peer["namespaceSelector"]["matchLabels"]["kubernetes.io/metadata.name"];
+        peer["ipBlock"]["cidr"].as_str().or(namespace.as_str()).unwrap_or("?").to_owned()
+    };
+    let port = |port: &Value| format!("{}/{}", port["port"], port["protocol"].as_str().unwrap());
+    let rules = policy["spec"]["egress"].as_array().into_iter().flatten();
+    rules.map(|rule| format!("{} on {}", list(&rule["to"], &peer), list(&rule["ports"], &port))).collect()
+}
+
+pub fn message<'a>(target: &'a Value, name: &str) -> &'a str {
+    condition(target, name)["message"].as_str().unwrap_or_default()
+}
