@@ -23,6 +23,7 @@ async fn lost_member_holds_up_only_what_it_holds(scope: Scope) {
 
     federation.federate("ConfigMap", "edited", config_map("2", &MEMBERS)).await;
     federation.reports("ConfigMap", "edited", "CheckClusters cluster1 cluster2=ClusterNotReady").await;
+    assert_eq!(federation.control_plane.metric("paddock_kubefed_cluster_ready").await, 1.0);
     federation.federate("ConfigMap", "unrelated", config_map("1", &["cluster1"])).await;
     federation.reports("ConfigMap", "unrelated", "True cluster1").await;
     host.delete(&kind, &namespace, "unrelated").await;

@@ -96,6 +96,7 @@ async fn run(context: Context) -> anyhow::Result<()> {
     let changed = Arc::new(Notify::new());
     let notify = changed.clone();
     configs.on_change(move |_| notify.notify_one());
+    members::register_metrics(&context.metrics);
     configs.filled().await;
     context.mark_ready();
     context.leading().await;

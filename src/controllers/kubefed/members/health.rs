@@ -10,8 +10,6 @@ use crate::api::kubefed::{
     core::{ClusterCondition, KubeFedClusterStatus},
 };
 
-const NOT_OK: &str = "/healthz responded without ok";
-
 /// What one probe found.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Probe {
@@ -21,30 +19,42 @@ pub enum Probe {
     Malformed(String),
 }
 
+impl Probe {
+    fn reason(&self) -> &'static str {
+        match self {
+            Self::Ok => "ClusterReady",
+            Self::NotOk => "ClusterNotReady",
+            Self::Unreachable(_) => "ClusterNotReachable",
+            Self::Malformed(_) => "ClusterConfigMalformed",
+        }
+    }
+}
+
 /// The verdict on a cluster, which flips only after enough probes in a row disagree with it.
 #[derive(Debug, Default)]
 pub struct Health {
     verdict: Option<Probe>,
     contrary: u32,
-    /// Stands in for the verdict's cause until the first probe.
-    stored_cause: Option<String>,
+    /// Stands in for the verdict's reason until the first probe.
+    stored_reason: Option<String>,
 }
 
 impl Health {
     /// Goes on from a stored status, so that a new leader does not give up on a cluster at its first failed probe.
     pub fn resume(status: &KubeFedClusterStatus) -> Self {
-        let stored_cause = status.ready_condition().and_then(|ready| ready.message.clone());
-        Self { verdict: status.is_ready().then_some(Probe::Ok), contrary: 0, stored_cause }
+        let stored_reason = status.ready_condition().and_then(|ready| ready.reason.clone());
+        Self { verdict: status.is_ready().then_some(Probe::Ok), contrary: 0, stored_reason }
     }
 
-    /// Why the cluster is not ready, if it is not.
+    /// Why the cluster is not ready, if it is not. It goes into every federated object's status, so it leaves out
+    /// the details, which change from probe to probe.
     pub fn readiness(&self) -> Result<(), String> {
-        match &self.verdict {
-            Some(Probe::Ok) => Ok(()),
-            Some(Probe::NotOk) => Err(NOT_OK.into()),
-            Some(Probe::Unreachable(why) | Probe::Malformed(why)) => Err(why.clone()),
-            None => Err(self.stored_cause.clone().unwrap_or_else(|| "it has not been probed yet".into())),
-        }
+        let reason = match &self.verdict {
+            Some(Probe::Ok) => return Ok(()),
+            Some(verdict) => verdict.reason(),
+            None => self.stored_reason.as_deref().ok_or("it has not been probed yet")?,
+        };
+        Err(format!("its KubeFedCluster reports {reason}"))
     }
 
     /// Counts `probe`, and gives the verdict.
@@ -64,27 +74,27 @@ impl Health {
 
 /// The conditions for `verdict`. They are `previous` itself when they say the same.
 pub fn conditions(verdict: &Probe, previous: &[ClusterCondition], now: &Time) -> Vec<ClusterCondition> {
-    let failed = |type_, reason, message: &str| {
-        vec![("Ready", "False", reason, message.to_owned()), (type_, "True", reason, message.to_owned())]
-    };
+    let reason = verdict.reason();
     let facts = match verdict {
-        Probe::Ok => vec![("Ready", "True", "ClusterReady", "/healthz responded with ok".to_owned())],
+        Probe::Ok => vec![("Ready", "True", reason, "/healthz responded with ok")],
         Probe::NotOk => vec![
-            ("Ready", "False", "ClusterNotReady", NOT_OK.to_owned()),
-            ("Offline", "False", "ClusterReachable", "cluster is reachable".to_owned()),
+            ("Ready", "False", reason, "/healthz responded without ok"),
+            ("Offline", "False", "ClusterReachable", "cluster is reachable"),
         ],
-        Probe::Unreachable(why) => failed("Offline", "ClusterNotReachable", why),
-        Probe::Malformed(why) => failed("ConfigMalformed", "ClusterConfigMalformed", why),
+        Probe::Unreachable(why) => vec![("Ready", "False", reason, why.as_str()), ("Offline", "True", reason, why)],
+        Probe::Malformed(why) => {
+            vec![("Ready", "False", reason, why.as_str()), ("ConfigMalformed", "True", reason, why)]
+        }
     };
     (facts.into_iter())
         .map(|(type_, status, reason, message)| {
             match previous.iter().find(|before| before.type_ == type_ && before.status == status) {
-                Some(before) if before.message.as_ref() == Some(&message) => before.clone(),
+                Some(before) if before.message.as_deref() == Some(message) => before.clone(),
                 before => ClusterCondition {
                     type_: type_.into(),
                     status: status.into(),
                     reason: Some(reason.into()),
-                    message: Some(message),
+                    message: Some(message.into()),
                     last_probe_time: now.clone(),
                     last_transition_time: before
                         .and_then(|before| before.last_transition_time.clone())

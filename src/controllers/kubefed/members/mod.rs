@@ -19,7 +19,7 @@ pub use self::caches::{MemberCaches, Seen};
 use self::registry::Registry;
 use crate::api::kubefed::config::KubeFedConfigSpec;
 use crate::api::kubefed::federated::Labels;
-use crate::runtime::{Change, Client, Context, Kind, Permission, Reach, Scope, Task};
+use crate::runtime::{Change, Client, Context, Kind, Metrics, Permission, Reach, Scope, Task};
 
 pub const PERMISSIONS: &[Permission] = &[
     Permission::new(
@@ -105,6 +105,10 @@ impl Members {
     ) -> MemberCaches<T> {
         MemberCaches::start(self.clone(), kind, selector.to_owned(), view, Arc::new(wake))
     }
+}
+
+pub fn register_metrics(metrics: &Metrics) {
+    metrics.register("paddock_kubefed_cluster_ready", "1 while a member is ready", registry::READY.clone());
 }
 
 /// Each cluster's labels, as placement takes them.

@@ -1,13 +1,15 @@
 //! Keeps the roster: a link and a prober for each KubeFedCluster.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
 use base64::Engine;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 use k8s_openapi::jiff::Timestamp;
 use parking_lot::Mutex;
+use prometheus_client::metrics::family::Family;
+use prometheus_client::metrics::gauge::Gauge;
 use serde_json::{Value, json};
 use tokio::sync::{Semaphore, watch};
 use tokio::time::{Instant, MissedTickBehavior};
@@ -23,6 +25,9 @@ const NODE: Kind = Kind::new("v1", "Node", "nodes");
 const CONCURRENT_WRITES: usize = 8;
 /// Listing nodes is costly in a large cluster, so only one passed probe in this many does it.
 const PROBES_PER_SURVEY: u32 = 6;
+
+/// It outlives the registry, which is made anew with each KubeFedConfig.
+pub static READY: LazyLock<Family<[(&str, String); 1], Gauge>> = LazyLock::new(Family::default);
 
 struct Cluster {
     spec: Result<KubeFedClusterSpec, String>,
@@ -65,6 +70,7 @@ impl Registry {
             roster: watch::Sender::default(),
         });
         registry.clusters.on_change(move |change| change.states().for_each(|it| on_cluster.add(it.meta.key.clone())));
+        let probers = StopProbers(registry.clone());
         registry.clusters.filled().await;
         for cluster in registry.clusters.all() {
             // The queue holds each of them too, and retries a failure.
@@ -72,7 +78,7 @@ impl Registry {
         }
         let roster = registry.roster.subscribe();
         let run = async move {
-            let _probers = StopProbers(registry.clone());
+            let _probers = probers;
             queue.run(&registry.context, "kubefed-clusters", 4, |key| registry.reconcile(key)).await;
         };
         (roster, Task::spawn(run))
@@ -198,6 +204,10 @@ impl Registry {
         };
         let roster: Roster = entries.iter().filter_map(member).collect();
         if roster != *before {
+            READY.clear();
+            for member in roster.values() {
+                READY.get_or_create(&[("cluster", member.name.clone())]).set(member.is_ready().into());
+            }
             self.roster.send_replace(Arc::new(roster));
         }
     }

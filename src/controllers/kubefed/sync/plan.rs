@@ -202,6 +202,24 @@ mod tests {
     }
 
     #[test]
+    fn system_namespaces_and_our_own_are_never_written_or_deleted() {
+        for (name, touched) in [("default", false), ("kube-system", false), ("home", false), ("team", true)] {
+            for life in [Life::Live, Life::Deleted] {
+                let steps = plan(&Observed {
+                    source: &Source { name: name.into(), ..source("", "Namespace", on(&["a"])) },
+                    life,
+                    namespace: NamespaceRule::Unlimited,
+                    home: "home",
+                    labels: &[("a".into(), Labels::new())].into(),
+                    seen: &[("a".into(), copy())].into(),
+                    holders: &Holders::new(),
+                });
+                assert_eq!(steps.unwrap().contains_key("a"), touched, "{name}");
+            }
+        }
+    }
+
+    #[test]
     fn doubt_never_deletes() {
         let broken = json!({"clusterSelector": {"matchExpressions": [{"key": "k", "operator": "Like"}]}});
         let doubtful = [Value::Null, json!({}), broken];

@@ -87,7 +87,9 @@ impl Progress {
         let failure = same_action.and_then(|earlier| earlier.failure.clone());
         let unfinished = failure.clone().map_or(Standing::Pending, Standing::Failed);
         let repeats = match earlier {
-            Some(earlier) if earlier.ended.is_none() => return unfinished,
+            Some(earlier) if earlier.ended.is_none() && (same_action.is_some() || earlier.must_finish()) => {
+                return unfinished;
+            }
             Some(earlier) if earlier.request != request => 0,
             Some(earlier) if earlier.retry_at().is_some_and(|time| time <= Instant::now()) => earlier.repeats + 1,
             Some(_) => return failure.map_or(Standing::Done, Standing::Failed),
@@ -103,11 +105,11 @@ impl Progress {
         unfinished
     }
 
-    /// Forgets what is no longer pursued. An action under way runs to its end, unless its member is lost.
+    /// Forgets, and cancels, what is no longer pursued or has lost its member.
     pub fn tidy(&mut self, pursued: &BTreeSet<String>, roster: &Roster) {
         self.holders.retain(|cluster, _| roster.contains_key(cluster));
         self.attempts.retain(|cluster, attempt| {
-            roster.get(cluster).is_some_and(Member::is_ready) && (attempt.ended.is_none() || pursued.contains(cluster))
+            roster.get(cluster).is_some_and(Member::is_ready) && (attempt.must_finish() || pursued.contains(cluster))
         });
     }
 
@@ -121,6 +123,12 @@ impl Progress {
 }
 
 impl Attempt {
+    /// A create that was abandoned could land after the delete that follows it. A delete that still waits for a
+    /// slow member is called off, so that correcting a placement in time saves the copy.
+    fn must_finish(&self) -> bool {
+        self.ended.is_none() && matches!(self.request.action, Action::Ensure(_))
+    }
+
     /// A copy that was just written and still looks wrong is tried again too; one that is gone stays gone.
     fn retry_at(&self) -> Option<Instant> {
         let unsettled = self.failure.is_some() || matches!(self.request.action, Action::Ensure(_));
