@@ -134,3 +134,38 @@ async fn namespaced_control_plane_obeys_a_federated_namespace_but_never_touches_
     federation.host.delete(&federated("Namespace"), namespace, namespace).await;
     federation.propagated("ConfigMap", "web").await;
 }
+
+#[tokio::test]
+async fn members_end_up_exactly_as_placed_whenever_the_control_plane_is_killed() {
+    let mut federation = Federation::start(Scope::Namespaced).await;
+    let (host, namespace, kind) = (federation.host.clone(), federation.namespace.clone(), federated("ConfigMap"));
+    let mut random = fastrand::Rng::with_seed(11);
+    let mut wanted = std::collections::BTreeMap::new();
+    for step in 0..80 {
+        let name = format!("object-{}", random.u8(..6));
+        match random.u8(..10) {
+            0 => federation.control_plane.restart().await,
+            1 | 2 => {
+                host.delete(&kind, &namespace, &name).await;
+                host.wait_gone(&kind, &namespace, &name).await;
+                wanted.remove(&name);
+            }
+            3 => federation.members[random.usize(..2)].delete(CONFIG_MAP, &namespace, &name).await,
+            _ => {
+                let placed: Vec<_> = MEMBERS.into_iter().filter(|_| random.bool()).collect();
+                federation.federate("ConfigMap", &name, config_map(&step.to_string(), &placed)).await;
+                wanted.insert(name, (step.to_string(), placed));
+            }
+        }
+    }
+    for (member, cluster) in federation.members.iter().zip(MEMBERS) {
+        let placed = wanted.iter().filter(|(_, (_, placed))| placed.contains(&cluster));
+        let expected: Vec<_> = placed.map(|(name, (value, _))| json!([name, value])).collect();
+        testbed::eventually("the member to hold what is placed there, and no more", async || {
+            let copies = member.list(CONFIG_MAP, &namespace, "").await;
+            let found: Vec<_> = copies.iter().map(|it| json!([it["metadata"]["name"], it["data"]["v"]])).collect();
+            if found == expected { Ok(()) } else { Err(format!("{found:?}, not {expected:?}")) }
+        })
+        .await;
+    }
+}

@@ -137,7 +137,7 @@ pub struct SyncController {
     /// Enabled (the default) overwrites and takes over a member's object of the same name; Disabled leaves it.
     #[schemars(with = "String")]
     pub adopt_resources: Switch,
-    /// How many objects of one type are worked on at once. Default 1.
+    /// How many objects of one type are planned at once. Writes to members never hold one up. Default 1.
     #[schemars(with = "i64")]
     pub max_concurrent_reconciles: NonZeroU32,
 }

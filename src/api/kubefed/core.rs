@@ -119,7 +119,7 @@ pub struct ClusterCondition {
     /// The cause, for a person.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub message: Option<String>,
-    /// The probe that last changed this cluster's status. Probes that find nothing new are not recorded.
+    /// The probe that last changed this condition. Probes that find nothing new are not recorded.
     pub last_probe_time: Time,
     /// When the condition last changed its status.
     #[serde(default, skip_serializing_if = "Option::is_none")]

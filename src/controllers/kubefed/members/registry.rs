@@ -180,7 +180,7 @@ impl Registry {
         status.kubernetes_version = survey.version.or(status.kubernetes_version);
         health::locate(&mut status, &survey.nodes);
         if status != cluster.view.status {
-            tracing::info!(cluster = key.name, "{verdict:?}");
+            tracing::info!(cluster = key.name, ready = status.is_ready(), probe = ?verdict, "health changed");
             self.clusters
                 .record(&self.context.client.write_status(&kinds::CLUSTER, &cluster.meta, &json!(status)).await?);
         }

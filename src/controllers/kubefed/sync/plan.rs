@@ -70,7 +70,7 @@ pub enum Action {
     Unlabel,
 }
 
-/// A step for each cluster that is placed or holds a copy. No other cluster can delay or fail the object.
+/// A step for each cluster that is placed or holds a copy. No other cluster can fail the object.
 pub fn plan(observed: &Observed) -> Result<BTreeMap<String, Step>, Hold> {
     let Observed { source, seen, holders, .. } = *observed;
     let holding: BTreeSet<_> = (seen.iter())
@@ -85,15 +85,18 @@ pub fn plan(observed: &Observed) -> Result<BTreeMap<String, Step>, Hold> {
         Err(_) if observed.life != Life::Live => BTreeSet::new(),
         placed => placed?,
     };
-    let concerned = seen.iter().filter(|(cluster, _)| placed.contains(*cluster) || holding.contains(*cluster));
-    let steps = concerned.map(|(cluster, seen)| {
+    let steps = seen.iter().filter_map(|(cluster, seen)| {
+        let is_concerned = placed.contains(cluster) || holding.contains(cluster);
         let step = match (seen, observed.life) {
+            // A crash can lose the record of a copy just made, and this is the last chance to find it.
+            (Seen::Loading, Life::Deleted | Life::Orphaned) if !is_concerned => Step::Wait,
+            _ if !is_concerned => return None,
             (Seen::Unready(why), _) => Step::Report(Failure::new(Problem::ClusterNotReady, why)),
             (_, Life::Orphaned) => Step::Act(Action::Unlabel),
             (_, Life::Live) if placed.contains(cluster) => keep_present(observed, cluster, seen),
             _ => Step::Act(Action::Delete),
         };
-        (cluster.clone(), step)
+        Some((cluster.clone(), step))
     });
     Ok(steps.collect())
 }

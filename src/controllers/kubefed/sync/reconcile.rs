@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+use futures::future::join_all;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 use k8s_openapi::jiff::Timestamp;
 use serde_json::json;
@@ -36,8 +37,8 @@ struct Findings {
     news: Vec<(String, Outcome)>,
     /// `None` while a member has yet to answer.
     standings: Option<Result<Standings, Hold>>,
-    /// `None` while an action is under way.
-    holders: Option<Holders>,
+    holders: Holders,
+    is_acting: bool,
 }
 
 impl Propagator {
@@ -54,20 +55,20 @@ impl Propagator {
             }
             object = self.objects.record(&client.set_finalizer(kind, &object.meta, SYNC_FINALIZER, true).await?);
         }
-        let Some(Findings { news, standings, holders }) = self.advance(&object) else { return Ok(()) };
-        for (cluster, outcome) in news {
-            self.announce(&object.meta, &cluster, outcome).await;
-        }
-        if object.is_deleting() && holders.is_some() && matches!(&standings, Some(Ok(left)) if left.is_empty()) {
+        let Some(Findings { news, standings, holders, is_acting }) = self.advance(&object) else { return Ok(()) };
+        // A new copy goes on record at once, even while a slower member has yet to answer.
+        let is_worth_storing = !object.is_deleting() && (!is_acting || !news.is_empty());
+        join_all(news.into_iter().map(|(cluster, outcome)| self.announce(&object.meta, cluster, outcome))).await;
+        if object.is_deleting() && !is_acting && matches!(&standings, Some(Ok(left)) if left.is_empty()) {
             return match client.set_finalizer(kind, &object.meta, SYNC_FINALIZER, false).await {
                 Err(error) if !error.is_not_found() => Err(error.into()),
                 _ => Ok(()),
             };
         }
         // The record goes first: once the status says that all is well, a restart must write nothing.
-        let stored = match holders.filter(|_| !object.is_deleting()) {
-            Some(holders) => self.records.store(kind, &object.meta, &object.view.source, &holders).await,
-            None => Ok(()),
+        let stored = match is_worth_storing {
+            true => self.records.store(kind, &object.meta, &object.view.source, &holders).await,
+            false => Ok(()),
         };
         if let Some(standings) = standings {
             self.report(&object, standings).await?;
@@ -110,7 +111,8 @@ impl Propagator {
         Some(Findings {
             news,
             standings: steps.map(|_| standings).transpose(),
-            holders: (!progress.is_acting()).then(|| progress.holders.clone()),
+            holders: progress.holders.clone(),
+            is_acting: progress.is_acting(),
         })
     }
 
@@ -262,7 +264,7 @@ impl Propagator {
         Ok(())
     }
 
-    async fn announce(&self, about: &Meta, cluster: &str, outcome: Outcome) {
+    async fn announce(&self, about: &Meta, cluster: String, outcome: Outcome) {
         let (reason, done) = match outcome.verb {
             Some(Verb::Create) => ("CreateInCluster", "Created"),
             Some(Verb::Update) => ("UpdateInCluster", "Updated"),
