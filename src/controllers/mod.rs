@@ -6,4 +6,5 @@ mod myapp;
 
 use crate::runtime::Controller;
 
-pub const ALL: &[Controller] = &[cdtarget::CONTROLLER, myapp::CONTROLLER, kubefed::OPERATOR, kubefed::CONTROL_PLANE];
+pub const ALL: &[Controller] =
+    &[cdtarget::CONTROLLER, myapp::CONTROLLER, kubefed::OPERATOR, kubefed::CONTROL_PLANE, kubefed::WEBHOOK];

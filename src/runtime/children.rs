@@ -32,6 +32,13 @@ pub struct Child<T> {
     theirs: Vec<(String, Value)>,
 }
 
+impl<T> Cached<Child<T>> {
+    /// The key and UID of the resource that it was made for.
+    pub fn owner(&self) -> Option<(Key, &str)> {
+        owner_of(&self.meta)
+    }
+}
+
 pub enum Found<T> {
     Absent,
     Ours(Arc<Cached<Child<T>>>),

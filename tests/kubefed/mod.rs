@@ -18,11 +18,15 @@ macro_rules! in_both_scopes {
     };
 }
 
+mod dns;
+mod kubefedctl;
 mod members;
 mod operator;
 mod propagation;
 mod removal;
+mod scheduling;
 mod types;
+mod webhook;
 
 use serde_json::{Value, json};
 use testbed::Api;

@@ -61,6 +61,16 @@ pub enum TargetKind {
     FederatedReplicaSet,
 }
 
+impl TargetKind {
+    /// The name of the FederatedTypeConfig that propagates this kind.
+    pub fn type_config_name(self) -> &'static str {
+        match self {
+            Self::FederatedDeployment => "deployments.apps",
+            Self::FederatedReplicaSet => "replicasets.apps",
+        }
+    }
+}
+
 #[derive(Clone, Copy, Debug, Default, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct ClusterPreference {

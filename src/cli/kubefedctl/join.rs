@@ -134,7 +134,12 @@ impl Join {
 
 impl Step<'_> {
     async fn take(mut self) -> Result<()> {
-        let Some(live) = &self.live else { return self.cluster.create(&self.kind, &self.wanted).await };
+        let Some(live) = &self.live else {
+            // Merging drops the nulls, which would otherwise be stored.
+            let mut fresh = Value::Null;
+            json_patch::merge(&mut fresh, &self.wanted);
+            return self.cluster.create(&self.kind, &fresh).await;
+        };
         // An account or Secret that was there before is only borrowed, and outlives `unjoin`. Rights never do.
         let grants = self.kind.api_version.starts_with("rbac.");
         if joined_to(live).is_none() && !grants {

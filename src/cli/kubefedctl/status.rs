@@ -5,6 +5,7 @@ use futures::future::try_join_all;
 use serde::Serialize;
 use serde_json::{Value, json};
 
+use super::discovery::items;
 use super::host::{Options, given};
 use super::orphaning::resolve_federated;
 use super::print;
@@ -78,7 +79,7 @@ impl Status {
             host.cluster.list(&kinds::CLUSTER, &host.namespace).await?.iter().map(member_row).collect();
         let list = async |config: &FederatedTypeConfig| {
             let objects = host.cluster.list(&kinds::of(&config.spec.federated_type), namespace).await?;
-            anyhow::Ok(objects.iter().flat_map(|object| object_rows(config, object)).collect::<Vec<_>>())
+            anyhow::Ok(objects.iter().flat_map(|object| object_rows(config, object, &members)).collect::<Vec<_>>())
         };
         let mut objects: Vec<ObjectRow> = try_join_all(configs.iter().map(list)).await?.into_iter().flatten().collect();
         objects.retain(|row| self.name.as_ref().is_none_or(|name| *name == row.name));
@@ -120,7 +121,7 @@ fn member_row(cluster: &Value) -> MemberRow {
     }
 }
 
-fn object_rows(config: &FederatedTypeConfig, object: &Value) -> Vec<ObjectRow> {
+fn object_rows(config: &FederatedTypeConfig, object: &Value, members: &[MemberRow]) -> Vec<ObjectRow> {
     let meta = Meta::of(object);
     let status: FederatedStatus = serde_json::from_value(object["status"].clone()).unwrap_or_default();
     let row = |cluster: &str, state: &str, detail: Option<&str>| ObjectRow {
@@ -146,6 +147,12 @@ fn object_rows(config: &FederatedTypeConfig, object: &Value) -> Vec<ObjectRow> {
         .iter()
         .map(|it| row(&it.name, it.status.as_deref().unwrap_or(good), it.message.as_deref()))
         .collect();
+    // The control plane passes over a name that it does not know, so only this shows a typo.
+    let named = items(&object["spec"]["placement"]["clusters"]).filter_map(|cluster| cluster["name"].as_str());
+    let unknown = named.filter(|&name| members.iter().all(|member| member.name != name));
+    rows.extend(
+        unknown.map(|name| row(name, "NotJoined", Some("the placement names it, but no member has this name"))),
+    );
     let failure = status.propagation().filter(|condition| condition.status != "True");
     match failure.and_then(|condition| condition.reason.as_deref().map(|reason| (reason, &condition.message))) {
         Some((reason, message)) if reason != "CheckClusters" || rows.is_empty() => {

@@ -5,15 +5,22 @@
 //!   KubeFedCluster + Secret ─members─▶ a client and a verdict for each cluster
 //!   FederatedTypeConfig ─types─▶ a sync controller for each kind
 //!   Federated<Kind> ─sync─▶ a copy in each placed member, and status back
+//!   ReplicaSchedulingPreference ─scheduling─▶ the placement and overrides of a Federated<Kind>
+//!   ServiceDNSRecord, IngressDNSRecord ─dns─▶ DNSEndpoint
+//! KubeFedWebHook ─webhook::install─▶ Deployment running `kubefed-webhook`, its certificate and registration
 //! ```
 
+mod dns;
 pub mod kinds;
 mod members;
 mod operator;
 mod placement;
+mod resources;
+mod scheduling;
 mod service_status;
 mod sync;
 mod types;
+mod webhook;
 
 use std::sync::Arc;
 
@@ -24,6 +31,7 @@ use tokio::sync::Notify;
 
 use self::members::Members;
 pub use self::operator::OPERATOR;
+pub use self::webhook::WEBHOOK;
 use crate::api::kubefed::config::{CONFIG_NAME, Feature, KubeFedConfigSpec};
 use crate::api::kubefed::core;
 use crate::runtime::{Cache, Context, Controller, Key, Kind, Permission, Scope, Task, Watch};
@@ -44,6 +52,8 @@ fn permissions() -> Vec<Permission> {
         types::PERMISSIONS,
         sync::PERMISSIONS,
         service_status::PERMISSIONS,
+        scheduling::PERMISSIONS,
+        dns::PERMISSIONS,
         &[Permission::LEADER_ELECTION],
     ]
     .concat()
@@ -121,8 +131,12 @@ async fn run(context: Context) -> anyhow::Result<()> {
 async fn federate(context: Context, config: Arc<KubeFedConfigSpec>) {
     let members = Members::start(&context, &config).await;
     let federation = Federation { context, config, members };
-    let controllers: [(Feature, BoxFuture<()>); _] =
-        [(Feature::PushReconciler, types::run(federation.clone()).boxed())];
+    let controllers: [(Feature, BoxFuture<()>); _] = [
+        (Feature::PushReconciler, types::run(federation.clone()).boxed()),
+        (Feature::SchedulerPreferences, scheduling::run(federation.clone()).boxed()),
+        (Feature::CrossClusterServiceDiscovery, dns::run_for_services(federation.clone()).boxed()),
+        (Feature::FederatedIngress, dns::run_for_ingresses(federation.clone()).boxed()),
+    ];
     join_all(controllers.into_iter().filter(|(gate, _)| federation.config.enabled(*gate)).map(|(_, run)| run)).await;
     // Members are probed even when every gate is off.
     std::future::pending().await

@@ -10,6 +10,7 @@ use futures::FutureExt;
 use kube::CustomResourceExt;
 use serde_json::{Value, json};
 
+use super::webhook;
 use crate::api::kubefed::config::KubeFedConfig;
 use crate::api::kubefed::core::{
     ClusterPropagatedVersion, FederatedServiceStatus, FederatedTypeConfig, KubeFedCluster, PropagatedVersion,
@@ -37,7 +38,7 @@ pub const OPERATOR: Controller = Controller {
 };
 
 async fn run(context: Context) -> anyhow::Result<()> {
-    reconcile::run(context).await;
+    tokio::join!(reconcile::run(context.clone()), webhook::install::run(context));
     Ok(())
 }
 
@@ -100,5 +101,5 @@ fn permissions() -> Vec<Permission> {
         reach: if permission.reach == Reach::Own { Watched } else { Cluster },
         ..permission
     });
-    own.into_iter().chain(handed_on).collect()
+    own.into_iter().chain(webhook::install::PERMISSIONS.iter().copied()).chain(handed_on).collect()
 }

@@ -1,0 +1,226 @@
+//! ServiceDNSRecords and IngressDNSRecords: each gives one DNSEndpoint, for external-dns to publish.
+//!
+//! ```text
+//! load balancers in ready members ─▶ status.dns ─▶ addresses ─▶ records ─▶ DNSEndpoint
+//! ```
+
+mod addresses;
+mod balancers;
+mod records;
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use serde::de::DeserializeOwned;
+use serde_json::json;
+
+use self::addresses::Hostnames;
+use self::balancers::Balancers;
+use self::records::{Invalid, Site};
+use super::resources::{Halt, Outcome, Resource, Resources};
+use super::{Federation, kinds};
+use crate::api::kubefed::dns::{ClusterDns, DnsRecordStatus, Endpoint, IngressDnsRecordSpec, ServiceDnsRecordSpec};
+use crate::runtime::{Cache, Cached, Children, Health, Key, Kind, Meta, Permission, Problem, Reach, shorten};
+
+const GROUP: &str = "multiclusterdns.kubefed.io";
+const API: &str = "multiclusterdns.kubefed.io/v1alpha1";
+const DOMAIN: Kind = Kind::new(API, "Domain", "domains");
+const ENDPOINT: Kind = Kind::new(API, "DNSEndpoint", "dnsendpoints");
+/// How often load balancers that have only a host name are resolved again.
+const RESOLVE_INTERVAL: Duration = Duration::from_secs(30);
+
+pub const PERMISSIONS: &[Permission] = &[
+    Permission::new(Reach::Own, GROUP, "domains", "list watch", "Read the zones under which Services are published."),
+    Permission::new(
+        Reach::Watched,
+        GROUP,
+        "servicednsrecords ingressdnsrecords",
+        "list watch",
+        "Find what to publish.",
+    ),
+    Permission::new(
+        Reach::Watched,
+        GROUP,
+        "servicednsrecords/status ingressdnsrecords/status",
+        "patch",
+        "Report each member's part.",
+    ),
+    Permission::new(
+        Reach::Watched,
+        GROUP,
+        "servicednsrecords/finalizers ingressdnsrecords/finalizers",
+        "update",
+        "Own the DNSEndpoints.",
+    ),
+    Permission::new(
+        Reach::Watched,
+        GROUP,
+        "dnsendpoints",
+        "get list watch create patch",
+        "Hand records to external-dns.",
+    ),
+];
+
+/// What differs between the two kinds of record.
+trait Record: DeserializeOwned + Send + Sync + 'static {
+    const KIND: Kind;
+    const CONTROLLER: &str;
+    /// The kind in members that has the load balancer.
+    const SOURCE: Kind;
+
+    /// Whether a cluster is published only while the source has a ready endpoint there.
+    fn needs_endpoints(&self) -> bool;
+    /// The name of the Domain that it is published under, if it takes one.
+    fn domain_ref(&self) -> Option<&str>;
+    fn endpoints(&self, key: &Key, domain: &str, sites: &[Site]) -> Result<Vec<Endpoint>, Invalid>;
+}
+
+impl Record for ServiceDnsRecordSpec {
+    const KIND: Kind = Kind::new(API, "ServiceDNSRecord", "servicednsrecords");
+    const CONTROLLER: &str = "kubefed-service-dns";
+    const SOURCE: Kind = kinds::SERVICE;
+
+    fn needs_endpoints(&self) -> bool {
+        !self.allow_service_without_endpoints
+    }
+
+    fn domain_ref(&self) -> Option<&str> {
+        Some(&self.domain_ref)
+    }
+
+    fn endpoints(&self, key: &Key, domain: &str, sites: &[Site]) -> Result<Vec<Endpoint>, Invalid> {
+        records::for_service(&key.namespace, &key.name, self, domain, sites)
+    }
+}
+
+impl Record for IngressDnsRecordSpec {
+    const KIND: Kind = Kind::new(API, "IngressDNSRecord", "ingressdnsrecords");
+    const CONTROLLER: &str = "kubefed-ingress-dns";
+    const SOURCE: Kind = Kind::new("networking.k8s.io/v1", "Ingress", "ingresses");
+
+    fn needs_endpoints(&self) -> bool {
+        false
+    }
+
+    fn domain_ref(&self) -> Option<&str> {
+        None
+    }
+
+    fn endpoints(&self, _: &Key, _: &str, sites: &[Site]) -> Result<Vec<Endpoint>, Invalid> {
+        records::for_ingress(self, sites)
+    }
+}
+
+pub async fn run_for_services(federation: Federation) {
+    Publisher::<ServiceDnsRecordSpec>::run(federation).await;
+}
+
+pub async fn run_for_ingresses(federation: Federation) {
+    Publisher::<IngressDnsRecordSpec>::run(federation).await;
+}
+
+struct Publisher<R> {
+    federation: Federation,
+    records: Arc<Resources<R>>,
+    domains: Cache<String>,
+    endpoints: Children,
+    /// Watched only while there is a record, so that a federation without any pays nothing.
+    balancers: Mutex<Option<Arc<Balancers>>>,
+    hostnames: Mutex<HashMap<Key, Hostnames>>,
+}
+
+impl<R: Record> Publisher<R> {
+    async fn run(federation: Federation) {
+        let records = Resources::start(&federation.context, federation.watch(R::KIND));
+        let domains =
+            Cache::start(federation.watch_home(DOMAIN), |it| it["domain"].as_str().unwrap_or_default().to_owned());
+        let endpoints = Children::start(federation.watch(ENDPOINT), R::CONTROLLER, &records.queue, |_| ());
+        records.depend_on(&domains);
+        tokio::join!(domains.filled(), endpoints.cache.filled());
+        let this =
+            Self { federation, records, domains, endpoints, balancers: Mutex::default(), hostnames: Mutex::default() };
+        this.records.queue.run(&this.federation.context, R::CONTROLLER, 16, |key| this.reconcile(key)).await;
+    }
+
+    async fn reconcile(&self, key: Key) -> Result<(), Problem> {
+        let Some(record) = self.records.cache.get(&key).filter(|record| !record.is_deleting()) else {
+            self.hostnames.lock().remove(&key);
+            if self.records.cache.all().is_empty() {
+                self.balancers.lock().take();
+            }
+            return Ok(());
+        };
+        let mut status = DnsRecordStatus { dns: record.view.recorded("dns"), ..Default::default() };
+        let outcome = self.publish(&record, &mut status).await;
+        self.records.report(&record, json!(status), outcome).await
+    }
+
+    async fn publish(&self, record: &Cached<Resource<R>>, status: &mut DnsRecordStatus) -> Outcome {
+        let (key, spec) = (&record.meta.key, record.view.spec()?);
+        let start = || Arc::new(Balancers::start(&self.federation.members, &self.records));
+        let balancers = self.balancers.lock().get_or_insert_with(start).clone();
+        status.dns = balancers.survey(&self.federation.members.roster(), key, spec.needs_endpoints(), &status.dns);
+        status.domain = spec.domain_ref().map(|name| self.domain(name)).transpose()?;
+
+        let (sites, unresolved) = self.sites(key, &status.dns).await;
+        let endpoints = spec.endpoints(key, status.domain.as_deref().unwrap_or_default(), &sites);
+        let endpoints = endpoints.map_err(|fault| Problem::stalled("InvalidSpec", fault))?;
+        let name = self.write(&record.meta, &endpoints).await?;
+        verdict(&R::SOURCE, &name, &sites, &unresolved)
+    }
+
+    fn domain(&self, name: &str) -> Result<String, Problem> {
+        let key = Key::new(self.federation.home(), name);
+        match (self.domains.get(&key), self.domains.health(&key.namespace)) {
+            (Some(domain), _) => Ok(domain.view.clone()),
+            (None, Health::Failing(why)) => Err(Problem::transient("ApiRequestFailed", why)),
+            (None, _) => Err(Problem::waiting(
+                "DomainNotFound",
+                format!("spec.domainRef: Domain {key} does not exist; create it or name another"),
+            )),
+        }
+    }
+
+    /// The clusters with their addresses, and the host names that could not be resolved.
+    async fn sites(&self, key: &Key, clusters: &[ClusterDns]) -> (Vec<Site>, Vec<String>) {
+        let known = self.hostnames.lock().remove(key).unwrap_or_default();
+        let (hostnames, unresolved) = known.refreshed(clusters).await;
+        let sites = clusters.iter().map(|cluster| hostnames.site(cluster)).collect();
+        if !hostnames.is_empty() {
+            self.hostnames.lock().insert(key.clone(), hostnames);
+            self.records.queue.add_after(key.clone(), RESOLVE_INTERVAL);
+        }
+        (sites, unresolved)
+    }
+
+    /// Makes the record's DNSEndpoint hold `endpoints`, and returns its name.
+    async fn write(&self, owner: &Meta, endpoints: &[Endpoint]) -> Result<String, Halt> {
+        let name = shorten(&format!("{}-{}", R::SOURCE.name.to_lowercase(), owner.key.name), "", 253);
+        let wanted = json!({
+            "apiVersion": API, "kind": "DNSEndpoint",
+            "metadata": {"namespace": owner.key.namespace, "name": name},
+            "spec": {"endpoints": endpoints},
+        });
+        let found = self.endpoints.find(owner, &Key::of(&wanted), false).await?;
+        self.endpoints.ensure(&R::KIND, owner, &found, wanted).await?;
+        Ok(name)
+    }
+}
+
+fn verdict(source: &Kind, endpoint: &str, sites: &[Site], unresolved: &[String]) -> Outcome {
+    if !unresolved.is_empty() {
+        let message =
+            format!("cannot resolve {}; the addresses last seen, if any, are still published", unresolved.join(", "));
+        return Err(Problem::waiting("HostnameUnresolved", message).into());
+    }
+    match sites.iter().filter(|site| !site.addresses.is_empty()).count() {
+        0 => Err(Problem::waiting(
+            "NoAddresses",
+            format!("no ready member has a load balancer in service for the federated {source} of this name"),
+        )
+        .into()),
+        serving => Ok(("Published", format!("DNSEndpoint {endpoint} leads to {serving} of {} clusters", sites.len()))),
+    }
+}

@@ -1,0 +1,160 @@
+//! ReplicaSchedulingPreferences: each rewrites the placement and replica overrides of one federated workload.
+//!
+//! ```text
+//! roster ─▶ candidates ─▶ usage in each ─▶ schedule (planner) ─▶ patch of the target ─▶ status
+//! ```
+
+mod candidates;
+mod planner;
+mod schedule;
+mod target;
+mod usage;
+mod workloads;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures::future::join_all;
+use parking_lot::Mutex;
+use serde_json::json;
+use tokio::time::Instant;
+
+use self::workloads::Workloads;
+use super::resources::{Outcome, Resources};
+use super::{Federation, kinds, parse_field};
+use crate::api::kubefed::core::FederatedTypeConfigSpec;
+use crate::api::kubefed::scheduling::{
+    ReplicaSchedulingPreferenceSpec as Spec, ReplicaSchedulingPreferenceStatus, ScheduledCluster, TargetKind,
+};
+use crate::runtime::{Cache, Health, Key, Kind, Permission, Problem, Reach};
+
+const GROUP: &str = "scheduling.kubefed.io";
+const PREFERENCE: Kind =
+    Kind::new("scheduling.kubefed.io/v1alpha1", "ReplicaSchedulingPreference", "replicaschedulingpreferences");
+/// A pod that fails to schedule changes nothing that is watched, so unready workloads are looked at this often.
+const POD_CHECK: Duration = Duration::from_secs(15);
+
+pub const PERMISSIONS: &[Permission] = &[
+    Permission::new(
+        Reach::Watched,
+        GROUP,
+        "replicaschedulingpreferences",
+        "list watch",
+        "Spread replicas over members.",
+    ),
+    Permission::new(Reach::Watched, GROUP, "replicaschedulingpreferences/status", "patch", "Report the schedule."),
+];
+
+struct Scheduler {
+    federation: Federation,
+    preferences: Arc<Resources<Spec>>,
+    type_configs: Cache<Option<FederatedTypeConfigSpec>>,
+    /// Watched only while a preference needs them, so that a federation without any pays nothing.
+    workloads: Mutex<BTreeMap<TargetKind, Arc<Workloads>>>,
+}
+
+pub async fn run(federation: Federation) {
+    let preferences = Resources::start(&federation.context, federation.watch(PREFERENCE));
+    let type_configs =
+        Cache::start(federation.watch_home(kinds::TYPE_CONFIG), |object| parse_field(object, "spec").ok());
+    preferences.depend_on(&type_configs);
+    type_configs.filled().await;
+    let this = Scheduler { federation, preferences, type_configs, workloads: Mutex::default() };
+    this.preferences.queue.run(&this.federation.context, "kubefed-scheduling", 16, |key| this.reconcile(key)).await;
+}
+
+impl Scheduler {
+    async fn reconcile(&self, key: Key) -> Result<(), Problem> {
+        let Some(preference) = self.preferences.cache.get(&key).filter(|it| !it.is_deleting()) else {
+            let left = self.preferences.cache.all();
+            let is_needed = |kind| left.iter().any(|it| it.view.spec().is_ok_and(|spec| spec.target_kind == kind));
+            self.workloads.lock().retain(|&kind, _| is_needed(kind));
+            return Ok(());
+        };
+        let mut clusters = preference.view.recorded("clusters");
+        let is_edited = preference.view.recorded::<i64>("observedGeneration") != preference.meta.generation;
+        let outcome = async {
+            let spec = preference.view.spec()?;
+            planner::check(spec).map_err(|fault| Problem::stalled("InvalidSpec", fault))?;
+            self.schedule(&key, spec, is_edited, &mut clusters).await
+        };
+        let outcome = outcome.await;
+        let status = ReplicaSchedulingPreferenceStatus { clusters, ..Default::default() };
+        self.preferences.report(&preference, json!(status), outcome).await
+    }
+
+    /// Replaces `last` with the schedule that the target now has.
+    async fn schedule(&self, key: &Key, spec: &Spec, is_edited: bool, last: &mut Vec<ScheduledCluster>) -> Outcome {
+        let workloads = self.workloads_of(spec.target_kind)?;
+        let kind = workloads.targets.kind();
+        workloads.loaded(&key.namespace)?;
+        let Some(target) = workloads.targets.get(key).filter(|target| !target.is_deleting()) else {
+            last.clear();
+            return Err(Problem::waiting(
+                "TargetNotFound",
+                format!("{kind} {key} does not exist; create it, under this name"),
+            )
+            .into());
+        };
+
+        let roster = self.federation.members.roster();
+        let delays = (!is_edited && !last.is_empty()).then_some(&self.federation.config.controller_duration);
+        let (steady, look_again) = candidates::steady(&roster, last, delays, Instant::now());
+        look_again.into_iter().for_each(|delay| self.preferences.queue.add_after(key.clone(), delay));
+        let own = spec.intersect_with_cluster_selector.then(|| &target.view["spec"]["placement"]);
+        let chosen = candidates::allowed(steady, own, workloads.namespace_placement(&key.namespace).as_ref())?;
+
+        let usages = chosen.iter().map(async |member| (member.name.clone(), workloads.usage(member, key).await));
+        let usages: BTreeMap<_, _> = join_all(usages).await.into_iter().collect();
+        if usages.values().any(|usage| usage.is_none_or(|usage| usage.ready < usage.desired)) {
+            self.preferences.queue.add_after(key.clone(), POD_CHECK);
+        }
+        let next = schedule::schedule(spec, &key.to_string(), &usages, last);
+        if let Some(patch) = target::patch(&target.view, &next) {
+            workloads.targets.record(&self.federation.context.client.merge_patch(kind, key, &patch).await?);
+        }
+        *last = next;
+        verdict(spec, last)
+    }
+
+    fn workloads_of(&self, kind: TargetKind) -> Result<Arc<Workloads>, Problem> {
+        let home = self.federation.home();
+        if let Health::Failing(why) = self.type_configs.health(home) {
+            return Err(Problem::transient("ApiRequestFailed", why));
+        }
+        let config = |name: &str| self.type_configs.get(&Key::new(home, name)).and_then(|config| config.view.clone());
+        let name = kind.type_config_name();
+        let Some(own) = config(name).filter(|config| config.propagation.is_enabled()) else {
+            return Err(Problem::waiting(
+                "TypeNotEnabled",
+                format!("{name} is not propagated; run `kubefedctl enable {name}`"),
+            ));
+        };
+        let types = workloads::Types {
+            target: own.target_type,
+            federated: own.federated_type,
+            namespaces: config("namespaces").map(|config| config.federated_type),
+        };
+        let mut all = self.workloads.lock();
+        let workloads = all.remove(&kind).filter(|running| running.types == types);
+        let workloads =
+            workloads.unwrap_or_else(|| Arc::new(Workloads::start(&self.federation, types, &self.preferences)));
+        all.insert(kind, workloads.clone());
+        Ok(workloads)
+    }
+}
+
+fn verdict(spec: &Spec, schedule: &[ScheduledCluster]) -> Outcome {
+    let fitting = |cluster: &ScheduledCluster| u64::from(cluster.replicas.min(cluster.capacity.unwrap_or(u32::MAX)));
+    let (placed, total) = (schedule.iter().map(fitting).sum::<u64>(), spec.total_replicas);
+    let counts: Vec<_> = schedule.iter().map(|cluster| format!("{}={}", cluster.name, cluster.replicas)).collect();
+    if placed >= total.into() {
+        return Ok(("Scheduled", counts.join(", ")));
+    }
+    let message = format!(
+        "only {placed} of {total} replicas have a cluster ({}); raise a maxReplicas, give a ready member a weight, or add nodes",
+        counts.join(", ")
+    );
+    Err(Problem::waiting("ReplicasUnplaced", message).into())
+}

@@ -1,0 +1,82 @@
+//! Writes a schedule into a FederatedDeployment or FederatedReplicaSet, around what its user wrote there.
+
+use serde_json::{Value, json};
+
+use crate::api::kubefed::scheduling::ScheduledCluster;
+
+const REPLICAS: &str = "/spec/replicas";
+
+/// The merge patch that gives `target` this schedule, or `None` if it has it. It applies only to the version that
+/// was read, so that it can't undo an edit made meanwhile.
+pub fn patch(target: &Value, schedule: &[ScheduledCluster]) -> Option<Value> {
+    let spec = &target["spec"];
+    let clusters: Vec<Value> = schedule.iter().map(|cluster| json!({"name": cluster.name})).collect();
+    let overrides = overrides(items(&spec["overrides"]), schedule);
+    let placed = items(&spec["placement"]["clusters"]);
+    let same_placement = placed.len() == clusters.len() && clusters.iter().all(|cluster| placed.contains(cluster));
+    (!same_placement || items(&spec["overrides"]) != overrides).then(|| {
+        json!({
+            "metadata": {"resourceVersion": target["metadata"]["resourceVersion"]},
+            "spec": {"placement": {"clusters": clusters}, "overrides": overrides},
+        })
+    })
+}
+
+fn overrides(existing: &[Value], schedule: &[ScheduledCluster]) -> Vec<Value> {
+    let unlisted = schedule.iter().filter(|cluster| !existing.iter().any(|entry| entry["clusterName"] == cluster.name));
+    let entries = existing.iter().cloned().chain(unlisted.map(|cluster| json!({"clusterName": cluster.name})));
+    entries
+        .filter_map(|mut entry| {
+            let mut operations = items(&entry["clusterOverrides"]).to_vec();
+            let scheduled = schedule.iter().find(|cluster| entry["clusterName"] == cluster.name);
+            let ours = scheduled.map(|cluster| json!({"path": REPLICAS, "value": cluster.replicas}));
+            if ours.is_none() || operations.iter().find(|operation| operation["path"] == REPLICAS) != ours.as_ref() {
+                operations.retain(|operation| operation["path"] != REPLICAS);
+                operations.extend(ours);
+            }
+            let keep = !operations.is_empty();
+            entry.as_object_mut()?.insert("clusterOverrides".into(), operations.into());
+            keep.then_some(entry)
+        })
+        .collect()
+}
+
+fn items(list: &Value) -> &[Value] {
+    list.as_array().map_or(&[], Vec::as_slice)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_users_overrides_and_selector_survive_and_a_second_pass_writes_nothing() {
+        let image = json!({"path": "/spec/template/spec/containers/0/image", "value": "web:2"});
+        let replicas = |count| json!({"path": REPLICAS, "value": count});
+        let mut target = json!({"metadata": {"resourceVersion": "1"}, "spec": {
+            "placement": {"clusterSelector": {}},
+            "overrides": [
+                {"clusterName": "down", "clusterOverrides": [replicas(4), image]},
+                {"clusterName": "gone", "clusterOverrides": [replicas(1)]},
+                {"clusterName": "b", "clusterOverrides": [replicas(1), image]},
+            ],
+        }});
+        let schedule = [("a", 0), ("b", 6)].map(|(name, replicas)| ScheduledCluster {
+            name: name.into(),
+            replicas,
+            capacity: None,
+        });
+        let change = patch(&target, &schedule).unwrap();
+        json_patch::merge(&mut target, &change);
+        let expected = json!({
+            "placement": {"clusterSelector": {}, "clusters": [{"name": "a"}, {"name": "b"}]},
+            "overrides": [
+                {"clusterName": "down", "clusterOverrides": [image]},
+                {"clusterName": "b", "clusterOverrides": [image, replicas(6)]},
+                {"clusterName": "a", "clusterOverrides": [replicas(0)]},
+            ],
+        });
+        assert_eq!(target["spec"], expected);
+        assert_eq!(patch(&target, &schedule), None);
+    }
+}

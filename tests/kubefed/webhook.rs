@@ -1,0 +1,269 @@
+//! The admission webhook, as the operator installs it and the API server calls it.
+//!
+//! There is no pod network here. The API server's traffic to Services goes to a proxy of the test's, which takes it to
+//! a process started from the operator's Deployment and Secret. Nothing that the operator wrote is changed for that.
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use serde_json::{Value, json};
+use testbed::federation::{CLUSTER, CONFIG, SYSTEM, TRUSTED, TYPE_CONFIG};
+use testbed::{Api, ControlPlane, Operator, Scratch, condition, eventually, fixture, free_port, manifests, parse_yaml};
+use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
+use tokio::net::{TcpStream, UnixListener, UnixStream};
+
+use super::DEPLOYMENT;
+
+const WEBHOOK: &str = "operator.kubefed.io/v1alpha1/KubeFedWebHook";
+const NAME: &str = "kubefed-admission-webhook";
+const SECRET: &str = "kubefed-admission-webhook-serving-cert";
+const VALIDATING: (&str, &str) =
+    ("admissionregistration.k8s.io/v1/ValidatingWebhookConfiguration", "validations.core.kubefed.io");
+const MUTATING: (&str, &str) =
+    ("admissionregistration.k8s.io/v1/MutatingWebhookConfiguration", "mutation.core.kubefed.io");
+
+struct Host {
+    operator: Operator,
+    plane: ControlPlane,
+    api: Api,
+    /// Where the proxy expects the webhook.
+    port: u16,
+    /// Also the webhook's volume.
+    scratch: Scratch,
+}
+
+impl Host {
+    async fn start() -> Self {
+        let (scratch, port) = (Scratch::default(), free_port());
+        let socket = scratch.path("pod-network");
+        let listener = UnixListener::bind(&socket).unwrap();
+        tokio::spawn(async move {
+            while let Ok((stream, _)) = listener.accept().await {
+                tokio::spawn(tunnel(stream, port));
+            }
+        });
+        let egress = json!({
+            "apiVersion": "apiserver.k8s.io/v1beta1", "kind": "EgressSelectorConfiguration",
+            "egressSelections": [{"name": "cluster", "connection": {"proxyProtocol": "HTTPConnect", "transport": {"uds": {"udsName": socket}}}}],
+        });
+        let flag =
+            format!("--egress-selector-config-file={}", scratch.write("egress.json", egress.to_string()).display());
+        let plane = ControlPlane::start_with(&[&flag]).await;
+        let mut objects = manifests(&["--package", "paddock-kubefed", "--namespace", SYSTEM]);
+        objects.retain(|object| object["kind"] != "Deployment");
+        let api = plane.admin();
+        api.apply_all(&objects).await;
+        let flags = ["--controllers=kubefed-operator", "--namespace", SYSTEM, "--trusted-namespace", TRUSTED];
+        let operator = Operator::start(&plane.account_kubeconfig(SYSTEM, "paddock-kubefed").await, &flags, &[]).await;
+        Self { operator, plane, api, port, scratch }
+    }
+
+    async fn install(&self, namespace: &str, reason: &str) -> Value {
+        self.api.ensure_namespace(namespace).await;
+        let metadata = json!({"namespace": namespace, "name": "kubefed"});
+        self.api.apply(&json!({"apiVersion": "operator.kubefed.io/v1alpha1", "kind": "KubeFedWebHook", "metadata": metadata, "spec": null})).await;
+        self.api.wait(WEBHOOK, namespace, "kubefed", |it| condition(it, "Ready")["reason"] == reason).await
+    }
+
+    /// Does what a kubelet does with the Secret, and returns it.
+    async fn mount(&self) -> Value {
+        let secret = self.api.wait("v1/Secret", SYSTEM, SECRET, |_| true).await;
+        for file in ["tls.crt", "tls.key"] {
+            self.scratch.write(file, BASE64_STANDARD.decode(secret["data"][file].as_str().unwrap()).unwrap());
+        }
+        secret
+    }
+
+    /// Runs the Deployment's container, and waits until the API server gets both hooks' answers from it.
+    async fn serve(&self) -> Operator {
+        let pod = &self.api.get(DEPLOYMENT, SYSTEM, NAME).await.unwrap()["spec"]["template"]["spec"];
+        let (container, folder) = (&pod["containers"][0], self.scratch.path(""));
+        let volume = container["volumeMounts"][0]["mountPath"].as_str().unwrap();
+        let arguments = container["args"].as_array().unwrap().iter().skip(1);
+        let mut flags: Vec<_> =
+            arguments.map(|flag| flag.as_str().unwrap().replace(volume, folder.to_str().unwrap())).collect();
+        flags.push(format!("--webhook-bind-address=127.0.0.1:{}", self.port));
+        let kubeconfig = self.plane.account_kubeconfig(SYSTEM, pod["serviceAccountName"].as_str().unwrap()).await;
+        let server = Operator::start(&kubeconfig, &flags.iter().map(String::as_str).collect::<Vec<_>>(), &[]).await;
+        self.answers().await;
+        server
+    }
+
+    async fn answers(&self) {
+        eventually("the webhook to answer", async || {
+            let defaulted = self.dry_run(CONFIG, json!({"scope": "Cluster"})).await?;
+            match self.dry_run(CONFIG, json!({"scope": "Galaxy"})).await {
+                Err(message)
+                    if message.contains("denied the request") && defaulted["spec"]["leaderElect"].is_object() =>
+                {
+                    Ok(())
+                }
+                other => Err(format!("{other:?}")),
+            }
+        })
+        .await;
+    }
+
+    async fn dry_run(&self, kind: &str, spec: Value) -> Result<Value, String> {
+        let (path, object) = (format!("{}?dryRun=All", Api::path(kind, SYSTEM, "")), object(kind, "trial", spec));
+        self.api
+            .call(reqwest::Method::POST, &path, Some(("application/json", &object)))
+            .await
+            .map_err(|refusal| refusal.message)
+    }
+}
+
+/// Answers one HTTP CONNECT with a connection to the webhook.
+async fn tunnel(stream: UnixStream, port: u16) -> std::io::Result<()> {
+    let (mut client, mut line) = (BufReader::new(stream), String::new());
+    while client.read_line(&mut line).await? > "\r\n".len() {}
+    let mut server = TcpStream::connect(("127.0.0.1", port)).await?;
+    client.write_all(b"HTTP/1.1 200 OK\r\n\r\n").await?;
+    tokio::io::copy_bidirectional(&mut client, &mut server).await.map(drop)
+}
+
+fn object(kind: &str, name: &str, spec: Value) -> Value {
+    let (api_version, kind) = kind.rsplit_once('/').unwrap();
+    json!({"apiVersion": api_version, "kind": kind, "metadata": {"namespace": SYSTEM, "name": name}, "spec": spec})
+}
+
+fn valid_specs() -> [(&'static str, &'static str, Value); 3] {
+    let kind = |group, kind: &str| json!({"group": group, "version": "v1", "kind": kind, "pluralName": format!("{}s", kind.to_lowercase()), "scope": "Namespaced"});
+    let types = json!({"propagation": "Enabled", "targetType": kind("apps", "Deployment"), "federatedType": kind("types.kubefed.io", "FederatedDeployment")});
+    [
+        (TYPE_CONFIG, "deployments.apps", types),
+        (CLUSTER, "east", json!({"apiEndpoint": "east.example.com:6443", "secretRef": {"name": "east"}})),
+        (CONFIG, "kubefed", json!({"scope": "Cluster"})),
+    ]
+}
+
+/// A merge patch of one of `valid_specs`, by its index, and every field that the refusal must name.
+const VIOLATIONS: &str = r#"
+- [0, {spec: {targetType: {pluralName: others}}}, [metadata.name]]
+- [0, {spec: {propagation: enabled, statusCollection: Maybe}}, [spec.propagation, spec.statusCollection]]
+- [0, {spec: {targetType: {version: "1", kind: A_b, scope: Global}}}, [spec.targetType.version, spec.targetType.kind, spec.targetType.scope]]
+- [0, {spec: {federatedType: {group: types, pluralName: Many}}}, [spec.federatedType.pluralName, spec.federatedType.group]]
+- [0, {spec: {federatedType: {group: Bad_.io}}}, [spec.federatedType.group]]
+- [0, {spec: {statusType: {version: v1, kind: S, pluralName: s, scope: Cluster}}}, [spec.statusType.group]]
+- [0, {status: {observedGeneration: -1, propagationController: Idle, statusController: Idle}},
+   [status.observedGeneration, status.propagationController, status.statusController]]
+- [1, {spec: {apiEndpoint: "ftp://example.com", secretRef: {name: No_Name}}}, [spec.apiEndpoint, spec.secretRef.name]]
+- [1, {spec: {apiEndpoint: "example.com:65536", proxyURL: "ftp://example.com"}}, [spec.apiEndpoint, spec.proxyURL]]
+- [1, {spec: {disabledTLSValidations: ["*", Signature]}}, ["spec.disabledTLSValidations[0]", "spec.disabledTLSValidations[1]"]]
+- [1, {status: {conditions: [{type: Tired, status: Perhaps, lastProbeTime: "2030-01-01T00:00:00Z"}]}},
+   ["status.conditions[0].type", "status.conditions[0].status"]]
+- [2, {spec: {scope: Namespaced}}, [spec.scope]]
+- [2, {spec: {controllerDuration: {availableDelay: 0s, unavailableDelay: -1s, cacheSyncTimeout: soon}}},
+   [spec.controllerDuration.availableDelay, spec.controllerDuration.unavailableDelay, spec.controllerDuration.cacheSyncTimeout]]
+- [2, {spec: {leaderElect: {leaseDuration: 10s, resourceLock: leases}}}, [spec.leaderElect.leaseDuration, spec.leaderElect.resourceLock]]
+- [2, {spec: {leaderElect: {renewDeadline: 6s}}}, [spec.leaderElect.renewDeadline]]
+- [2, {spec: {clusterHealthCheck: {period: "0", failureThreshold: 0, successThreshold: -1}}},
+   [spec.clusterHealthCheck.period, spec.clusterHealthCheck.failureThreshold, spec.clusterHealthCheck.successThreshold]]
+- [2, {spec: {syncController: {adoptResources: Sometimes}, statusController: {maxConcurrentReconciles: 0}}},
+   [spec.syncController.adoptResources, spec.statusController.maxConcurrentReconciles]]
+- [2, {spec: {featureGates: [{name: A, configuration: Enabled}, {name: FederatedIngress, configuration: Enabled}, {name: FederatedIngress, configuration: Half}]}},
+   ["spec.featureGates[0].name", "spec.featureGates[3].name", "spec.featureGates[3].configuration"]]
+"#;
+
+#[tokio::test]
+async fn the_api_server_refuses_each_violation_and_stores_defaults() {
+    let host = Host::start().await;
+    host.install(SYSTEM, "PodsUnavailable").await;
+    host.mount().await;
+    let (server, api, valid) = (host.serve().await, &host.api, valid_specs());
+    for (kind, name, spec) in &valid {
+        api.create(&object(kind, name, spec.clone())).await;
+    }
+    for (index, patch, fields) in serde_yaml::from_str::<Vec<(usize, Value, Vec<String>)>>(VIOLATIONS).unwrap() {
+        let (kind, name, _) = valid[index];
+        let name = if patch["status"].is_object() { format!("{name}/status") } else { name.to_owned() };
+        let refusal = api.try_patch(kind, SYSTEM, &name, &patch).await.unwrap_err();
+        let faults = refusal.message.split_once("denied the request: ").unwrap_or_else(|| panic!("{refusal:?}")).1;
+        let named: Vec<_> = faults.split("; ").map(|fault| fault.split(':').next().unwrap()).collect();
+        assert_eq!((refusal.code, named), (403, fields.iter().map(String::as_str).collect()), "{faults}");
+    }
+
+    let cleared = json!({"spec": {"leaderElect": null, "featureGates": [{"name": "PushReconciler", "configuration": "Disabled"}]}});
+    let spec = &api.patch(CONFIG, SYSTEM, "kubefed", cleared).await["spec"];
+    assert_eq!(spec["leaderElect"]["leaseDuration"], "15s");
+    assert_eq!(spec["featureGates"][2], json!({"name": "PushReconciler", "configuration": "Disabled"}));
+    for file in
+        ["kubefedconfig", "kubefedconfig-rc6"].iter().filter_map(|name| fixture(&format!("kubefed/config/{name}.yaml")))
+    {
+        let spec = parse_yaml(&std::fs::read_to_string(file).unwrap())[0]["spec"].take();
+        assert_eq!(host.dry_run(CONFIG, spec).await.unwrap()["spec"]["leaderElect"]["leaseDuration"], "1500ms");
+    }
+
+    drop(server);
+    assert!(host.dry_run(CONFIG, json!({"scope": "Cluster"})).await.unwrap_err().contains("failed calling webhook"));
+    api.create(&json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"namespace": SYSTEM, "name": "other"}}))
+        .await;
+    api.create(&object("multiclusterdns.kubefed.io/v1alpha1/IngressDNSRecord", "other", json!({}))).await;
+    api.delete(CLUSTER, SYSTEM, "east").await;
+}
+
+#[tokio::test]
+async fn one_trusted_webhook_is_installed_mended_and_removed() {
+    let mut host = Host::start().await;
+    let api = &host.api.clone();
+    host.install("team", "NamespaceNotTrusted").await;
+    assert_eq!(api.get(VALIDATING.0, "", VALIDATING.1).await, None);
+    assert_eq!(host.install(SYSTEM, "PodsUnavailable").await["status"]["version"], env!("CARGO_PKG_VERSION"));
+    host.install(TRUSTED, "Conflict").await;
+    assert_eq!(api.list(DEPLOYMENT, "", "").await.len(), 1);
+    let available = json!({"status": {"observedGeneration": 1, "replicas": 2, "updatedReplicas": 2, "readyReplicas": 2, "availableReplicas": 2}});
+    api.patch(DEPLOYMENT, SYSTEM, &format!("{NAME}/status"), available).await;
+    host.install(SYSTEM, "Installed").await;
+    let (first, _server) = (host.mount().await, host.serve().await);
+
+    // Deleting those that were refused takes nothing from the one that runs, and a restart rewrites nothing.
+    for namespace in ["team", TRUSTED] {
+        api.delete(WEBHOOK, namespace, "kubefed").await;
+    }
+    host.operator.settled().await;
+    let installed = |host: &Host| {
+        let writes = host.plane.writes_by(SYSTEM, "paddock-kubefed");
+        writes
+            .into_iter()
+            .filter(|write| write.name.contains("admission") || write.resource.contains("webhookconf"))
+            .count()
+    };
+    let before = installed(&host);
+    host.operator.restart().await;
+    host.operator.settled().await;
+    assert_eq!(installed(&host), before);
+
+    // The running server still has the old certificate, and later gets the new one with no restart.
+    api.delete("v1/Secret", SYSTEM, SECRET).await;
+    let second = api.wait("v1/Secret", SYSTEM, SECRET, |it| it["data"]["tls.crt"] != first["data"]["tls.crt"]).await;
+    for (kind, name) in [VALIDATING, MUTATING] {
+        api.wait(kind, "", name, |it| it["webhooks"][0]["clientConfig"]["caBundle"] == second["data"]["ca.crt"]).await;
+    }
+    host.answers().await;
+    host.mount().await;
+    api.patch("v1/Secret", SYSTEM, SECRET, json!({"data": {"tls.key": ""}})).await;
+    let third = api.wait("v1/Secret", SYSTEM, SECRET, |it| it["data"]["tls.key"] != "").await;
+    api.wait(MUTATING.0, "", MUTATING.1, |it| it["webhooks"][0]["clientConfig"]["caBundle"] == third["data"]["ca.crt"])
+        .await;
+    host.answers().await;
+
+    api.patch(VALIDATING.0, "", VALIDATING.1, json!({"webhooks": []})).await;
+    api.delete(DEPLOYMENT, SYSTEM, NAME).await;
+    api.wait(VALIDATING.0, "", VALIDATING.1, |it| it["webhooks"][2]["failurePolicy"] == "Fail").await;
+    api.wait(DEPLOYMENT, SYSTEM, NAME, |_| true).await;
+
+    host.install(TRUSTED, "Conflict").await;
+    api.delete(WEBHOOK, SYSTEM, "kubefed").await;
+    api.wait_gone(WEBHOOK, SYSTEM, "kubefed").await;
+    for (kind, name) in [(DEPLOYMENT, NAME), ("v1/Service", NAME), ("v1/ServiceAccount", NAME), ("v1/Secret", SECRET)] {
+        assert_eq!(api.get(kind, SYSTEM, name).await, None);
+    }
+    host.install(TRUSTED, "PodsUnavailable").await;
+
+    // With its finalizer torn off while the operator is away, it must still leave nothing that blocks writes.
+    host.operator.process.signal("STOP");
+    api.patch(WEBHOOK, TRUSTED, "kubefed", json!({"metadata": {"finalizers": null}})).await;
+    api.delete(WEBHOOK, TRUSTED, "kubefed").await;
+    host.operator.restart().await;
+    for (kind, name) in [VALIDATING, MUTATING] {
+        api.wait_gone(kind, "", name).await;
+    }
+}
