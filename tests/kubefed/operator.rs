@@ -75,6 +75,8 @@ async fn control_plane_is_installed_mended_and_given_its_types_once() {
     assert_eq!(host.list(TYPE_CONFIG, &namespace, "").await.len(), 10);
 
     host.delete(TYPE_CONFIG, &namespace, "secrets").await;
+    let pull_secrets = json!({"imagePullSecrets": [{"name": "registry"}]});
+    host.patch("v1/ServiceAccount", &namespace, "kubefed-controller", pull_secrets.clone()).await;
     host.delete(DEPLOYMENT, &namespace, MANAGER).await;
     host.wait(DEPLOYMENT, &namespace, MANAGER, |it| it["spec"]["replicas"] == 2).await;
     host.patch(ROLE, &namespace, "kubefed-controller", json!({"rules": []})).await;
@@ -82,6 +84,8 @@ async fn control_plane_is_installed_mended_and_given_its_types_once() {
     host.patch(CONFIG, &namespace, "kubefed", json!({"spec": {"leaderElect": {"leaseDuration": "1m"}}})).await;
     host.wait(DEPLOYMENT, &namespace, MANAGER, |it| it.to_string().contains("lease-duration=60000ms")).await;
     assert_eq!(host.get(TYPE_CONFIG, &namespace, "secrets").await, None);
+    let account = host.get("v1/ServiceAccount", &namespace, "kubefed-controller").await.unwrap();
+    assert_eq!(account["imagePullSecrets"], pull_secrets["imagePullSecrets"]);
 
     host.patch(CONFIG, &namespace, "kubefed", json!({"spec": {"clusterHealthCheck": {"period": "10"}}})).await;
     let stalled = reason(&host, &namespace, "kubefed", "InvalidConfig").await;

@@ -91,7 +91,11 @@ async fn narrowing_a_namespace_deletes_it_in_members_but_never_in_the_host() {
 
     federation.federate("Namespace", namespace, json!({"placement": on(&["cluster1"])})).await;
     federation.reports("ConfigMap", "web", "True cluster1").await;
-    federation.members[1].wait(NAMESPACE, "", namespace, |it| it["status"]["phase"] == "Terminating").await;
+    testbed::eventually("the member's namespace to be deleted", async || {
+        let left = federation.members[1].get(NAMESPACE, "", namespace).await;
+        left.filter(|it| it["status"]["phase"] == "Active").map_or(Ok(()), |it| Err(it.to_string()))
+    })
+    .await;
     let own = host.wait(NAMESPACE, "", namespace, |it| !is_managed(it)).await;
     assert_eq!(own["status"]["phase"], "Active");
 

@@ -84,3 +84,25 @@ async fn service_status_is_collected(scope: Scope) {
     let collected = host.wait(COLLECTED, namespace, "web", |it| it["clusterStatus"] == expected).await;
     assert_eq!(collected["metadata"]["ownerReferences"][0]["uid"], service["metadata"]["uid"]);
 }
+
+#[tokio::test]
+async fn type_whose_federated_kind_cannot_be_read_says_so_and_lets_no_copy_go() {
+    let federation = Federation::start(Scope::Namespaced).await;
+    let (host, system) = (&federation.host, federation.system.as_str());
+    federation.federate("ConfigMap", "web", config_map("1", &MEMBERS)).await;
+    federation.propagated("ConfigMap", "web").await;
+    let before = federation.member_writes(0);
+    for (group, plural, cause) in [
+        ("types.kubefed.io", "federatedmissing", "the CRD federatedmissing.types.kubefed.io is missing"),
+        ("example.com", "federatedconfigmaps", "forbidden"),
+    ] {
+        let edit = json!({"spec": {"federatedType": {"group": group, "pluralName": plural}}});
+        host.patch(TYPE_CONFIG, system, "configmaps", edit).await;
+        host.wait(TYPE_CONFIG, system, "configmaps", |it| it["status"]["message"].to_string().contains(cause)).await;
+    }
+    host.patch(TYPE_CONFIG, system, "configmaps", json!({"spec": {"federatedType": {"group": "types.kubefed.io"}}}))
+        .await;
+    let is_well = |it: &Value| it["status"]["observedGeneration"] == 4 && it["status"]["message"].is_null();
+    host.wait(TYPE_CONFIG, system, "configmaps", is_well).await;
+    assert_eq!(federation.member_writes(0), before);
+}

@@ -5,7 +5,7 @@
 use std::fmt;
 
 use k8s_openapi::{ByteString, apimachinery::pkg::apis::meta::v1::Time};
-use kube::{CustomResource, core::ApiResource};
+use kube::CustomResource;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -190,16 +190,6 @@ impl ApiType {
     pub fn is_namespace(&self) -> bool {
         self.group.is_empty() && self.kind == "Namespace"
     }
-
-    pub fn api_resource(&self) -> ApiResource {
-        ApiResource {
-            group: self.group.clone(),
-            version: self.version.clone(),
-            api_version: self.api_version(),
-            kind: self.kind.clone(),
-            plural: self.plural_name.clone(),
-        }
-    }
 }
 
 /// Which of the type's controllers run.
@@ -215,7 +205,7 @@ pub struct FederatedTypeConfigStatus {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(with = "Option<String>")]
     pub status_controller: Option<ControllerState>,
-    /// Why propagation is not running, when it is enabled.
+    /// What keeps an enabled type from being propagated.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub message: Option<String>,
 }

@@ -13,7 +13,7 @@ use crate::api::kubefed::config::{Feature, KubeFedConfigSpec};
 use crate::api::kubefed::core::{
     ApiType, ControllerState, FederatedTypeConfigSpec, FederatedTypeConfigStatus, Scope, Switch,
 };
-use crate::runtime::{Cache, Cached, Key, Permission, Problem, Queue, Reach, Task};
+use crate::runtime::{Cache, Cached, Health, Key, Permission, Problem, Queue, Reach, Task};
 
 pub const PERMISSIONS: &[Permission] = &[Permission::new(
     Reach::Own,
@@ -38,12 +38,20 @@ struct Duties {
     service_status: Option<service_status::Assignment>,
 }
 
+struct Running {
+    duties: Duties,
+    /// Why the federated kind cannot be read, while that is so.
+    trouble: Arc<Mutex<Option<String>>>,
+    _tasks: Vec<Task>,
+}
+
 struct Types {
+    queue: Queue,
     federation: Federation,
     configs: Cache<TypeConfig>,
     records: Records,
     namespaces: Mutex<Option<(ApiType, NamespacePlacements)>>,
-    running: Mutex<BTreeMap<Key, (Duties, Vec<Task>)>>,
+    running: Mutex<BTreeMap<Key, Running>>,
 }
 
 pub async fn run(federation: Federation) {
@@ -53,9 +61,15 @@ pub async fn run(federation: Federation) {
     });
     let records = Records::start(&federation).await;
     configs.filled().await;
-    let types =
-        Arc::new(Types { federation, configs, records, namespaces: Mutex::default(), running: Mutex::default() });
     let queue = Queue::default();
+    let types = Arc::new(Types {
+        queue: queue.clone(),
+        federation,
+        configs,
+        records,
+        namespaces: Mutex::default(),
+        running: Mutex::default(),
+    });
     let (weak, wake) = (Arc::downgrade(&types), queue.clone());
     // One type config can decide another's fate, and there are few of them.
     types.configs.on_change(move |change| {
@@ -81,7 +95,7 @@ impl Types {
         // Before any write, which the webhook could refuse while it is down.
         let decided = self.decide(&config);
         let duties = decided.clone().unwrap_or_default();
-        self.perform(key, &duties);
+        let trouble = self.perform(key, &duties);
 
         if !config.meta.has_finalizer(TYPE_CONFIG_FINALIZER) {
             let held = client.set_finalizer(&kinds::TYPE_CONFIG, &config.meta, TYPE_CONFIG_FINALIZER, true).await?;
@@ -93,7 +107,7 @@ impl Types {
             observed_generation: config.meta.generation,
             propagation_controller: state(duties.sync.is_some()),
             status_controller: Some(state(collects)),
-            message: decided.err(),
+            message: decided.err().or(trouble),
         };
         if config.view.status.as_ref() != Some(&status) {
             self.configs.record(&client.write_status(&kinds::TYPE_CONFIG, &config.meta, &json!(status)).await?);
@@ -118,21 +132,41 @@ impl Types {
         duties(&config.meta.key.name, spec, namespaces, &self.federation.config)
     }
 
-    fn perform(&self, key: Key, duties: &Duties) {
+    /// Starts `duties` unless they are running, and says what hinders them.
+    fn perform(&self, key: Key, duties: &Duties) -> Option<String> {
         let mut running = self.running.lock();
-        if running.get(&key).is_some_and(|(current, _)| current == duties) {
-            return;
+        if let Some(current) = running.get(&key).filter(|current| current.duties == *duties) {
+            return current.trouble.lock().clone();
         }
         running.remove(&key);
-        let mut tasks = Vec::new();
+        let (mut tasks, trouble) = (Vec::new(), Arc::<Mutex<Option<String>>>::default());
         if let Some(assignment) = duties.sync.clone() {
             let namespaces = assignment.namespaces.as_ref().map(|kind| self.namespace_placements(kind));
-            tasks.push(Task::spawn(sync::run(self.federation.clone(), assignment, self.records.clone(), namespaces)));
+            let (queue, key, trouble, crd) =
+                (self.queue.clone(), key.clone(), trouble.clone(), assignment.federated.qualified_name());
+            let on_health = move |health: &Health| {
+                *trouble.lock() = match health {
+                    Health::Loading | Health::Live => None,
+                    Health::NotInstalled => {
+                        Some(format!("the CRD {crd} is missing; run `kubefedctl enable {}`", key.name))
+                    }
+                    Health::Failing(why) => Some(why.clone()),
+                };
+                queue.add(key.clone());
+            };
+            tasks.push(Task::spawn(sync::run(
+                self.federation.clone(),
+                assignment,
+                self.records.clone(),
+                namespaces,
+                on_health,
+            )));
         }
         if let Some(assignment) = duties.service_status.clone() {
             tasks.push(Task::spawn(service_status::run(self.federation.clone(), assignment)));
         }
-        running.insert(key, (duties.clone(), tasks));
+        running.insert(key, Running { duties: duties.clone(), trouble, _tasks: tasks });
+        None
     }
 
     /// One watch serves every namespaced kind.

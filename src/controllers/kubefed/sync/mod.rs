@@ -31,7 +31,7 @@ use crate::api::kubefed::MANAGED_SELECTOR;
 use crate::api::kubefed::core::ApiType;
 use crate::api::kubefed::federated::{FederatedSpec, FederatedStatus, Placement};
 use crate::api::kubefed::types::FEDERATED_GROUP;
-use crate::runtime::{Cache, Change, Key, Permission, Queue, Reach};
+use crate::runtime::{Cache, Change, Health, Key, Permission, Queue, Reach};
 
 pub const PERMISSIONS: &[Permission] = &[
     Permission::new(
@@ -101,12 +101,14 @@ struct Propagator {
     progress: Mutex<HashMap<Key, Progress>>,
 }
 
-/// Propagates until cancelled. Cancelling leaves the copies as they are.
+/// Propagates until cancelled. Cancelling leaves the copies as they are. `on_health` hears whether the federated
+/// kind can be read.
 pub async fn run(
     federation: Federation,
     assignment: Assignment,
     records: Records,
     namespaces: Option<NamespacePlacements>,
+    on_health: impl Fn(&Health) + Send + Sync + 'static,
 ) {
     let (queue, target) = (Queue::default(), assignment.target.clone());
     let watch = federation.watch(kinds::of(&assignment.federated));
@@ -123,7 +125,10 @@ pub async fn run(
         None => on_members.notify_one(),
     });
     let on_objects = everything.clone();
-    objects.on_health(move |_, _| on_objects.notify_one());
+    objects.on_health(move |_, health| {
+        on_health(health);
+        on_objects.notify_one();
+    });
 
     let workers = federation.config.sync_controller.max_concurrent_reconciles.get() as usize;
     let progress = Mutex::default();

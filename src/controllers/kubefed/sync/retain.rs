@@ -49,10 +49,8 @@ pub fn assigned_fields(target: &ApiType, retain_replicas: bool, object: &mut Val
             }
         }
         // Admission gives an Ingress the default class only when it is created.
-        ("networking.k8s.io", "Ingress") => {
-            if !managers(live).any(|(name, fields)| name == FIELD_MANAGER && owns_ingress_class(fields)) {
-                keep_unless_set(object, live, &["spec", "ingressClassName"]);
-            }
+        ("networking.k8s.io", "Ingress") if !we_set_ingress_class(live) => {
+            keep_unless_set(object, live, &["spec", "ingressClassName"]);
         }
         ("rbac.authorization.k8s.io", "ClusterRole") if object["aggregationRule"].is_object() => {
             keep(object, live, &["rules"]);
@@ -61,8 +59,8 @@ pub fn assigned_fields(target: &ApiType, retain_replicas: bool, object: &mut Val
     }
 }
 
-fn owns_ingress_class(fields: &Value) -> bool {
-    fields["f:spec"].get("f:ingressClassName").is_some()
+fn we_set_ingress_class(live: &Value) -> bool {
+    managers(live).any(|(name, fields)| name == FIELD_MANAGER && fields["f:spec"].get("f:ingressClassName").is_some())
 }
 
 fn service(object: &mut Value, live: &Value) {
@@ -237,6 +235,16 @@ mod tests {
         assert_eq!(spec("ClusterIP")["ports"], json!([{"port": 81}, {"port": 80}]));
         assert_eq!(spec("ClusterIP")["clusterIP"], "10.0.0.1");
         assert_eq!(spec("ExternalName")["clusterIP"], Value::Null);
+    }
+
+    #[test]
+    fn default_ingress_class_stays_but_one_that_left_the_template_goes() {
+        let class = |ours: Value| {
+            let live = json!({"metadata": owned_by(FIELD_MANAGER, ours), "spec": {"ingressClassName": "nginx"}});
+            updated("networking.k8s.io", "Ingress", json!({}), live)["spec"]["ingressClassName"].clone()
+        };
+        assert_eq!(class(json!({})), "nginx");
+        assert_eq!(class(json!({"f:spec": {"f:ingressClassName": {}}})), Value::Null);
     }
 
     #[test]
