@@ -347,7 +347,7 @@ spec:
                     type: string
                   maxConcurrentReconciles:
                     default: 1
-                    description: How many objects of one type are worked on at once. Default 1.
+                    description: How many objects of one type are planned at once. Writes to members never hold one up. Default 1.
                     format: int64
                     type: integer
                 type: object
@@ -433,7 +433,7 @@ spec:
                 items:
                   properties:
                     lastProbeTime:
-                      description: The probe that last changed this cluster's status. Probes that find nothing new are not recorded.
+                      description: The probe that last changed this condition. Probes that find nothing new are not recorded.
                       format: date-time
                       type: string
                     lastTransitionTime:
@@ -603,7 +603,7 @@ spec:
             nullable: true
             properties:
               message:
-                description: Why propagation is not running, when it is enabled.
+                description: What keeps an enabled type from being propagated.
                 nullable: true
                 type: string
               observedGeneration:

@@ -118,7 +118,7 @@ spec:
             nullable: true
             properties:
               message:
-                description: Why propagation is not running, when it is enabled.
+                description: What keeps an enabled type from being propagated.
                 nullable: true
                 type: string
               observedGeneration:

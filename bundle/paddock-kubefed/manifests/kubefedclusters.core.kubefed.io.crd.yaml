@@ -71,7 +71,7 @@ spec:
                 items:
                   properties:
                     lastProbeTime:
-                      description: The probe that last changed this cluster's status. Probes that find nothing new are not recorded.
+                      description: The probe that last changed this condition. Probes that find nothing new are not recorded.
                       format: date-time
                       type: string
                     lastTransitionTime:

@@ -152,7 +152,7 @@ spec:
                     type: string
                   maxConcurrentReconciles:
                     default: 1
-                    description: How many objects of one type are worked on at once. Default 1.
+                    description: How many objects of one type are planned at once. Writes to members never hold one up. Default 1.
                     format: int64
                     type: integer
                 type: object

@@ -386,7 +386,7 @@ spec:
         x-descriptors:
         - urn:alm:descriptor:com.tectonic.ui:text
       statusDescriptors:
-      - description: Why propagation is not running, when it is enabled.
+      - description: What keeps an enabled type from being propagated.
         displayName: Message
         path: message
       - description: The generation that this status describes.
@@ -581,7 +581,7 @@ spec:
         path: syncController.adoptResources
         x-descriptors:
         - urn:alm:descriptor:com.tectonic.ui:text
-      - description: How many objects of one type are worked on at once. Default 1.
+      - description: How many objects of one type are planned at once. Writes to members never hold one up. Default 1.
         displayName: Max Concurrent Reconciles
         path: syncController.maxConcurrentReconciles
         x-descriptors:
