@@ -5,6 +5,8 @@ shopt -s inherit_errexit
 : "${BIN:?start scenarios with make e2e}" "${VERSION:?}" "${WORK:?}" "${RUN_ID:?}"
 # A registry that this machine and the cluster's nodes know by the same name.
 REGISTRY=${E2E_REGISTRY:-localhost:5000}
+# OLM remembers a catalog by its name for minutes, even after it is deleted.
+CATALOG=catalog-$RUN_ID
 PATIENCE=${E2E_PATIENCE:-240}
 if [[ -z ${E2E_REGISTRY:-} || ${PLAIN_HTTP:-0} != 0 ]]; then
   PLAIN=--plain-http CRANE="crane --insecure"
@@ -71,7 +73,7 @@ finish() {
       kubectl -n "$namespace" get subscriptions.operators.coreos.com -o 'jsonpath={range ..conditions[*]}{.type} {.message}{"\n"}{end}'
       kubectl -n "$namespace" get events --field-selector type=Warning | tail -n 15
       for pod in $(kubectl -n "$namespace" get pods -o name); do
-        kubectl -n "$namespace" logs "$pod" --all-containers --prefix --tail 15
+        kubectl -n "$namespace" logs "$pod" --all-containers --prefix --tail 10 | cut -c 1-300
       done
     done >&2
   fi
@@ -173,17 +175,19 @@ subscribe() {
   local package=$1 namespace=$2 catalog=$3 targets
   shift 3
   targets=$(IFS=,; echo "$*")
-  for kind in catalogsource operatorgroup subscription; do
+  {
+    sed "s|name: paddock$|name: $CATALOG|; s|image: .*|image: $catalog|" manifests/olm/catalogsource.yaml
     echo ---
-    sed -e "s|paddock-system|$namespace|; s|image: .*|image: $catalog|; s|^spec: {}|spec: {targetNamespaces: [$targets]}|" \
-      -e "s|name: paddock$|name: $package|; s|source: paddock$|source: $package|" "manifests/olm/$kind.yaml"
-  done | kubectl apply -f - >/dev/null
+    sed "s|^spec: {}|spec: {targetNamespaces: [$targets]}|" manifests/olm/operatorgroup.yaml
+    echo ---
+    sed "s|name: paddock$|name: $package|; s|source: paddock$|source: $CATALOG|" manifests/olm/subscription.yaml
+  } | sed "s|paddock-system|$namespace|" | kubectl apply -f - >/dev/null
   at_exit unsubscribe "$package" "$namespace"
 }
 
 # unsubscribe PACKAGE NAMESPACE: removes the operator, and keeps its CRDs and all that it made.
 unsubscribe() {
-  kubectl -n "$2" delete subscriptions.operators.coreos.com,catalogsources "$1" --ignore-not-found >/dev/null
+  kubectl -n "$2" delete subscriptions.operators.coreos.com "$1" --ignore-not-found >/dev/null
   kubectl -n "$2" delete clusterserviceversions -l "operators.coreos.com/$1.$2" --ignore-not-found >/dev/null
 }
 
@@ -221,6 +225,14 @@ spec:
   additionalSelector: {app: e2e-agent}
   ip: [192.0.2.10]
 END
+  # After a failure, no operator may be left to take its finalizer off.
+  at_exit "kubectl -n $1 patch cdtarget e2e --type merge -p '{\"metadata\": {\"finalizers\": null}}' 2>/dev/null"
+}
+
+# remove_target NAMESPACE: the operator must still run.
+remove_target() {
+  kubectl -n "$1" delete cdtarget e2e --wait=false >/dev/null
+  eventually "the CDTarget in $1 is gone" gone "$1" cdtarget/e2e
 }
 
 target_ready() { eventually "the CDTarget in $1 is Ready" prints True condition "$1" cdtarget/e2e Ready; }

@@ -20,12 +20,14 @@ try_mode() {
     expect "the CDTarget in $prefix-$name is left alone" prints "" field "$prefix-$name" cdtarget/e2e .status
     expect "the operator may not read Secrets in $prefix-$name" prints no can get secrets -n "$prefix-$name"
   done
+  expect "the admin's policy is in the operator's namespace" kubectl -n "$system" get configmap cdtarget-ports
   expect "its right to Leases holds at home" prints yes can create leases -n "$system"
   expect "its right to Leases has not spread" prints no can create leases -n "$prefix-a"
 
+  for name in $3 $4; do remove_target "$prefix-$name"; done
   unsubscribe paddock "$system"
   eventually "the operator is gone" prints "" kubectl -n "$system" get pods -l app.kubernetes.io/name=paddock -o name
-  kubectl delete namespace "$system" "$prefix-a" "$prefix-b" --timeout "${PATIENCE}s" >/dev/null
+  kubectl delete namespace "$system" "$prefix-a" "$prefix-b" --wait=false >/dev/null
 }
 
 try_mode OwnNamespace "system" "system" "a"

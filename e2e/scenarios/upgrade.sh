@@ -4,7 +4,6 @@ source e2e/lib.sh
 IFS=. read -r major minor _ <<<"$VERSION"
 next=$major.$((minor + 1)).0
 new_namespace e2e-upgrade e2e-upgrade-team
-kubectl label namespace e2e-upgrade pod-security.kubernetes.io/warn=restricted >/dev/null
 old_catalog=$(catalog_image paddock "$VERSION")
 new_catalog=$(catalog_image paddock "$VERSION" "$next")
 expect "diff finds the upgrade safe" "$BIN/paddock-bundle" diff "$WORK/paddock-$VERSION" "$WORK/paddock-$next"
@@ -26,7 +25,7 @@ before=$(agents)
 echo "$before"
 
 step "publish $next"
-kubectl -n e2e-upgrade patch catalogsource paddock --type merge -p "{\"spec\": {\"image\": \"$new_catalog\"}}" >/dev/null
+kubectl -n e2e-upgrade patch catalogsource "$CATALOG" --type merge -p "{\"spec\": {\"image\": \"$new_catalog\"}}" >/dev/null
 installed e2e-upgrade paddock "$next"
 eventually "the old release is gone" gone e2e-upgrade "clusterserviceversions/paddock.v$VERSION"
 eventually "only the new operator runs" prints "$(operator_image "$next")" \
@@ -45,3 +44,9 @@ unsubscribe paddock e2e-upgrade
 eventually "the operator is gone" prints "" kubectl -n e2e-upgrade get pods -l app.kubernetes.io/name=paddock -o name
 expect "the agents still run" prints "$before" agents
 expect "the admin's policy stays" kubectl -n e2e-upgrade get configmap cdtarget-ports
+
+step "install it again"
+subscribe paddock e2e-upgrade "$new_catalog"
+installed e2e-upgrade paddock "$next"
+expect "the agents still run" prints "$before" agents
+remove_target e2e-upgrade-team

@@ -37,6 +37,15 @@ roles:
 omit: [ClusterRole/paddock-edit, ClusterRole/paddock-view]
 
 crds:
+  cdtargets.cnad.gofound.nl:
+    displayName: CDTarget
+    resources:
+      - {kind: NetworkPolicy, version: v1}
+      - {kind: Deployment, version: v1}
+      - {kind: Pod, version: v1}
+      - {kind: ConfigMap, version: v1}
+      - {kind: ScaledObject, version: v1alpha1, name: scaledobjects.keda.sh}
+      - {kind: TriggerAuthentication, version: v1alpha1, name: triggerauthentications.keda.sh}
   myapps.stable.example.com:
     displayName: MyApp
     resources:

@@ -55,6 +55,25 @@ spec:
       displayName: CDTarget
       kind: CDTarget
       name: cdtargets.cnad.gofound.nl
+      resources:
+      - kind: NetworkPolicy
+        name: ""
+        version: v1
+      - kind: Deployment
+        name: ""
+        version: v1
+      - kind: Pod
+        name: ""
+        version: v1
+      - kind: ConfigMap
+        name: ""
+        version: v1
+      - kind: ScaledObject
+        name: scaledobjects.keda.sh
+        version: v1alpha1
+      - kind: TriggerAuthentication
+        name: triggerauthentications.keda.sh
+        version: v1alpha1
       specDescriptors:
       - description: |-
           Labels for the agent pods and all that paddock makes for this target; at least one. Changing them
