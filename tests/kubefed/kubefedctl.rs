@@ -222,6 +222,37 @@ async fn a_namespaces_workloads_appear_once_in_each_member() {
 }
 
 #[tokio::test]
+async fn members_tokens_are_not_among_a_namespaces_contents() {
+    let federation = Federation::start(Scope::Namespaced).await;
+    let (host, system) = (&federation.host, federation.system.as_str());
+    for name in ["by-hand", "ordinary"] {
+        host.create(&object(SECRET, system, name, json!({}))).await;
+    }
+    host.patch(CLUSTER, system, "cluster2", json!({"spec": {"secretRef": {"name": "by-hand"}}})).await;
+    let printed = parse_yaml(&federation.kubefedctl(&words(&format!("federate ns {system} -c -o yaml"))).await);
+    let secrets = printed.iter().filter(|it| it["kind"] == "FederatedSecret");
+    assert_eq!(secrets.map(|it| &it["metadata"]["name"]).collect::<Vec<_>>(), ["ordinary"]);
+}
+
+#[tokio::test]
+async fn cluster_wide_rights_go_with_the_scope_unless_they_are_another_control_planes() {
+    let federation = Federation::start(Scope::Namespaced).await;
+    let (member, name) = (&federation.members[0], "kubefed-controller-manager:north-hq");
+    let join = words("join north --cluster-context cluster1 --host-cluster-name hq --error-on-existing=false");
+    federation.kubefedctl(&join).await;
+    for (namespace, survives) in [("elsewhere", true), (&federation.system, false)] {
+        let binding = json!({
+            "metadata": {"annotations": {"kubefed.io/joined-to": "earlier"}},
+            "roleRef": {"apiGroup": "rbac.authorization.k8s.io", "kind": "ClusterRole", "name": name},
+            "subjects": [{"kind": "ServiceAccount", "namespace": namespace, "name": "north-hq"}],
+        });
+        member.apply(&object(CLUSTER_BINDING, "", name, binding)).await;
+        federation.kubefedctl(&join).await;
+        assert_eq!(member.get(CLUSTER_BINDING, "", name).await.is_some(), survives);
+    }
+}
+
+#[tokio::test]
 async fn status_says_what_is_where_and_orphaning_is_switched() {
     let federation = Federation::start(Scope::Namespaced).await;
     let namespace = federation.namespace.as_str();

@@ -49,7 +49,7 @@ impl Access {
         vec![typed(kinds::SERVICE_ACCOUNT, account), typed(Kind::SECRET, token)]
     }
 
-    /// The roles and bindings that a control plane of `scope` needs.
+    /// The roles that a control plane of `scope` needs, each followed by its binding.
     pub fn rights(&self, scope: Scope) -> Vec<(Kind, Value)> {
         let Key { namespace, name } = &self.account;
         let main = format!("kubefed-controller-manager:{name}");

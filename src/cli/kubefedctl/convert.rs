@@ -2,6 +2,7 @@
 
 use serde_json::{Map, Value, json};
 
+use super::access::joined_to;
 use crate::api::kubefed::core::{ApiType, Scope};
 use crate::api::kubefed::federated::annotation_propagates;
 use crate::api::kubefed::{MANAGED_LABEL, types::FederatedType};
@@ -84,6 +85,7 @@ pub fn made_by_cluster(object: &Value, target: &ApiType) -> Option<&'static str>
         metadata["ownerReferences"].as_array().into_iter().flatten().any(|owner| owner["controller"] == true);
     match (target.group.as_str(), target.kind.as_str()) {
         _ if has_controller => Some("a controller owns it"),
+        _ if joined_to(object).is_some() => Some("it belongs to a joined cluster"),
         _ if !metadata["deletionTimestamp"].is_null() => Some("it is being deleted"),
         _ if metadata["labels"][MANAGED_LABEL] == "false" => Some("it is labelled as not to be managed"),
         ("", "Pod") => Some("a pod belongs to its cluster"),

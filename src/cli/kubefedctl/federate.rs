@@ -12,6 +12,7 @@ use super::host::{Host, Options, given};
 use super::{Manifests, print};
 use crate::api::kubefed::core::{ApiType, FederatedTypeConfig, Scope};
 use crate::api::kubefed::types::FederatedType;
+use crate::api::names;
 use crate::controllers::kubefed::kinds;
 use crate::runtime::Key;
 use crate::yaml;
@@ -128,10 +129,18 @@ impl Federate {
         for group in &discovery.unavailable {
             eprintln!("warning: {group} did not answer, so its objects are left out");
         }
+        // A Namespaced control plane shares its namespace with the workloads, and no member may get another's token.
+        let members =
+            if key.name == host.namespace { host.cluster.list(&kinds::CLUSTER, &key.name).await? } else { Vec::new() };
+        let is_token = |object: &Value| {
+            object["kind"] == "Secret"
+                && members.iter().any(|it| it["spec"]["secretRef"]["name"] == object["metadata"]["name"])
+        };
         for served in discovery.preferred().into_iter().filter(|served| self.is_content(served, configs)) {
             let mut objects = host.cluster.list(&kinds::of(version_in_use(served, configs)), &key.name).await?;
             objects.retain(|object| {
-                let reason = made_by_cluster(object, &served.api);
+                let reason =
+                    made_by_cluster(object, &served.api).or(is_token(object).then_some("it is a member's token"));
                 reason
                     .inspect(|reason| eprintln!("skipping {} {}: {reason}", served.api.kind, Key::of(object)))
                     .is_none()
@@ -200,6 +209,9 @@ fn convert_file(file: &Path, namespace: Option<&str>) -> Result<Vec<Value>> {
             ["apiVersion", "kind", "metadata.name"].into_iter().find(|field| document.at(field).str().is_empty())
         {
             return Err(document.at(absent).error("is required, as text"));
+        }
+        if !document.kind().starts_with(char::is_uppercase) || !names::is_label(&document.kind().to_ascii_lowercase()) {
+            return Err(document.at("kind").error("must be spelt as Kubernetes spells it, such as ConfigMap"));
         }
         let FederatedType { target, federated, .. } = type_of(document.at("apiVersion").str(), document.kind());
         if target.group == federated.group {

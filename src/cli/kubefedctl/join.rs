@@ -11,7 +11,8 @@ use super::access::{
 };
 use super::cluster::Cluster;
 use super::host::{Host, Options, given};
-use crate::api::kubefed::core::{TOKEN_KEY, TlsValidation};
+use super::unjoin::Removal;
+use crate::api::kubefed::core::{Scope, TOKEN_KEY, TlsValidation};
 use crate::api::names;
 use crate::controllers::kubefed::kinds;
 use crate::runtime::{Key, Kind};
@@ -102,6 +103,10 @@ impl Join {
         }
         for step in steps {
             step.take().await?;
+        }
+        if joined.is_some() && control_plane.scope == Scope::Namespaced {
+            // The control plane may have had scope Cluster when this member first joined.
+            Removal::new(joined.as_ref()).revoke(&member, &access, Scope::Cluster).await?;
         }
         if !member.dry_run {
             secret.wanted["data"] = json!({TOKEN_KEY: token(&member, &access.account).await?});

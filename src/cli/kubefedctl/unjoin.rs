@@ -25,8 +25,7 @@ impl Unjoin {
         let host = options.host().await?;
         let key = host.key(&self.member.name);
         let joined = host.cluster.get(&kinds::CLUSTER, &key).await?;
-        // Upstream's join marks nothing, so what it made is known by name alone.
-        let mut removal = Removal { trust_names: joined.as_ref().is_some_and(|it| joined_to(it).is_none()), count: 0 };
+        let mut removal = Removal::new(joined.as_ref());
 
         match self.clear_member(options, &host, joined.as_ref(), &mut removal).await {
             Err(error) if self.force => eprintln!("warning: the member keeps the control plane's account: {error:#}"),
@@ -63,20 +62,43 @@ impl Unjoin {
     ) -> Result<()> {
         let access = Access::new(&host.namespace, &self.member.name, self.member.host_name(host, joined))?;
         let member = options.cluster(self.member.context()).await?;
-        let objects = [access.identity(), access.rights(Scope::Cluster), access.rights(Scope::Namespaced)].concat();
-        for (kind, object) in objects.iter().rev() {
+        for scope in [Scope::Cluster, Scope::Namespaced] {
+            removal.revoke(&member, &access, scope).await?;
+        }
+        for (kind, object) in access.identity().iter().rev() {
             removal.remove(&member, kind, &Key::of(object)).await?;
         }
         Ok(())
     }
 }
 
-struct Removal {
+/// Deletes objects, provided that a join made them.
+pub struct Removal {
     trust_names: bool,
     count: usize,
 }
 
 impl Removal {
+    /// For the member with this KubeFedCluster. Upstream's join marks nothing, so what it made is known by name alone.
+    pub fn new(joined: Option<&Value>) -> Self {
+        Self { trust_names: joined.is_some_and(|cluster| joined_to(cluster).is_none()), count: 0 }
+    }
+
+    /// Takes away the rights of `scope`.
+    pub async fn revoke(&mut self, member: &Cluster, access: &Access, scope: Scope) -> Result<()> {
+        for pair in access.rights(scope).chunks_exact(2) {
+            let (kind, binding) = &pair[1];
+            // A ClusterRole's name does not say which namespace's control plane it serves; its binding does.
+            let live = member.get(kind, &Key::of(binding)).await?;
+            if live.is_none_or(|live| live["subjects"][0]["namespace"] == access.account.namespace) {
+                for (kind, object) in pair.iter().rev() {
+                    self.remove(member, kind, &Key::of(object)).await?;
+                }
+            }
+        }
+        Ok(())
+    }
+
     async fn remove(&mut self, cluster: &Cluster, kind: &Kind, key: &Key) -> Result<()> {
         match cluster.get(kind, key).await? {
             None => Ok(()),
