@@ -2,7 +2,7 @@
 
 pub mod cdtarget;
 pub mod kubefed;
-mod myapp;
+pub mod myapp;
 
 use crate::runtime::Controller;
 

@@ -18,3 +18,5 @@ mod names;
 pub mod range;
 pub mod tree;
 pub mod validate;
+
+pub use validate::schema::faults as schema_faults;

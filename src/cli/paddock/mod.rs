@@ -1,7 +1,15 @@
 //! `paddock`: the operator, and the commands that people run beside it.
 
+mod cluster;
+mod destination;
+mod explain;
+mod format;
+mod impact;
 mod manifests;
+mod reach;
+mod render;
 mod run;
+mod status;
 
 use std::process::ExitCode;
 
@@ -21,6 +29,9 @@ struct Arguments {
 enum Command {
     Run(run::Run),
     Manifests(manifests::Manifests),
+    Render(render::Render),
+    Status(status::Status),
+    Explain(explain::Explain),
     /// Print a completion script for a shell
     Completions {
         shell: clap_complete::Shell,
@@ -38,6 +49,9 @@ fn execute(command: Command) -> anyhow::Result<ExitCode> {
     match command {
         Command::Run(run) => runtime()?.block_on(run.execute()),
         Command::Manifests(manifests) => manifests.execute(),
+        Command::Render(render) => runtime()?.block_on(render.execute()),
+        Command::Status(status) => runtime()?.block_on(status.execute()),
+        Command::Explain(explain) => runtime()?.block_on(explain.execute()),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Arguments::command(), "paddock", &mut script);

@@ -149,7 +149,7 @@ fn bind_address(text: &str) -> Result<BindAddress, String> {
     Ok(BindAddress(addresses))
 }
 
-fn dns_server(text: &str) -> Result<SocketAddr, &'static str> {
+pub fn dns_server(text: &str) -> Result<SocketAddr, &'static str> {
     let bare = text.parse::<IpAddr>().map(|address| SocketAddr::new(address, 53));
     bare.or_else(|_| text.parse()).map_err(|_| "write ADDRESS or ADDRESS:PORT")
 }

@@ -203,3 +203,12 @@ impl MyApps {
         Ok(())
     }
 }
+
+/// One of the pods that a MyApp would get.
+pub fn render(key: &Key, object: &Value) -> Result<Value, Problem> {
+    let mut pod = Spec::parse(object)?.pod(&crate::runtime::Meta { key: key.clone(), ..Default::default() });
+    let labels = pod["metadata"]["labels"].take();
+    pod["metadata"] = json!({"namespace": key.namespace, "generateName": format!("{}-", key.name), "labels": labels});
+    (pod["apiVersion"], pod["kind"]) = (json!("v1"), json!("Pod"));
+    Ok(pod)
+}

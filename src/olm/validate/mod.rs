@@ -11,7 +11,7 @@ mod listing;
 mod objects;
 pub mod olm_v1;
 pub mod rules;
-mod schema;
+pub(super) mod schema;
 
 use semver::Version;
 

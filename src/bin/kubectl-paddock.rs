@@ -1,0 +1,5 @@
+//! kubectl finds a plugin by this name.
+
+fn main() -> std::process::ExitCode {
+    paddock::cli::paddock::main()
+}

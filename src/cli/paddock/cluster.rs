@@ -1,0 +1,143 @@
+//! kubectl's flags, and the reading of a cluster that several commands share.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, anyhow};
+use kube::config::{KubeConfigOptions, Kubeconfig};
+use serde_json::Value;
+
+use super::reach::Fence;
+use crate::api::cdtarget::{CDTargetSpec, CDTargetStatus};
+use crate::controllers::cdtarget::target::{Labels, TARGET_LABEL, Target};
+use crate::controllers::cdtarget::{CDTARGET, CILIUM_POLICY};
+use crate::runtime::{ApiError, Client, Key, Kind, Meta};
+
+#[derive(clap::Args)]
+pub struct ClusterFlags {
+    /// The namespace [default: the context's]
+    #[arg(long, short)]
+    pub namespace: Option<String>,
+    /// The kubeconfig context to use
+    #[arg(long)]
+    context: Option<String>,
+    /// The kubeconfig file [default: KUBECONFIG, or ~/.kube/config]
+    #[arg(long, value_name = "FILE")]
+    kubeconfig: Option<PathBuf>,
+}
+
+pub struct Cluster {
+    pub client: Client,
+    /// Empty for all.
+    pub namespace: String,
+}
+
+impl ClusterFlags {
+    pub async fn connect(&self, all_namespaces: bool) -> Result<Cluster> {
+        // A syntax error quotes the lines around it, which may hold a key.
+        let first_line =
+            |error: &dyn std::fmt::Display| anyhow!("{}", error.to_string().lines().next().unwrap_or_default());
+        let options = KubeConfigOptions { context: self.context.clone(), ..Default::default() };
+        let config = match self.kubeconfig.as_ref().map_or_else(Kubeconfig::read, Kubeconfig::read_from) {
+            Ok(file) => kube::Config::from_custom_kubeconfig(file, &options).await.map_err(|error| first_line(&error)),
+            Err(error) if self.kubeconfig.is_some() => Err(first_line(&error)),
+            Err(error) => kube::Config::incluster().map_err(|_| first_line(&error)),
+        };
+        let client = Client::new(config.context("cannot find a cluster; check --kubeconfig and --context")?)?;
+        let namespace = match &self.namespace {
+            _ if all_namespaces => String::new(),
+            Some(namespace) if !namespace.is_empty() => namespace.clone(),
+            _ => client.default_namespace().to_owned(),
+        };
+        Ok(Cluster { client, namespace })
+    }
+}
+
+/// A CDTarget as it is stored. What cannot be read of it is left empty, and its status says why.
+pub struct LiveTarget {
+    pub meta: Meta,
+    pub spec: CDTargetSpec,
+    pub status: CDTargetStatus,
+}
+
+impl LiveTarget {
+    pub fn of(object: &Value) -> Self {
+        Self {
+            meta: Meta::of(object),
+            spec: serde_json::from_value(object["spec"].clone()).unwrap_or_default(),
+            status: serde_json::from_value(object["status"].clone()).unwrap_or_default(),
+        }
+    }
+
+    pub fn target(&self) -> Target<'_> {
+        Target { key: &self.meta.key, spec: &self.spec }
+    }
+
+    /// The labels that paddock gives the agents.
+    fn planned_labels(&self) -> Labels {
+        let own = self.spec.pod_template.as_ref().map(|template| template["metadata"]["labels"].clone());
+        let own: Labels = own.and_then(|labels| serde_json::from_value(labels).ok()).unwrap_or_default();
+        own.into_iter().chain(self.target().team_labels()).chain(self.target().own_label()).collect()
+    }
+}
+
+/// What decides the egress of agents, by namespace.
+pub struct Policies {
+    network: BTreeMap<String, Vec<Value>>,
+    /// Kubernetes' own roles give a namespace's admin no right to these.
+    cilium: Result<BTreeMap<String, Vec<Value>>, ApiError>,
+    /// A pod's labels for each value of our own, since admission may add to them.
+    agents: BTreeMap<Key, Labels>,
+}
+
+impl Policies {
+    pub fn has_cilium(&self) -> bool {
+        !self.cilium.as_ref().is_err_and(ApiError::is_not_found)
+    }
+
+    /// Why Cilium's policies could not be read, where there may be some.
+    pub fn cilium_error(&self) -> Option<&ApiError> {
+        self.cilium.as_ref().err().filter(|error| !error.is_not_found())
+    }
+
+    pub fn fence(&self, target: &LiveTarget) -> Fence {
+        let key = &target.meta.key;
+        let running = self.agents.get(&key.sibling(&target.target().own_label()[TARGET_LABEL]));
+        let labels = running.cloned().unwrap_or_else(|| target.planned_labels());
+        let cilium = self.cilium.as_ref().ok().and_then(|all| all.get(&key.namespace));
+        let network = self.network.get(&key.namespace);
+        Fence::new(&target.meta, &labels, network.map_or(&[], Vec::as_slice), cilium.map_or(&[], Vec::as_slice))
+    }
+}
+
+impl Cluster {
+    pub async fn targets(&self) -> Result<Vec<LiveTarget>> {
+        match self.client.list(&CDTARGET, &self.namespace, "").await {
+            Err(error) if error.is_not_found() => {
+                Err(anyhow!("this cluster has no CDTarget CRD; install paddock first"))
+            }
+            listed => Ok(listed?.iter().map(LiveTarget::of).collect()),
+        }
+    }
+
+    pub async fn policies(&self) -> Result<Policies> {
+        let by_namespace = async |kind: Kind| {
+            let mut grouped = BTreeMap::<_, Vec<_>>::new();
+            for object in self.client.list(&kind, &self.namespace, "").await? {
+                grouped.entry(Key::of(&object).namespace).or_default().push(object);
+            }
+            Ok::<_, ApiError>(grouped)
+        };
+        let pod = Kind::POD;
+        let (network, cilium, pods) = tokio::join!(
+            by_namespace(Kind::NETWORK_POLICY),
+            by_namespace(CILIUM_POLICY),
+            self.client.list(&pod, &self.namespace, TARGET_LABEL)
+        );
+        let pods = pods.unwrap_or_default();
+        let running = pods.iter().map(Meta::of).filter(|pod| pod.deleted.is_none());
+        let agents =
+            running.filter_map(|pod| Some((pod.key.sibling(pod.labels.get(TARGET_LABEL)?), pod.labels))).collect();
+        Ok(Policies { network: network?, cilium, agents })
+    }
+}

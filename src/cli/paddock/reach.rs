@@ -1,0 +1,235 @@
+//! What a pod may reach, read from every policy that selects it.
+
+use std::net::IpAddr;
+
+use ipnet::IpNet;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
+use kube::core::{Selector, SelectorExt};
+use serde_json::Value;
+
+use crate::controllers::cdtarget::egress::{Host, Peer, Ports, Rule, open_names};
+use crate::controllers::cdtarget::target::Labels;
+use crate::runtime::Meta;
+
+/// A policy that restricts the agents' egress.
+pub struct Source {
+    /// Such as `NetworkPolicy web-pool`.
+    pub title: String,
+    pub name: String,
+    pub is_ours: bool,
+    pub rules: Vec<Rule>,
+    /// The spec, if it is a CiliumNetworkPolicy. Of those, only the names are read.
+    pub cilium: Option<Value>,
+}
+
+impl Source {
+    pub fn names(&self) -> Vec<(Host, Ports)> {
+        self.cilium.as_ref().map(open_names).unwrap_or_default()
+    }
+}
+
+/// One rule's part in an answer.
+pub struct Opening<'a> {
+    pub source: &'a Source,
+    /// Such as `spec.egress[0] (10.0.0.0/24 on 22)`.
+    pub rule: String,
+    pub ports: Ports,
+}
+
+pub struct Fence(pub Vec<Source>);
+
+impl Fence {
+    pub fn new(target: &Meta, labels: &Labels, network: &[Value], cilium: &[Value]) -> Self {
+        let source = |policy: &Value, rules, cilium| {
+            let meta = Meta::of(policy);
+            let title = format!("{} {}", policy["kind"].as_str().unwrap_or_default(), meta.key.name);
+            Source { title, is_ours: meta.is_controlled_by(target), name: meta.key.name, rules, cilium }
+        };
+        let restricts = |policy: &&Value| {
+            let types = policy["spec"]["policyTypes"].as_array();
+            types.is_some_and(|types| types.contains(&"Egress".into()))
+                && selects(&policy["spec"]["podSelector"], labels)
+        };
+        let network = network.iter().filter(restricts).map(|policy| source(policy, Rule::all_of(policy), None));
+        // Cilium's selectors may name a label's source.
+        let sourced = labels
+            .iter()
+            .flat_map(|(key, value)| ["", "k8s:", "any:"].map(|from| (format!("{from}{key}"), value.clone())));
+        let sourced = sourced.collect();
+        let cilium = cilium
+            .iter()
+            .filter(|it| it["spec"]["egress"].is_array() && selects(&it["spec"]["endpointSelector"], &sourced));
+        Self(network.chain(cilium.map(|policy| source(policy, Vec::new(), Some(policy["spec"].clone())))).collect())
+    }
+
+    /// A pod that no policy selects may reach everything.
+    pub fn is_absent(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn our_rules(&self) -> Vec<Rule> {
+        self.0.iter().filter(|source| source.is_ours).flat_map(|source| source.rules.clone()).collect()
+    }
+
+    /// The rules that open `address`; without one, those that open every address.
+    pub fn openings(&self, address: Option<IpAddr>) -> Vec<Opening<'_>> {
+        let wanted = address.map_or(Peer::Anywhere, |address| IpNet::from(address).into());
+        let mut openings = Vec::new();
+        for source in &self.0 {
+            for (index, rule) in source.rules.iter().enumerate() {
+                if let Some(peer) = rule.peers.iter().find(|peer| peer.covers(&wanted)) {
+                    let peer = if let Peer::Block { net, .. } = peer { net.to_string() } else { peer.to_string() };
+                    openings.push(Opening {
+                        source,
+                        rule: format!("spec.egress[{index}] ({peer} on {})", rule.ports),
+                        ports: rule.ports.clone(),
+                    });
+                }
+            }
+        }
+        openings
+    }
+
+    /// The Cilium rules that open `host`. Cilium's `*` stands for one label.
+    pub fn openings_by_name(&self, host: &Host) -> Vec<Opening<'_>> {
+        let depth = |host: &Host| host.as_str().split('.').count();
+        let all =
+            self.0.iter().flat_map(|source| source.names().into_iter().map(move |(name, ports)| (source, name, ports)));
+        all.filter(|(_, name, _)| name.covers(host) && depth(name) == depth(host))
+            .map(|(source, name, ports)| Opening { source, rule: format!("toFQDNs ({name} on {ports})"), ports })
+            .collect()
+    }
+
+    /// For each policy of someone else's that opens more than ours, a sentence that says what.
+    pub fn widenings(&self) -> Vec<String> {
+        let ours = self.our_rules();
+        let describe = |source: &Source| {
+            if source.cilium.is_some() {
+                return Some(format!(
+                    "{} is not paddock's and also selects these agents; only its names are read here",
+                    source.title
+                ));
+            }
+            let peers = source.rules.iter().flat_map(|rule| rule.peers.iter().map(move |peer| (peer, &rule.ports)));
+            let more = peers.map(|(peer, ports)| (peer, ports.without(&Rule::ports_to(&ours, peer))));
+            let more: Vec<_> =
+                more.filter(|(_, ports)| !ports.is_empty()).map(|(peer, ports)| format!("{peer} on {ports}")).collect();
+            let rest = if more.len() > 3 { format!("; and {} more", more.len() - 3) } else { String::new() };
+            (!more.is_empty()).then(|| {
+                format!(
+                    "{} is not paddock's and opens more: {}{rest}",
+                    source.title,
+                    more[..more.len().min(3)].join("; ")
+                )
+            })
+        };
+        self.0.iter().filter(|source| !source.is_ours).filter_map(describe).collect()
+    }
+}
+
+fn selects(selector: &Value, labels: &Labels) -> bool {
+    let selector =
+        if selector.is_null() { Ok(LabelSelector::default()) } else { serde_json::from_value(selector.clone()) };
+    selector.ok().and_then(|it| Selector::try_from(it).ok()).is_some_and(|selector| selector.matches(labels))
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::controllers::cdtarget::egress::Protocol;
+
+    fn pick(random: &mut fastrand::Rng, from: &Value) -> Value {
+        random.choice(from.as_array().unwrap()).unwrap().clone()
+    }
+
+    /// Absent, empty, or a few.
+    fn some(random: &mut fastrand::Rng, from: &Value) -> Value {
+        let count = random.usize(..5);
+        if count == 4 { Value::Null } else { (0..count).map(|_| pick(random, from)).collect() }
+    }
+
+    fn random_policy(random: &mut fastrand::Rng) -> Value {
+        let peers = json!([
+            {"ipBlock": {"cidr": "0.0.0.0/0", "except": ["10.0.0.0/8"]}}, {"ipBlock": {"cidr": "10.0.0.0/8", "except": ["10.1.0.0/16", "10.2.0.1/32"]}},
+            {"ipBlock": {"cidr": "10.1.0.0/24"}}, {"ipBlock": {"cidr": "::/0"}}, {"ipBlock": {"cidr": "10.2.0.9/24"}},
+            {"podSelector": {}}, {"namespaceSelector": {}},
+        ]);
+        let ports = json!([{"port": 22}, {"port": 53, "protocol": "UDP"}, {"protocol": "UDP"}, {"port": 80, "endPort": 443, "protocol": "TCP"}, {"port": "https"}]);
+        let expression = |key, operator, values: &[&str]| json!({"matchExpressions": [{"key": key, "operator": operator, "values": values}]});
+        let selectors = json!([
+            {}, {"matchLabels": {"app": "web"}}, {"matchLabels": {"app": "web", "tier": "db"}}, expression("app", "In", &["web", "db"]),
+            expression("app", "NotIn", &["web"]), expression("tier", "NotIn", &["db"]), expression("tier", "Exists", &[]), expression("tier", "DoesNotExist", &[]),
+        ]);
+        let rules: Vec<_> = (0..random.usize(..3))
+            .map(|_| json!({"to": some(random, &peers), "ports": some(random, &ports)}))
+            .collect();
+        let types = pick(random, &json!([["Egress"], ["Ingress"], ["Ingress", "Egress"]]));
+        json!({"spec": {"podSelector": pick(random, &selectors), "policyTypes": types, "egress": rules}})
+    }
+
+    /// The NetworkPolicy reference, read word for word, for a pod whose only label is `app: web`.
+    fn oracle(policies: &[Value], address: IpAddr, port: u64, protocol: &str) -> bool {
+        let list = |value: &Value| value.as_array().cloned().unwrap_or_default();
+        let holds = |term: &Value| {
+            let (has_key, is_in) =
+                (term["key"] == "app", term["key"] == "app" && list(&term["values"]).contains(&json!("web")));
+            match term["operator"].as_str().unwrap() {
+                "In" => is_in,
+                "NotIn" => !is_in,
+                "Exists" => has_key,
+                _ => !has_key,
+            }
+        };
+        let isolates = |spec: &&Value| {
+            let labels = &spec["podSelector"]["matchLabels"];
+            list(&spec["policyTypes"]).contains(&json!("Egress"))
+                && (labels.is_null() || *labels == json!({"app": "web"}))
+                && list(&spec["podSelector"]["matchExpressions"]).iter().all(holds)
+        };
+        let inside = |cidr: &Value| cidr.as_str().is_some_and(|cidr| cidr.parse::<IpNet>().unwrap().contains(&address));
+        let is_peer =
+            |peer: &Value| inside(&peer["ipBlock"]["cidr"]) && !list(&peer["ipBlock"]["except"]).iter().any(inside);
+        let is_port = |entry: &Value| {
+            let is_in_range = entry["port"]
+                .as_u64()
+                .is_some_and(|first| first <= port && port <= entry["endPort"].as_u64().unwrap_or(first));
+            entry["protocol"].as_str().unwrap_or("TCP") == protocol && (entry["port"].is_null() || is_in_range)
+        };
+        let allows = |rule: &Value| {
+            let (peers, ports) = (list(&rule["to"]), list(&rule["ports"]));
+            (peers.is_empty() || peers.iter().any(is_peer)) && (ports.is_empty() || ports.iter().any(is_port))
+        };
+        let isolating: Vec<_> = policies.iter().map(|policy| &policy["spec"]).filter(isolates).collect();
+        isolating.is_empty() || isolating.iter().any(|spec| list(&spec["egress"]).iter().any(allows))
+    }
+
+    #[test]
+    fn explain_agrees_with_an_independent_reading_of_network_policies() {
+        let mut answers = [0, 0];
+        for seed in 0..600 {
+            let mut random = fastrand::Rng::with_seed(seed);
+            let policies: Vec<_> = (0..random.usize(..4)).map(|_| random_policy(&mut random)).collect();
+            let fence = Fence::new(&Meta::default(), &[("app".into(), "web".into())].into(), &policies, &[]);
+            for address in ["10.1.0.5", "10.1.9.5", "10.2.0.1", "10.3.0.1", "192.0.2.1", "2001:db8::1"]
+                .map(|text| text.parse().unwrap())
+            {
+                for (port, protocol) in [22, 53, 79, 80, 443, 444]
+                    .into_iter()
+                    .flat_map(|port| [(port, Protocol::Tcp), (port, Protocol::Udp)])
+                {
+                    let answer = fence.is_absent()
+                        || fence.openings(Some(address)).iter().any(|it| it.ports.contains(port, protocol));
+                    assert_eq!(
+                        answer,
+                        oracle(&policies, address, port.into(), protocol.name()),
+                        "seed {seed}: {address}:{port} {protocol:?}"
+                    );
+                    answers[usize::from(answer)] += 1;
+                }
+            }
+        }
+        assert!(answers.iter().all(|count| *count > 5000), "both answers must be common: {answers:?}");
+    }
+}

@@ -1,0 +1,203 @@
+//! `paddock render`: the planning step alone.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use anyhow::{Context, Result, bail};
+use serde_json::{Value, json};
+
+use super::cluster::ClusterFlags;
+use super::format::Format;
+use super::reach::Fence;
+use super::{impact, status};
+use crate::api::cdtarget::{self, CDTargetSpec};
+use crate::api::names::is_subdomain;
+use crate::cli::output;
+use crate::controllers::cdtarget::egress::{self, POLICY_NAME, Policy};
+use crate::controllers::cdtarget::plan::{self, Observed};
+use crate::controllers::cdtarget::target::Target;
+use crate::controllers::myapp;
+use crate::runtime::{Key, Meta};
+use crate::yaml::{self, Document};
+use crate::{api, olm};
+
+/// Print the objects that a resource would get, or why it is refused; or try a policy on a whole cluster
+#[derive(clap::Args)]
+#[command(
+    after_help = "Examples:\n  paddock render -f target.yaml --policy cdtarget-ports.yaml\n  paddock render -f target.yaml --egress\n  paddock render --policy new-policy.yaml --live"
+)]
+pub struct Render {
+    /// A file with CDTargets or MyApps; - is standard input
+    #[arg(long = "filename", short, value_name = "FILE", required_unless_present = "policy")]
+    files: Vec<PathBuf>,
+    /// The admin's ConfigMap; alone, it is only checked [default: the one in the files, or the default policy]
+    #[arg(long, value_name = "FILE")]
+    policy: Option<PathBuf>,
+    /// List what the agents may reach, instead of the objects
+    #[arg(long)]
+    egress: bool,
+    /// Show which of a cluster's targets would lose or gain which access under --policy
+    #[arg(long, requires = "policy", conflicts_with_all = ["files", "egress"])]
+    live: bool,
+    /// Every namespace, which is the default of --live
+    #[arg(long, short = 'A', requires = "live")]
+    all_namespaces: bool,
+    #[command(flatten)]
+    cluster: ClusterFlags,
+    /// The form of the result [default: yaml for objects, else table]
+    #[arg(long, short, value_name = "FORMAT")]
+    output: Option<Format>,
+}
+
+#[derive(Default)]
+struct Rendered {
+    objects: Vec<Value>,
+    egress: Vec<Value>,
+    errors: Vec<yaml::Error>,
+}
+
+impl Render {
+    pub async fn execute(self) -> Result<ExitCode> {
+        let documents = self.files.iter().map(|file| yaml::read(file)).collect::<Result<Vec<_>, _>>()?.concat();
+        let policy = match (&self.policy, documents.iter().find(|document| is_policy(document))) {
+            (Some(file), _) => read_policy(&policy_in(file)?)?,
+            (None, Some(document)) => read_policy(document)?,
+            (None, None) => Policy::default(),
+        };
+        let format = self.output.unwrap_or_default();
+        if self.live {
+            let cluster = self.cluster.connect(self.all_namespaces || self.cluster.namespace.is_none()).await?;
+            return impact::print(&cluster, &policy, format).await.map(|()| ExitCode::SUCCESS);
+        }
+        if self.files.is_empty() {
+            eprintln!("The policy is valid. It opens {} to teams' addresses.", policy.ports);
+            return Ok(ExitCode::SUCCESS);
+        }
+        let Rendered { objects, egress, errors } = self.render_all(&documents, &policy)?;
+        match (self.egress, format) {
+            (true, _) => format.print_records(egress, &status::EGRESS_COLUMNS[1..])?,
+            (false, Format::Json) => {
+                format.print(&json!({"apiVersion": "v1", "kind": "List", "items": objects}), String::new)?
+            }
+            (false, _) => output::print(&yaml::to_stream(&objects))?,
+        }
+        errors.iter().for_each(|error| eprintln!("error: {error}"));
+        Ok(if errors.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    }
+
+    fn render_all(&self, documents: &[Document], policy: &Policy) -> Result<Rendered> {
+        let crds = [cdtarget::crd(), api::myapp::crd()];
+        let (mut rendered, mut count) = (Rendered::default(), 0);
+        for document in documents.iter().filter(|document| !is_policy(document)) {
+            let Some(crd) = crds.iter().find(|crd| crd["spec"]["names"]["kind"] == document.kind()) else {
+                eprintln!("note: {}: skipped, since kind is not CDTarget or MyApp", document.root().location());
+                continue;
+            };
+            count += 1;
+            let refusals = refusals_at_apply(document, crd);
+            if !refusals.is_empty() {
+                rendered.errors.extend(refusals);
+                continue;
+            }
+            let namespace = Some(document.at("metadata.namespace").str()).filter(|namespace| !namespace.is_empty());
+            let key = Key::new(namespace.or(self.cluster.namespace.as_deref()).unwrap_or("default"), document.name());
+            match document.kind() {
+                "MyApp" => match myapp::render(&key, &document.parse()?) {
+                    Ok(pod) => rendered.objects.push(pod),
+                    Err(problem) => rendered.errors.push(
+                        document
+                            .at(problem.message.split([' ', ':']).next().unwrap_or_default())
+                            .location()
+                            .error(problem.message),
+                    ),
+                },
+                _ => self.render_target(document, &key, policy, &mut rendered)?,
+            }
+        }
+        if count == 0 {
+            bail!(
+                "there is no CDTarget or MyApp in {}",
+                self.files.iter().map(|file| file.display().to_string()).collect::<Vec<_>>().join(", ")
+            );
+        }
+        Ok(rendered)
+    }
+
+    fn render_target(&self, document: &Document, key: &Key, policy: &Policy, rendered: &mut Rendered) -> Result<()> {
+        let spec: CDTargetSpec = document.at("spec").parse()?;
+        let (target, image) = (Target { key, spec: &spec }, plan::default_agent_image());
+        let plan = plan::plan(&Observed::assumed(target, policy, &image));
+        for refused in &plan.egress.status.refused {
+            let message = format!("{:?} is left out: {}", refused.entry, refused.reason);
+            let field = document.at(&refused.field);
+            rendered.errors.push(if field.is_absent() {
+                document.root().location().error(format!("{}: {message}", refused.field))
+            } else {
+                field.error(message)
+            });
+        }
+        for name in egress::names_to_resolve(&spec, policy) {
+            eprintln!("note: {name} is allowed; its addresses join the policy once the operator has looked it up");
+        }
+        rendered
+            .errors
+            .extend(plan.agents.as_ref().err().map(|invalid| document.at(&invalid.field).error(&invalid.reason)));
+
+        let network = [plan.fence.team.clone(), plan.fence.pool.clone()];
+        let mut fence = Fence::new(&Meta::default(), &target.own_label(), &network, plan.fence.cilium.as_slice());
+        fence.0.iter_mut().for_each(|source| source.is_ours = true);
+        rendered.egress.extend(status::egress(key, &fence, self.output.unwrap_or_default()));
+        rendered.objects.extend(plan.objects().into_iter().cloned());
+        Ok(())
+    }
+}
+
+/// What the API server would refuse, a misspelt field included.
+fn refusals_at_apply(document: &Document, crd: &Value) -> Vec<yaml::Error> {
+    let version = &crd["spec"]["versions"][0];
+    let faults = olm::schema_faults(&document.root(), &version["schema"]["openAPIV3Schema"]);
+    let mut errors: Vec<_> = faults.into_iter().map(|(field, message)| field.error(message)).collect();
+    let expected = [&crd["spec"]["group"], &version["name"]].map(|part| part.as_str().unwrap_or_default()).join("/");
+    if document.at("apiVersion").str() != expected {
+        errors.push(document.at("apiVersion").error(format!("write {expected}")));
+    }
+    if !is_subdomain(document.name()) {
+        errors.push(document.at("metadata.name").error("give a name of lower-case letters, digits, dashes and dots"));
+    }
+    errors
+}
+
+fn is_policy(document: &Document) -> bool {
+    document.kind() == "ConfigMap" && document.name() == POLICY_NAME
+}
+
+fn policy_in(file: &Path) -> Result<Document> {
+    let found = yaml::read(file)?.into_iter().find(is_policy);
+    found.with_context(|| {
+        format!("{} has no ConfigMap named {POLICY_NAME}, the only one that the operator reads", file.display())
+    })
+}
+
+fn read_policy(document: &Document) -> Result<Policy> {
+    let known = ["apiVersion", "kind", "metadata", "data", "immutable"];
+    if let Some((_, field)) = document.root().fields().find(|(name, field)| !known.contains(name) && !field.is_absent())
+    {
+        return Err(field.error("the policy's keys belong under data, as text").into());
+    }
+    let data = document.at("data");
+    let mut values: BTreeMap<String, String> = if data.is_absent() { BTreeMap::new() } else { data.parse_as_text()? };
+    for (key, _) in data.fields() {
+        values.entry(key.to_owned()).or_default();
+    }
+    let policy = Policy::parse(&values);
+    let faults: Vec<_> = policy
+        .faults
+        .iter()
+        .map(|fault| data.get(&fault.key).location().error(fault.to_string()).to_string())
+        .collect();
+    if !faults.is_empty() {
+        bail!("{}", faults.join("\nerror: "));
+    }
+    Ok(policy)
+}

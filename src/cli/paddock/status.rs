@@ -1,0 +1,120 @@
+//! `paddock status`.
+
+use std::process::ExitCode;
+
+use anyhow::Result;
+use serde_json::{Value, json};
+
+use super::cluster::{ClusterFlags, LiveTarget};
+use super::format::Format;
+use super::reach::Fence;
+use crate::controllers::cdtarget::egress::{Peer, Policy, Rule};
+use crate::runtime::Key;
+
+pub const EGRESS_COLUMNS: [&str; 5] = ["namespace", "target", "destination", "ports", "policy"];
+
+/// Show targets with their agents, queues and problems, or who may reach what
+#[derive(clap::Args)]
+#[command(after_help = "Examples:\n  paddock status -n team-a\n  kubectl paddock status -A --egress -o json")]
+pub struct Status {
+    #[command(flatten)]
+    cluster: ClusterFlags,
+    /// Every namespace
+    #[arg(long, short = 'A')]
+    all_namespaces: bool,
+    /// List what each target's agents may reach, from every policy that selects them
+    #[arg(long)]
+    egress: bool,
+    /// The form of the list
+    #[arg(long, short, value_name = "FORMAT", default_value = "table")]
+    output: Format,
+}
+
+impl Status {
+    pub async fn execute(self) -> Result<ExitCode> {
+        let cluster = self.cluster.connect(self.all_namespaces).await?;
+        let targets = cluster.targets().await?;
+        let (records, columns) = if self.egress {
+            let policies = cluster.policies().await?;
+            if let Some(error) = policies.cilium_error().filter(|_| targets.iter().any(has_unresolved_names)) {
+                eprintln!("warning: names that Cilium opens are missing: {error}");
+            }
+            let records =
+                targets.iter().flat_map(|target| egress(&target.meta.key, &policies.fence(target), self.output));
+            (records.collect(), &EGRESS_COLUMNS[..])
+        } else {
+            let columns = &["namespace", "target", "ready", "pool", "agents", "busy", "queued", "addresses", "problem"];
+            (targets.iter().map(|target| summary(target, self.output)).collect(), &columns[..])
+        };
+        if targets.is_empty() && self.output == Format::Table {
+            eprintln!("No CDTargets in {}.", if self.all_namespaces { "any namespace" } else { &cluster.namespace });
+        } else {
+            self.output.print_records(records, &columns[usize::from(!self.all_namespaces)..])?;
+        }
+        Ok(ExitCode::SUCCESS)
+    }
+}
+
+fn has_unresolved_names(target: &LiveTarget) -> bool {
+    !target.spec.hosts.is_empty() && target.status.egress.as_ref().is_some_and(|egress| egress.hosts.is_empty())
+}
+
+fn summary(target: &LiveTarget, format: Format) -> Value {
+    let (status, conditions) = (json!(target.status), &target.status.conditions);
+    let is_current = target.status.observed_generation == Some(target.meta.generation);
+    let mut troubles = conditions.iter().filter(|it| match it.type_.as_str() {
+        "Stalled" | "Reconciling" | "ReconcileSuccess" => false,
+        "SelectorShared" => true,
+        _ => it.reason == "KedaStopsBusyAgents" || (it.status == "False" && it.reason != "ScaledToZero"),
+    });
+    let problem = match troubles.next() {
+        _ if !is_current => Some("the operator has not acted on the latest spec".to_owned()),
+        trouble => trouble.map(|condition| format!("{}: {}", condition.reason, condition.message)),
+    };
+    let agents = match &target.status.agents {
+        Some(agents) if format == Format::Table => json!(format!("{}/{}", agents.ready, agents.total)),
+        _ => status["agents"].clone(),
+    };
+    json!({
+        "namespace": target.meta.key.namespace, "target": target.meta.key.name,
+        "ready": is_current && conditions.iter().any(|it| it.type_ == "Ready" && it.status == "True"),
+        "pool": target.spec.config.as_ref().map(|config| &config.pool_name),
+        "agents": agents, "busy": status["agents"]["busy"], "queued": status["queuedJobs"],
+        "addresses": status["egress"]["addresses"], "problem": problem,
+    })
+}
+
+/// A record for each destination. For a person, Azure DevOps' ranges are one.
+pub fn egress(target: &Key, fence: &Fence, format: Format) -> Vec<Value> {
+    let record = |destination: String, ports: String, policy: &str, is_ours: bool| {
+        let policy =
+            if is_ours || format != Format::Table { policy.to_owned() } else { format!("{policy} (not paddock's)") };
+        json!({
+            "namespace": target.namespace, "target": target.name,
+            "destination": destination, "ports": ports, "policy": policy, "paddocks": is_ours,
+        })
+    };
+    if fence.is_absent() {
+        return vec![record(Peer::Anywhere.to_string(), Rule::allow_all().ports.to_string(), "none", false)];
+    }
+    let azure: Vec<_> = Policy::default().azure_devops.into_iter().map(Peer::from).collect();
+    let mut records = Vec::new();
+    for source in &fence.0 {
+        for rule in source.rules.iter().filter(|rule| !rule.ports.is_empty()) {
+            let destinations = match rule.peers == azure && format == Format::Table {
+                true => vec![format!("Azure DevOps ({} ranges)", azure.len())],
+                false => rule.peers.iter().map(Peer::to_string).collect(),
+            };
+            records.extend(
+                destinations.into_iter().map(|it| record(it, rule.ports.to_string(), &source.name, source.is_ours)),
+            );
+        }
+        records.extend(
+            source
+                .names()
+                .iter()
+                .map(|(name, ports)| record(name.to_string(), ports.to_string(), &source.name, source.is_ours)),
+        );
+    }
+    records
+}
