@@ -1,0 +1,46 @@
+//! `make demo`: paddock at work on a local control plane.
+
+mod stage;
+
+use serde_json::json;
+use stage::Stage;
+use testbed::condition;
+
+const TARGET: &str = "cnad.gofound.nl/v1alpha1/CDTarget";
+const POLICY: &str = "networking.k8s.io/v1/NetworkPolicy";
+
+#[tokio::main]
+async fn main() {
+    let stage = Stage::set().await;
+    egress(&stage).await;
+    bundle(&stage);
+}
+
+async fn egress(stage: &Stage) {
+    stage.say("A team applies a CDTarget.");
+    stage.run("kubectl create secret generic shop-token --from-literal AZP_TOKEN=demo-token", 0);
+    stage.run("kubectl apply -f manifests/paddock/samples/cdtarget.yaml", 0);
+    stage.api.wait(TARGET, "default", "shop", |target| condition(target, "AgentsAvailable")["status"] == "True").await;
+    stage.run("kubectl get cdtargets", 0);
+
+    stage.say("What its agents may reach, and what they may not.");
+    stage.run("paddock status --egress", 0);
+    stage.run("paddock explain shop 10.20.0.11:22", 0);
+    stage.run("paddock explain shop 10.20.0.11:5432", 1);
+    stage.run("paddock explain shop 10.99.0.1:22", 1);
+
+    stage.say("The admin changes the ports, and the policy follows.");
+    let patch = json!({"data": {"ports": "443/tcp,5432/tcp"}});
+    stage.run(&format!("kubectl patch configmap cdtarget-ports -n paddock-system -p '{patch}'"), 0);
+    stage.api.wait(POLICY, "default", "shop", |policy| policy["spec"].to_string().contains("5432")).await;
+    stage.run("paddock explain shop 10.20.0.11:5432", 0);
+    stage.run("paddock explain shop 10.20.0.11:22", 1);
+}
+
+fn bundle(stage: &Stage) {
+    stage.say("The same manifests become an OLM bundle.");
+    let version = stage.paddock_version();
+    let inputs = "--package manifests/paddock/package.yaml --manifests manifests/paddock";
+    stage.run(&format!("paddock-bundle generate {inputs} --version {version} --out target/demo-bundle"), 0);
+    stage.run("paddock-bundle validate target/demo-bundle", 0);
+}
