@@ -1,8 +1,11 @@
 //! Tests of the built programs, a module per capability.
 
 mod agent_image;
+mod architecture;
 mod azure_stand_in;
 mod bundle;
 mod cdtarget;
+mod install;
 mod kubefed;
 mod myapp;
+mod runtime;

@@ -3,6 +3,7 @@
 mod api;
 pub mod azure;
 mod control_plane;
+pub mod dns;
 pub mod federation;
 mod fixtures;
 pub mod kubelet;

@@ -1,7 +1,9 @@
 //! CDTarget, on a real API server and as the shipped service account.
 
 mod agents;
+mod commands;
 mod egress;
+mod hosts;
 mod keda;
 mod schema;
 mod takeover;
@@ -79,6 +81,17 @@ impl<'a> Team<'a> {
 
     pub async fn set_secret(&self, name: &str, values: Value) {
         self.api.apply(&self.object("v1/Secret", name, json!({"stringData": values}))).await;
+    }
+
+    /// Makes an account with one of Kubernetes' own roles in the team's namespace, and gives its name.
+    pub async fn user(&self, role: &'static str) -> &'static str {
+        self.api.apply(&self.object("v1/ServiceAccount", role, json!({}))).await;
+        let binding = json!({
+            "roleRef": {"apiGroup": "rbac.authorization.k8s.io", "kind": "ClusterRole", "name": role},
+            "subjects": [{"kind": "ServiceAccount", "name": role, "namespace": self.name}],
+        });
+        self.api.apply(&self.object("rbac.authorization.k8s.io/v1/RoleBinding", role, binding)).await;
+        role
     }
 
     /// Replaces the admin's policy.

@@ -74,15 +74,7 @@ async fn kubectl_get_shows_readiness_pool_agents_and_addresses() {
 #[tokio::test]
 async fn editors_manage_targets_and_viewers_read_them_and_neither_writes_a_status() {
     let team = Team::on(shared_plane()).await;
-    let holder_of = async |role: &str| {
-        team.api.apply(&team.object("v1/ServiceAccount", role, json!({}))).await;
-        let binding = json!({
-            "roleRef": {"apiGroup": "rbac.authorization.k8s.io", "kind": "ClusterRole", "name": role},
-            "subjects": [{"kind": "ServiceAccount", "name": role, "namespace": team.name}],
-        });
-        team.api.apply(&team.object("rbac.authorization.k8s.io/v1/RoleBinding", role, binding)).await;
-        team.tenant.plane.api_with(&team.api.token(&team.name, role).await)
-    };
+    let holder_of = async |role| team.tenant.plane.api_with(&team.api.token(&team.name, team.user(role).await).await);
     let target = team.target("web", json!({}));
     for role in ["admin", "edit"] {
         let user = holder_of(role).await;
