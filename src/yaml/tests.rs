@@ -69,6 +69,10 @@ fn mistakes_are_refused_with_their_line() {
     assert!(refusal("a: 1\nb: 2\na: 3\n").starts_with("in.yaml:3: \"a\" is already set on line 1"));
     assert!(refusal("a: 1\nb: 2\nstray\n").starts_with("in.yaml:3: invalid YAML"));
     assert!(refusal("a: {{ b }}\n").starts_with("in.yaml:1: a key must be text"));
+    assert!(refusal("a:\u{A0}1\nb: 2\n").starts_with("in.yaml:1: invalid YAML: this line has a no-break space"));
+    assert!(refusal("a:\n\u{A0}\u{A0}b: 2\n").starts_with("in.yaml:2: this line has a no-break space"));
+    assert!(refusal("```yaml\na: 1\n```\n").starts_with("in.yaml:1: invalid YAML: remove the Markdown fence"));
+    assert!(refusal("a:\n\tb: 1\n").starts_with("in.yaml:2: invalid YAML: indent with spaces"));
     assert!(refusal("a: &a [*a]\n").starts_with("in.yaml:1:"));
 }
 

@@ -15,6 +15,8 @@ const MAX_DEPTH: usize = 128;
 /// Anchors and aliases may copy as much as a file may hold, counting this many bytes for each value.
 const VALUE_WEIGHT: usize = 64;
 
+const NO_BREAK_SPACE: &str = "this line has a no-break space (U+00A0); replace it with a plain one";
+
 /// Mirrors a value's shape. A field's line is that of its key.
 #[derive(Clone, Debug, Default)]
 pub struct Mark {
@@ -55,7 +57,8 @@ pub fn parse(file: &str, text: &str) -> Result<Stream, Error> {
         options.block_scalar_eof_without_line_feed = true;
         let parser = Parser::new_from_str_with_options(part, options);
         let (stream, copied) = (&mut stream, &mut copied);
-        Builder { file: &file, parser, lines_before, anchors: HashMap::new(), copied, stream }.documents()?;
+        Builder { file: &file, text: part, parser, lines_before, anchors: HashMap::new(), copied, stream }
+            .documents()?;
         lines_before += part.matches('\n').count();
     }
     Ok(stream)
@@ -76,8 +79,29 @@ fn json_values(text: &str) -> Option<Vec<&str>> {
     Some(parts)
 }
 
+/// What pasting from a web page or a chat leaves in a file, on the line where the parser gave up or the one before.
+fn likely_cause(text: &str, line: usize) -> Option<(usize, &'static str)> {
+    let cause = |text: &str| {
+        let indent = &text[..text.len() - text.trim_start().len()];
+        if text.starts_with("```") {
+            Some("remove the Markdown fence (```)")
+        } else if indent.contains('\t') {
+            Some("indent with spaces, not tabs")
+        } else {
+            (indent.contains('\u{A0}') || text.contains(":\u{A0}") || text.contains("-\u{A0}"))
+                .then_some(NO_BREAK_SPACE)
+        }
+    };
+    (1..)
+        .zip(text.lines())
+        .take(line)
+        .skip(line.saturating_sub(2))
+        .find_map(|(number, text)| Some((number, cause(text)?)))
+}
+
 struct Builder<'a> {
     file: &'a Arc<str>,
+    text: &'a str,
     parser: Parser<'a, StrInput<'a>>,
     lines_before: usize,
     anchors: HashMap<usize, Tree>,
@@ -105,7 +129,9 @@ impl<'a> Builder<'a> {
         match self.parser.next_event() {
             Some(Ok((event, span))) => Ok((event, self.lines_before + span.start.line())),
             Some(Err(error)) => {
-                Err(self.error(self.lines_before + error.marker().line(), format!("invalid YAML: {}", error.info())))
+                let (line, reason) = likely_cause(self.text, error.marker().line())
+                    .map_or_else(|| (error.marker().line(), error.info()), |(line, cause)| (line, cause.to_owned()));
+                Err(self.error(self.lines_before + line, format!("invalid YAML: {reason}")))
             }
             None => Ok((Event::StreamEnd, self.lines_before)),
         }
@@ -155,6 +181,10 @@ impl<'a> Builder<'a> {
     }
 
     fn scalar(&self, text: &str, style: ScalarStyle, tag: Option<&Tag>, line: usize) -> Result<Tree, Error> {
+        // This would become part of a key or a text, where its author sees indentation or a list.
+        if style == ScalarStyle::Plain && text.trim_start_matches('-').starts_with('\u{A0}') {
+            return Err(self.error(line, NO_BREAK_SPACE));
+        }
         let typed = match tag {
             Some(tag) => matches!(tag.core_suffix(), Some("int" | "float" | "bool" | "null")),
             None => style == ScalarStyle::Plain,

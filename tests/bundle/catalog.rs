@@ -53,6 +53,16 @@ fn a_catalog_grows_release_by_release() {
 }
 
 #[test]
+fn a_release_to_another_channel_does_not_move_the_default() {
+    for (first, default) in [("", "stable"), ("--channels candidate", "candidate")] {
+        let project = Project::new();
+        add(&project, "1.0.0", first).succeeds();
+        add(&project, "1.1.0", "--channels fast").succeeds();
+        assert_eq!(blob_named(&project, "widget")["defaultChannel"], default);
+    }
+}
+
+#[test]
 fn a_release_that_nothing_leads_to_is_refused() {
     let project = Project::new();
     add(&project, "1.0.0", "").succeeds();

@@ -191,11 +191,13 @@ fn a_conversion_webhook_without_a_port_takes_443() {
 }
 
 #[test]
-fn what_a_csv_cannot_hold_is_reported() {
+fn what_is_lost_or_laid_open_is_reported() {
     let project = Project::new();
     project.replace(OPERATOR, "    failurePolicy", "    namespaceSelector: {matchLabels: {a: b}}\n    failurePolicy");
     project.write("config/kustomization.yaml", "resources: [operator.yaml]\nnamePrefix: x-\n");
-    let outcome = project.generate("").succeeds().says(&project.place(OPERATOR, "namespaceSelector"));
+    project.write("config/secret.yaml", "{apiVersion: v1, kind: Secret, metadata: {name: key}, stringData: {a: b}}");
+    let outcome =
+        project.generate("").succeeds().says(&project.place(OPERATOR, "namespaceSelector")).says("can read Secret key");
     outcome.says("config/kustomization.yaml:2: warning: namePrefix: kustomizations are not applied");
 }
 

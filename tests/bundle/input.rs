@@ -111,3 +111,11 @@ fn input_beyond_reason_is_refused() {
         project.generate("").fails().says(message);
     }
 }
+
+#[test]
+fn the_bundle_may_lie_among_its_manifests_but_not_be_them() {
+    let project = Project::with_bundle();
+    let flags = "generate --package package.yaml --version 1.0.0 --out bundle --manifests";
+    project.run(&format!("{flags} . --check")).succeeds();
+    project.run(&format!("{flags} bundle/manifests")).fails().says("name another --out");
+}

@@ -41,6 +41,7 @@ const IN_CSV: &[(&str, &str, &str)] = &[
         "/spec/install/spec/permissions/0/rules/-",
         "{apiGroups: [policy], resources: [podsecuritypolicies], verbs: [use]}",
     ),
+    ("url-rights", "/spec/install/spec/permissions/0/rules/-", "{nonResourceURLs: [/metrics], verbs: [get]}"),
     ("webhook", "/spec/webhookdefinitions/0/deploymentName", "absent"),
     ("webhook", "/spec/webhookdefinitions/0/rules/0/apiGroups", "[operators.coreos.com]"),
     ("conversion-webhook", "/spec/webhookdefinitions/0/type", "ConversionWebhook"),

@@ -37,7 +37,8 @@ impl Comparison<'_> {
 
     fn field(&mut self, path: &str, old: &Node, new: &Node) {
         let (before, after) = (type_of(old), type_of(new));
-        if before != after {
+        // A resource is an object, whether or not its schema says so.
+        if before != after && !path.is_empty() {
             let wider =
                 matches!((before, after), (_, "any") | ("integer", "number") | ("integer" | "string", "int-or-string"));
             let rule = if wider { OLM_V1_BLOCKS } else { TYPE_CHANGED };

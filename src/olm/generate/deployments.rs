@@ -42,9 +42,6 @@ pub fn collect(
     notes: &mut Notes,
 ) -> Result<Vec<Document>> {
     let mut deployments: Vec<Document> = input.of_kind("Deployment").cloned().collect();
-    if deployments.is_empty() {
-        bail!("the manifests hold no Deployment; an operator needs one");
-    }
     for deployment in &mut deployments {
         let serves = |webhook: &&Webhook| webhook.definition["deploymentName"] == deployment.name();
         let services: Vec<&str> = webhooks.iter().filter(serves).map(|webhook| webhook.service).collect();

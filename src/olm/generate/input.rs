@@ -5,10 +5,10 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use super::{Notes, package::PackageFile};
+use super::{Notes, Request, package::PackageFile};
 use crate::{
     olm::{bundle, crd::Crd, names, tree},
-    yaml::{self, Document},
+    yaml::{self, Document, Location},
 };
 
 /// What a kustomization may say and still leave its resources as they are written.
@@ -22,19 +22,23 @@ pub struct Input {
 }
 
 impl Input {
-    pub fn read(paths: &[PathBuf], file: &PackageFile, notes: &mut Notes) -> Result<Self, yaml::Error> {
+    pub fn read(request: &Request, file: &PackageFile, notes: &mut Notes) -> Result<Self, yaml::Error> {
         let (mut objects, mut samples) = (Vec::new(), Vec::new());
-        for path in paths {
-            for (path, is_sample) in files(path, file)? {
+        for path in &request.manifests {
+            for (path, is_sample) in files(path, request)? {
                 if is_sample { &mut samples } else { &mut objects }.extend(read_objects(&path, notes)?);
             }
         }
         for path in file.package.examples.iter() {
-            for (path, _) in files(&file.resolve(path), file)? {
+            for (path, _) in files(&file.resolve(path), request)? {
                 samples.extend(read_objects(&path, notes)?);
             }
         }
         omit(&mut objects, file)?;
+        if !objects.iter().any(|object| object.kind() == "Deployment") {
+            let paths: Vec<String> = request.manifests.iter().map(|path| yaml::display_name(path)).collect();
+            return Err(Location::file(paths.join(", ")).error("there is no Deployment here; an operator needs one"));
+        }
 
         let crds: Vec<Document> = Crd::among(&objects).map(|crd| crd.0.clone()).collect();
         let is_example = |object: &Document| Crd::among(&crds).any(|crd| crd.defines(&object.root()));
@@ -57,16 +61,18 @@ impl Input {
 }
 
 /// The manifest files at `path`, and whether each lies in a `samples` folder, whose Secrets and such must not ship.
-fn files(path: &Path, file: &PackageFile) -> Result<Vec<(PathBuf, bool)>, yaml::Error> {
+fn files(path: &Path, request: &Request) -> Result<Vec<(PathBuf, bool)>, yaml::Error> {
     if !path.is_dir() {
         return Ok(vec![(path.to_owned(), false)]);
     }
-    let package = file.path.canonicalize().ok();
+    // The folder may also hold the package file, and the bundle of an earlier run.
+    let others = bundle::FOLDERS.map(|folder| request.out.join(folder));
+    let others: Vec<PathBuf> = others.iter().chain([&request.package]).flat_map(|other| other.canonicalize()).collect();
     let is_manifest = |name: &String| {
         let (path, name) = (path.join(name), name.to_ascii_lowercase());
         [".yaml", ".yml", ".json"].iter().any(|ending| name.ends_with(ending))
             && tree::file_name(&name) != "package.yaml"
-            && (package.is_none() || path.canonicalize().ok() != package)
+            && !path.canonicalize().is_ok_and(|path| others.iter().any(|other| path.starts_with(other)))
     };
     let names = tree::list(path, &|name| !tree::file_name(name).starts_with('.'))?.into_iter().filter(is_manifest);
     Ok(names.map(|name| (path.join(&name), name.split('/').any(|folder| folder == "samples"))).collect())
@@ -88,7 +94,9 @@ fn read_objects(path: &Path, notes: &mut Notes) -> Result<Vec<Document>, yaml::E
         }
         for field in ["apiVersion", "kind"] {
             if object.at(field).str().is_empty() {
-                return Err(object.at(field).error("a Kubernetes object needs this field"));
+                return Err(object.at(field).error(
+                    "a Kubernetes object needs this field; keep other YAML, such as patches, out of --manifests",
+                ));
             }
         }
         let name = object.at("metadata.name");

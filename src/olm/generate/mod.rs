@@ -13,7 +13,7 @@ mod release;
 pub mod templates;
 mod webhooks;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
@@ -130,10 +130,13 @@ fn old_bundle(request: &Request) -> Result<Tree> {
         "{out} has files that a bundle would replace, but no {ANNOTATIONS_FILE}; name a new folder or a bundle as --out"
     );
     let Ok(replaced) = request.out.join("manifests").canonicalize() else { return Ok(old) };
-    let overlaps = |input: &Path| input.starts_with(&replaced) || replaced.starts_with(input);
     for input in request.manifests.iter().chain([&request.package]) {
-        let overlaps = input.canonicalize().is_ok_and(|input| overlaps(&input));
-        ensure!(!overlaps, "{} overlaps the bundle at {out}; keep input and --out apart", input.display());
+        let is_inside = input.canonicalize().is_ok_and(|input| input.starts_with(&replaced));
+        ensure!(
+            !is_inside,
+            "{} is part of the bundle at {out}, which would replace it; name another --out",
+            input.display()
+        );
     }
     Ok(old)
 }
@@ -148,7 +151,7 @@ impl Draft {
     fn render(&mut self, request: &Request) -> Result<()> {
         let file = PackageFile::read(&request.package)?;
         let templates = Templates::load(request.templates.as_deref())?;
-        let input = Input::read(&request.manifests, &file, &mut self.notes)?;
+        let input = Input::read(request, &file, &mut self.notes)?;
         let csv_path = format!("manifests/{}.clusterserviceversion.yaml", file.package.name);
 
         let mut context = json!(file.package);
@@ -245,6 +248,12 @@ impl Draft {
                 self.notes.add(&object.root(), format!("{kind} {name} is left out: {reason}"));
             }
             return Ok(());
+        }
+        if kind == "Secret" && ["data", "stringData"].iter().any(|field| object.at(field).fields().next().is_some()) {
+            self.notes.add(
+                &object.root(),
+                format!("whoever can pull the bundle can read Secret {name}; `omit` leaves it out"),
+            );
         }
         let safe = |c: char| if c.is_ascii_alphanumeric() || "-.".contains(c) { c.to_ascii_lowercase() } else { '-' };
         let stem = name.trim_start_matches('.').chars().take(200).map(safe).collect::<String>();

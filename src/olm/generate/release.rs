@@ -36,9 +36,9 @@ impl Release {
         let stable = ["stable".to_owned()];
         let channels =
             [&self.channels[..], &package.channels].into_iter().find(|list| !list.is_empty()).unwrap_or(&stable);
-        // A release to other channels alone must not move the package's default channel.
-        let default_channel =
-            self.default_channel.as_ref().or(package.default_channel.as_ref()).or(package.channels.first());
+        // A release to other channels alone names no default, so that it does not move the package's.
+        let usual = package.channels.first().or(channels.first()).filter(|usual| channels.contains(usual));
+        let default_channel = self.default_channel.as_ref().or(package.default_channel.as_ref()).or(usual);
         let skips = if self.skips.is_empty() { &package.skips[..] } else { &self.skips };
         let csv_name = |name: &String| match name.trim_start_matches('v').parse::<Version>() {
             Ok(version) => format!("{}.v{version}", package.name),
@@ -56,7 +56,7 @@ impl Release {
         Ok(json!({
             "version": self.version.to_string(),
             "channels": channels.join(","),
-            "defaultChannel": default_channel.unwrap_or(&channels[0]),
+            "defaultChannel": default_channel.map_or("", String::as_str),
             "replaces": self.replaces.as_ref().or(package.replaces.as_ref()).map(csv_name).unwrap_or_default(),
             "skips": skips.iter().map(csv_name).collect::<Vec<_>>(),
             "skipRange": skip_range.map(|range| range.trim().replace(OWN_VERSION, &self.version.to_string())).unwrap_or_default(),

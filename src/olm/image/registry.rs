@@ -1,6 +1,10 @@
 //! Pushes and pulls images.
 
-use std::{collections::BTreeSet, path::PathBuf, time::Duration};
+use std::{
+    collections::{BTreeSet, btree_map::Entry},
+    path::PathBuf,
+    time::Duration,
+};
 
 use anyhow::{Context, Result, ensure};
 use oci_client::{
@@ -108,10 +112,10 @@ impl Registry {
         let size = parts.iter().fold(0, |sum: u64, part| sum.saturating_add(part.size));
         ensure!(size <= MAX_PULLED, "the image is over {} GiB", MAX_PULLED >> 30);
         for part in parts {
-            if !blobs.0.contains_key(&part.digest) {
+            if let Entry::Vacant(place) = blobs.0.entry(part.digest.clone()) {
                 let mut contents = Vec::new();
                 self.client.pull_blob(&self.image, part.digest.as_str(), &mut contents).await?;
-                blobs.0.insert(part.digest, contents);
+                place.insert(contents);
             }
         }
         Ok(Image { root, blobs })

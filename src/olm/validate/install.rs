@@ -14,6 +14,11 @@ pub fn check(bundle: &Bundle, findings: &mut Findings) {
     for list in ["permissions", "clusterPermissions"].map(|list| bundle.csv.at("spec.install.spec").get(list)) {
         list.items().flat_map(|entry| entry.get("rules").items()).for_each(|rule| rights(&rule, findings));
     }
+    for rule in bundle.csv.at("spec.install.spec.permissions").items().flat_map(|entry| entry.get("rules").items()) {
+        if !rule.at("nonResourceURLs[0]").is_absent() {
+            findings.add(URL_RIGHTS, &rule, "OLM makes a Role of this rule, and a Role cannot grant nonResourceURLs");
+        }
+    }
     bundle.webhooks().for_each(|definition| webhook(bundle, &definition, findings));
 }
 

@@ -36,6 +36,7 @@ crate::olm::finding::rules! {
     Error RELATED_IMAGE "related-image" "Write an image such as example.com/team/operator:1.2.0.";
     Error DEPLOYMENT "deployment" "Give the CSV a Deployment, under a name of its own, whose selector matches its pods.";
     Warning RESOURCE_REQUESTS "resource-requests" "Set resources.requests, or a namespace with a quota may refuse the pod.";
+    Error URL_RIGHTS "url-rights" "Grant nonResourceURLs under clusterPermissions, through a ClusterRoleBinding.";
     Warning CRD_RIGHTS "crd-rights" "Ship CRDs in the bundle, and let OLM apply them.";
     Error WEBHOOK "webhook" "Serve the webhook from one of the CSV's Deployments, for API groups that it names.";
     Error CONVERSION_WEBHOOK "conversion-webhook" "Convert only owned CRDs, and support AllNamespaces alone.";
