@@ -10,7 +10,7 @@ images() { field $SYSTEM "deployment/$1" '.spec.template.spec.containers[*].imag
 new_namespace $SYSTEM $APP
 
 step "operator-sdk judges the bundle"
-verdict=$(operator-sdk bundle validate bundle/$PACKAGE --select-optional suite=operatorframework 2>&1) || fail "$verdict"
+verdict=$(operator-sdk bundle validate ./bundle/$PACKAGE --select-optional suite=operatorframework 2>&1) || fail "$verdict"
 # Creating CRDs is the one right that it warns of; docs/kubefed-olm.md says why it is needed.
 expect "it has no other warning" prints "" bash -c 'grep -i "level=warn" | grep -v "permissions to create CRD"' <<<"$verdict"
 
@@ -59,7 +59,7 @@ member() {
 }
 before=$(member)
 catalog=$(catalog_image $PACKAGE $OLD "$VERSION")
-kubectl -n $SYSTEM patch catalogsource $PACKAGE --type merge --patch "{\"spec\": {\"image\": \"$catalog\"}}" >&2
+kubectl -n $SYSTEM patch catalogsource "$CATALOG" --type merge --patch "{\"spec\": {\"image\": \"$catalog\"}}" >&2
 installed $SYSTEM $PACKAGE "$VERSION"
 for deployment in kubefed-admission-webhook kubefed-controller-manager; do
   eventually "$deployment has the new image" prints "$(images $PACKAGE)" images $deployment

@@ -32,6 +32,7 @@ minKubeVersion: 1.30.0
 installModes: [OwnNamespace, SingleNamespace, AllNamespaces]
 channels: [stable]
 skipRange: <VERSION
+examples: [samples]
 
 roles:
   paddock-kubefed: watchedNamespaces
