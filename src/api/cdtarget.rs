@@ -55,7 +55,19 @@ pub struct CDTargetSpec {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(with = "Option<PodDNSConfig>")]
     pub dns_config: Option<Value>,
-    /// The fewest agents to keep. Default: 0.
+    /// Builtin starts a fresh pod for each job and never stops a busy one. Keda runs a Deployment that KEDA
+    /// scales. Default: Keda.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub scaler: Option<Scaler>,
+    /// Settings of the Builtin scaler.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub builtin: Option<BuiltinSettings>,
+    /// What jobs may demand of these agents, by name, up to 100. Each becomes a variable of the agent, which
+    /// publishes it. The Builtin scaler starts agents only for jobs whose demands are met.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty", deserialize_with = "capability_values")]
+    #[schemars(schema_with = "capabilities")]
+    pub capabilities: BTreeMap<String, String>,
+    /// The fewest agents to keep; under the Builtin scaler, the idle ones to keep beside the busy. Default: 0.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(range(min = 0))]
     pub min_replica_count: Option<i32>,
@@ -88,6 +100,47 @@ pub struct CDTargetSpec {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(schema_with = "pod_template")]
     pub pod_template: Option<Value>,
+}
+
+impl CDTargetSpec {
+    pub fn is_builtin(&self) -> bool {
+        self.scaler == Some(Scaler::Builtin)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub enum Scaler {
+    Keda,
+    Builtin,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct BuiltinSettings {
+    /// How often the pool's queue is read. It grows by itself under throttling. Default: 2.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(range(min = 1, max = 3600))]
+    pub poll_interval_seconds: Option<i32>,
+    /// How long agents that no job needs are kept. Default: 30.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(range(min = 0, max = 86_400))]
+    pub idle_timeout_seconds: Option<i32>,
+    /// How long a pod on a node may take to bring its agent online. Default: 600.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(range(min = 1, max = 86_400))]
+    pub start_timeout_seconds: Option<i32>,
+    /// How many agents start at once before any is seen to get a job. Default: 10.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(range(min = 1, max = 10_000))]
+    pub burst: Option<i32>,
+    /// Registers the agent in an init container, so that jobs cannot read the token. It needs paddock's agent
+    /// image, or one built on it. Default: true for paddock's own image.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub isolate_token: Option<bool>,
+    /// The version of Azure DevOps' REST API, in quotes. Server 2019 needs "5.0". Default: "6.0".
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(regex(pattern = r"^[0-9]+\.[0-9]+(-preview(\.[0-9]+)?)?$"))]
+    pub api_version: Option<String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -124,6 +177,9 @@ pub struct CDTargetStatus {
     /// The agent pods.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub agents: Option<AgentsStatus>,
+    /// Jobs that wait for an agent and whose demands this target meets. Builtin scaler only.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub queued_jobs: Option<i32>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -177,12 +233,37 @@ pub struct RetiringAddress {
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct AgentsStatus {
-    /// How many there should be now.
+    /// How many there should be now; under the Builtin scaler, those that are starting, idle or busy.
     #[serde(default)]
     pub total: i32,
     /// How many are ready.
     #[serde(default)]
     pub ready: i32,
+    /// How many have a job. Builtin scaler only.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub busy: Option<i32>,
+    /// How many are online and wait for a job. Builtin scaler only.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub idle: Option<i32>,
+}
+
+fn capabilities(_: &mut SchemaGenerator) -> Schema {
+    json_schema!({
+        "type": "object",
+        "maxProperties": 100,
+        // People write `docker:` and `java: 17`. Without `nullable`, the first would be dropped in silence.
+        "additionalProperties": {"x-kubernetes-int-or-string": true, "nullable": true},
+    })
+}
+
+fn capability_values<'de, D: serde::Deserializer<'de>>(from: D) -> Result<BTreeMap<String, String>, D::Error> {
+    let text = |value| match value {
+        Value::Null => Ok(String::new()),
+        Value::String(text) => Ok(text),
+        Value::Number(number) if number.is_i64() => Ok(number.to_string()),
+        other => Err(serde::de::Error::custom(format!("put {other} in quotes"))),
+    };
+    BTreeMap::<String, Value>::deserialize(from)?.into_iter().map(|(name, value)| Ok((name, text(value)?))).collect()
 }
 
 /// A pod's full schema would be most of the bundle's size limit, and would age. The API server checks the
@@ -236,6 +317,9 @@ pub fn crd() -> Value {
             "!has(self.minReplicaCount) || self.minReplicaCount <= (has(self.maxReplicaCount) ? self.maxReplicaCount : {DEFAULT_MAX_REPLICAS})"
         ),
         "message": format!("minReplicaCount must not be above maxReplicaCount, which is {DEFAULT_MAX_REPLICAS} if unset"),
+    }, {
+        "rule": "!has(self.scaler) || self.scaler != 'Builtin' || has(self.config)",
+        "message": "the Builtin scaler needs config.url and config.poolName",
     }]);
     crd
 }

@@ -1,5 +1,7 @@
 //! `stable.example.com`: MyApp, a number of pods that run one image and command.
 
+#![allow(clippy::duplicated_attributes, reason = "columns of one type look like duplicates")]
+
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
 use kube::{CustomResource, CustomResourceExt};
 use schemars::JsonSchema;

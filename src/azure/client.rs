@@ -163,8 +163,13 @@ impl Client {
     }
 
     /// Registers an offline agent with exactly these capabilities. A job that no registered agent matches fails at
-    /// once, while one that an offline agent matches waits.
-    pub async fn ensure_placeholder(&self, pool: PoolId, name: &str, capabilities: &Capabilities) -> Result<(), Error> {
+    /// once, while one that an offline agent matches waits. Returns whether it wrote.
+    pub async fn ensure_placeholder(
+        &self,
+        pool: PoolId,
+        name: &str,
+        capabilities: &Capabilities,
+    ) -> Result<bool, Error> {
         let query = [("agentName", name), ("includeCapabilities", "true")];
         let found: List<Agent> = self.json(Call::read("get_agent", agents_path(pool), &query)).await?;
         let wanted: BTreeMap<_, _> = capabilities.iter().map(|(k, v)| (k.to_owned(), Some(v.to_owned()))).collect();
@@ -178,14 +183,14 @@ impl Client {
             "systemCapabilities": wanted,
         });
         let call = match found.value.iter().find(|agent| agent.name.eq_ignore_ascii_case(name)) {
-            Some(agent) if agent.system_capabilities == wanted => return Ok(()),
+            Some(agent) if agent.system_capabilities == wanted => return Ok(false),
             Some(agent) => {
                 body["id"] = agent.id.into();
                 Call::write("replace_agent", Method::PUT, agent_path(pool, agent), Some(body))
             }
             None => Call::write("add_agent", Method::POST, agents_path(pool), Some(body)),
         };
-        self.json::<IgnoredAny>(call).await.map(drop)
+        self.json::<IgnoredAny>(call).await.map(|_| true)
     }
 
     async fn json<T: DeserializeOwned>(&self, call: Call<'_>) -> Result<T, Error> {

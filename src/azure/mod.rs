@@ -2,6 +2,8 @@
 //!
 //! It follows no redirect and no link, believes only a 200 with JSON, and obeys the service's throttling signals.
 
+#[cfg(test)]
+mod checks;
 mod client;
 mod demands;
 mod error;

@@ -33,6 +33,10 @@ impl Organization {
         }
     }
 
+    pub fn url(&self) -> &Url {
+        &self.0
+    }
+
     pub fn is_https(&self) -> bool {
         self.0.scheme() == "https"
     }

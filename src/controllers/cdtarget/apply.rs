@@ -3,15 +3,16 @@
 use k8s_openapi::jiff::Timestamp;
 use serde_json::{Value, json};
 
-use super::CDTARGET;
-use super::deployment::{Sizing, Stage};
+use super::builtin::Duty;
+use super::deployment::Stage;
 use super::egress::Rule;
 use super::observe::{Cluster, Resource, not_available};
-use super::plan::{Agents, Plan};
+use super::plan::{Agents, Plan, Runner};
 use super::pod::GRACE_SECONDS;
 use super::reconciler::{POLL, Reconciler};
 use super::report::Findings;
 use super::target::{Target, selector_text};
+use super::{CDTARGET, keda};
 use crate::runtime::{ApiError, Cached, ChildError, Children, Found, Key, Kind, Meta, Problem, Severity};
 
 /// Without it the policies would be collected while agents are still finishing their jobs.
@@ -49,7 +50,7 @@ pub fn failed_reason(kind: &str) -> &'static str {
     }
 }
 
-fn failed(kind: &Kind, error: impl Into<ChildError>) -> Failure {
+pub fn failed(kind: &Kind, error: impl Into<ChildError>) -> Failure {
     match error.into() {
         ChildError::Stale { .. } => Failure::Stale,
         ChildError::Api(error) if error.is_conflict() => Failure::Stale,
@@ -98,7 +99,7 @@ impl Reconciler {
         let fence = self.apply_fence(meta, cluster, plan, false).await;
         let Ok(agents) = &plan.agents else { return fence };
         // Agents that have lost their whole fence are stopped. Otherwise nothing of theirs changes without it.
-        let must_stop = agents.sizing == Sizing::Held && cluster.deployment.facts().is_some();
+        let must_stop = agents.is_held && cluster.deployment.facts().is_some();
         if fence.is_ok() || must_stop {
             cluster.secrets.as_ref().map_err(Problem::clone)?;
             self.apply_agents(meta, target, cluster, agents, is_new).await?;
@@ -135,8 +136,8 @@ impl Reconciler {
         agents: &Agents,
         is_new: bool,
     ) -> Result<(), Failure> {
-        let Agents { token_secret, config_map, deployment, scaler, sizing } = agents;
-        if *sizing != Sizing::Held && !meta.has_finalizer(FINALIZER) {
+        let Agents { token_secret, config_map, is_held, runner } = agents;
+        if !is_held && !meta.has_finalizer(FINALIZER) {
             self.targets.record(&self.context.client.set_finalizer(&CDTARGET, meta, FINALIZER, true).await?);
         }
         if let Some(secret) = token_secret {
@@ -146,11 +147,18 @@ impl Reconciler {
         }
         find_and_keep(&self.config_maps, meta, &target.config_key(), Some(config_map), is_new).await?;
 
-        if cluster.deployment.facts().is_some_and(|live| live.stage == Stage::Paused) {
-            self.let_finish(&cluster.old_pods).await?;
-        }
         if cluster.old_selector.is_some() {
             self.queue.add_after(meta.key.clone(), POLL);
+        }
+        let Runner::Deployment { deployment, scaler, .. } = runner else {
+            if cluster.cannot_fence() {
+                keep(&self.deployments, meta, &cluster.deployment, None, false).await?;
+            }
+            // Objects without our label can only be cdtarget-operator's, and go before its Deployment does.
+            return self.apply_keda(meta, target, None, cluster.deployment.facts().is_none()).await;
+        };
+        if cluster.deployment.facts().is_some_and(|live| live.stage == Stage::Paused) {
+            self.let_finish(&cluster.old_pods).await?;
         }
         let mut found = &cluster.deployment;
         if deployment.replaces_live {
@@ -158,8 +166,17 @@ impl Reconciler {
             found = &Found::Absent;
         }
         keep(&self.deployments, meta, found, Some(&deployment.object), false).await?;
+        self.apply_keda(meta, target, scaler.as_ref(), is_new).await
+    }
 
-        let (authentication, scaled_object) = scaler.as_ref().map(|it| (&it.authentication, &it.scaled_object)).unzip();
+    async fn apply_keda(
+        &self,
+        meta: &Meta,
+        target: Target<'_>,
+        scaler: Option<&keda::Scaler>,
+        is_new: bool,
+    ) -> Result<(), Failure> {
+        let (authentication, scaled_object) = scaler.map(|it| (&it.authentication, &it.scaled_object)).unzip();
         find_and_keep(&self.authentications, meta, &target.trigger_auth_key(), authentication, is_new).await?;
         if target.scaled_object_key() != meta.key {
             // cdtarget-operator made one with a name that KEDA cannot use.
@@ -169,7 +186,7 @@ impl Reconciler {
     }
 
     /// Ends pods with a job's length of grace. On SIGTERM their start script waits for the job.
-    async fn let_finish(&self, pods: &[Meta]) -> Result<(), Failure> {
+    pub async fn let_finish(&self, pods: &[Meta]) -> Result<(), Failure> {
         for pod in pods.iter().filter(|pod| pod.deleted.is_none()) {
             let options = json!({"gracePeriodSeconds": GRACE_SECONDS, "preconditions": {"uid": pod.uid}});
             self.context
@@ -192,15 +209,18 @@ impl Reconciler {
     ) -> Result<(), Failure> {
         let meta = &resource.meta;
         // With --cascade=orphan everything is to stay.
-        let is_orphaning = meta.has_finalizer("orphan") || matches!(cluster.deployment, Found::Foreign);
-        if is_orphaning || !meta.has_finalizer(FINALIZER) {
+        if meta.has_finalizer("orphan") || !meta.has_finalizer(FINALIZER) {
+            return self.release(meta).await;
+        }
+        let has_own_pods = self.command(meta, target, cluster, Duty::Leave).await?.is_active;
+        if matches!(cluster.deployment, Found::Foreign) && !has_own_pods {
             return self.release(meta).await;
         }
         self.let_finish(&cluster.old_pods).await?;
         keep(&self.deployments, meta, &cluster.deployment, None, false).await?;
         let labelled = self.deployment_pods(target, &selector_text(&target.own_label()), now).await?;
         let remaining = labelled.len() + cluster.old_pods.len();
-        if remaining == 0 && cluster.deployment.facts().is_none() {
+        if remaining == 0 && !has_own_pods && cluster.deployment.facts().is_none() {
             keep(&self.cilium_policies, meta, &cluster.cilium_policy, None, false).await?;
             keep(&self.network_policies, meta, &cluster.team_policy, None, false).await?;
             keep(&self.network_policies, meta, &cluster.pool_policy, None, false).await?;

@@ -4,6 +4,7 @@
 //! CDTarget ──owns──▶ NetworkPolicy NAME, NAME-pool; CiliumNetworkPolicy NAME      the fence, written first
 //!    │               ConfigMap NAME-config, Deployment NAME                       the agents
 //!    │               ScaledObject NAME, TriggerAuthentication NAME-trigger-auth   their scaling
+//!    │               or, with `scaler: Builtin`, a Pod for each job              in place of the last three
 //!    └──reads──▶ its token, proxy and CA Secrets; the admin's ConfigMap; DNS
 //! ```
 //!
@@ -11,6 +12,7 @@
 
 mod admin_policy;
 mod apply;
+mod builtin;
 mod deployment;
 pub mod egress;
 mod keda;

@@ -11,7 +11,11 @@ pub fn all() -> Vec<Permission> {
     let ours = |resources, verbs, reason| Permission::new(Watched, "cnad.gofound.nl", resources, verbs, reason);
     let core = |resources, verbs, reason| Permission::new(Watched, "", resources, verbs, reason);
     vec![
-        ours("cdtargets", "list watch patch", "Read targets, and hold a deleted one until its agents have ended."),
+        ours(
+            "cdtargets",
+            "list watch patch",
+            "Read targets, note their pools, and hold a deleted one until its agents have ended.",
+        ),
         ours("cdtargets/status", "patch", "Report on targets."),
         ours("cdtargets/finalizers", "update", "Set owner references where the API server checks them."),
         Permission::new(Watched, "networking.k8s.io", "networkpolicies", KEEP, "Fence the agents."),
@@ -34,13 +38,13 @@ pub fn all() -> Vec<Permission> {
         core(
             "secrets",
             "get list watch",
-            "Roll agents when their token, proxy or CA changes. Only named Secrets are kept, as digests.",
+            "Roll agents when their token, proxy or CA changes. The built-in scaler polls with them; otherwise only digests are kept.",
         ),
         core("secrets", "create", "Create a missing token Secret, empty, for the team to fill in."),
         core(
             "pods",
-            "list delete",
-            "See when agents have ended, and give cdtarget-operator's pods time to finish their jobs.",
+            "get list watch create delete",
+            "Run the built-in scaler's agents, see when agents have ended, and give cdtarget-operator's pods time to finish their jobs.",
         ),
         core("events", "create", "Tell teams of changes."),
         Permission::new(Policy, "", "configmaps", "list watch", "Follow the admin's policy.").only(POLICY_NAME),

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use k8s_openapi::jiff::Timestamp;
 use serde_json::{Value, json};
 
+use super::builtin::pod::{self as builtin, AgentPod};
 use super::deployment::{self, Sizing};
 use super::egress::{self, Egress, Host, LiveRules, Lookup, Policy, Rule};
 use super::secrets::{Secrets, TOKEN_KEY};
@@ -57,11 +58,11 @@ impl<'a> Observed<'a> {
         }
     }
 
-    /// A team may give its agents credentials through `env` instead.
+    /// A team may give its agents credentials through `env` instead, unless the operator needs them too.
     pub fn has_token(&self) -> bool {
         let is_credential =
             |variable: &Value| [TOKEN_KEY, "AZP_TOKEN_FILE", "AZP_CLIENTID"].iter().any(|it| variable["name"] == *it);
-        self.secrets.has_token || self.target.spec.env.iter().any(is_credential)
+        self.secrets.has_token || (!self.target.spec.is_builtin() && self.target.spec.env.iter().any(is_credential))
     }
 }
 
@@ -85,9 +86,16 @@ pub struct Agents {
     /// An empty one, if the team has made none.
     pub token_secret: Option<Value>,
     pub config_map: Value,
-    pub deployment: deployment::Wanted,
-    pub scaler: Option<keda::Scaler>,
-    pub sizing: Sizing,
+    /// No agent may start.
+    pub is_held: bool,
+    pub runner: Runner,
+}
+
+/// What runs the agents.
+#[derive(Debug)]
+pub enum Runner {
+    Deployment { deployment: deployment::Wanted, scaler: Option<keda::Scaler>, sizing: Sizing },
+    Builtin(AgentPod),
 }
 
 impl Plan {
@@ -95,8 +103,14 @@ impl Plan {
         let mut objects = vec![&self.fence.team, &self.fence.pool];
         objects.extend(&self.fence.cilium);
         if let Ok(agents) = &self.agents {
-            objects.extend(agents.token_secret.iter().chain([&agents.config_map, &agents.deployment.object]));
-            objects.extend(agents.scaler.iter().flat_map(|scaler| [&scaler.authentication, &scaler.scaled_object]));
+            objects.extend(agents.token_secret.iter().chain([&agents.config_map]));
+            match &agents.runner {
+                Runner::Deployment { deployment, scaler, .. } => {
+                    objects.push(&deployment.object);
+                    objects.extend(scaler.iter().flat_map(|scaler| [&scaler.authentication, &scaler.scaled_object]));
+                }
+                Runner::Builtin(pod) => objects.push(&pod.object),
+            }
         }
         objects
     }
@@ -139,14 +153,31 @@ fn network_policy(target: Target, key: &Key, selector: &Value, rules: &[Rule]) -
 }
 
 fn agents(observed: &Observed) -> Result<Agents, Invalid> {
-    let Observed { target, deployment: live, .. } = *observed;
+    let target = observed.target;
     target.validate()?;
     let config_map = pod::config_map(target);
+    let settings = digest(json!([config_map["data"], observed.secrets.digest]).to_string());
+    let runner = match target.spec.is_builtin() {
+        true => Runner::Builtin(builtin::plan(observed, &settings)?),
+        false => deployed(observed, settings)?,
+    };
+    let is_held = match &runner {
+        Runner::Deployment { sizing, .. } => *sizing == Sizing::Held,
+        Runner::Builtin(_) => !observed.has_token() || observed.cannot_fence,
+    };
+    let token_secret = (!observed.secrets.token_secret_exists).then(|| {
+        let mut secret = target.object(&Kind::SECRET, &target.key.sibling(target.spec.token_ref.trim()));
+        secret["data"] = json!({TOKEN_KEY: ""});
+        secret
+    });
+    Ok(Agents { token_secret, config_map, is_held, runner })
+}
 
+fn deployed(observed: &Observed, settings: String) -> Result<Runner, Invalid> {
+    let Observed { target, deployment: live, .. } = *observed;
     // Agents that have started are neither stopped nor rolled because their token has gone.
     let awaits_token = !observed.has_token() && live.is_none_or(deployment::Live::is_held);
-    let settings = live.and_then(|live| live.settings.clone()).filter(|_| !observed.has_token());
-    let settings = settings.unwrap_or_else(|| digest(json!([config_map["data"], observed.secrets.digest]).to_string()));
+    let settings = live.and_then(|live| live.settings.clone()).filter(|_| !observed.has_token()).unwrap_or(settings);
 
     let has_scaler = observed.has_keda && keda::names_a_pool(target);
     let sizing = match has_scaler {
@@ -154,14 +185,7 @@ fn agents(observed: &Observed) -> Result<Agents, Invalid> {
         true => Sizing::Keda,
         false => Sizing::Fixed(target.spec.min_replica_count.unwrap_or(0).max(1)),
     };
-    let token_secret = (!observed.secrets.token_secret_exists).then(|| {
-        let mut secret = target.object(&Kind::SECRET, &target.key.sibling(target.spec.token_ref.trim()));
-        secret["data"] = json!({TOKEN_KEY: ""});
-        secret
-    });
-    Ok(Agents {
-        token_secret,
-        config_map,
+    Ok(Runner::Deployment {
         deployment: deployment::plan(target, observed.default_image, &settings, sizing, live, observed.old_selector)?,
         scaler: has_scaler.then(|| keda::plan(target, sizing == Sizing::Held)),
         sizing,

@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 use super::secrets::{PROXY_KEYS, TOKEN_KEY};
 use super::target::{Invalid, OUR_PREFIX, Target, check_label, given};
 use crate::runtime::Kind;
+use crate::runtime::podset::literal;
 
 /// Azure Pipelines gives a job 60 minutes by default, and 5 more to unwind when it is cancelled.
 pub const GRACE_SECONDS: u32 = 65 * 60;
@@ -15,7 +16,7 @@ const TRUST_FOLDER: &str = "/var/run/paddock-trust";
 const OTHER_NETWORKS: [&str; 2] = ["k8s.v1.cni.cncf.io/networks", "v1.multus-cni.io/default-network"];
 
 /// SIGTERM cancels a job, so it is held back while the job's process exists.
-const WAIT_FOR_JOB: &str = "while grep -qsx Agent.Worker /proc/[0-9]*/comm; do sleep 2; done";
+pub const WAIT_FOR_JOB: &str = "while grep -qsx Agent.Worker /proc/[0-9]*/comm; do sleep 2; done";
 
 pub fn config_map(target: Target) -> Value {
     let config = target.spec.config.clone().unwrap_or_default();
@@ -135,6 +136,11 @@ fn environment(target: Target) -> Vec<Value> {
     }
     // The agent publishes every other variable to Azure DevOps, as a capability.
     variables.push(json!({"name": "VSO_AGENT_IGNORE", "value": hidden.join(",")}));
+    for (name, value) in spec.capabilities.iter().filter(|(name, _)| !name.to_lowercase().starts_with("agent.")) {
+        if variables.iter().all(|variable| variable["name"] != *name) {
+            variables.push(json!({"name": name, "value": literal(value)}));
+        }
+    }
     variables
 }
 

@@ -8,6 +8,7 @@ use serde_json::Value;
 
 use super::admin_policy::AdminPolicy;
 use super::apply::Failure;
+use super::builtin::{Scaler, Standing};
 use super::metrics::TargetMetrics;
 use super::observe::{LivePolicy, Resource};
 use super::report::Findings;
@@ -35,6 +36,7 @@ pub struct Reconciler {
     pub keda_crd: Cache<()>,
     pub secrets: OnDemand<Digests>,
     pub resolver: Resolver,
+    pub builtin: Scaler,
     pub metrics: TargetMetrics,
     pub default_image: String,
 }
@@ -46,6 +48,7 @@ pub async fn run(context: Context) -> anyhow::Result<()> {
     reconciler.network_policies.cache.filled().await;
     reconciler.config_maps.cache.filled().await;
     reconciler.deployments.cache.filled().await;
+    reconciler.builtin.filled().await;
     reconciler.scaled_objects.cache.tried().await;
     reconciler.authentications.cache.tried().await;
     reconciler.cilium_policies.cache.tried().await;
@@ -70,8 +73,10 @@ impl Reconciler {
         let (watch, waker) = (|kind| context.watch(kind), queue.clone());
         let keda_crd = Watch::new(&context.client, Kind::CRD, Scope::All)
             .fields(format!("metadata.name={}", keda::SCALED_OBJECT_CRD));
+        let targets = Cache::start_indexed(watch(CDTARGET), Resource::of, selector_term);
         Self {
-            targets: Cache::start_indexed(watch(CDTARGET), Resource::of, selector_term),
+            builtin: Scaler::start(&context, &targets, &queue),
+            targets,
             policy: AdminPolicy::start(&context),
             network_policies: Children::start(watch(Kind::NETWORK_POLICY), NAME, &queue, LivePolicy::of),
             cilium_policies: Children::start(watch(CILIUM_POLICY), NAME, &queue, |policy| policy["spec"].clone()),
@@ -133,6 +138,7 @@ impl Reconciler {
             self.secrets.forget(&key);
             self.resolver.follow(&key, BTreeSet::new());
             self.metrics.forget(&key);
+            self.builtin.forget(&key);
             return Ok(());
         };
         // A target that was never reported on most likely has no objects, and a create finds out if it has.
@@ -184,6 +190,17 @@ impl Reconciler {
             Err(Failure::Problem(problem)) => Some(problem),
             Err(Failure::Stale) => return Err(Failure::Stale),
         };
-        self.report(resource, self.findings(resource, &observed, &plan, failure)).await
+        let (standing, failure) = match self.direct_agents(meta, target, (&cluster, &plan), failure.is_none()).await {
+            Ok(standing) => (standing, failure),
+            Err(Failure::Problem(problem)) => (Standing::unknown(), failure.or(Some(problem))),
+            Err(Failure::Stale) => return Err(Failure::Stale),
+        };
+        // After a restart the status stands until the first poll, which brings us back.
+        let status = &resource.view.status;
+        let has_polled = status.conditions.iter().any(|it| it.type_ == "Scaling" && it.reason != "Held");
+        if standing.is_connecting() && has_polled && status.observed_generation == Some(meta.generation) {
+            return Ok(());
+        }
+        self.report(resource, self.findings(resource, &observed, &plan, &standing, failure)).await
     }
 }

@@ -6,9 +6,10 @@ use k8s_openapi::jiff::Timestamp;
 use serde_json::json;
 
 use super::apply::{Failure, NAME_CONFLICT, failed_reason};
+use super::builtin::Standing;
 use super::deployment::Sizing;
 use super::observe::Resource;
-use super::plan::{Observed, Plan};
+use super::plan::{Observed, Plan, Runner};
 use super::reconciler::{POLL, Reconciler, selector_term};
 use super::secrets::TOKEN_KEY;
 use super::{CDTARGET, keda};
@@ -28,20 +29,31 @@ pub struct Findings {
 struct Details {
     egress: EgressStatus,
     agents: AgentsStatus,
+    queued_jobs: Option<i32>,
     verdicts: Vec<Verdict>,
 }
 
 /// A condition that does not decide `Ready`.
-struct Verdict {
+pub struct Verdict {
     name: &'static str,
     holds: bool,
     reason: &'static str,
     message: String,
+    /// Its arrival gets an Event.
+    warns: bool,
 }
 
 impl Verdict {
-    fn new(name: &'static str, holds: bool, reason: &'static str, message: impl Into<String>) -> Self {
-        Self { name, holds, reason, message: message.into() }
+    pub fn new(name: &'static str, holds: bool, reason: &'static str, message: impl Into<String>) -> Self {
+        Self { name, holds, reason, message: message.into(), warns: false }
+    }
+
+    pub fn warning(name: &'static str, problem: &Problem) -> Self {
+        Self { warns: true, ..Self::new(name, false, problem.reason, &problem.message) }
+    }
+
+    pub fn held() -> Self {
+        Self::new("Scaling", false, "Held", "no agent may start yet; see the condition Ready")
     }
 }
 
@@ -58,15 +70,21 @@ impl Reconciler {
         resource: &Cached<Resource>,
         observed: &Observed,
         plan: &Plan,
+        standing: &Standing,
         failure: Option<Problem>,
     ) -> Findings {
         let (key, egress) = (&resource.meta.key, &plan.egress.status);
         let live = self.deployments.cache.get(key).filter(|live| live.meta.is_controlled_by(&resource.meta));
         let live = live.as_ref().map(|live| &live.view.facts).or(observed.deployment);
-        let agents =
-            live.map_or_else(AgentsStatus::default, |live| AgentsStatus { total: live.replicas, ready: live.ready });
-        let available = match live.and_then(|live| live.failure.as_deref()) {
-            Some(cause) => Verdict::new("AgentsAvailable", false, "PodsRefused", cause),
+        let is_builtin = observed.target.spec.is_builtin();
+        let (agents, queued_jobs) = match live {
+            _ if is_builtin => standing.counts(&resource.view.status),
+            Some(live) => (AgentsStatus { total: live.replicas, ready: live.ready, busy: None, idle: None }, None),
+            None => (AgentsStatus::default(), None),
+        };
+        let refused = live.and_then(|live| live.failure.as_ref()).map(|cause| Problem::waiting("PodsRefused", cause));
+        let available = match if is_builtin { standing.pod_problem() } else { refused } {
+            Some(problem) => Verdict::warning("AgentsAvailable", &problem),
             None if agents.total == 0 => {
                 Verdict::new("AgentsAvailable", false, "ScaledToZero", "no agent is wanted now")
             }
@@ -76,23 +94,28 @@ impl Reconciler {
             None => Verdict::new("AgentsAvailable", true, "PodsReady", "agent pods are ready"),
         };
         let verdicts =
-            [Some(available), self.scaling(observed, plan), self.selector_sharing(resource), lookups(egress)];
-        let details = Details { egress: egress.clone(), agents, verdicts: verdicts.into_iter().flatten().collect() };
+            [Some(available), self.scaling(observed, plan, standing), self.selector_sharing(resource), lookups(egress)];
+        let details =
+            Details { egress: egress.clone(), agents, queued_jobs, verdicts: verdicts.into_iter().flatten().collect() };
         let failure = failure.or(plan.agents.as_ref().err().map(Problem::from));
-        Findings { failure, lack: lack(observed, egress, &self.policy.key), details: Some(details), now: observed.now }
+        let lack = lack(observed, egress, &self.policy.key).or_else(|| standing.lack().filter(|_| is_builtin));
+        Findings { failure, lack, details: Some(details), now: observed.now }
     }
 
-    fn scaling(&self, observed: &Observed, plan: &Plan) -> Option<Verdict> {
+    fn scaling(&self, observed: &Observed, plan: &Plan, standing: &Standing) -> Option<Verdict> {
+        let Runner::Deployment { sizing, .. } = plan.agents.as_ref().ok()?.runner else {
+            return Some(standing.scaling());
+        };
         let crd = self.keda_crd.get(&Key::new("", keda::SCALED_OBJECT_CRD));
         let version = crd.as_ref().and_then(|crd| crd.meta.labels.get("app.kubernetes.io/version"));
-        let (holds, reason, message) = match (plan.agents.as_ref().ok()?.sizing, version) {
+        let (holds, reason, message): (_, _, String) = match (sizing, version) {
             _ if !observed.has_keda => (
                 false,
                 "KedaNotInstalled",
                 "nothing scales the agents, because KEDA's CRDs are not installed; scaling starts when they are".into(),
             ),
             (Sizing::Fixed(_), _) => (false, "NoPool", "KEDA has no pool to watch; set spec.config.poolName".into()),
-            (Sizing::Held, _) => (false, "Held", "no agent may start yet; see the condition Ready".into()),
+            (Sizing::Held, _) => return Some(Verdict::held()),
             (Sizing::Keda, Some(version)) if keda::stops_busy_agents(version) => (
                 true,
                 "KedaStopsBusyAgents",
@@ -102,7 +125,7 @@ impl Reconciler {
             ),
             (Sizing::Keda, _) => (true, "Keda", "KEDA scales the agents".into()),
         };
-        Some(Verdict { name: "Scaling", holds, reason, message })
+        Some(Verdict::new("Scaling", holds, reason, message))
     }
 
     fn selector_sharing(&self, resource: &Cached<Resource>) -> Option<Verdict> {
@@ -129,14 +152,20 @@ impl Reconciler {
             conditions.set(verdict.name, verdict.holds, verdict.reason, &verdict.message);
         }
         let transition = conditions.transition("Ready").cloned();
-        let (egress, agents) =
-            details.map_or((earlier.egress.clone(), earlier.agents.clone()), |it| (Some(it.egress), Some(it.agents)));
-        let status = CDTargetStatus {
+        let mut status = CDTargetStatus {
             observed_generation: Some(meta.generation),
             conditions: conditions.finish(),
-            egress,
-            agents,
+            ..earlier.clone()
         };
+        let mut warnings = Vec::new();
+        if let Some(Details { egress, agents, queued_jobs, verdicts }) = details {
+            (status.egress, status.agents, status.queued_jobs) = (Some(egress), Some(agents), queued_jobs);
+            warnings.extend(
+                verdicts
+                    .into_iter()
+                    .filter(|it| it.warns && earlier.conditions.iter().all(|old| old.reason != it.reason)),
+            );
+        }
 
         self.metrics.set(&meta.key, &status);
         self.schedule(&meta.key, &status, problem, now);
@@ -149,6 +178,9 @@ impl Reconciler {
                     Severity::Normal
                 };
                 self.context.events.publish(&CDTARGET, meta, severity, &ready.reason, &ready.message).await;
+            }
+            for warning in warnings {
+                self.context.events.publish(&CDTARGET, meta, Severity::Warning, warning.reason, &warning.message).await;
             }
         }
         failure.or(lack).map_or(Ok(()), |problem| Err(problem.into()))

@@ -11,6 +11,8 @@ use crate::runtime::{Key, Kind, Problem, shorten};
 /// On every agent pod. The policies select this, never the team's own labels, which could name another workload.
 pub const TARGET_LABEL: &str = "paddock/cdtarget";
 pub const OUR_PREFIX: &str = "paddock/";
+/// The agent does not publish longer values.
+pub const LONGEST_CAPABILITY: usize = 1023;
 const NAME_LIMIT: usize = 253;
 pub const LABEL_LIMIT: usize = 63;
 
@@ -111,6 +113,16 @@ impl Target<'_> {
                 format!("spec.{field}"),
                 "give the name of a Secret, in lower-case letters, digits, dashes and dots",
             ));
+        }
+        let is_name = |name: &str| {
+            name.starts_with(|c: char| !c.is_ascii_digit())
+                && name.chars().all(|c| c.is_ascii_alphanumeric() || "._-".contains(c))
+        };
+        if let Some((name, _)) =
+            spec.capabilities.iter().find(|(name, value)| !is_name(name) || value.len() > LONGEST_CAPABILITY)
+        {
+            let rule = "a name has letters, digits, dots, dashes and underscores and starts with no digit, and a value has up to";
+            return Err(Invalid::new("spec.capabilities", format!("{name:?}: {rule} {LONGEST_CAPABILITY} characters")));
         }
         let (least, most) =
             (spec.min_replica_count.unwrap_or(0), spec.max_replica_count.unwrap_or(DEFAULT_MAX_REPLICAS));

@@ -98,6 +98,10 @@ impl PodSet {
         is_news
     }
 
+    pub fn is_last_false_start(&self, pod: &Pod) -> bool {
+        self.last_false_start == pod.uid
+    }
+
     /// Pods work again, which says nothing about a quota.
     pub fn note_success(&mut self) {
         self.backoff.take_if(|backoff| matches!(backoff.setback, Setback::Failed(_)));

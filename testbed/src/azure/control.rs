@@ -1,18 +1,43 @@
-//! Plain-text routes for the stand-in agent in `testbed/agent/`, which is a few shell scripts.
+//! Plain-text routes for the stand-in agent in `testbed/agent/`, which is a few shell scripts, and for e2e scenarios.
 
 use std::time::Duration;
 
 use axum::{
-    Router,
+    Json, Router,
     extract::{Path, State},
     http::StatusCode,
-    routing::post,
+    routing::{get, post},
 };
+use serde_json::{Value, json};
 
 use super::{Outcome, Shared, Work};
 
 pub(super) fn routes() -> Router<Shared> {
-    Router::new().route("/register", post(register)).route("/agents/{id}/{verb}", post(agent))
+    Router::new()
+        .route("/jobs", post(queue))
+        .route("/state", get(state))
+        .route("/register", post(register))
+        .route("/agents/{id}/{verb}", post(agent))
+}
+
+/// Queues the body, a shell script, in the first pool.
+async fn queue(State(shared): State<Shared>, script: String) -> Json<Value> {
+    let mut state = shared.lock();
+    let pool = state.pools[0].clone();
+    let id = state.queue(&pool, &[], Duration::ZERO);
+    state.job(id).script = script;
+    Json(json!({"id": id}))
+}
+
+async fn state(State(shared): State<Shared>) -> Json<Value> {
+    let state = shared.lock();
+    let jobs = state.jobs.iter().map(|job| {
+        let outcome = job.outcome.map(|outcome| format!("{outcome:?}"));
+        let agent = job.agent.as_ref().map(|(_, name)| name);
+        json!({"agent": agent, "running": job.received.is_some() && outcome.is_none(), "outcome": outcome, "output": job.output})
+    });
+    let agents: Vec<_> = state.agents.values().map(|agent| &agent.name).collect();
+    Json(json!({"jobs": jobs.collect::<Vec<_>>(), "agents": agents}))
 }
 
 /// The body has three lines: token, pool and name.

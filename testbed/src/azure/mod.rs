@@ -115,6 +115,11 @@ impl Session {
         self.state.lock().end_job(self.id, Outcome::Succeeded);
     }
 
+    /// What `config.sh remove` does.
+    pub fn remove(&self) {
+        self.state.lock().agents.remove(&self.id);
+    }
+
     /// What the listener does on SIGTERM, which includes cancelling its job.
     pub fn leave(&self) {
         self.state.lock().leave(self.id, Duration::ZERO);

@@ -1,6 +1,9 @@
 //! An agent pod: it registers with what its environment holds, works, and stops as a real pod would.
 
-use std::{collections::BTreeMap, time::Duration};
+use std::{
+    collections::{BTreeMap, btree_map::Entry},
+    time::Duration,
+};
 
 use anyhow::{Context, Result};
 use base64::{Engine, prelude::BASE64_STANDARD};
@@ -42,7 +45,15 @@ pub(super) async fn run(pod: &mut Pod, azure: &Azure, container: &Value) -> Resu
     session.connect(capabilities, once);
     listen(pod, &session, once, !container["lifecycle"]["preStop"].is_null()).await;
     session.leave();
-    if pod.deletion.borrow().is_some() { Ok(()) } else { pod.exited("containerStatuses", container, 0, "").await }
+    // A start script that has the token removes its registration as it exits.
+    if registrar == *container {
+        session.remove();
+    }
+    if pod.deletion.borrow().is_some() || pod.spec()["restartPolicy"] == "Always" {
+        Ok(())
+    } else {
+        pod.exited("containerStatuses", container, 0, "").await
+    }
 }
 
 async fn listen(pod: &Pod, session: &Session, once: bool, has_hook: bool) {
@@ -92,11 +103,8 @@ async fn environment(pod: &Pod, container: &Value) -> Result<BTreeMap<String, St
                 .find(|s| s.1.is_object())
         {
             let name = reference["name"].as_str().context("a reference has a name")?;
-            if !sources.contains_key(&(kind, name)) {
-                sources.insert(
-                    (kind, name),
-                    pod.api(kind).get_opt(name).await?.map(|found| found.data).unwrap_or_default(),
-                );
+            if let Entry::Vacant(unread) = sources.entry((kind, name)) {
+                unread.insert(pod.api(kind).get_opt(name).await?.map(|found| found.data).unwrap_or_default());
             }
             match sources[&(kind, name)]["data"][reference["key"].as_str().unwrap_or_default()].as_str() {
                 Some(encoded) if kind == "Secret" => Some(String::from_utf8(BASE64_STANDARD.decode(encoded)?)?),

@@ -9,7 +9,7 @@ use url::Url;
 
 use super::address::{self, known, overlap};
 use super::policy_text::{Value, choice, grace_period, platform_entry, prefix_length, server_url, words};
-use super::{Host, Ports};
+use super::{Host, Ports, Protocol};
 
 pub const POLICY_NAME: &str = "cdtarget-ports";
 const DEFAULT_PORTS: &str = "443\n22\n5986\n";
@@ -245,6 +245,21 @@ impl Policy {
         self.platform.iter().filter_map(|(destination, ports)| match destination {
             Destination::Host(host) => Some((host, ports)),
             Destination::Net(_) => None,
+        })
+    }
+
+    /// Whether `platformEgress` opens this TCP port of a host, by its name.
+    pub fn has_platform_host(&self, name: &str, port: u16) -> bool {
+        let is_open = |host: &Host| {
+            self.platform_hosts().any(|(it, ports)| it.covers(host) && ports.contains(port, Protocol::Tcp))
+        };
+        Host::parse(name).is_ok_and(|host| is_open(&host))
+    }
+
+    pub fn has_platform_address(&self, address: std::net::SocketAddr) -> bool {
+        self.platform.iter().any(|(destination, ports)| {
+            matches!(destination, Destination::Net(net) if net.contains(&address.ip()))
+                && ports.contains(address.port(), Protocol::Tcp)
         })
     }
 

@@ -1,0 +1,110 @@
+//! How the waiting jobs of one pool are divided among the targets that serve it.
+//!
+//! Azure DevOps picks the agent, so this only counts: no pod is tied to a job.
+
+use std::collections::BTreeMap;
+
+use crate::azure::{Capabilities, Job};
+
+/// What one target has, and could add.
+#[derive(Clone, Debug, Default)]
+pub struct Offer {
+    pub capabilities: Capabilities,
+    /// Agents that are idle or starting.
+    pub spare: usize,
+    /// How many of those it keeps even with no job in sight.
+    pub warm: usize,
+    /// How many more it may start.
+    pub room: usize,
+}
+
+/// How many of `waiting` fall to each offer. Agents that exist are used up before any is started.
+pub fn divide(waiting: &[&Job], offers: &[&Offer]) -> Vec<usize> {
+    let mut by_demands = BTreeMap::<&[String], usize>::new();
+    for job in waiting {
+        *by_demands.entry(&job.demands).or_default() += 1;
+    }
+    let able =
+        |demands| (0..offers.len()).filter(|&index| offers[index].capabilities.meet(demands)).collect::<Vec<_>>();
+    let mut groups: Vec<_> = by_demands.into_iter().map(|(demands, count)| (able(demands), count)).collect();
+    // A job that anyone can run must not use up the one target that can run another.
+    groups.sort_by_key(|(able, _)| able.len());
+
+    let tiers: [fn(&Offer) -> usize; 3] =
+        [|offer| offer.spare.saturating_sub(offer.warm), |offer| offer.spare, |offer| offer.spare + offer.room];
+    let mut shares = vec![0; offers.len()];
+    for (able, mut left) in groups {
+        for capacity in tiers {
+            for &index in &able {
+                let taken = left.min(capacity(offers[index]).saturating_sub(shares[index]));
+                shares[index] += taken;
+                left -= taken;
+            }
+        }
+    }
+    shares
+}
+
+/// The most agents that may stand by for waiting jobs.
+///
+/// Jobs that the organization's parallel-job limit holds back look like any others, so supply grows only as fast as
+/// agents are seen to get work. `limit` is how many jobs ran when an idle agent was last passed over.
+pub fn window(burst: usize, running: usize, limit: Option<usize>) -> usize {
+    match limit {
+        None => burst.max(2 * running),
+        Some(limit) if running <= limit => limit - running + 1,
+        Some(limit) => 2 * (running - limit),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn offer(capabilities: &[&str], spare: usize, room: usize) -> Offer {
+        let capabilities = capabilities.iter().map(|name| (name.to_string(), String::new())).collect();
+        Offer { capabilities, spare, warm: 0, room }
+    }
+
+    fn shares(demands: &[&[&str]], offers: &[Offer]) -> Vec<usize> {
+        let job = |demands| serde_json::from_value(serde_json::json!({"requestId": 1, "demands": demands})).unwrap();
+        let jobs: Vec<Job> = demands.iter().map(job).collect();
+        divide(&jobs.iter().collect::<Vec<_>>(), &offers.iter().collect::<Vec<_>>())
+    }
+
+    #[test]
+    fn a_job_goes_to_an_agent_that_exists_before_one_is_started() {
+        assert_eq!(shares(&[&[]], &[offer(&[], 0, 5), offer(&[], 1, 5)]), [0, 1]);
+    }
+
+    #[test]
+    fn the_only_target_that_can_run_a_job_is_kept_for_it() {
+        assert_eq!(shares(&[&[], &["gpu"], &["mainframe"]], &[offer(&["gpu"], 0, 1), offer(&[], 0, 1)]), [1, 1]);
+    }
+
+    #[test]
+    fn no_job_counts_twice_and_a_division_holds_once_its_agents_have_started() {
+        let mut random = fastrand::Rng::with_seed(5);
+        let kinds: [&[&str]; 3] = [&[], &["a"], &["a", "b"]];
+        for _ in 0..2000 {
+            let jobs: Vec<_> = (0..random.usize(..12)).map(|_| kinds[random.usize(..3)]).collect();
+            let offers = [(); 3].map(|()| offer(kinds[random.usize(..3)], random.usize(..3), random.usize(..6)));
+            let first = shares(&jobs, &offers);
+            assert!(first.iter().sum::<usize>() <= jobs.len());
+            let mut after = offers.clone();
+            for (offer, share) in after.iter_mut().zip(&first) {
+                let started = share.saturating_sub(offer.spare);
+                offer.room = offer.room.checked_sub(started).expect("a share fits the room");
+                offer.spare += started;
+            }
+            let second = shares(&jobs, &after);
+            assert!(second.iter().zip(&after).all(|(share, offer)| *share <= offer.spare), "{jobs:?} {offers:?}");
+        }
+    }
+
+    #[test]
+    fn at_the_parallel_job_limit_one_agent_stands_by() {
+        assert_eq!([0, 20].map(|running| window(10, running, None)), [10, 40]);
+        assert_eq!([0, 3, 4, 7].map(|running| window(10, running, Some(3))), [4, 1, 2, 8]);
+    }
+}

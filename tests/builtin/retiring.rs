@@ -1,0 +1,169 @@
+//! No job is ended, and nothing is removed on a guess.
+
+use serde_json::json;
+use testbed::azure::{Fault, Outcome, Scope};
+
+use super::{LONG, POOL, SHORT, TARGET, TOKEN, Team};
+
+impl Team {
+    /// One agent with a job, and one without.
+    async fn at_work() -> Self {
+        let team = Self::with_target(json!({"minReplicaCount": 1})).await;
+        team.queue(1, &[], LONG);
+        team.wait_for_status("web", |status| status["agents"]["busy"] == 1 && status["agents"]["idle"] == 1).await;
+        team
+    }
+
+    fn assert_no_busy_pod_was_deleted(&self) {
+        assert_eq!(self.kubelet.history().deleted_while_busy, [""; 0]);
+    }
+}
+
+#[tokio::test]
+async fn a_job_assigned_just_before_the_disable_keeps_its_pod() {
+    let team = Team::with_target(json!({"minReplicaCount": 1})).await;
+    team.azure.state().job_before_disable = Some(LONG);
+    team.edit("web", json!({"minReplicaCount": 0})).await;
+    team.wait_for_status("web", |status| status["agents"]["busy"] == 1).await;
+    team.polls(2).await;
+    assert_eq!((team.requests("DELETE"), team.pods_deleted()), (0, 0));
+    team.end_jobs();
+    team.assert_all_done(1).await;
+}
+
+#[tokio::test]
+async fn a_refused_removal_means_busy() {
+    let team = Team::with_target(json!({"minReplicaCount": 1})).await;
+    team.azure.state().hides_assignments = true;
+    team.azure.state().job_before_disable = Some(LONG);
+    team.edit("web", json!({"minReplicaCount": 0})).await;
+    team.until("a second try", |state| state.requests.iter().filter(|it| it.method == "DELETE").count() >= 2).await;
+    assert_eq!(team.pods_deleted(), 0);
+    team.end_jobs();
+    team.assert_all_done(1).await;
+}
+
+#[tokio::test]
+async fn a_failed_poll_is_not_an_empty_queue() {
+    let team = Team::with_target(json!({"minReplicaCount": 1})).await;
+    for (fault, reason) in [
+        (Fault::CutReply, "ServerUnreachable"),
+        (Fault::Page, "TokenRejected"),
+        (Fault::Status(503), "ServerUnreachable"),
+    ] {
+        team.azure.state().outage = Some(fault);
+        // An edit also brings the next poll forward.
+        team.edit("web", json!({"minReplicaCount": 0, "builtin": {"burst": fastrand::u16(1..1000)}})).await;
+        team.wait_for_reason("web", "Scaling", reason).await;
+    }
+    assert_eq!((team.azure.state().idle(), team.pods_deleted()), (1, 0));
+    team.azure.state().faults.extend([("PATCH", Fault::CutReply), ("DELETE", Fault::CutReply)]);
+    team.azure.state().outage = None;
+    team.edit("web", json!({"builtin": {"burst": 1000}})).await;
+    team.assert_all_done(0).await;
+}
+
+#[tokio::test]
+async fn a_new_token_replaces_idle_agents_and_lets_a_busy_one_finish() {
+    let team = Team::at_work().await;
+    let before = team.pod_names().await;
+    team.azure.state().tokens = [("s3cret-2".to_owned(), Scope::Manage)].into();
+    team.set_secret("token", json!({"AZP_TOKEN": "s3cret-2"})).await;
+    team.until("a new idle agent", |state| {
+        let mut idle = state.agents.values().filter(|agent| agent.listening && agent.job.is_none());
+        state.running() == 1 && state.idle() == 1 && idle.all(|agent| !before.contains(&agent.name))
+    })
+    .await;
+    team.edit("web", json!({"minReplicaCount": 0})).await;
+    team.end_jobs();
+    team.assert_all_done(1).await;
+    team.assert_no_busy_pod_was_deleted();
+}
+
+#[tokio::test]
+async fn evicted_agents_get_no_new_job_and_a_busy_one_finishes() {
+    let team = Team::at_work().await;
+    let evicted = team.pod_names().await;
+    for name in &evicted {
+        team.api.delete("v1/Pod", &team.namespace, name).await;
+    }
+    team.until("both to be out of service, and a replacement", |state| {
+        state.idle() == 1 && state.agents.values().all(|agent| !(agent.enabled && evicted.contains(&agent.name)))
+    })
+    .await;
+    assert_eq!(team.azure.state().running(), 1);
+    team.edit("web", json!({"minReplicaCount": 0})).await;
+    team.end_jobs();
+    team.assert_all_done(1).await;
+}
+
+#[tokio::test]
+async fn a_deleted_target_keeps_its_fence_until_the_job_ends_and_then_leaves_nothing() {
+    let team = Team::at_work().await;
+    team.api.delete("v1/Secret", &team.namespace, "token").await;
+    team.api.delete(TARGET, &team.namespace, "web").await;
+    team.until("only the busy agent", |state| state.agents.len() == 1 && state.running() == 1).await;
+    team.polls(2).await;
+    assert!(team.api.get("networking.k8s.io/v1/NetworkPolicy", &team.namespace, "web").await.is_some());
+    team.end_jobs();
+    team.api.wait_gone(TARGET, &team.namespace, "web").await;
+    team.assert_all_done(1).await;
+    team.assert_no_busy_pod_was_deleted();
+    assert!(team.azure.state().agents.is_empty() && !team.operator.metrics().await.contains("name=\"web\""));
+}
+
+#[tokio::test]
+async fn a_target_goes_even_when_its_token_is_lost_and_says_what_it_left() {
+    let mut team = Team::at_work().await;
+    team.api.delete("v1/Secret", &team.namespace, "token").await;
+    team.operator.restart().await;
+    team.api.delete(TARGET, &team.namespace, "web").await;
+    team.until("the idle agent to stop", |state| state.idle() == 0).await;
+    team.end_jobs();
+    team.api.wait_gone(TARGET, &team.namespace, "web").await;
+    assert_eq!(team.azure.state().count(Outcome::Succeeded), 1);
+    assert!(team.api.events(&team.namespace, "web").await.iter().any(|event| event["reason"] == "RegistrationsLeft"));
+}
+
+#[tokio::test]
+async fn a_move_to_another_pool_empties_the_first_even_across_a_restart() {
+    let mut team = Team::at_work().await;
+    team.azure.state().add_pool("Second", TOKEN);
+    team.edit("web", json!({"config": {"poolName": "Second"}})).await;
+    team.operator.restart().await;
+    let in_pool =
+        |state: &testbed::azure::State, pool| state.agents.values().filter(|agent| agent.pool == pool).count();
+    team.until("the move", |state| in_pool(state, 1) == 1 && in_pool(state, 2) == 2).await;
+    team.edit("web", json!({"minReplicaCount": 0})).await;
+    team.end_jobs();
+    team.assert_all_done(1).await;
+    team.assert_no_busy_pod_was_deleted();
+    team.api
+        .wait(TARGET, &team.namespace, "web", |target| {
+            !target["metadata"]["annotations"]["paddock/pools"].to_string().contains(POOL)
+        })
+        .await;
+}
+
+#[tokio::test]
+async fn a_switch_of_scaler_either_way_ends_no_job() {
+    let team = Team::at_work().await;
+    team.edit("web", json!({"scaler": "Keda"})).await;
+    team.api.wait("keda.sh/v1alpha1/ScaledObject", &team.namespace, "web", |_| true).await;
+    team.until("the Deployment's agent and the busy one", |state| state.agents.len() == 2 && state.idle() == 1).await;
+    team.end_jobs();
+    team.api.wait(TARGET, &team.namespace, "web", |target| target["metadata"]["finalizers"].is_null()).await;
+
+    team.queue(1, &[], LONG);
+    team.until("the Deployment's agent to work", |state| state.running() == 1).await;
+    team.edit("web", json!({"scaler": "Builtin", "minReplicaCount": 0})).await;
+    team.api.wait_gone("keda.sh/v1alpha1/ScaledObject", &team.namespace, "web").await;
+    team.wait_for_placeholders(1).await;
+    team.queue(1, &[], SHORT);
+    team.until("a built-in agent to work", |state| state.count(Outcome::Succeeded) == 2).await;
+    assert!(team.api.get("apps/v1/Deployment", &team.namespace, "web").await.is_some());
+    team.end_jobs();
+    team.api.wait_gone("apps/v1/Deployment", &team.namespace, "web").await;
+    team.assert_all_done(3).await;
+    team.assert_no_busy_pod_was_deleted();
+}
