@@ -3,7 +3,7 @@
 use serde_json::json;
 use testbed::azure::{Fault, Outcome, Scope};
 
-use super::{LONG, POOL, SHORT, TARGET, TOKEN, Team};
+use super::{LONG, SHORT, TARGET, TOKEN, Team};
 
 impl Team {
     /// One agent with a job, and one without.
@@ -140,7 +140,7 @@ async fn a_move_to_another_pool_empties_the_first_even_across_a_restart() {
     team.assert_no_busy_pod_was_deleted();
     team.api
         .wait(TARGET, &team.namespace, "web", |target| {
-            !target["metadata"]["annotations"]["paddock/pools"].to_string().contains(POOL)
+            !target["metadata"]["annotations"]["paddock/pools"].to_string().contains("linux")
         })
         .await;
 }
@@ -152,7 +152,9 @@ async fn a_switch_of_scaler_either_way_ends_no_job() {
     team.api.wait("keda.sh/v1alpha1/ScaledObject", &team.namespace, "web", |_| true).await;
     team.until("the Deployment's agent and the busy one", |state| state.agents.len() == 2 && state.idle() == 1).await;
     team.end_jobs();
-    team.api.wait(TARGET, &team.namespace, "web", |target| target["metadata"]["finalizers"].is_null()).await;
+    team.api
+        .wait(TARGET, &team.namespace, "web", |target| target["metadata"]["annotations"]["paddock/pools"].is_null())
+        .await;
 
     team.queue(1, &[], LONG);
     team.until("the Deployment's agent to work", |state| state.running() == 1).await;

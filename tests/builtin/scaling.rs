@@ -36,10 +36,7 @@ async fn only_our_image_is_kept_from_the_token_and_others_run_unchanged() {
     assert!(!json!([pod["containers"], pod["volumes"]]).to_string().contains("\"token\""), "{pod}");
 
     team.edit("web", json!({"agentImage": "example.com/by-microsofts-instructions"})).await;
-    team.until("a new agent", |state| {
-        state.idle() == 1 && !state.agents.contains_key(&1) | !state.agents.contains_key(&2)
-    })
-    .await;
+    team.until("a new agent", |state| state.agents.get(&3).is_some_and(|agent| agent.listening)).await;
     let pods = team.pods().await;
     let pod = pods.iter().map(|pod| &pod["spec"]).find(|spec| spec["initContainers"].is_null()).unwrap();
     let agent = &pod["containers"][0];
