@@ -89,10 +89,63 @@ spec:
                     description: "Requests describes the minimum amount of compute resources required. If Requests is omitted for a container, it defaults to Limits if that is explicitly specified, otherwise to an implementation-defined value. Requests cannot exceed Limits. More info: https://kubernetes.io/docs/concepts/configuration/manage-resources-containers/"
                     type: object
                 type: object
+              builtin:
+                description: Settings of the Builtin scaler.
+                nullable: true
+                properties:
+                  apiVersion:
+                    description: "The version of Azure DevOps' REST API, in quotes. Server 2019 needs \"5.0\". Default: \"6.0\"."
+                    nullable: true
+                    pattern: "^[0-9]+\\.[0-9]+(-preview(\\.[0-9]+)?)?$"
+                    type: string
+                  burst:
+                    description: "How many agents start at once before any is seen to get a job. Default: 10."
+                    format: int32
+                    maximum: 10000.0
+                    minimum: 1.0
+                    nullable: true
+                    type: integer
+                  idleTimeoutSeconds:
+                    description: "How long agents that no job needs are kept. Default: 30."
+                    format: int32
+                    maximum: 86400.0
+                    minimum: 0.0
+                    nullable: true
+                    type: integer
+                  isolateToken:
+                    description: |-
+                      Registers the agent in an init container, so that jobs cannot read the token. It needs paddock's agent
+                      image, or one built on it. Default: true for paddock's own image.
+                    nullable: true
+                    type: boolean
+                  pollIntervalSeconds:
+                    description: "How often the pool's queue is read. It grows by itself under throttling. Default: 2."
+                    format: int32
+                    maximum: 3600.0
+                    minimum: 1.0
+                    nullable: true
+                    type: integer
+                  startTimeoutSeconds:
+                    description: "How long a pod on a node may take to bring its agent online. Default: 600."
+                    format: int32
+                    maximum: 86400.0
+                    minimum: 1.0
+                    nullable: true
+                    type: integer
+                type: object
               caCertRef:
                 description: A Secret whose keys are PEM files of certificate authorities that agents trust beside the image's.
                 nullable: true
                 type: string
+              capabilities:
+                additionalProperties:
+                  nullable: true
+                  x-kubernetes-int-or-string: true
+                description: |-
+                  What jobs may demand of these agents, by name, up to 100. Each becomes a variable of the agent, which
+                  publishes it. The Builtin scaler starts agents only for jobs whose demands are met.
+                maxProperties: 100
+                type: object
               config:
                 description: The Azure DevOps organization and pool.
                 nullable: true
@@ -261,7 +314,7 @@ spec:
                 nullable: true
                 type: integer
               minReplicaCount:
-                description: "The fewest agents to keep. Default: 0."
+                description: "The fewest agents to keep; under the Builtin scaler, the idle ones to keep beside the busy. Default: 0."
                 format: int32
                 minimum: 0.0
                 nullable: true
@@ -303,6 +356,16 @@ spec:
                   It opens nothing: the admin lists the proxy in platformEgress.
                 nullable: true
                 type: string
+              scaler:
+                description: |-
+                  Builtin starts a fresh pod for each job and never stops a busy one. Keda runs a Deployment that KEDA
+                  scales. Default: Keda.
+                enum:
+                - Keda
+                - Builtin
+                - null
+                nullable: true
+                type: string
               tokenRef:
                 description: |-
                   The Secret whose key AZP_TOKEN holds a personal access token with the scope Agent Pools (read and
@@ -320,6 +383,8 @@ spec:
             x-kubernetes-validations:
             - message: minReplicaCount must not be above maxReplicaCount, which is 100 if unset
               rule: "!has(self.minReplicaCount) || self.minReplicaCount <= (has(self.maxReplicaCount) ? self.maxReplicaCount : 100)"
+            - message: the Builtin scaler needs config.url and config.poolName
+              rule: "!has(self.scaler) || self.scaler != 'Builtin' || has(self.config)"
           status:
             description: What paddock last made of the spec.
             nullable: true
@@ -328,6 +393,16 @@ spec:
                 description: The agent pods.
                 nullable: true
                 properties:
+                  busy:
+                    description: How many have a job. Builtin scaler only.
+                    format: int32
+                    nullable: true
+                    type: integer
+                  idle:
+                    description: How many are online and wait for a job. Builtin scaler only.
+                    format: int32
+                    nullable: true
+                    type: integer
                   ready:
                     default: 0
                     description: How many are ready.
@@ -335,7 +410,7 @@ spec:
                     type: integer
                   total:
                     default: 0
-                    description: How many there should be now.
+                    description: How many there should be now; under the Builtin scaler, those that are starting, idle or busy.
                     format: int32
                     type: integer
                 type: object
@@ -441,6 +516,11 @@ spec:
               observedGeneration:
                 description: The generation that this status describes.
                 format: int64
+                nullable: true
+                type: integer
+              queuedJobs:
+                description: Jobs that wait for an agent and whose demands this target meets. Builtin scaler only.
+                format: int32
                 nullable: true
                 type: integer
             type: object

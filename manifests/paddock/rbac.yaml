@@ -108,7 +108,10 @@ rules:
   resources:
   - pods
   verbs:
+  - get
   - list
+  - watch
+  - create
   - delete
 - apiGroups:
   - ""

@@ -63,6 +63,10 @@ async fn a_thousand_jobs_are_each_done_once_through_rotations_outages_and_kills(
     for target in ["a", "b"] {
         team.edit(target, json!({"minReplicaCount": 0})).await;
     }
+    // Each wait has its own time limit, which a slow machine needs.
+    for done in (0..JOBS).step_by(50) {
+        team.until("progress", |state| state.jobs.iter().filter(|job| job.outcome.is_some()).count() > done).await;
+    }
     team.assert_all_done(JOBS).await;
     assert_eq!(team.kubelet.history().deleted_while_busy, [""; 0]);
     assert!(team.kubelet.history().peaks.values().all(|peak| *peak <= 60));

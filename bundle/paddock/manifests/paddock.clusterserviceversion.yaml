@@ -15,6 +15,9 @@ metadata:
             "additionalSelector": {
               "app": "shop-agent"
             },
+            "capabilities": {
+              "kubectl": ""
+            },
             "config": {
               "poolName": "shop-deployments",
               "url": "https://dev.azure.com/example"
@@ -26,6 +29,7 @@ metadata:
             ],
             "maxReplicaCount": 5,
             "minReplicaCount": 1,
+            "scaler": "Builtin",
             "tokenRef": "shop-token"
           }
         },
@@ -90,11 +94,51 @@ spec:
         path: agentResources
         x-descriptors:
         - urn:alm:descriptor:com.tectonic.ui:resourceRequirements
+      - description: Settings of the Builtin scaler.
+        displayName: Builtin
+        path: builtin
+      - description: "The version of Azure DevOps' REST API, in quotes. Server 2019 needs \"5.0\". Default: \"6.0\"."
+        displayName: Api Version
+        path: builtin.apiVersion
+        x-descriptors:
+        - urn:alm:descriptor:com.tectonic.ui:text
+      - description: "How many agents start at once before any is seen to get a job. Default: 10."
+        displayName: Burst
+        path: builtin.burst
+        x-descriptors:
+        - urn:alm:descriptor:com.tectonic.ui:number
+      - description: "How long agents that no job needs are kept. Default: 30."
+        displayName: Idle Timeout Seconds
+        path: builtin.idleTimeoutSeconds
+        x-descriptors:
+        - urn:alm:descriptor:com.tectonic.ui:number
+      - description: |-
+          Registers the agent in an init container, so that jobs cannot read the token. It needs paddock's agent
+          image, or one built on it. Default: true for paddock's own image.
+        displayName: Isolate Token
+        path: builtin.isolateToken
+        x-descriptors:
+        - urn:alm:descriptor:com.tectonic.ui:booleanSwitch
+      - description: "How often the pool's queue is read. It grows by itself under throttling. Default: 2."
+        displayName: Poll Interval Seconds
+        path: builtin.pollIntervalSeconds
+        x-descriptors:
+        - urn:alm:descriptor:com.tectonic.ui:number
+      - description: "How long a pod on a node may take to bring its agent online. Default: 600."
+        displayName: Start Timeout Seconds
+        path: builtin.startTimeoutSeconds
+        x-descriptors:
+        - urn:alm:descriptor:com.tectonic.ui:number
       - description: A Secret whose keys are PEM files of certificate authorities that agents trust beside the image's.
         displayName: Ca Cert Ref
         path: caCertRef
         x-descriptors:
         - urn:alm:descriptor:com.tectonic.ui:text
+      - description: |-
+          What jobs may demand of these agents, by name, up to 100. Each becomes a variable of the agent, which
+          publishes it. The Builtin scaler starts agents only for jobs whose demands are met.
+        displayName: Capabilities
+        path: capabilities
       - description: The Azure DevOps organization and pool.
         displayName: Config
         path: config
@@ -161,7 +205,7 @@ spec:
         path: maxReplicaCount
         x-descriptors:
         - urn:alm:descriptor:com.tectonic.ui:number
-      - description: "The fewest agents to keep. Default: 0."
+      - description: "The fewest agents to keep; under the Builtin scaler, the idle ones to keep beside the busy. Default: 0."
         displayName: Min Replica Count
         path: minReplicaCount
         x-descriptors:
@@ -185,6 +229,14 @@ spec:
         x-descriptors:
         - urn:alm:descriptor:com.tectonic.ui:text
       - description: |-
+          Builtin starts a fresh pod for each job and never stops a busy one. Keda runs a Deployment that KEDA
+          scales. Default: Keda.
+        displayName: Scaler
+        path: scaler
+        x-descriptors:
+        - urn:alm:descriptor:com.tectonic.ui:select:Keda
+        - urn:alm:descriptor:com.tectonic.ui:select:Builtin
+      - description: |-
           The Secret whose key AZP_TOKEN holds a personal access token with the scope Agent Pools (read and
           manage). If it is missing, paddock creates it empty and starts no agent until it is filled in.
         displayName: Token Ref
@@ -198,10 +250,16 @@ spec:
       - description: The agent pods.
         displayName: Agents
         path: agents
+      - description: How many have a job. Builtin scaler only.
+        displayName: Busy
+        path: agents.busy
+      - description: How many are online and wait for a job. Builtin scaler only.
+        displayName: Idle
+        path: agents.idle
       - description: How many are ready.
         displayName: Ready
         path: agents.ready
-      - description: How many there should be now.
+      - description: How many there should be now; under the Builtin scaler, those that are starting, idle or busy.
         displayName: Total
         path: agents.total
       - description: Ready is true when every object is in place, every entry is accepted and there is a token.
@@ -224,6 +282,9 @@ spec:
       - description: The generation that this status describes.
         displayName: Observed Generation
         path: observedGeneration
+      - description: Jobs that wait for an agent and whose demands this target meets. Builtin scaler only.
+        displayName: Queued Jobs
+        path: queuedJobs
       version: v1alpha1
     - description: Keeps a number of pods running one image and command.
       displayName: MyApp
@@ -475,7 +536,10 @@ spec:
           resources:
           - pods
           verbs:
+          - get
           - list
+          - watch
+          - create
           - delete
         - apiGroups:
           - ""

@@ -9,8 +9,11 @@ spec:
   tokenRef: shop-token
   additionalSelector:
     app: shop-agent
+  scaler: Builtin
   minReplicaCount: 1
   maxReplicaCount: 5
+  capabilities:
+    kubectl: ""
   ip:
     - 10.20.0.11
     - 10.20.8.0/24

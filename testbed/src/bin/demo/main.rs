@@ -1,9 +1,10 @@
 //! `make demo`: paddock at work on a local control plane.
 
+mod jobs;
 mod stage;
 
 use serde_json::json;
-use stage::Stage;
+use stage::{Stage, TOKEN};
 use testbed::condition;
 
 const TARGET: &str = "cnad.gofound.nl/v1alpha1/CDTarget";
@@ -13,13 +14,15 @@ const POLICY: &str = "networking.k8s.io/v1/NetworkPolicy";
 async fn main() {
     let stage = Stage::set().await;
     egress(&stage).await;
+    jobs::show(&stage).await;
     bundle(&stage);
 }
 
 async fn egress(stage: &Stage) {
     stage.say("A team applies a CDTarget.");
-    stage.run("kubectl create secret generic shop-token --from-literal AZP_TOKEN=demo-token", 0);
-    stage.run("kubectl apply -f manifests/paddock/samples/cdtarget.yaml", 0);
+    stage.run(&format!("kubectl create secret generic shop-token --from-literal AZP_TOKEN={TOKEN}"), 0);
+    let to_stand_in = format!("sed 's,https://dev.azure.com/example,{},'", stage.azure.url());
+    stage.run(&format!("{to_stand_in} manifests/paddock/samples/cdtarget.yaml | kubectl apply -f -"), 0);
     stage.api.wait(TARGET, "default", "shop", |target| condition(target, "AgentsAvailable")["status"] == "True").await;
     stage.run("kubectl get cdtargets", 0);
 

@@ -2,10 +2,17 @@
 
 use std::process::Command;
 
+use serde_json::json;
+use testbed::azure::Azure;
 use testbed::kubelet::Kubelet;
 use testbed::{Api, ControlPlane, Operator, USUAL_CONTROLLERS, built, manifests, program, repository};
 
+/// As in the sample.
+pub const POOL: &str = "shop-deployments";
+pub const TOKEN: &str = "demo-token";
+
 pub struct Stage {
+    pub azure: Azure,
     pub api: Api,
     _operator: Operator,
     _kubelet: Kubelet,
@@ -15,15 +22,20 @@ pub struct Stage {
 impl Stage {
     pub async fn set() -> Self {
         println!("# Starting etcd and kube-apiserver on loopback, and paddock as its own service account.");
-        println!("# There are no nodes: a stand-in plays the kubelet, and nothing enforces the policies.");
+        println!("# Stand-ins play the kubelet and Azure DevOps, and nothing enforces the policies.");
         let plane = ControlPlane::start().await;
         let api = plane.admin();
         api.apply_all(&manifests(&[])).await;
         plane.start_controller_manager(USUAL_CONTROLLERS);
+        let azure = Azure::start().await.expect("a free port");
+        azure.state().add_pool(POOL, TOKEN);
+        let metadata = json!({"namespace": "paddock-system", "name": "cdtarget-ports"});
+        let data = json!({"ports": "443, 22, 5986", "serverURLs": azure.url()});
+        api.apply(&json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": data})).await;
         let kubeconfig = plane.account_kubeconfig("paddock-system", "paddock").await;
         let _operator = Operator::start(&kubeconfig, &["--namespace=paddock-system"], &[]).await;
-        let _kubelet = Kubelet::in_namespace(plane.kube_client().await, "default");
-        Self { api, _operator, _kubelet, plane }
+        let _kubelet = Kubelet::with_agents(plane.kube_client().await, Some("default"), &azure);
+        Self { azure, api, _operator, _kubelet, plane }
     }
 
     pub fn say(&self, text: &str) {
