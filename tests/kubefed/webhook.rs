@@ -102,6 +102,17 @@ impl Host {
         .await;
     }
 
+    /// Posts what is no AdmissionReview, trusting only the newest authority in `secret`.
+    async fn knock(&self, secret: &Value) -> reqwest::Result<u16> {
+        let authorities = BASE64_STANDARD.decode(secret["data"]["ca.crt"].as_str().unwrap()).unwrap();
+        let newest = reqwest::Certificate::from_pem_bundle(&authorities)?.into_iter().take(1);
+        let name = format!("{NAME}.{SYSTEM}.svc");
+        let client = reqwest::Client::builder().tls_certs_only(newest).no_proxy();
+        let client = client.resolve(&name, ([127, 0, 0, 1], self.port).into()).build()?;
+        let url = format!("https://{name}:{}/validate-kubefedconfig", self.port);
+        Ok(client.post(url).json(&json!({})).send().await?.status().as_u16())
+    }
+
     async fn dry_run(&self, kind: &str, spec: Value) -> Result<Value, String> {
         let (path, object) = (format!("{}?dryRun=All", Api::path(kind, SYSTEM, "")), object(kind, "trial", spec));
         self.api
@@ -238,7 +249,9 @@ async fn one_trusted_webhook_is_installed_mended_and_removed() {
         api.wait(kind, "", name, |it| it["webhooks"][0]["clientConfig"]["caBundle"] == second["data"]["ca.crt"]).await;
     }
     host.answers().await;
+    assert!(host.knock(&second).await.is_err());
     host.mount().await;
+    assert_eq!(host.knock(&second).await.unwrap(), 400);
     api.patch("v1/Secret", SYSTEM, SECRET, json!({"data": {"tls.key": ""}})).await;
     let third = api.wait("v1/Secret", SYSTEM, SECRET, |it| it["data"]["tls.key"] != "").await;
     api.wait(MUTATING.0, "", MUTATING.1, |it| it["webhooks"][0]["clientConfig"]["caBundle"] == third["data"]["ca.crt"])

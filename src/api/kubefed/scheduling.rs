@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
 use kube::CustomResource;
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
 
 /// Spreads the replicas of the FederatedDeployment or FederatedReplicaSet of the same name over the ready clusters.
 #[derive(CustomResource, Clone, Debug, Default, Deserialize, Serialize, JsonSchema)]
@@ -79,13 +79,18 @@ pub struct ClusterPreference {
     #[schemars(with = "i64", range(min = 0))]
     pub min_replicas: u32,
     /// The most replicas that the cluster gets. No limit by default.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(default, skip_serializing_if = "Option::is_none", deserialize_with = "limit")]
     #[schemars(with = "Option<i64>", range(min = 0))]
     pub max_replicas: Option<u32>,
     /// The cluster's part of the remaining replicas, relative to the others' weights. 0 by default.
     #[serde(default)]
     #[schemars(with = "i64", range(min = 0))]
     pub weight: u64,
+}
+
+/// The field has 64 bits, and a maximum that no total can reach is none.
+fn limit<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<u32>, D::Error> {
+    Ok(Option::<u64>::deserialize(deserializer)?.and_then(|maximum| maximum.try_into().ok()))
 }
 
 #[derive(Clone, Debug, Default, Deserialize, Serialize, JsonSchema)]

@@ -189,7 +189,7 @@ mod tests {
 
     #[test]
     fn the_largest_numbers_do_not_overflow() {
-        let heavy = json!({"*": {"weight": i64::MAX}});
+        let heavy = json!({"*": {"weight": i64::MAX, "maxReplicas": i64::MAX}});
         assert_eq!(written(2_147_483_646, heavy, true, &[IDLE; 3]), [715_827_882; 3]);
     }
 
