@@ -227,6 +227,7 @@ spec:
 END
   # After a failure, no operator may be left to take its finalizer off.
   at_exit "kubectl -n $1 patch cdtarget e2e --type merge -p '{\"metadata\": {\"finalizers\": null}}' 2>/dev/null"
+  at_exit kubectl -n "$1" delete cdtarget e2e --wait=false '2>/dev/null'
 }
 
 # remove_target NAMESPACE: the operator must still run.

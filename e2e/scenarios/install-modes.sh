@@ -18,6 +18,8 @@ try_mode() {
   for name in $3; do target_ready "$prefix-$name"; done
   for name in $4; do
     expect "the CDTarget in $prefix-$name is left alone" prints "" field "$prefix-$name" cdtarget/e2e .status
+    # OLM grants the operator's rights in its own namespace too, watched or not.
+    [[ $name != system ]] || continue
     expect "the operator may not read Secrets in $prefix-$name" prints no can get secrets -n "$prefix-$name"
   done
   expect "the admin's policy is in the operator's namespace" kubectl -n "$system" get configmap cdtarget-ports
