@@ -6,6 +6,8 @@ mod api;
 mod azure;
 pub mod cli;
 mod controllers;
+#[cfg(any(test, fuzzing))]
+pub mod fuzz;
 mod install;
 mod olm;
 mod runtime;

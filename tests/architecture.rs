@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 use testbed::repository;
 
 /// Each top-level module, with the others that it may use.
-const MAY_IMPORT: [(&str, &str); 9] = [
+const MAY_IMPORT: [(&str, &str); 10] = [
+    ("fuzz", "olm controllers azure api yaml"),
     ("cli", "install olm controllers runtime azure api yaml tls"),
     ("install", "controllers runtime api yaml"),
     ("olm", "api yaml tls"),

@@ -18,7 +18,7 @@ mod placement;
 mod resources;
 mod scheduling;
 mod service_status;
-mod sync;
+pub mod sync;
 mod types;
 mod webhook;
 

@@ -6,7 +6,7 @@
 //! ```
 
 mod act;
-mod overrides;
+pub mod overrides;
 mod plan;
 mod progress;
 mod reconcile;
