@@ -82,10 +82,10 @@ impl Team {
         self.api.wait(MYAPP, &self.namespace, name, has_reason).await
     }
 
-    /// The operator's writes of this kind to pods, refused ones included.
+    /// The operator's writes of this kind to pods, refused ones included, but not those that a stale version made void.
     fn pod_writes(&self, verb: &str) -> usize {
         let writes = self.tenant.writes();
-        writes.iter().filter(|write| write.resource == "pods" && write.verb == verb).count()
+        writes.iter().filter(|write| write.resource == "pods" && write.verb == verb && write.code != 409).count()
     }
 
     async fn warnings(&self, name: &str, reason: &str) -> usize {

@@ -31,8 +31,8 @@ async fn check(url: &str, pool_name: &str, token: &str) {
     let agent = client.agents(pool).await.unwrap().into_iter().find(|agent| agent.name == name).unwrap();
     assert!(agent.is_enabled() && !agent.is_online() && !agent.is_busy());
     assert!(!client.disable(pool, &agent).await.unwrap().unwrap().is_enabled());
-    for _ in 0..2 {
-        assert_eq!(client.remove(pool, &agent).await, Ok(Removal::Gone));
+    for outcome in [Removal::Removed, Removal::Absent] {
+        assert_eq!(client.remove(pool, &agent).await, Ok(outcome));
     }
     assert!(client.disable(pool, &agent).await.unwrap().is_none());
 }

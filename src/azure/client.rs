@@ -66,7 +66,9 @@ pub type Observer = Arc<dyn Fn(&'static str, &'static str) + Send + Sync>;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Removal {
-    Gone,
+    Removed,
+    /// It was not found, as also happens when the token has lost sight of the pool.
+    Absent,
     Busy,
 }
 
@@ -153,11 +155,9 @@ impl Client {
 
     pub async fn remove(&self, pool: PoolId, agent: &Agent) -> Result<Removal, Error> {
         match self.send(Call::write("remove_agent", Method::DELETE, agent_path(pool, agent), None)).await {
-            Ok(_) => Ok(Removal::Gone),
-            Err(error) if error.is_not_found() => Ok(Removal::Gone),
-            Err(Error::Rejected { type_key, .. }) if type_key == "TaskAgentJobStillRunningException" => {
-                Ok(Removal::Busy)
-            }
+            Ok(_) => Ok(Removal::Removed),
+            Err(error) if error.is_not_found() => Ok(Removal::Absent),
+            Err(Error::Rejected { status: 400 | 409, .. }) => Ok(Removal::Busy),
             Err(error) => Err(error),
         }
     }
@@ -264,7 +264,7 @@ fn judge(status: StatusCode, body: &[u8], token: &Token) -> Result<(), Error> {
         500.. => Error::Unreachable(format!("status {status}")),
         // Only the API's own 404 says that something is gone; a proxy's page says nothing of the kind.
         404 if is_page => Error::Unreachable(format!("status {status}; check config.url")),
-        status => Error::Rejected { status, type_key: fault.type_key.unwrap_or_default(), message },
+        status => Error::Rejected { status, message },
     })
 }
 

@@ -13,7 +13,7 @@ pub enum Error {
     #[error("Azure DevOps did not answer: {0}")]
     Unreachable(String),
     #[error("Azure DevOps answered {status}: {message}")]
-    Rejected { status: u16, type_key: String, message: String },
+    Rejected { status: u16, message: String },
     #[error("{0}")]
     InvalidRoute(String),
 }

@@ -103,10 +103,8 @@ impl Agent {
 }
 
 #[derive(Default, Deserialize)]
-#[serde(rename_all = "camelCase")]
 pub(super) struct Fault {
     pub message: Option<String>,
-    pub type_key: Option<String>,
 }
 
 fn or_default<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(from: D) -> Result<T, D::Error> {

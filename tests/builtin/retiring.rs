@@ -2,6 +2,7 @@
 
 use serde_json::json;
 use testbed::azure::{Fault, Outcome, Scope};
+use testbed::eventually;
 
 use super::{LONG, SHORT, TARGET, TOKEN, Team};
 
@@ -84,6 +85,14 @@ async fn a_new_token_replaces_idle_agents_and_lets_a_busy_one_finish() {
 async fn evicted_agents_get_no_new_job_and_a_busy_one_finishes() {
     let team = Team::at_work().await;
     let evicted = team.pod_names().await;
+    // No poll is due in time, so only the watch on pods can bring the news.
+    let polls = team.requests("jobrequests");
+    team.edit("web", json!({"builtin": {"pollIntervalSeconds": 3600}})).await;
+    team.wait_for_status("web", |status| status["observedGeneration"] == 2).await;
+    team.until("the last poll", |state| {
+        state.requests.iter().filter(|it| it.path.contains("jobrequests")).count() > polls
+    })
+    .await;
     for name in &evicted {
         team.api.delete("v1/Pod", &team.namespace, name).await;
     }
@@ -92,7 +101,7 @@ async fn evicted_agents_get_no_new_job_and_a_busy_one_finishes() {
     })
     .await;
     assert_eq!(team.azure.state().running(), 1);
-    team.edit("web", json!({"minReplicaCount": 0})).await;
+    team.edit("web", json!({"minReplicaCount": 0, "builtin": {"pollIntervalSeconds": 1}})).await;
     team.end_jobs();
     team.assert_all_done(1).await;
 }
@@ -110,6 +119,32 @@ async fn a_deleted_target_keeps_its_fence_until_the_job_ends_and_then_leaves_not
     team.assert_all_done(1).await;
     team.assert_no_busy_pod_was_deleted();
     assert!(team.azure.state().agents.is_empty() && !team.operator.metrics().await.contains("name=\"web\""));
+}
+
+#[tokio::test]
+async fn a_deleted_namespace_goes_when_its_job_ends_and_leaves_the_pool_empty() {
+    let team = Team::at_work().await;
+    // As in a cluster-wide install. A RoleBinding would go with the namespace.
+    let binding = json!({
+        "apiVersion": "rbac.authorization.k8s.io/v1", "kind": "ClusterRoleBinding", "metadata": {"name": team.namespace},
+        "roleRef": {"apiGroup": "rbac.authorization.k8s.io", "kind": "ClusterRole", "name": "paddock"},
+        "subjects": [{"kind": "ServiceAccount", "name": "paddock", "namespace": team.tenant.system}],
+    });
+    team.api.create(&binding).await;
+    team.api.delete("v1/Namespace", "", &team.namespace).await;
+    team.until("the idle agent to go", |state| state.idle() == 0).await;
+    team.end_jobs();
+    team.assert_all_done(1).await;
+    eventually("the namespace to go", async || {
+        // Left alone, Kubernetes looks again only after half of the pods' grace period.
+        let nudge = json!({"metadata": {"labels": {"nudge": fastrand::u32(..).to_string()}}});
+        team.api
+            .try_patch("v1/Namespace", "", &team.namespace, &nudge)
+            .await
+            .map_or(Ok(()), |it| Err(it["status"].to_string()))
+    })
+    .await;
+    assert!(team.azure.state().agents.is_empty());
 }
 
 #[tokio::test]

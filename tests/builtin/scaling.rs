@@ -163,3 +163,35 @@ async fn no_agent_starts_while_someone_else_holds_the_name_of_its_fence() {
     team.api.delete(TARGET, &team.namespace, "web").await;
     team.api.wait_gone(TARGET, &team.namespace, "web").await;
 }
+
+#[tokio::test]
+async fn a_target_whose_pods_cannot_start_does_not_sit_on_a_neighbours_jobs() {
+    let team = Team::with_target(json!({"agentImage": "missing", "builtin": {"startTimeoutSeconds": 1}})).await;
+    team.queue(2, &[], SHORT);
+    team.wait_for_reason("web", "AgentsAvailable", "PodsCannotStart").await;
+    team.add_target("other", json!({})).await;
+    team.assert_all_done(2).await;
+}
+
+#[tokio::test]
+async fn a_misspelt_field_in_the_pod_template_is_reported() {
+    let team = Team::new().await;
+    team.add_target("web", json!({"minReplicaCount": 1, "podTemplate": {"spec": {"nodeSelecter": {"a": "b"}}}})).await;
+    assert!(team.wait_for_reason("web", "AgentsAvailable", "PodsRefused").await.contains("nodeSelecter"));
+}
+
+#[tokio::test]
+async fn capabilities_may_be_typed_bare_or_as_numbers() {
+    let team = Team::new().await;
+    let text = format!(
+        "{{apiVersion: cnad.gofound.nl/v1alpha1, kind: CDTarget, metadata: {{name: web, namespace: {}}}, spec: {{\
+         scaler: Builtin, tokenRef: token, additionalSelector: {{app: web}}, config: {{url: '{}', poolName: ' {POOL} '}}, \
+         builtin: , capabilities: {{docker: , java: 17}}}}}}",
+        team.namespace,
+        team.azure.url()
+    );
+    team.api.create(&testbed::parse_yaml(&text)[0]).await;
+    team.wait_for_placeholders(1).await;
+    team.queue(1, &["docker", "java -equals 17"], SHORT);
+    team.assert_all_done(1).await;
+}

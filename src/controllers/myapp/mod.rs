@@ -156,7 +156,7 @@ impl MyApps {
             set.note_success();
         }
         // Removals come first, so that the surge holds at every instant.
-        if set.delete(&next.remove, Exit::Graceful).await? {
+        if set.delete(&next.remove, Exit::GracefulIfUnchanged).await? {
             set.create(&spec.pod(&app.meta), &format!("{}-", key.name), next.create).await?;
         }
 

@@ -13,6 +13,7 @@ use std::time::{Duration, Instant};
 
 use futures::StreamExt;
 use futures::future::join_all;
+use http::Method;
 use k8s_openapi::jiff::Timestamp;
 use serde_json::{Value, json};
 
@@ -49,10 +50,12 @@ pub struct PodSet {
 pub enum Exit {
     /// With its own grace period.
     Graceful,
+    /// The same, but only if it is still as we saw it: one that we took for unready may be serving by now.
+    GracefulIfUnchanged,
     /// At once, because it is known to have nothing to finish.
     Prompt,
     /// At once, but only if it is still as we saw it.
-    IfUnchanged,
+    PromptIfUnchanged,
 }
 
 impl PodSet {
@@ -177,7 +180,11 @@ impl PodSet {
         (pod["apiVersion"], pod["kind"]) = ("v1".into(), "Pod".into());
         (pod["metadata"]["namespace"], pod["metadata"]["name"]) = (self.namespace.as_str().into(), name.into());
         pod["metadata"]["annotations"][REVISION] = self.revision.as_str().into();
-        let created = match self.client.create(&Kind::POD, &pod).await {
+        // Strict, so that a misspelt field from a user is reported and not dropped.
+        let path =
+            format!("{}?fieldManager=paddock&fieldValidation=Strict", Kind::POD.collection_path(&self.namespace));
+        let action = format!("create Pod {}/{name}", self.namespace);
+        let created = match self.client.call(Method::POST, &action, path, Some(("application/json", &pod))).await {
             // An earlier try got through after all, or the name is taken and the next pass picks another.
             Err(error) if error.is_conflict() => match self.client.get(&Kind::POD, &Key::of(&pod)).await? {
                 Some(found) if found["metadata"]["ownerReferences"] == pod["metadata"]["ownerReferences"] => found,
@@ -192,14 +199,14 @@ impl PodSet {
     }
 
     async fn delete_one(&self, pod: &Pod, exit: Exit) -> Result<(), ApiError> {
-        // A grace period of zero would drop the object while its containers still run.
-        let options = match exit {
-            Exit::Graceful => json!({"preconditions": {"uid": pod.uid}}),
-            Exit::Prompt => json!({"preconditions": {"uid": pod.uid}, "gracePeriodSeconds": 1}),
-            Exit::IfUnchanged => json!({
-                "preconditions": {"uid": pod.uid, "resourceVersion": pod.resource_version}, "gracePeriodSeconds": 1,
-            }),
-        };
+        let mut options = json!({"preconditions": {"uid": pod.uid}});
+        if matches!(exit, Exit::GracefulIfUnchanged | Exit::PromptIfUnchanged) {
+            options["preconditions"]["resourceVersion"] = json!(pod.resource_version);
+        }
+        if matches!(exit, Exit::Prompt | Exit::PromptIfUnchanged) {
+            // Zero would drop the object while its containers still run.
+            options["gracePeriodSeconds"] = json!(1);
+        }
         self.client.delete_with(&Kind::POD, &Key::new(&self.namespace, &pod.name), &options).await?;
         tracing::debug!("deleted Pod {}/{}", self.namespace, pod.name);
         Ok(())

@@ -140,7 +140,7 @@ impl Scaler {
                 Duty::Hold => Goal::Hold,
                 Duty::Serve { .. } | Duty::Leave => Goal::Leave { deleting: meta.deleted.is_some() },
             };
-            let predecessors = goal.service().and_then(|service| service.predecessors.clone());
+            let predecessors = goal.predecessors().cloned();
             let orders = Orders {
                 access: access_to(pool, named.as_ref().map(|named| &named.0), &access),
                 goal,

@@ -16,6 +16,8 @@ pub struct Offer {
     pub warm: usize,
     /// How many more it may start.
     pub room: usize,
+    /// Its pods have long waited for a node or an image, so it gets only the jobs that nobody else can take.
+    pub is_stuck: bool,
 }
 
 /// How many of `waiting` fall to each offer. Agents that exist are used up before any is started.
@@ -34,8 +36,8 @@ pub fn divide(waiting: &[&Job], offers: &[&Offer]) -> Vec<usize> {
         [|offer| offer.spare.saturating_sub(offer.warm), |offer| offer.spare, |offer| offer.spare + offer.room];
     let mut shares = vec![0; offers.len()];
     for (able, mut left) in groups {
-        for capacity in tiers {
-            for &index in &able {
+        for (is_stuck, capacity) in [false, true].into_iter().flat_map(|is_stuck| tiers.map(|tier| (is_stuck, tier))) {
+            for &index in able.iter().filter(|&&index| offers[index].is_stuck == is_stuck) {
                 let taken = left.min(capacity(offers[index]).saturating_sub(shares[index]));
                 shares[index] += taken;
                 left -= taken;
@@ -63,7 +65,7 @@ mod tests {
 
     fn offer(capabilities: &[&str], spare: usize, room: usize) -> Offer {
         let capabilities = capabilities.iter().map(|name| (name.to_string(), String::new())).collect();
-        Offer { capabilities, spare, warm: 0, room }
+        Offer { capabilities, spare, room, ..Offer::default() }
     }
 
     fn shares(demands: &[&[&str]], offers: &[Offer]) -> Vec<usize> {
@@ -75,6 +77,11 @@ mod tests {
     #[test]
     fn a_job_goes_to_an_agent_that_exists_before_one_is_started() {
         assert_eq!(shares(&[&[]], &[offer(&[], 0, 5), offer(&[], 1, 5)]), [0, 1]);
+    }
+
+    #[test]
+    fn a_stuck_target_keeps_only_the_jobs_that_nobody_else_can_take() {
+        assert_eq!(shares(&[&[], &[]], &[Offer { is_stuck: true, ..offer(&[], 2, 5) }, offer(&[], 0, 1)]), [1, 1]);
     }
 
     #[test]

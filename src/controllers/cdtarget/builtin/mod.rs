@@ -17,6 +17,7 @@ mod metrics;
 mod orders;
 pub mod pod;
 mod pool;
+mod registrations;
 mod retire;
 mod roster;
 mod sizing;
@@ -27,7 +28,9 @@ use std::collections::HashMap;
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
+use k8s_openapi::jiff::Timestamp;
 use parking_lot::Mutex;
+use tokio::sync::broadcast;
 
 use self::command::Crew;
 pub use self::command::{Duty, Standing};
@@ -36,7 +39,7 @@ use self::pool::Pools;
 use super::NAME;
 use super::observe::Resource;
 use crate::runtime::podset::Pod;
-use crate::runtime::{Cache, Cached, Context, Key, Kind, MANAGED_LABEL, Queue};
+use crate::runtime::{Cache, Cached, Change, Context, Key, Kind, MANAGED_LABEL, Queue};
 
 /// After a start, targets get this long to say what they have before any of them adds to it.
 const SETTLING: Duration = Duration::from_millis(900);
@@ -53,6 +56,9 @@ struct Shared {
     queue: Queue,
     /// Indexed by their target's UID.
     pods: Cache<Pod>,
+    /// The UIDs of targets that have a running pod on its way out. Its agent is disabled at once, however long the
+    /// poll interval is.
+    evictions: broadcast::Sender<String>,
     pools: Pools,
     series: Series,
     first_round: OnceLock<Instant>,
@@ -63,6 +69,14 @@ impl Scaler {
         let watch = context.watch(Kind::POD).labels(format!("{MANAGED_LABEL}={NAME}"));
         let by_owner = |pod: &Cached<Pod>| pod.meta.controller.iter().map(|owner| owner.uid.clone()).collect();
         let pods = Cache::start_indexed(watch, |pod| Pod::read(pod, "agent"), by_owner);
+        let evictions = broadcast::Sender::new(64);
+        let announce = evictions.clone();
+        pods.on_change(move |change| {
+            if let Some(target) = evicted(change) {
+                // Nobody may be listening.
+                let _ = announce.send(target);
+            }
+        });
         let series = Series::register(&context.metrics);
         let (context, queue, pools) = (context.clone(), queue.clone(), Pools::new(series.observer()));
         let shared = Arc::new(Shared {
@@ -70,6 +84,7 @@ impl Scaler {
             targets: targets.clone(),
             queue,
             pods,
+            evictions,
             pools,
             series,
             first_round: OnceLock::new(),
@@ -86,6 +101,15 @@ impl Scaler {
         self.crews.lock().remove(target);
         self.shared.series.forget(target);
     }
+}
+
+/// The target of a running pod that was just deleted with a real grace period, unlike those that we retire.
+fn evicted(change: &Change<Pod>) -> Option<String> {
+    let (old, new) = (change.old.as_ref()?, change.new.as_ref()?);
+    let has_time = new.view.gone_by?.duration_since(Timestamp::now()).as_secs() > 2;
+    (has_time && new.view.has_started() && !old.view.is_terminating())
+        .then(|| new.meta.controller.clone())?
+        .map(|owner| owner.uid)
 }
 
 impl Shared {

@@ -88,6 +88,10 @@ pub enum Departure {
 }
 
 impl Goal {
+    pub fn predecessors(&self) -> Option<&Vec<String>> {
+        self.service()?.predecessors.as_ref()
+    }
+
     pub fn service(&self) -> Option<&Service> {
         match self {
             Self::Serve(service) => Some(service),

@@ -116,8 +116,11 @@ impl Pools {
 
 impl Feed {
     /// When to poll next. It is the same instant for all who ask with one interval, so they share the reply.
-    pub fn next_round(&self, interval: Duration) -> Instant {
-        let (now, doublings) = (Instant::now(), self.failures.load(Ordering::Relaxed).saturating_sub(1));
+    /// A token that can only read fails no poll, so the caller says when it `is_rejected`.
+    pub fn next_round(&self, interval: Duration, is_rejected: bool) -> Instant {
+        let doublings =
+            if is_rejected { MOST_DOUBLINGS } else { self.failures.load(Ordering::Relaxed).saturating_sub(1) };
+        let now = Instant::now();
         let interval = self.pace.stretch(interval).max(interval * (1 << doublings.min(MOST_DOUBLINGS)));
         let rounds = (now + self.pace.pause(now) - self.epoch).as_millis() / interval.as_millis().max(1);
         self.epoch + interval * u32::try_from(rounds + 1).unwrap_or(u32::MAX)

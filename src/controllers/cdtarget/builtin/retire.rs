@@ -40,7 +40,7 @@ impl Retirer<'_> {
             all_idle &= self.stop_jobs(agent).await?;
         }
         for agent in agents {
-            all_idle = all_idle && self.client.remove(self.pool, agent).await? == Removal::Gone;
+            all_idle = all_idle && self.client.remove(self.pool, agent).await? != Removal::Busy;
         }
         Ok(all_idle)
     }
@@ -48,13 +48,14 @@ impl Retirer<'_> {
     /// The pod that may now be deleted, if any.
     async fn unregister<'a>(&self, retirement: &Retirement<'a>) -> Result<Option<(&'a Pod, Exit)>, Error> {
         Ok(match *retirement {
-            Retirement::Listening(agent, pod) => {
-                let is_gone =
-                    self.stop_jobs(agent).await? && self.client.remove(self.pool, agent).await? == Removal::Gone;
-                is_gone.then_some((pod, Exit::Prompt))
-            }
+            Retirement::Listening(agent, _) if !self.stop_jobs(agent).await? => None,
+            Retirement::Listening(agent, pod) => match self.client.remove(self.pool, agent).await? {
+                Removal::Removed => Some((pod, Exit::Prompt)),
+                Removal::Absent => Some((pod, Exit::Graceful)),
+                Removal::Busy => None,
+            },
             Retirement::Dead(agent) => self.client.remove(self.pool, agent).await.map(|_| None)?,
-            Retirement::Unstarted(pod) => Some((pod, Exit::IfUnchanged)),
+            Retirement::Unstarted(pod) => Some((pod, Exit::PromptIfUnchanged)),
             Retirement::Unregistered(pod) => Some((pod, Exit::Graceful)),
         })
     }

@@ -21,6 +21,7 @@ pub struct Look {
     pub spare: usize,
     /// Pods that count towards the maximum.
     pub total: usize,
+    pub is_stuck: bool,
     /// While pods fail, they are tried one at a time, and not at all during a backoff.
     pub most_to_start: Option<usize>,
 }
@@ -54,7 +55,13 @@ impl Sizing {
         let room = service.most.saturating_sub(look.total);
         let room = room.min((service.warm + self.window(look, tuning)).saturating_sub(look.spare));
         let room = room.min(look.most_to_start.unwrap_or(usize::MAX));
-        Offer { capabilities: service.capabilities.clone(), spare: look.spare, warm: service.warm, room }
+        Offer {
+            capabilities: service.capabilities.clone(),
+            spare: look.spare,
+            warm: service.warm,
+            room,
+            is_stuck: look.is_stuck,
+        }
     }
 
     /// `share` is the number of waiting jobs that fell to this target.

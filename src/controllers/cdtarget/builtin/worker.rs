@@ -8,23 +8,22 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use k8s_openapi::jiff::Timestamp;
-use tokio::sync::watch;
+use tokio::sync::{broadcast, watch};
 
 use super::Shared;
 use super::identity::Identity;
 use super::orders::{Access, Counts, Departure, Goal, Orders, Report, Service};
 use super::pool::{Bid, Connection, Feed};
+use super::registrations::{Circumstances, Registrations};
 use super::retire::Retirer;
 use super::roster::{Keep, Memory, Role, Roster};
 use super::sizing::{Look, Sizing};
-use crate::azure::{self, Agent, Capabilities, Job, PoolId};
+use crate::azure::{self, Agent, Capabilities, Job};
 use crate::runtime::podset::{Exit, Pod, PodSet, Setback};
 use crate::runtime::{ApiError, Class, Health, Problem};
 
-/// Registrations are read when something has changed, and this often in any case.
-const RESYNC: Duration = Duration::from_secs(300);
-/// While jobs wait, an agent that we take for idle is checked this often.
-const RECHECK: Duration = Duration::from_secs(10);
+/// After this long, other targets may take over the jobs that a pod which cannot start was meant for.
+const STUCK: Duration = Duration::from_secs(60);
 /// How long a target that leaves a pool tries to reach it, before it lets its pods stop by themselves.
 const PATIENCE: Duration = Duration::from_secs(30);
 
@@ -42,15 +41,6 @@ pub struct Worker {
     placeholder: Option<Capabilities>,
     failing_since: Option<Instant>,
     report: Report,
-}
-
-/// The pool's agents that concern this target.
-struct Registrations {
-    ours: Arc<[Agent]>,
-    predecessors: Vec<Agent>,
-    read: Instant,
-    /// The pods, and the jobs that they had, when the list was read.
-    circumstances: Vec<(String, bool, bool)>,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -91,6 +81,7 @@ impl Worker {
         let mut due = Instant::now();
         let mut orders = self.orders.borrow_and_update().clone();
         loop {
+            let mut evictions = self.shared.evictions.subscribe();
             let feed = self.connect(&orders);
             if self.shared.pods.health(&self.identity.target.namespace) == Health::Live {
                 let outcome = match &feed {
@@ -100,8 +91,7 @@ impl Worker {
                 };
                 self.conclude(&orders, matches!(feed, Ok(None)), outcome).await;
             }
-            let interval = orders.tuning.poll_interval;
-            due = feed.ok().flatten().map_or_else(|| Instant::now() + interval, |feed| feed.next_round(interval));
+            due = self.next_round(&orders, feed.ok().flatten().as_deref());
             tokio::select! {
                 biased;
                 Ok(()) = self.orders.changed() => {
@@ -110,8 +100,16 @@ impl Worker {
                     self.reports.send_modify(|report| report.iter_mut().for_each(|report| report.departure = None));
                 }
                 () = tokio::time::sleep_until(due.into()) => {}
+                () = eviction(&mut evictions, &self.identity.uid) => due = Instant::now(),
             }
         }
+    }
+
+    fn next_round(&self, orders: &Orders, feed: Option<&Feed>) -> Instant {
+        let (now, interval) = (Instant::now(), orders.tuning.poll_interval);
+        let is_rejected = self.report.pool_problem.as_ref().is_some_and(|problem| problem.reason == "TokenRejected");
+        let due = feed.map_or(now + interval, |feed| feed.next_round(interval, is_rejected));
+        if matches!(orders.goal, Goal::Leave { .. }) { due.min(now + PATIENCE) } else { due }
     }
 
     fn connect(&mut self, orders: &Orders) -> Result<Option<Arc<Feed>>, azure::Error> {
@@ -141,14 +139,25 @@ impl Worker {
         let service = orders.goal.service();
         let (pods, total) = self.pods();
         let (pool, jobs) = feed.queue(due).await?;
-        let agents = self.read_registrations(orders, feed, pool, &pods, &jobs, due).await?;
+        let circumstances = Circumstances::of(&self.identity, &pods, &jobs);
+        let known =
+            match self.registrations.take().filter(|known| known.is_current(&circumstances, &jobs, &orders.goal)) {
+                Some(known) => known,
+                None => {
+                    let all = feed.agents(pool, due).await?;
+                    let fresh = Registrations::select(&all, &self.identity, &orders.goal, circumstances);
+                    self.placeholder.take_if(|_| !fresh.has_placeholder);
+                    fresh
+                }
+            };
+        let agents = &known.ours;
 
         let keep = match &orders.goal {
             Goal::Serve(service) => Keep::Revision(&service.revision),
             Goal::Hold => Keep::Any,
             Goal::Leave { .. } => Keep::Nothing,
         };
-        let roster = self.memory.roster(&pods, &agents, &jobs, (keep, orders.tuning.start_timeout), Instant::now());
+        let roster = self.memory.roster(&pods, agents, &jobs, (keep, orders.tuning.start_timeout), Instant::now());
         // The registrations are newer than the queue, and may show that a job no longer waits.
         let taken = jobs.iter().filter(|job| !job.is_waiting()).chain(agents.iter().filter_map(Agent::job));
         let taken: HashSet<_> = taken.map(|job| job.id).collect();
@@ -173,6 +182,9 @@ impl Worker {
                 busy: roster.count(Role::Busy),
                 spare: roster.spare().count(),
                 total,
+                is_stuck: roster
+                    .spare()
+                    .any(|it| it.pod.trouble.is_some() && it.tenure >= STUCK.min(orders.tuning.start_timeout)),
                 most_to_start: self.most_to_start(&roster),
             };
             surplus = self.scale(orders, service, &look, &waiting, taken).await?;
@@ -184,13 +196,10 @@ impl Worker {
 
         let retirements = roster.retirements(surplus);
         let retirer = Retirer { client: &feed.client, pool };
-        let predecessors = self.registrations.as_ref().map(|it| it.predecessors.clone()).unwrap_or_default();
-        if !retirements.is_empty() {
-            self.registrations = None;
-            retirer.retire(&mut self.set, &retirements).await?;
-        }
-        self.report.retired_predecessors = match service.and_then(|service| service.predecessors.as_ref()) {
-            Some(names) => retirer.retire_together(&predecessors).await?.then(|| names.clone()),
+        self.registrations = retirements.is_empty().then(|| known.clone());
+        retirer.retire(&mut self.set, &retirements).await?;
+        self.report.retired_predecessors = match orders.goal.predecessors() {
+            Some(names) => retirer.retire_together(&known.predecessors).await?.then(|| names.clone()),
             None => None,
         };
         if let Some(service) = service.filter(|service| self.placeholder.as_ref() != Some(&service.capabilities)) {
@@ -199,54 +208,11 @@ impl Worker {
         }
         // A registration that is busy without a pod can't be removed until the service gives up on its job.
         let is_over = keep == Keep::Nothing && pods.is_empty() && retirements.is_empty();
-        let has_waited = self.registrations.as_ref().is_some_and(|it| it.read.elapsed() > PATIENCE);
         self.report.departure = match agents.is_empty() {
             true => is_over.then_some(Departure::Clean),
-            false => (is_over && has_waited).then_some(Departure::Blind),
+            false => (is_over && known.read.elapsed() > PATIENCE).then_some(Departure::Blind),
         };
         Ok(())
-    }
-
-    /// An idle pool is not asked for its agents again, so that it costs one request a round.
-    async fn read_registrations(
-        &mut self,
-        orders: &Orders,
-        feed: &Feed,
-        pool: PoolId,
-        pods: &[Pod],
-        jobs: &[Job],
-        due: Instant,
-    ) -> Result<Arc<[Agent]>, azure::Error> {
-        let busy: HashSet<_> =
-            jobs.iter().filter_map(Job::agent_name).filter(|name| self.identity.owns(name)).collect();
-        let of_pods = pods.iter().map(|pod| (pod.name.clone(), pod.has_started(), pod.is_active()));
-        let mut circumstances: Vec<_> =
-            of_pods.chain(busy.iter().map(|name| (name.to_string(), false, false))).collect();
-        circumstances.sort();
-        let predecessors = orders.goal.service().and_then(|service| service.predecessors.as_ref());
-        let is_leaving = matches!(orders.goal, Goal::Leave { .. });
-
-        if let Some(known) = self.registrations.as_ref().filter(|known| known.circumstances == circumstances) {
-            let is_online = |pod: &Pod| known.ours.iter().any(|agent| agent.name == pod.name && agent.is_online());
-            let is_connecting = pods.iter().any(|pod| pod.has_started() && !is_online(pod));
-            let lifetime = if jobs.iter().any(Job::is_waiting) && pods.len() > busy.len() { RECHECK } else { RESYNC };
-            if predecessors.is_none() && !is_connecting && known.read.elapsed() < lifetime {
-                return Ok(known.ours.clone());
-            }
-        }
-        let all = feed.agents(pool, due).await?;
-        let placeholder = self.identity.placeholder();
-        if is_leaving || all.iter().all(|agent| agent.name != placeholder) {
-            self.placeholder = None;
-        }
-        let is_ours = |agent: &&Agent| self.identity.owns(&agent.name) || (is_leaving && agent.name == placeholder);
-        let is_predecessor =
-            |agent: &&Agent| predecessors.is_some_and(|names| names.iter().any(|name| agent.name.ends_with(name)));
-        let ours: Arc<[_]> = all.iter().filter(is_ours).cloned().collect();
-        let predecessors = all.iter().filter(is_predecessor).cloned().collect();
-        self.registrations =
-            Some(Registrations { ours: ours.clone(), predecessors, read: Instant::now(), circumstances });
-        Ok(ours)
     }
 
     /// Feeds the backoff and the metrics. One agent that comes online outweighs any that failed beside it.
@@ -368,6 +334,11 @@ impl Drop for Worker {
     fn drop(&mut self) {
         self.shared.pools.withdraw(&self.identity.pool, &self.identity.uid);
     }
+}
+
+/// Resolves when one of the target's pods is evicted, or may have been.
+async fn eviction(evictions: &mut broadcast::Receiver<String>, target: &str) {
+    while evictions.recv().await.is_ok_and(|owner| owner != target) {}
 }
 
 fn problem(error: &azure::Error) -> Problem {
