@@ -19,7 +19,8 @@ pub fn lay_out(bundle: &Bundle, checkout: &Path, reviewers: &[String], replace: 
     let mut changes = Tree { root: folder.clone(), files: bundle.tree.files.clone() }.changes_from(&old);
     ensure!(
         replace || old.files.is_empty() || changes.is_empty(),
-        "{} holds another bundle, and a published one must not change; raise the version, or add --replace if it was never merged",
+        "{} holds another bundle, and a published one must not change; raise the version, \
+         or add --replace if it was never merged",
         folder.display()
     );
     let settings = package.join("ci.yaml");

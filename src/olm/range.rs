@@ -98,8 +98,6 @@ pub fn kube_version(text: &str) -> Result<Version, String> {
 
 #[cfg(test)]
 mod tests {
-    use proptest::{prelude::*, test_runner::RngSeed};
-
     use super::*;
 
     fn contains(range: &str, version: &str) -> bool {
@@ -122,14 +120,15 @@ mod tests {
         }
     }
 
-    proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
-
-        #[test]
-        fn a_bound_and_its_opposite_split_all_versions(bound in "[0-2]\\.([0-2]\\.[0-2x]|x)", version in "[0-2]\\.[0-2]\\.[0-2](-a)?") {
-            for (one, other) in [("<", ">="), ("<=", ">")] {
-                prop_assert_ne!(contains(&format!("{one}{bound}"), &version), contains(&format!("{other}{bound}"), &version));
-            }
+    #[test]
+    fn a_bound_and_its_opposite_split_all_versions() {
+        let mut random = fastrand::Rng::with_seed(1);
+        for _ in 0..500 {
+            let [a, b, c, d, e, f] = std::array::from_fn(|_| random.u8(..3));
+            let bound = random.choice([format!("{a}.{b}.{c}"), format!("{a}.{b}.x"), format!("{a}.x")]).unwrap();
+            let version = format!("{d}.{e}.{f}{}", if random.bool() { "-rc" } else { "" });
+            let holds = |operator: &str| contains(&format!("{operator}{bound}"), &version);
+            assert!(holds("<") != holds(">=") && holds("<=") != holds(">"), "{version} against {bound}");
         }
     }
 }

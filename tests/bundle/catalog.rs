@@ -72,6 +72,14 @@ fn a_release_that_nothing_leads_to_is_refused() {
 }
 
 #[test]
+fn two_releases_cannot_share_an_image() {
+    let project = Project::new();
+    add(&project, "1.0.0", "").succeeds();
+    project.release("1.1.0", "next", "--replaces 1.0.0").succeeds();
+    project.run("catalog add catalog next --image example.com/widget:v1.0.0").fails().says("already the image of");
+}
+
+#[test]
 fn a_skip_range_alone_keeps_one_head_in_any_order() {
     let project = Project::new();
     project.append(PACKAGE, "skipRange: <VERSION\n");

@@ -34,7 +34,10 @@ fn a_bundle_is_derived_from_the_manifests() {
     assert_eq!(spec["minKubeVersion"], "1.19.0", "seccompProfile needs 1.19");
     assert_eq!(
         spec["relatedImages"],
-        json!([{"name": "manager", "image": "example.com/widget:1"}, {"name": "paint-shop", "image": "example.com/paint:2"}])
+        json!([
+            {"name": "manager", "image": "example.com/widget:1"},
+            {"name": "paint-shop", "image": "example.com/paint:2"},
+        ])
     );
     let install = install(&project);
     assert_eq!(install["permissions"][0]["rules"][0]["resources"], json!(["leases"]));
@@ -62,7 +65,9 @@ fn descriptors_come_from_the_schema_unless_the_package_file_says_better() {
     assert_eq!(owned["description"], "A widget.");
     assert_eq!(owned["specDescriptors"][1]["x-descriptors"], json!([ui("select:matt"), ui("select:gloss")]));
     assert_eq!(owned["specDescriptors"][2], json!({"path": "partNames", "displayName": "Part Names"}));
-    let size = json!({"path": "size", "displayName": "Girth", "description": "How big it is.", "x-descriptors": [ui("number")]});
+    let size = json!({
+        "path": "size", "displayName": "Girth", "description": "How big it is.", "x-descriptors": [ui("number")],
+    });
     assert_eq!(owned["specDescriptors"][4], size);
     assert_eq!(owned["statusDescriptors"][0]["path"], "phase");
 }
@@ -80,7 +85,8 @@ fn webhooks_have_one_order_whatever_the_input_has() {
     let project = Project::new();
     let hook = |name: &str| {
         format!(
-            "  - {{name: {name}, admissionReviewVersions: [v1], sideEffects: None, clientConfig: {{service: {{name: hooks}}}}}}\n"
+            "  - {{name: {name}, admissionReviewVersions: [v1], sideEffects: None, \
+             clientConfig: {{service: {{name: hooks}}}}}}\n"
         )
     };
     project.replace(OPERATOR, "webhooks:\n", &format!("webhooks:\n{}{}", hook("z.example.com"), hook("a.example.com")));
@@ -245,7 +251,7 @@ fn check_reports_drift_and_writes_nothing() {
 fn a_failed_run_leaves_the_old_bundle_whole() {
     let project = Project::with_bundle();
     let before = project.files("bundle");
-    project.release("2.0.0+build", "bundle", "").fails().says("csv-name");
+    project.release("2.0.0+build", "bundle", "").fails().says("--version: error[csv-name]");
     fs::create_dir(project.path("Dockerfile")).unwrap();
     project.release("2.0.0", "bundle", "--dockerfile Dockerfile").fails().says("cannot write Dockerfile");
     assert_eq!(project.files("bundle"), before);

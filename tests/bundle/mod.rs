@@ -187,7 +187,8 @@ impl Outcome {
 #[test]
 fn every_command_has_help_with_an_example_and_wrong_usage_gives_2() {
     let project = Project::new();
-    let commands = "generate,validate,diff,build,push,catalog,catalog add,catalog check,catalog build,community,templates,rules,completions,";
+    let commands = "generate,validate,diff,build,push,catalog,catalog add,catalog check,catalog build,\
+                    community,templates,rules,completions,";
     for command in commands.split(',') {
         project.run(&format!("{command} --help")).succeeds().says("Example");
     }

@@ -23,6 +23,8 @@ const IN_CSV: &[(&str, &str, &str)] = &[
     ("properties-annotation", "/metadata/annotations/olm.properties", "'[]'"),
     ("skip-range", "/metadata/annotations/olm.skipRange", "'>=0.1.0, <1.0.0'"),
     ("upgrade-edge", "/spec/skips", "[widget.v1.0.0]"),
+    ("downgrade", "/spec/replaces", "widget.v1.0.1"),
+    ("downgrade", "/metadata/annotations/olm.skipRange", "'>=0.1.0'"),
     ("install-mode", "/spec/installModes/-", "{type: OwnNamespace, supported: false}"),
     ("install-mode", "/spec/installModes", "[{type: OwnNamespace, supported: false}]"),
     ("min-kube-version", "/spec/minKubeVersion", "v1.30"),

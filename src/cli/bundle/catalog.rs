@@ -5,7 +5,7 @@ use std::{
     process::ExitCode,
 };
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use clap::{Args, Subcommand};
 use serde_json::json;
 
@@ -70,8 +70,6 @@ impl Add {
             let image = image.with_context(|| format!("say with --image where clusters will pull {source} from"))?;
             let image =
                 image.replace("{package}", bundle.package()).replace("{version}", &bundle.version()?.to_string());
-            let is_taken = bundles.iter().any(|(_, other)| *other == image);
-            ensure!(!is_taken, "two bundles would both be {image}; put {{package}} and {{version}} in --image");
             bundles.push((bundle, image));
         }
         let old = if self.catalog.exists() { catalog::read(&self.catalog)? } else { Tree::new(&self.catalog) };

@@ -13,13 +13,19 @@ pub mod rules {
     crate::olm::finding::rules! {
         Error SYNTAX "catalog-syntax" "Give each document a schema, or list the file in .indexignore.";
         Error DUPLICATE "catalog-duplicate" "Keep one of each package, channel, entry, bundle and version.";
-        Error BAD_PACKAGE "catalog-package" "Give each package an olm.package with a DNS label as name, and one of its channels as defaultChannel.";
-        Error BAD_BUNDLE "catalog-bundle" "Give each bundle a valid image, one olm.package property with its package and version, and a channel.";
-        Error BAD_ENTRY "catalog-entry" "List in each channel at least one bundle of the package, with a skipRange in OLM's syntax.";
-        Error HEADS "catalog-heads" "Let the newest bundle replace or skip the other heads: generate it with --replaces or --skips.";
+        Error BAD_PACKAGE "catalog-package"
+            "Give each package an olm.package with a DNS label as name, and one of its channels as defaultChannel.";
+        Error BAD_BUNDLE "catalog-bundle"
+            "Give each bundle a valid image, one olm.package property with its package and version, and a channel.";
+        Error BAD_ENTRY "catalog-entry"
+            "List in each channel at least one bundle of the package, with a skipRange in OLM's syntax.";
+        Error HEADS "catalog-heads"
+            "Let the newest bundle replace or skip the other heads: generate it with --replaces or --skips.";
         Error CYCLE "catalog-cycle" "Let each bundle replace only an earlier one.";
-        Error STRANDED "catalog-stranded" "Put the bundle on the head's chain of replaces, or name it in a later bundle's skips.";
-        Error DEPRECATION "catalog-deprecation" "Give each deprecation a message, and the package or one of its channels or bundles as reference.";
+        Error STRANDED "catalog-stranded"
+            "Put the bundle on the head's chain of replaces, or name it in a later bundle's skips.";
+        Error DEPRECATION "catalog-deprecation"
+            "Give each deprecation a message, and the package or one of its channels or bundles as reference.";
     }
 }
 

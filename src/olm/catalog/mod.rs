@@ -8,12 +8,12 @@ mod ignore;
 
 use std::{collections::BTreeSet, path::Path};
 
-use anyhow::Result;
+use anyhow::{Result, bail, ensure};
 use semver::Version;
 use serde_json::{Value, json};
 
 pub use self::graph::{check, rules};
-use super::{bundle::Bundle, range::Range, tree::Tree};
+use super::{bundle::Bundle, names, range::Range, tree::Tree};
 use crate::yaml::{self, Document};
 
 const PACKAGE: &str = "olm.package";
@@ -106,6 +106,10 @@ impl Blobs {
 
     fn add(&mut self, bundle: &Bundle, image: &str) -> Result<()> {
         let (package, name, channels) = (bundle.package(), bundle.csv.name(), bundle.channels());
+        ensure!(names::is_image(image), "{image:?} is not an image such as example.com/team/bundle:v1.2.0");
+        if let Some((_, other)) = self.0.iter().find(|(_, blob)| blob["image"] == image && blob["name"] != name) {
+            bail!("{image} is already the image of {}; give {name} one of its own", other["name"]);
+        }
         let version = Some(bundle.version()?);
         if self.of(BUNDLE, package).all(|known| version_of(known) <= version) {
             entry::describe_package(self.entry(PACKAGE, package, package), bundle);

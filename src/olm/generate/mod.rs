@@ -47,8 +47,7 @@ const SCORECARD_TESTS: [&str; 6] = [
 ];
 
 /// Fields of the CSV, and the fields of the package file that they come from.
-const FROM_PACKAGE: [(&str, &str); 18] = [
-    ("metadata.name", "name"),
+const FROM_PACKAGE: [(&str, &str); 17] = [
     ("metadata.labels", "labels"),
     ("metadata.annotations", "annotations"),
     ("metadata.annotations.alm-examples", "examples"),
@@ -154,6 +153,7 @@ impl Draft {
         let input = Input::read(request, &file, &mut self.notes)?;
         let csv_path = format!("manifests/{}.clusterserviceversion.yaml", file.package.name);
 
+        self.trace_flags(&request.release, &csv_path);
         let mut context = json!(file.package);
         merge(&mut context, request.release.values(&file, &input)?);
         merge(&mut context, self.listing(&file, &csv_path)?);
@@ -171,6 +171,21 @@ impl Draft {
         }
         self.dependencies(&file);
         Ok(())
+    }
+
+    fn trace_flags(&mut self, release: &Release, csv_path: &str) {
+        for (is_given, path, field, flag) in [
+            (true, csv_path, "metadata.name", "--version"),
+            (true, csv_path, "spec.version", "--version"),
+            (release.replaces.is_some(), csv_path, "spec.replaces", "--replaces"),
+            (!release.skips.is_empty(), csv_path, "spec.skips", "--skips"),
+            (release.skip_range.is_some(), csv_path, "metadata.annotations.olm.skipRange", "--skip-range"),
+            (!release.channels.is_empty(), ANNOTATIONS_FILE, "", "--channels"),
+        ] {
+            if is_given {
+                self.origins.add_flag(&self.tree.name(path), field, flag);
+            }
+        }
     }
 
     /// The values that come from the package file alone, where they differ from how it has them.

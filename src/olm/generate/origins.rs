@@ -2,7 +2,7 @@
 
 use crate::{
     olm::finding::Finding,
-    yaml::{Document, Node},
+    yaml::{Document, Location, Node},
 };
 
 #[derive(Default)]
@@ -11,13 +11,23 @@ pub struct Origins(Vec<Origin>);
 struct Origin {
     file: String,
     field: String,
-    source: Document,
+    source: Source,
+}
+
+enum Source {
+    File(Document),
+    Flag(&'static str),
 }
 
 impl Origins {
     /// `field` of the bundle's `file`, and all below it, came from `source`.
     pub fn add(&mut self, file: &str, field: impl Into<String>, source: &Node) {
-        self.0.push(Origin { file: file.to_owned(), field: field.into(), source: source.to_document() });
+        self.0.push(Origin { file: file.to_owned(), field: field.into(), source: Source::File(source.to_document()) });
+    }
+
+    /// Like [`Origins::add`], and counts before it.
+    pub fn add_flag(&mut self, file: &str, field: &str, flag: &'static str) {
+        self.0.insert(0, Origin { file: file.to_owned(), field: field.to_owned(), source: Source::Flag(flag) });
     }
 
     pub fn trace(&self, finding: &mut Finding) {
@@ -29,7 +39,10 @@ impl Origins {
         let nearest =
             self.0.iter().filter_map(|origin| Some((origin, below(origin)?))).min_by_key(|(_, rest)| rest.len());
         if let Some((origin, rest)) = nearest {
-            finding.location = origin.source.at(rest).location();
+            finding.location = match &origin.source {
+                Source::File(document) => document.at(rest).location(),
+                Source::Flag(flag) => Location::file(*flag),
+            };
         }
     }
 }

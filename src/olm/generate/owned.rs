@@ -58,7 +58,7 @@ fn check_settings(crds: &[Crd], file: &PackageFile) -> Result<(), yaml::Error> {
     Ok(())
 }
 
-/// Describes the fields of `spec` or `status`, two levels deep, and any other that an example or the package file names.
+/// Describes the fields of `spec` or `status`, two levels deep, and those that an example or the package file names.
 fn descriptors(section: &str, crd: Crd, version: &CrdVersion, settings: &CrdSettings, input: &Input) -> Vec<Value> {
     let schema = version.schema.get("properties").get(section);
     let mut fields: BTreeMap<String, &Value> = BTreeMap::new();

@@ -29,7 +29,10 @@ pub struct Rbac<'a> {
 }
 
 pub fn entries(grants: &Grants) -> Vec<Value> {
-    let entry = |(account, rules): (_, &Vec<Node>)| json!({"serviceAccountName": account, "rules": rules.iter().map(Node::value).collect::<Vec<_>>()});
+    let entry = |(account, rules): (_, &Vec<Node>)| {
+        let rules: Vec<&Value> = rules.iter().map(Node::value).collect();
+        json!({"serviceAccountName": account, "rules": rules})
+    };
     grants.iter().map(entry).collect()
 }
 

@@ -53,13 +53,14 @@ impl Release {
             }
         };
         let skip_range = self.skip_range.as_ref().or(package.skip_range.as_ref());
+        let skip_range = skip_range.map(|range| range.trim().replace(OWN_VERSION, &self.version.to_string()));
         Ok(json!({
             "version": self.version.to_string(),
             "channels": channels.join(","),
             "defaultChannel": default_channel.map_or("", String::as_str),
             "replaces": self.replaces.as_ref().or(package.replaces.as_ref()).map(csv_name).unwrap_or_default(),
             "skips": skips.iter().map(csv_name).collect::<Vec<_>>(),
-            "skipRange": skip_range.map(|range| range.trim().replace(OWN_VERSION, &self.version.to_string())).unwrap_or_default(),
+            "skipRange": skip_range.unwrap_or_default(),
             "minKubeVersion": min_kube_version.to_string(),
         }))
     }

@@ -57,8 +57,9 @@ fn identity(bundle: &Bundle, findings: &mut Findings) {
     if version_in(name.str()).is_none() {
         findings.add(CSV_NAME_FORM, &name, format!("{:?} does not end in .v and a semantic version", name.str()));
     }
-    match bundle.version() {
-        Ok(version) if version != Version::new(0, 0, 0) => {}
+    let own = bundle.version().ok();
+    match &own {
+        Some(version) if *version != Version::new(0, 0, 0) => {}
         _ => {
             let version = bundle.csv.at("spec.version");
             findings.add(VERSION, &version, format!("the version is {}", version.value()));
@@ -67,7 +68,14 @@ fn identity(bundle: &Bundle, findings: &mut Findings) {
     for edge in bundle.csv.at("spec.skips").items().chain([replaces]) {
         if !edge.str().is_empty() && edge.str() == name.str() {
             findings.add(UPGRADE_EDGE, &edge, format!("{} names itself in {}", name.str(), edge.path()));
+        } else if own.is_some() && version_in(edge.str()) > own {
+            findings.add(DOWNGRADE, &edge, format!("OLM would replace {}, a later release, with this one", edge.str()));
         }
+    }
+    let range = bundle.csv_annotation("olm.skipRange");
+    let next = own.map(|own| Version::new(own.major, own.minor, own.patch.saturating_add(1)));
+    if let Some(next) = next.filter(|next| range.str().parse::<Range>().is_ok_and(|range| range.contains(next))) {
+        findings.add(DOWNGRADE, &range, format!("the skip range also covers later releases, such as {next}"));
     }
 }
 
