@@ -18,6 +18,7 @@ macro_rules! in_both_scopes {
     };
 }
 
+mod agents;
 mod dns;
 mod kubefedctl;
 mod members;

@@ -174,7 +174,7 @@ const VIOLATIONS: &str = r#"
    ["spec.featureGates[0].name", "spec.featureGates[3].name", "spec.featureGates[3].configuration"]]
 "#;
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread", worker_threads = 1)]
 async fn the_api_server_refuses_each_violation_and_stores_defaults() {
     let host = Host::start().await;
     host.install(SYSTEM, "PodsUnavailable").await;
@@ -191,6 +191,12 @@ async fn the_api_server_refuses_each_violation_and_stores_defaults() {
         let named: Vec<_> = faults.split("; ").map(|fault| fault.split(':').next().unwrap()).collect();
         assert_eq!((refusal.code, named), (403, fields.iter().map(String::as_str).collect()), "{faults}");
     }
+
+    let too_short = r#"{"spec":{"leaderElect":{"leaseDuration":"1s"}}}"#;
+    let patch = ["-n", SYSTEM, "patch", "kubefedconfig", "kubefed", "--type", "merge", "-p", too_short];
+    // kubectl blocks, and the proxy runs on this test's runtime.
+    let printed = tokio::task::block_in_place(|| String::from_utf8(host.plane.kubectl(&patch).stderr).unwrap());
+    assert!(!printed.is_empty() && include_str!("../../docs/kubefed-webhook.md").contains(&printed), "{printed}");
 
     let cleared = json!({"spec": {"leaderElect": null, "featureGates": [{"name": "PushReconciler", "configuration": "Disabled"}]}});
     let spec = &api.patch(CONFIG, SYSTEM, "kubefed", cleared).await["spec"];

@@ -135,6 +135,7 @@ fn fnv1(cluster: &str, key: &str) -> u32 {
 
 #[cfg(test)]
 mod tests {
+    use proptest::collection::vec;
     use proptest::prelude::*;
     use proptest::test_runner::RngSeed;
     use serde_json::{Value, json};
@@ -201,39 +202,46 @@ mod tests {
         })
     }
 
+    /// Names the clusters so that they sort as they are given.
+    fn plan_in_order(total_replicas: u32, rebalance: bool, given: &[(ClusterPreference, Load)]) -> Vec<Share> {
+        let named = || given.iter().enumerate().map(|(index, cluster)| (format!("c{index}"), cluster));
+        let clusters = named().map(|(name, (preference, _))| (name, *preference)).collect();
+        let spec = ReplicaSchedulingPreferenceSpec { total_replicas, rebalance, clusters, ..Default::default() };
+        plan(&spec, "ns/web", &named().map(|(name, (_, load))| (name, *load)).collect()).into_values().collect()
+    }
+
     proptest! {
         #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..Default::default() })]
 
         #[test]
-        fn total_is_kept_and_bounds_hold_in_any_order(
-            total_replicas in 0..150u32,
-            rebalance: bool,
-            clusters in proptest::collection::vec(cluster(), 1..7),
-        ) {
-            let named: Vec<_> = clusters.iter().enumerate().map(|(i, &(p, load))| (format!("c{i}"), p, load)).collect();
-            let run = |order: Vec<&(String, ClusterPreference, Load)>| {
-                let clusters = order.iter().map(|(name, preference, _)| (name.clone(), *preference)).collect();
-                let spec = ReplicaSchedulingPreferenceSpec { total_replicas, rebalance, clusters, ..Default::default() };
-                plan(&spec, "ns/web", &order.iter().map(|(name, _, load)| (name.clone(), *load)).collect())
-            };
-            let shares = run(named.iter().collect());
-            prop_assert_eq!(&shares, &run(named.iter().rev().collect()));
-
-            let placed: u32 = shares.values().map(|share| share.placed).sum();
-            let minimums: u32 = named.iter().map(|(_, preference, _)| preference.min_replicas).sum();
-            prop_assert!(placed <= total_replicas);
-            for (name, preference, load) in &named {
-                let share = shares[name];
+        fn total_is_kept_and_bounds_hold(total in 0..150u32, rebalance: bool, clusters in vec(cluster(), 1..7)) {
+            let shares = plan_in_order(total, rebalance, &clusters);
+            let placed: u32 = shares.iter().map(|share| share.placed).sum();
+            let minimums: u32 = clusters.iter().map(|(preference, _)| preference.min_replicas).sum();
+            prop_assert!(placed <= total);
+            for ((preference, load), share) in clusters.iter().zip(shares) {
                 let maximum = preference.max_replicas.unwrap_or(u32::MAX);
                 let limit = maximum.min(load.capacity.unwrap_or(u32::MAX));
                 prop_assert!(share.placed <= limit && share.replicas() <= maximum);
-                if minimums <= total_replicas {
+                if minimums <= total {
                     prop_assert!(share.placed >= preference.min_replicas.min(limit));
                 }
-                if placed < total_replicas && preference.weight > 0 {
-                    prop_assert_eq!(share.placed, limit, "replicas are left over while {} has room", name);
+                if placed < total && preference.weight > 0 {
+                    prop_assert_eq!(share.placed, limit, "replicas are left over while a cluster has room");
                 }
             }
+        }
+
+        #[test]
+        fn the_order_of_clusters_does_not_matter(total in 0..150u32, rebalance: bool, mut clusters in vec(cluster(), 1..7)) {
+            // Reordering renames them, and names break ties, so no two weights may be equal.
+            for (index, (preference, _)) in (0..).zip(&mut clusters) {
+                preference.weight = preference.weight * 7 + index;
+            }
+            let mut shares = plan_in_order(total, rebalance, &clusters);
+            clusters.reverse();
+            shares.reverse();
+            prop_assert_eq!(plan_in_order(total, rebalance, &clusters), shares);
         }
     }
 }
