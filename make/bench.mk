@@ -1,0 +1,5 @@
+.PHONY: bench
+
+bench: tools ## Measure paddock beside its peers; ARGS picks parts, such as ARGS=targets
+	cargo build --locked --release
+	ulimit -n "$$(ulimit -Hn)"; $(BIN)/../release/bench --json $(BIN)/../bench.json $(ARGS)
