@@ -30,6 +30,8 @@ pub struct Child<T> {
     fingerprint: Fingerprint,
     /// Fields that others may set, by JSON pointer.
     theirs: Vec<(String, Value)>,
+    /// Content beside a `spec`, such as a Cilium policy's `specs`. We never write any.
+    extras: Vec<String>,
 }
 
 impl<T> Cached<Child<T>> {
@@ -87,6 +89,7 @@ impl<T: Send + Sync + 'static> Children<T> {
             facts: facts(object),
             fingerprint: Fingerprint::of(object),
             theirs: their_fields(object),
+            extras: extra_fields(object),
         };
         let cache = Cache::start(watch.labels(format!("{MANAGED_LABEL}={controller}")), view);
         let altered = Arc::<Mutex<HashMap<_, _>>>::default();
@@ -153,20 +156,39 @@ impl<T: Send + Sync + 'static> Children<T> {
         let (kind, key) = (self.cache.kind(), Key::of(&wanted));
         self.mark(&mut wanted);
         let sent = Fingerprint::of(&wanted);
-        let (method, verb, path, media, body) = match found {
+        let live = match found {
             Found::Foreign => return Err(ChildError::Foreign { kind: kind.clone(), key }),
-            Found::Absent => (Method::POST, "create", kind.collection_path(&key.namespace), "application/json", wanted),
-            Found::Ours(live) => {
-                let seen = live.view.fingerprint;
-                let is_same = seen == sent || self.altered.lock().get(&key) == Some(&(sent, seen));
-                let Some(patch) = mend(live, wanted, is_same) else { return Ok(false) };
-                (Method::PATCH, "update", kind.path(&key), "application/json-patch+json", patch)
-            }
+            Found::Absent => return self.send(Method::POST, &key, &wanted, sent).await,
+            Found::Ours(live) => live,
+        };
+        let seen = live.view.fingerprint;
+        let is_same = seen == sent || self.altered.lock().get(&key) == Some(&(sent, seen));
+        let (marks, content) = (mend_marks(&live.meta, &wanted), mend_content(&live.view, wanted, is_same));
+        if marks.is_empty() && content.is_empty() {
+            return Ok(false);
+        }
+        let guard =
+            [json!({"op": "replace", "path": "/metadata/resourceVersion", "value": live.meta.resource_version})];
+        let result = self.send(Method::PATCH, &key, &[&content[..], &marks, &guard].concat().into(), sent).await;
+        // Labels come from users. One that is refused must not hold back a change to a policy's rules.
+        if matches!(&result, Err(ChildError::Api(error)) if error.code.is_some())
+            && !marks.is_empty()
+            && !content.is_empty()
+        {
+            self.send(Method::PATCH, &key, &[&content[..], &guard].concat().into(), sent).await?;
+        }
+        result
+    }
+
+    async fn send(&self, method: Method, key: &Key, body: &Value, sent: Fingerprint) -> Result<bool, ChildError> {
+        let (kind, key) = (self.cache.kind(), key.clone());
+        let (verb, path, media) = match method {
+            Method::POST => ("create", kind.collection_path(&key.namespace), "application/json"),
+            _ => ("update", kind.path(&key), "application/json-patch+json"),
         };
         // Strict, so that a misspelt field from a user is reported and not dropped.
         let path = format!("{path}?fieldManager=paddock&fieldValidation=Strict");
-        let written = match self.client.call(method, &format!("{verb} {kind} {key}"), path, Some((media, &body))).await
-        {
+        let written = match self.client.call(method, &format!("{verb} {kind} {key}"), path, Some((media, body))).await {
             Err(error) if error.is_conflict() => return Err(ChildError::Stale { kind: kind.clone(), key }),
             result => result?,
         };
@@ -209,10 +231,19 @@ fn their_fields(object: &Value) -> Vec<(String, Value)> {
     pointers.into_iter().filter_map(|pointer| object.pointer(&pointer).cloned().map(|value| (pointer, value))).collect()
 }
 
-/// The JSON patch that makes `live` into `wanted`, or `None` if it is that already.
-fn mend<T>(live: &Cached<Child<T>>, mut wanted: Value, mut has_same_content: bool) -> Option<Value> {
+fn extra_fields(object: &Value) -> Vec<String> {
+    let fields = object.as_object().filter(|fields| fields.contains_key("spec")).into_iter().flatten();
+    fields
+        .map(|(field, _)| field)
+        .filter(|field| *field != "spec" && !ENVELOPE.contains(&field.as_str()))
+        .cloned()
+        .collect()
+}
+
+/// The JSON patch that gives `live` the content of `wanted`.
+fn mend_content<T>(live: &Child<T>, mut wanted: Value, mut has_same_content: bool) -> Vec<Value> {
     let mut patch = Vec::new();
-    for (pointer, value) in &live.view.theirs {
+    for (pointer, value) in &live.theirs {
         match wanted.pointer(pointer) {
             Some(ours) => has_same_content &= ours == value,
             None => {
@@ -224,16 +255,17 @@ fn mend<T>(live: &Cached<Child<T>>, mut wanted: Value, mut has_same_content: boo
     if !has_same_content {
         let content = wanted.as_object().into_iter().flatten().filter(|(field, _)| !ENVELOPE.contains(&field.as_str()));
         patch.extend(content.map(|(field, value)| json!({"op": "add", "path": format!("/{field}"), "value": value})));
+        patch.extend(live.extras.iter().map(|field| json!({"op": "remove", "path": format!("/{}", escape(field))})));
     }
-    let set_before: Vec<_> = live.meta.annotation(OUR_KEYS).unwrap_or_default().split(',').collect();
-    for (field, present) in [("labels", &live.meta.labels), ("annotations", &live.meta.annotations)] {
-        patch.extend(mend_map(field, present, &wanted["metadata"][field], &set_before));
-    }
-    if patch.is_empty() {
-        return None;
-    }
-    patch.push(json!({"op": "replace", "path": "/metadata/resourceVersion", "value": live.meta.resource_version}));
-    Some(patch.into())
+    patch
+}
+
+fn mend_marks(live: &Meta, wanted: &Value) -> Vec<Value> {
+    let set_before: Vec<_> = live.annotation(OUR_KEYS).unwrap_or_default().split(',').collect();
+    let maps = [("labels", &live.labels), ("annotations", &live.annotations)];
+    maps.into_iter()
+        .flat_map(|(field, present)| mend_map(field, present, &wanted["metadata"][field], &set_before))
+        .collect()
 }
 
 /// Sets our labels or annotations, removes those that we no longer want, and leaves others' alone.

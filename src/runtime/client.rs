@@ -222,7 +222,7 @@ impl Client {
         }
     }
 
-    async fn send(&self, action: &str, request: http::Result<Request<Vec<u8>>>) -> Result<String, ApiError> {
+    pub(super) async fn send(&self, action: &str, request: http::Result<Request<Vec<u8>>>) -> Result<String, ApiError> {
         let request = request.map_err(|error| ApiError::new(action, None, error))?;
         let method = request.method().clone();
         let reply = tokio::time::timeout(self.timeout, Box::pin(self.kube.request_text(request))).await;

@@ -42,6 +42,14 @@ fn drop_defaults(fields: &mut Map<String, Value>, not_ours: &[&str]) {
     {
         fields.remove("imagePullPolicy");
     }
+    // In a container, restartPolicy has no default: it makes a sidecar.
+    if fields.contains_key("containers") {
+        fields.retain(|name, value| name != "restartPolicy" || value != "Always");
+        // The server keeps this old name and the new one equal.
+        if let Some(account) = fields.remove("serviceAccount") {
+            fields.entry("serviceAccountName").or_insert(account);
+        }
+    }
     fields.retain(|name, value| {
         match (name.as_str(), &mut *value) {
             ("annotations", Value::Object(entries)) => drop(entries.remove(RESTARTED_AT)),
@@ -83,11 +91,8 @@ fn is_default(field: &str, value: &Value) -> bool {
                 | ("internalTrafficPolicy", "Cluster")
                 | ("maxSurge" | "maxUnavailable", "25%")
                 | ("protocol", "TCP")
-                | ("restartPolicy", "Always")
                 | ("schedulerName", "default-scheduler")
                 | ("scheme", "HTTP")
-                // The server's echo of serviceAccountName.
-                | ("serviceAccount", _)
                 | ("sessionAffinity", "None")
                 | ("terminationMessagePath", "/dev/termination-log")
                 | ("terminationMessagePolicy", "File")
@@ -146,6 +151,9 @@ mod tests {
     #[test]
     fn a_field_added_or_removed_by_hand_is_a_difference() {
         assert_ne!(deployment(json!({})), deployment(json!({"hostNetwork": true})));
+        let with = |field: &str, value: Value| deployment(json!({"containers": [{"name": "a"}], field: value}));
+        assert_ne!(with("serviceAccount", json!("a")), with("serviceAccount", json!("b")));
+        assert_ne!(with("initContainers", json!([{}])), with("initContainers", json!([{"restartPolicy": "Always"}])));
         assert_ne!(deployment(json!({})), deployment(json!({"automountServiceAccountToken": false})));
         let policy = |to| Fingerprint::of(&json!({"kind": "NetworkPolicy", "spec": {"egress": [{"to": [to]}]}}));
         assert_ne!(policy(json!({"podSelector": {}})), policy(json!({"podSelector": {}, "namespaceSelector": {}})));

@@ -6,7 +6,8 @@
 use std::time::Duration;
 
 use futures::{AsyncBufReadExt, StreamExt};
-use http::Method;
+use http::Request;
+use http::header::ACCEPT;
 use serde_json::Value;
 
 use super::client::with_query;
@@ -159,7 +160,12 @@ impl Watch {
         }
         // Only the version to start from is wanted.
         let path = with_query(self.kind.collection_path(namespace), &[("limit", "1")]);
-        let page = self.client.call(Method::GET, &format!("list {}", self.kind.plural), path, None).await?;
+        let request =
+            Request::get(path).header(ACCEPT, "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1");
+        let action = format!("list {}", self.kind.plural);
+        let page = self.client.send(&action, request.body(Vec::new())).await?;
+        let page: Value =
+            serde_json::from_str(&page).map_err(|_| ApiError::new(&action, None, "the reply is not JSON"))?;
         Ok(page["metadata"]["resourceVersion"].as_str().unwrap_or_default().to_owned())
     }
 }

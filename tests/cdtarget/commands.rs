@@ -78,6 +78,8 @@ fn render_names_the_file_the_line_and_the_cure() {
             "",
             "target.yaml:12: spec.command",
         ),
+        ("", "  ports: 443\n", "policy.yaml:5: data.ports: a ConfigMap holds only text"),
+        ("", "  ports:\n", "to open none, write none"),
         ("", "  allowedCIDRs: 10.0.0.0/8\n  ports: |\n    22\n    ssh\n", "policy.yaml:6: key ports, line 2: \"ssh\""),
     ] {
         let (code, _, errors) = render(&format!("{FILE}{addition}"), policy);

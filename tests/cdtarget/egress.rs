@@ -64,7 +64,8 @@ async fn a_broken_policy_widens_nothing_even_after_a_restart() {
     team.apply("web", json!({"ip": ["10.0.0.1", "10.0.0.2"]}), "Reconciled").await;
     let pool = team.wait(POLICY, "web-pool", |pool| openings(pool).contains(&"10.5.0.1/32 on 3128/TCP".into())).await;
 
-    team.set_policy(json!({"ports": "22\n443\nssh", "unlistedEgress": "allow"})).await;
+    team.set_policy(json!({"ports": "22\n443\nssh", "platformEgress": "10.5.0.1:3128", "unlistedEgress": "allow"}))
+        .await;
     let target = team.reason("web", "InvalidPolicy").await;
     assert!(message(&target, "Ready").contains("key ports, line 3"), "{target}");
     operator.restart().await;
@@ -72,6 +73,10 @@ async fn a_broken_policy_widens_nothing_even_after_a_restart() {
     team.opens("web", &["10.0.0.2/32 on 22/TCP"]).await;
     assert_eq!(team.get(POLICY, "web-pool").await["spec"], pool["spec"]);
     assert_eq!(operator.metric("paddock_policy_faults").await, 1.0);
+
+    team.set_policy(json!({"ports": "ssh", "azureDevOpsCIDRs": "none"})).await;
+    team.wait(POLICY, "web-pool", |pool| openings(pool).len() == 3).await;
+    team.opens("web", &["10.0.0.2/32 on 22/TCP"]).await;
 }
 
 #[tokio::test]

@@ -131,6 +131,9 @@ async fn under_cilium_names_and_wildcards_become_fqdn_rules() {
     };
     assert!(asked("a.cdn.example.com:8050").1.contains("CiliumNetworkPolicy web, toFQDNs (*.cdn.example.com"));
 
+    team.patch(CILIUM, "web", json!({"specs": [{"endpointSelector": {}, "egress": [{"toEntities": ["all"]}]}]})).await;
+    team.wait(CILIUM, "web", |policy| policy["specs"].is_null()).await;
+
     policy["deniedCIDRs"] = json!("broken");
     team.set_policy(policy).await;
     team.reason("web", "InvalidPolicy").await;

@@ -56,10 +56,14 @@ impl Fence {
             .iter()
             .flat_map(|(key, value)| ["", "k8s:", "any:"].map(|from| (format!("{from}{key}"), value.clone())));
         let sourced = sourced.collect();
-        let cilium = cilium
-            .iter()
-            .filter(|it| it["spec"]["egress"].is_array() && selects(&it["spec"]["endpointSelector"], &sourced));
-        Self(network.chain(cilium.map(|policy| source(policy, Vec::new(), Some(policy["spec"].clone())))).collect())
+        let mut sources: Vec<_> = network.collect();
+        for policy in cilium {
+            let specs = policy["specs"].as_array().into_iter().flatten().chain([&policy["spec"]]);
+            let selecting =
+                specs.filter(|spec| spec["egress"].is_array() && selects(&spec["endpointSelector"], &sourced));
+            sources.extend(selecting.map(|spec| source(policy, Vec::new(), Some(spec.clone()))));
+        }
+        Self(sources)
     }
 
     /// A pod that no policy selects may reach everything.

@@ -185,10 +185,22 @@ fn read_policy(document: &Document) -> Result<Policy> {
     {
         return Err(field.error("the policy's keys belong under data, as text").into());
     }
-    let data = document.at("data");
-    let mut values: BTreeMap<String, String> = if data.is_absent() { BTreeMap::new() } else { data.parse_as_text()? };
-    for (key, _) in data.fields() {
-        values.entry(key.to_owned()).or_default();
+    let (data, mut values) = (document.at("data"), BTreeMap::new());
+    for (key, field) in data.fields() {
+        match field.value() {
+            Value::String(text) => drop(values.insert(key.to_owned(), text.clone())),
+            Value::Null if key.eq_ignore_ascii_case("ports") => {
+                return Err(field
+                    .error("kubectl drops a key with no value, which gives the default ports; to open none, write none")
+                    .into());
+            }
+            Value::Null => {}
+            _ => {
+                return Err(field
+                    .error("a ConfigMap holds only text; put the value in quotes, with commas for a list")
+                    .into());
+            }
+        }
     }
     let policy = Policy::parse(&values);
     let faults: Vec<_> = policy

@@ -85,7 +85,7 @@ pub fn decide(inputs: &Inputs) -> Egress {
         .flatten();
     if !policy.is_sound() {
         team = inputs.live.team.iter().flat_map(|rule| keep(rule, &team)).collect();
-        pool = standing_pool_rules(inputs.live.pool, &pool, policy);
+        pool = standing_pool_rules(inputs.live.pool, &pool);
         cilium = inputs.live.cilium.and_then(|live| cilium::narrow(live, team_hosts.keys(), &policy.ports));
         addresses.retain(|net| !Rule::ports_to(&team, &Peer::from(*net)).is_empty());
         // The admin's names may only be unreadable for now, and their last answers must outlast that.
@@ -236,13 +236,8 @@ fn keep(live: &Rule, bound: &[Rule]) -> Vec<Rule> {
 }
 
 /// DNS is nobody's choice, so even a new target gets it.
-fn standing_pool_rules(live: &[Rule], bound: &[Rule], policy: &Policy) -> Vec<Rule> {
+fn standing_pool_rules(live: &[Rule], bound: &[Rule]) -> Vec<Rule> {
     let dns = dns_rules();
-    // The addresses of the admin's names are not known while the policy is broken, so they stand.
-    let named = policy.platform_hosts().map(|(_, ports)| Rule::new(known("0.0.0.0/0 ::/0"), ports.clone()));
-    let azure = Rule::new(known("0.0.0.0/0 ::/0"), Ports::one(443, &[Protocol::Tcp]));
-    let is_azure_unknown = policy.faults.iter().any(|fault| fault.key.to_lowercase().starts_with("azure"));
-    let bound: Vec<_> = bound.iter().cloned().chain(named).chain(is_azure_unknown.then_some(azure)).collect();
-    let others = live.iter().filter(|rule| !dns.contains(rule)).flat_map(|rule| rule.within(&bound));
+    let others = live.iter().filter(|rule| !dns.contains(rule)).flat_map(|rule| rule.within(bound));
     dns.iter().cloned().chain(others).collect()
 }

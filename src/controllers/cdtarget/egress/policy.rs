@@ -8,7 +8,7 @@ use ipnet::IpNet;
 use url::Url;
 
 use super::address::{self, known, overlap};
-use super::policy_text::{Value, choice, grace_period, platform_entry, prefix_length, server_url, words};
+use super::policy_text::{Value, choice, grace_period, platform_entry, prefix_length, server_url};
 use super::{Host, Ports, Protocol};
 
 pub const POLICY_NAME: &str = "cdtarget-ports";
@@ -80,8 +80,8 @@ impl fmt::Display for Fault {
     }
 }
 
-/// A policy with faults is only an upper bound: each key that is broken or absent (it may be misspelt)
-/// stands at its loosest, and the bound serves only to take away from the rules that exist.
+/// A policy with faults is only an upper bound: each key that is not known for sure stands at its loosest,
+/// and the bound serves only to take away from the rules that exist.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Policy {
     pub faults: Vec<Fault>,
@@ -128,8 +128,17 @@ impl Default for Policy {
 
 impl Policy {
     pub fn parse(data: &BTreeMap<String, String>) -> Self {
-        let policy = Self::default().with(data);
-        if policy.is_sound() { policy } else { Self::loosest().with(data) }
+        let mut policy = Self::default().with(data);
+        let is_key = |written: &str, key: &str| written.eq_ignore_ascii_case(key);
+        // A key that does not exist may be any absent one, misspelt.
+        let has_stranger = data.keys().any(|written| !KEYS.iter().any(|key| is_key(written, key)));
+        for key in KEYS {
+            let is_absent = !data.keys().any(|written| is_key(written, key));
+            if (is_absent && has_stranger) || policy.faults.iter().any(|fault| is_key(&fault.key, key)) {
+                policy.loosen(key);
+            }
+        }
+        policy
     }
 
     pub fn of(config_map: &serde_json::Value) -> Self {
@@ -143,7 +152,10 @@ impl Policy {
 
     /// For a ConfigMap that cannot be read at all.
     pub fn unreadable(cause: &str) -> Self {
-        Self { faults: vec![Fault { key: String::new(), line: 0, message: cause.to_owned() }], ..Self::loosest() }
+        let fault = Fault { key: String::new(), line: 0, message: cause.to_owned() };
+        let mut policy = Self { faults: vec![fault], ..Self::default() };
+        KEYS.into_iter().for_each(|key| policy.loosen(key));
+        policy
     }
 
     /// True unless the fault is in what the admin wrote, so that trying again may help.
@@ -155,16 +167,20 @@ impl Policy {
         self.faults.is_empty()
     }
 
-    fn loosest() -> Self {
-        let everywhere = known("0.0.0.0/0 ::/0").into_iter().map(|net| (Destination::Net(net), Ports::all()));
-        Self {
-            ports: Ports::all(),
-            min_prefix_v4: 0,
-            min_prefix_v6: 0,
-            platform: everywhere.collect(),
-            unlisted: Unlisted::Allow,
-            allowed_hosts: None,
-            ..Self::default()
+    /// The other keys are at their loosest when unset, or, like `serverURLs`, must never be loosened.
+    fn loosen(&mut self, key: &str) {
+        let everywhere = known("0.0.0.0/0 ::/0");
+        match key {
+            "ports" => self.ports = Ports::all(),
+            "minPrefixLengthIPv4" => self.min_prefix_v4 = 0,
+            "minPrefixLengthIPv6" => self.min_prefix_v6 = 0,
+            "platformEgress" => {
+                self.platform = everywhere.into_iter().map(|net| (Destination::Net(net), Ports::all())).collect()
+            }
+            "azureDevOpsCIDRs" => self.azure_devops = everywhere,
+            "unlistedEgress" => self.unlisted = Unlisted::Allow,
+            "allowedHosts" => self.allowed_hosts = None,
+            _ => {}
         }
     }
 
@@ -172,7 +188,7 @@ impl Policy {
         let mut seen = Vec::new();
         for (written, text) in data {
             let key = KEYS.into_iter().find(|key| key.eq_ignore_ascii_case(written));
-            let mut value = Value { key: written, words: words(text), faults: Vec::new() };
+            let mut value = Value::new(written, text);
             match key {
                 None => value.fault(1, format!("there is no such key; the keys are {}", KEYS.join(", "))),
                 Some(key) if seen.contains(&key) => value.fault(1, format!("{key} is given twice; keep one")),
@@ -191,6 +207,7 @@ impl Policy {
     /// Leaves the key as it was if any of its value is wrong.
     fn set(&mut self, key: &str, value: &mut Value) -> Option<()> {
         match key {
+            "ports" if value.is("none") => self.ports = Ports::default(),
             "ports" => self.ports = value.list(Ports::parse)?.iter().flat_map(Ports::ranges).collect(),
             "allowedCIDRs" => self.allowed = Some(IpNet::aggregate(&value.list(address::parse)?)),
             "deniedCIDRs" => self.denied.extend(value.list(address::parse)?),
@@ -322,7 +339,9 @@ pub mod tests {
         assert!(fault("deniedCIDR", "10.0.0.0/8").contains("no such key"));
         assert!(fault("ports", "8000 - 8100").contains("\"-\""));
         assert!(fault("platformEgress", "2001:db8::1:443").contains("[IPV6]:PORT"));
-        assert!(!fault("platformEgress", "http://me:secret@proxy:3128").contains("secret"));
+        for url in ["http://me:secret@proxy:3128", "http://me:secret#1@proxy:3128", "me:a,secret;b@proxy:3128"] {
+            assert!(!format!("{:?}", policy(&[("platformEgress", url)]).faults).contains("secret"), "{url}");
+        }
     }
 
     #[test]

@@ -13,9 +13,11 @@ pub struct Value<'a> {
     pub key: &'a str,
     pub words: Vec<(usize, &'a str)>,
     pub faults: Vec<Fault>,
+    /// A URL may hold a password, and every team reads the faults.
+    may_be_quoted: bool,
 }
 
-pub fn words(text: &str) -> Vec<(usize, &str)> {
+fn words(text: &str) -> Vec<(usize, &str)> {
     let lines = text.lines().flat_map(|line| line.split('\r'));
     let mut words = Vec::new();
     for (number, line) in (1..).zip(lines) {
@@ -31,7 +33,11 @@ fn is_separator(letter: char) -> bool {
     letter.is_whitespace() || ",;\"'\u{feff}\u{200b}".contains(letter)
 }
 
-impl Value<'_> {
+impl<'a> Value<'a> {
+    pub fn new(key: &'a str, text: &'a str) -> Self {
+        Self { key, words: words(text), faults: Vec::new(), may_be_quoted: !text.contains('@') }
+    }
+
     pub fn fault(&mut self, line: usize, message: String) {
         self.faults.push(Fault { key: self.key.to_owned(), line, message });
     }
@@ -45,8 +51,7 @@ impl Value<'_> {
         for (line, word) in self.words.clone() {
             match parse(word) {
                 Ok(item) => items.push(item),
-                // A URL may hold a password, and every team reads this message.
-                Err(reason) if word.contains('@') => self.fault(line, reason),
+                Err(reason) if !self.may_be_quoted => self.fault(line, reason),
                 Err(reason) => self.fault(line, format!("{:?}: {reason}", &word[..word.floor_char_boundary(80)])),
             }
         }
