@@ -8,5 +8,6 @@ mod bundle;
 mod cdtarget;
 mod install;
 mod kubefed;
+mod monitoring;
 mod myapp;
 mod runtime;

@@ -15,6 +15,7 @@ use serde_json::{Value, json};
 
 pub const MAX_ADDRESSES: usize = 1000;
 pub const MAX_HOSTS: usize = 100;
+pub const MAX_LABELS: usize = 64;
 /// KEDA's default.
 pub const DEFAULT_MAX_REPLICAS: i32 = 100;
 
@@ -34,7 +35,7 @@ pub struct CDTargetSpec {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(length(max = MAX_HOSTS))]
     pub hosts: Vec<String>,
-    /// Labels for the agent pods and all that paddock makes for this target; at least one. Changing them
+    /// Labels for the agent pods and all that paddock makes for this target; from 1 to 64. Changing them
     /// replaces the Deployment.
     pub additional_selector: BTreeMap<String, String>,
     /// The image of the container named agent. Default: paddock's own agent image.
@@ -310,6 +311,7 @@ pub fn crd() -> Value {
     root.as_object_mut().and_then(|fields| fields.remove("required"));
     let spec = &mut root["properties"]["spec"];
     keep_old_manifests_valid(spec);
+    spec["properties"]["additionalSelector"]["maxProperties"] = json!(MAX_LABELS);
     spec["properties"]["additionalSelector"]["x-kubernetes-validations"] =
         json!([{"rule": "size(self) > 0", "message": "give at least one label, such as app: NAME"}]);
     spec["x-kubernetes-validations"] = json!([{

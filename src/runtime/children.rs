@@ -144,6 +144,21 @@ impl<T: Send + Sync + 'static> Children<T> {
         self.write(found, wanted).await
     }
 
+    /// Whether the API server would create `wanted` once its name is free. Nothing is written.
+    pub async fn check(&self, wanted: &Value) -> Result<(), ApiError> {
+        let (kind, key) = (self.cache.kind(), Key::of(wanted));
+        let path = format!("{}?dryRun=All&fieldValidation=Strict", kind.collection_path(&key.namespace));
+        match self
+            .client
+            .call(Method::POST, &format!("create {kind} {key}"), path, Some(("application/json", wanted)))
+            .await
+        {
+            // The name is checked last.
+            Err(error) if !error.is_conflict() => Err(error),
+            _ => Ok(()),
+        }
+    }
+
     /// Deletes what was `found`, if it is ours.
     pub async fn remove(&self, found: &Found<T>) -> Result<(), ApiError> {
         match found.ours() {

@@ -161,10 +161,6 @@ impl Client {
         self.patch(kind, key, "", "application/merge-patch+json", patch).await
     }
 
-    pub async fn json_patch(&self, kind: &Kind, key: &Key, operations: &Value) -> Result<Value, ApiError> {
-        self.patch(kind, key, "", "application/json-patch+json", operations).await
-    }
-
     /// Replaces the whole status of exactly this object, not of a later one with its name.
     pub async fn write_status(&self, kind: &Kind, object: &Meta, status: &Value) -> Result<Value, ApiError> {
         let operations = json!([

@@ -43,6 +43,14 @@ impl<'a> Conditions<'a> {
         self.set(state, true, problem.reason, &problem.message);
     }
 
+    /// Keeps the earlier conditions that this pass could not judge, with the generation that they judged.
+    pub fn keep_others(&mut self) {
+        let is_judged =
+            |name: &str| ["Stalled", "Reconciling"].contains(&name) || self.next.iter().any(|new| new.type_ == name);
+        let others: Vec<_> = self.previous.iter().filter(|old| !is_judged(&old.type_)).cloned().collect();
+        self.next.extend(others);
+    }
+
     /// The new condition `name`, if its status or reason differs from an earlier one: a cause for an Event.
     pub fn transition(&self, name: &str) -> Option<&Condition> {
         let old = self.previous.iter().find(|old| old.type_ == name)?;

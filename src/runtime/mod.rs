@@ -31,7 +31,7 @@ mod upgradeable;
 mod watch;
 
 pub use cache::{Cache, Cached, Change};
-pub use children::{Child, ChildError, Children, Found, MANAGED_LABEL};
+pub use children::{ChildError, Children, Found, MANAGED_LABEL};
 pub use client::{ApiError, Client};
 pub use conditions::Conditions;
 pub use context::{Context, Scope, Settings};

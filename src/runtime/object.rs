@@ -22,7 +22,6 @@ impl Kind {
     pub const DEPLOYMENT: Self = Self::new("apps/v1", "Deployment", "deployments");
     pub const NETWORK_POLICY: Self = Self::new("networking.k8s.io/v1", "NetworkPolicy", "networkpolicies");
     pub const POD: Self = Self::new("v1", "Pod", "pods");
-    pub const REPLICA_SET: Self = Self::new("apps/v1", "ReplicaSet", "replicasets");
     pub const SECRET: Self = Self::new("v1", "Secret", "secrets");
 
     pub const fn new(api_version: &'static str, name: &'static str, plural: &'static str) -> Self {

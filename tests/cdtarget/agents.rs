@@ -52,6 +52,9 @@ async fn a_missing_token_is_created_empty_and_no_agent_starts_until_it_is_filled
     let running = team.get(DEPLOYMENT, "web").await;
     assert_eq!((&running["spec"]["replicas"], paused(team.get(SCALED_OBJECT, "web").await)), (&json!(1), Value::Null));
 
+    team.apply("web", json!({"tokenRef": "mistyped", "minReplicaCount": 2}), "TokenMissing").await;
+    assert_eq!(team.get(DEPLOYMENT, "web").await["spec"], running["spec"], "agents keep the token that works");
+    team.apply("web", json!({"tokenRef": "later", "minReplicaCount": 2}), "Reconciled").await;
     team.set_secret("later", json!({"AZP_TOKEN": "\n"})).await;
     team.reason("web", "TokenMissing").await;
     assert_eq!(team.get(DEPLOYMENT, "web").await["spec"], running["spec"], "running agents are left alone");
@@ -112,6 +115,13 @@ async fn a_changed_selector_replaces_the_deployment_and_the_policies_never_let_g
     let (before, fence) =
         (team.patch(DEPLOYMENT, "web", json!({"spec": {"replicas": 2}})).await, team.get(POLICY, "web-pool").await);
     team.wait(TARGET, "web", |target| target["status"]["agents"]["total"] == 2).await;
+    team.apply("web", json!({"additionalSelector": {"new": "b"}, "dnsPolicy": "Wrong"}), "OperandDeploymentFailed")
+        .await;
+    assert_eq!(
+        team.get(DEPLOYMENT, "web").await["metadata"]["uid"],
+        before["metadata"]["uid"],
+        "it stays until a new one can be made"
+    );
     team.apply("web", json!({"additionalSelector": {"new": "b"}}), "Reconciled").await;
     let (after, policy) = (team.get(DEPLOYMENT, "web").await, team.get(POLICY, "web-pool").await);
     assert_ne!(after["metadata"]["uid"], before["metadata"]["uid"]);

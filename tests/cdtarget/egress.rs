@@ -122,6 +122,42 @@ async fn someone_elses_policy_is_left_alone_and_no_agent_starts() {
 }
 
 #[tokio::test]
+async fn a_target_that_loses_its_spec_still_follows_the_admins_policy() {
+    let (team, _operator) = Team::running().await;
+    team.set_policy(json!({"unlistedEgress": "allow"})).await;
+    team.apply("web", json!({"ip": ["10.0.0.1"]}), "Reconciled").await;
+    team.wait(POLICY, "web-pool", |pool| openings(pool).contains(&"* on *".into())).await;
+    team.patch(TARGET, "web", json!({"spec": null})).await;
+    team.reason("web", "InvalidSpec").await;
+    team.opens("web", &[]).await;
+    team.set_policy(json!({})).await;
+    team.wait(POLICY, "web-pool", |pool| !openings(pool).contains(&"* on *".into())).await;
+}
+
+#[tokio::test]
+async fn agents_stop_when_neither_policy_can_be_put_back() {
+    let (team, _operator) = Team::running().await;
+    team.apply("web", json!({}), "Reconciled").await;
+    let hard = json!({"count/networkpolicies.networking.k8s.io": "0"});
+    team.api.create(&team.object("v1/ResourceQuota", "none", json!({"spec": {"hard": hard}}))).await;
+    let probe = team.object(POLICY, "probe", json!({"spec": {}}));
+    let path = Api::path(POLICY, &team.name, "") + "?dryRun=All";
+    let refused = async || {
+        team.api.call(http::Method::POST, &path, Some(("application/json", &probe))).await.err().ok_or_else(String::new)
+    };
+    team.wait("v1/ResourceQuota", "none", |quota| quota["status"]["hard"] == hard).await;
+    testbed::eventually("the quota to hold", refused).await;
+
+    team.api.delete(POLICY, &team.name, "web").await;
+    team.reason("web", "OperandNetworkPolicyFailed").await;
+    assert!(!team.get(DEPLOYMENT, "web").await.is_null(), "one policy still fences them");
+    team.api.delete(POLICY, &team.name, "web-pool").await;
+    team.api.wait_gone(DEPLOYMENT, &team.name, "web").await;
+    team.api.delete("v1/ResourceQuota", &team.name, "none").await;
+    team.reason("web", "Reconciled").await;
+}
+
+#[tokio::test]
 async fn hand_edits_and_deletions_are_undone() {
     let (team, _operator) = Team::running().await;
     team.apply("web", json!({"ip": ["10.0.0.1"]}), "Reconciled").await;

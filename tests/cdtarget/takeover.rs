@@ -113,6 +113,7 @@ async fn old_pods_stay_fenced_and_get_time_to_finish_their_jobs() {
         team.tenant.writes().into_iter().filter(|write| write.resource == "pods").map(|write| write.name).collect();
     assert!(deletions.contains(&busy) && !deletions.contains(&"database".into()), "{deletions:?}");
     team.settled_writes().await;
+    team.wait(TARGET, "web", |target| condition(target, "TakingOver")["status"] == "True").await;
     let pool = team.get(POLICY, "web-pool").await;
     assert_eq!(
         (&pool["spec"]["podSelector"]["matchLabels"], openings(&pool).last().unwrap().as_str()),

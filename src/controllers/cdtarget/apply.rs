@@ -11,7 +11,7 @@ use super::plan::{Agents, Plan, Runner};
 use super::pod::GRACE_SECONDS;
 use super::reconciler::{POLL, Reconciler};
 use super::report::Findings;
-use super::target::{Target, selector_text};
+use super::target::{Target, pool_policy_key, selector_text};
 use super::{CDTARGET, keda};
 use crate::runtime::{ApiError, Cached, ChildError, Children, Found, Key, Kind, Meta, Problem, Severity};
 
@@ -96,15 +96,23 @@ impl Reconciler {
         plan: &Plan,
         is_new: bool,
     ) -> Result<(), Failure> {
-        let fence = self.apply_fence(meta, cluster, plan, false).await;
-        let Ok(agents) = &plan.agents else { return fence };
-        // Agents that have lost their whole fence are stopped. Otherwise nothing of theirs changes without it.
-        let must_stop = agents.is_held && cluster.deployment.facts().is_some();
-        if fence.is_ok() || must_stop {
-            cluster.secrets.as_ref().map_err(Problem::clone)?;
-            self.apply_agents(meta, target, cluster, agents, is_new).await?;
+        if let Err(failure) = self.apply_fence(meta, cluster, plan, false).await {
+            if matches!(failure, Failure::Problem(_)) && self.is_unfenced(meta, cluster) {
+                keep(&self.deployments, meta, &cluster.deployment, None, false).await?;
+            }
+            return Err(failure);
         }
-        fence
+        let Ok(agents) = &plan.agents else { return Ok(()) };
+        cluster.secrets.as_ref().map_err(Problem::clone)?;
+        self.apply_agents(meta, target, cluster, agents, is_new).await
+    }
+
+    /// True when neither policy existed or could be written. Then the agents are stopped.
+    pub fn is_unfenced(&self, meta: &Meta, cluster: &Cluster) -> bool {
+        let was_written =
+            |key: &Key| self.network_policies.cache.get(key).is_some_and(|it| it.meta.is_controlled_by(meta));
+        let policies = [(&cluster.team_policy, meta.key.clone()), (&cluster.pool_policy, pool_policy_key(&meta.key))];
+        !policies.iter().any(|(found, key)| found.ours().is_some() || was_written(key))
     }
 
     /// Each policy is written even if another fails, so that a conflict on one name leaves no stale rule in the rest.
@@ -151,9 +159,6 @@ impl Reconciler {
             self.queue.add_after(meta.key.clone(), POLL);
         }
         let Runner::Deployment { deployment, scaler, .. } = runner else {
-            if cluster.cannot_fence() {
-                keep(&self.deployments, meta, &cluster.deployment, None, false).await?;
-            }
             // Objects without our label can only be cdtarget-operator's, and go before its Deployment does.
             return self.apply_keda(meta, target, None, cluster.deployment.facts().is_none()).await;
         };
@@ -162,6 +167,7 @@ impl Reconciler {
         }
         let mut found = &cluster.deployment;
         if deployment.replaces_live {
+            self.deployments.check(&deployment.object).await.map_err(|error| failed(&Kind::DEPLOYMENT, error))?;
             keep(&self.deployments, meta, found, None, false).await?;
             found = &Found::Absent;
         }

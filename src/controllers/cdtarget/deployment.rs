@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use super::pod;
+use super::secrets::TOKEN_KEY;
 use super::target::{Invalid, Labels, TARGET_LABEL, Target, given, label_value};
 use crate::runtime::{Kind, Meta, RESTARTED_AT, digest};
 
@@ -26,6 +27,7 @@ pub struct Live {
     pub failure: Option<String>,
     pub stage: Stage,
     pub settings: Option<String>,
+    pub token_secret: Option<String>,
     replicas_note: Option<String>,
     image_note: Option<String>,
     restarted_at: Option<String>,
@@ -51,9 +53,9 @@ impl Live {
         let count = |value: &Value| value.as_i64().and_then(|count| count.try_into().ok()).unwrap_or(0);
         let is_all = |field: &str| count(&status[field]) == count(&spec["replicas"]);
         // No controller has seen it if it has no status, so it has no old pods to replace.
-        let is_rolled = status["observedGeneration"].as_i64().is_none_or(|seen| {
-            seen >= meta.generation && ["replicas", "updatedReplicas", "availableReplicas"].into_iter().all(is_all)
-        });
+        let is_rolled = status["observedGeneration"]
+            .as_i64()
+            .is_none_or(|seen| seen >= meta.generation && is_all("replicas") && is_all("updatedReplicas"));
         let stage = match meta.annotation(TAKEOVER) {
             _ if spec["template"]["metadata"]["labels"][TARGET_LABEL] != label_value(&meta.key.name) => {
                 Stage::Unlabelled
@@ -64,7 +66,10 @@ impl Live {
             Some(_) => Stage::Rolling,
         };
         let failure = status["conditions"].as_array().into_iter().flatten().find(|it| it["type"] == "ReplicaFailure");
+        let variables = spec["template"]["spec"]["containers"][0]["env"].as_array().into_iter().flatten();
+        let token = variables.rev().find(|variable| variable["name"] == TOKEN_KEY);
         Self {
+            token_secret: token.and_then(|it| it["valueFrom"]["secretKeyRef"]["name"].as_str()).map(String::from),
             selector: serde_json::from_value(spec["selector"]["matchLabels"].clone()).unwrap_or_default(),
             replicas: count(&spec["replicas"]),
             ready: count(&status["readyReplicas"]),
@@ -132,6 +137,8 @@ pub fn plan(
     }
     if old_selector.is_some() {
         object["metadata"]["annotations"][TAKEOVER] = json!("pods without paddock's label may exist");
+        // The old ReplicaSet replaces the pods that we end. Those must go before they can take a job.
+        object["spec"]["strategy"] = json!({"rollingUpdate": {"maxUnavailable": "100%"}});
     }
     if live.is_some_and(|live| live.stage == Stage::Unlabelled) {
         object["spec"]["paused"] = json!(true);

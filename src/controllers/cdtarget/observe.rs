@@ -68,10 +68,6 @@ pub struct Cluster {
 }
 
 impl Cluster {
-    pub fn cannot_fence(&self) -> bool {
-        matches!((&self.team_policy, &self.pool_policy), (Found::Foreign, Found::Foreign))
-    }
-
     pub fn observed<'a>(
         &'a self,
         target: Target<'a>,
@@ -93,7 +89,6 @@ impl Cluster {
                 pool: rules(&self.pool_policy),
                 cilium: self.cilium_policy.facts(),
             },
-            cannot_fence: self.cannot_fence(),
             deployment: self.deployment.facts(),
             old_selector: self.old_selector.as_ref(),
             default_image,

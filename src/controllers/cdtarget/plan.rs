@@ -11,7 +11,7 @@ use super::egress::{self, Egress, Host, LiveRules, Lookup, Policy, Rule};
 use super::secrets::{Secrets, TOKEN_KEY};
 use super::target::{Invalid, Labels, Target, pool_policy_key};
 use super::{CILIUM_POLICY, keda, pod};
-use crate::api::cdtarget::HostStatus;
+use crate::api::cdtarget::{CDTargetSpec, HostStatus};
 use crate::runtime::{Key, Kind, digest};
 
 /// The image of agents whose target names none. The install sets it.
@@ -28,8 +28,6 @@ pub struct Observed<'a> {
     pub lookups: &'a BTreeMap<Host, Lookup>,
     pub earlier_hosts: &'a [HostStatus],
     pub rules: LiveRules<'a>,
-    /// Both policies' names are taken by others.
-    pub cannot_fence: bool,
     pub deployment: Option<&'a deployment::Live>,
     /// What selects the agents while some may lack our label.
     pub old_selector: Option<&'a Labels>,
@@ -50,7 +48,6 @@ impl<'a> Observed<'a> {
             lookups: &NO_LOOKUPS,
             earlier_hosts: &[],
             rules: LiveRules::default(),
-            cannot_fence: false,
             deployment: None,
             old_selector: None,
             default_image,
@@ -163,7 +160,7 @@ fn agents(observed: &Observed) -> Result<Agents, Invalid> {
     };
     let is_held = match &runner {
         Runner::Deployment { sizing, .. } => *sizing == Sizing::Held,
-        Runner::Builtin(_) => !observed.has_token() || observed.cannot_fence,
+        Runner::Builtin(_) => !observed.has_token(),
     };
     let token_secret = (!observed.secrets.token_secret_exists).then(|| {
         let mut secret = target.object(&Kind::SECRET, &target.key.sibling(target.spec.token_ref.trim()));
@@ -178,10 +175,14 @@ fn deployed(observed: &Observed, settings: String) -> Result<Runner, Invalid> {
     // Agents that have started are neither stopped nor rolled because their token has gone.
     let awaits_token = !observed.has_token() && live.is_none_or(deployment::Live::is_held);
     let settings = live.and_then(|live| live.settings.clone()).filter(|_| !observed.has_token()).unwrap_or(settings);
+    // Nor are they moved to a Secret that has none yet.
+    let running = live.and_then(|live| live.token_secret.clone()).filter(|_| !observed.has_token() && !awaits_token);
+    let as_running = running.map(|token_ref| CDTargetSpec { token_ref, ..target.spec.clone() });
+    let target = Target { spec: as_running.as_ref().unwrap_or(target.spec), ..target };
 
     let has_scaler = observed.has_keda && keda::names_a_pool(target);
     let sizing = match has_scaler {
-        _ if awaits_token || observed.cannot_fence => Sizing::Held,
+        _ if awaits_token => Sizing::Held,
         true => Sizing::Keda,
         false => Sizing::Fixed(target.spec.min_replica_count.unwrap_or(0).max(1)),
     };

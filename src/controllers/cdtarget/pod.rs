@@ -66,7 +66,21 @@ pub fn template(target: Target, default_image: &str) -> Result<Value, Invalid> {
         merge(&mut template, &trust(secret, &agent), "");
     }
     merge(&mut template, own, "");
+    hide_secrets(&mut template["spec"]["containers"][0]);
     Ok(template)
+}
+
+/// The agent publishes its variables to Azure DevOps as capabilities, except those that this one names.
+fn hide_secrets(agent: &mut Value) {
+    const HIDDEN: &str = "VSO_AGENT_IGNORE";
+    let variables = || agent["env"].as_array().into_iter().flatten();
+    let is_secret =
+        |variable: &&Value| variable["name"] == TOKEN_KEY || variable["valueFrom"]["secretKeyRef"].is_object();
+    let teams = variables().filter(|variable| variable["name"] == HIDDEN).map(|variable| &variable["value"]);
+    let names: Vec<_> =
+        variables().filter(is_secret).map(|it| &it["name"]).chain(teams).filter_map(Value::as_str).collect();
+    let addition = json!({"env": [{"name": HIDDEN, "value": names.join(",")}]});
+    merge(agent, &addition, "");
 }
 
 fn check_stays_fenced(target: Target, own: &Value) -> Result<(), Invalid> {
@@ -76,6 +90,12 @@ fn check_stays_fenced(target: Target, own: &Value) -> Result<(), Invalid> {
     let parts = ["", "/metadata", "/metadata/labels", "/metadata/annotations", "/spec"];
     if let Some(part) = parts.iter().find(|part| own.pointer(part).is_some_and(|value| !is_object(value))) {
         return Err(Invalid::new(format!("spec.podTemplate{}", part.replace('/', ".")), "it must be a map"));
+    }
+    for list in ["containers", "initContainers", "volumes"] {
+        let is_named = |items: &Vec<Value>| items.iter().all(|item| item["name"].is_string());
+        if !own["spec"][list].is_null() && !own["spec"][list].as_array().is_some_and(is_named) {
+            return Err(Invalid::new(field(&format!("spec.{list}")), "it must be a list whose items each have a name"));
+        }
     }
     if !matches!(own["spec"]["hostNetwork"], Value::Null | Value::Bool(false)) {
         return Err(Invalid::new(field("spec.hostNetwork"), ESCAPES));
@@ -115,7 +135,6 @@ fn environment(target: Target) -> Vec<Value> {
     variables.push(
         json!({"name": TOKEN_KEY, "valueFrom": {"secretKeyRef": {"name": spec.token_ref.trim(), "key": TOKEN_KEY}}}),
     );
-    let mut hidden = vec![TOKEN_KEY.to_owned()];
     if let Some(secret) = given(&spec.proxy_ref) {
         let is_teams = |name: &str| spec.env.iter().any(|variable| variable["name"] == name);
         // The agent reads only the lower-case names. They must not undo an upper-case one that the team sets.
@@ -126,7 +145,6 @@ fn environment(target: Target) -> Vec<Value> {
             variables.push(
                 json!({"name": name, "valueFrom": {"secretKeyRef": {"name": secret, "key": key, "optional": true}}}),
             );
-            hidden.push(name);
         }
     }
     if given(&spec.ca_cert_ref).is_some() {
@@ -134,8 +152,6 @@ fn environment(target: Target) -> Vec<Value> {
             ["SSL_CERT_FILE", "CURL_CA_BUNDLE", "GIT_SSL_CAINFO", "NODE_EXTRA_CA_CERTS", "REQUESTS_CA_BUNDLE"];
         variables.extend(readers.map(|name| json!({"name": name, "value": format!("{TRUST_FOLDER}/bundle.crt")})));
     }
-    // The agent publishes every other variable to Azure DevOps, as a capability.
-    variables.push(json!({"name": "VSO_AGENT_IGNORE", "value": hidden.join(",")}));
     for (name, value) in spec.capabilities.iter().filter(|(name, _)| !name.to_lowercase().starts_with("agent.")) {
         if variables.iter().all(|variable| variable["name"] != *name) {
             variables.push(json!({"name": name, "value": literal(value)}));
@@ -254,6 +270,15 @@ mod tests {
         assert_eq!(
             [TOKEN_KEY, "HTTPS_PROXY", "https_proxy", "no_proxy"].map(|name| variables(&pod, name).len()),
             [1, 1, 1, 0]
+        );
+    }
+
+    #[test]
+    fn no_secret_variable_is_published_whatever_else_the_team_hides() {
+        let own = json!([{"name": "VSO_AGENT_IGNORE", "value": "NOISE"}, {"name": "KEY", "valueFrom": {"secretKeyRef": {"key": "k"}}}]);
+        assert_eq!(
+            variables(&pod(json!({"env": own})).unwrap(), "VSO_AGENT_IGNORE")[0]["value"],
+            "AZP_TOKEN,KEY,NOISE"
         );
     }
 

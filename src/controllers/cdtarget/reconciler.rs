@@ -16,6 +16,7 @@ use super::resolver::Resolver;
 use super::secrets::Digests;
 use super::target::{Target, selector_text};
 use super::{CDTARGET, CILIUM_POLICY, NAME, deployment, keda, plan};
+use crate::api::cdtarget::CDTargetSpec;
 use crate::runtime::{Cache, Cached, Children, Context, Health, Key, Kind, OnDemand, Problem, Queue, Scope, Watch};
 
 const WORKERS: usize = 16;
@@ -61,9 +62,8 @@ pub async fn run(context: Context) -> anyhow::Result<()> {
 
 /// Targets with one selector in one namespace have one term.
 pub fn selector_term(target: &Cached<Resource>) -> Vec<String> {
-    let term = |spec: &crate::api::cdtarget::CDTargetSpec| {
-        format!("{}/{}", target.meta.key.namespace, selector_text(&spec.additional_selector))
-    };
+    let term =
+        |spec: &CDTargetSpec| format!("{}/{}", target.meta.key.namespace, selector_text(&spec.additional_selector));
     target.view.spec.iter().map(term).collect()
 }
 
@@ -170,18 +170,18 @@ impl Reconciler {
 
     async fn converge(&self, resource: &Cached<Resource>, is_new: bool) -> Result<(), Failure> {
         let (meta, now) = (&resource.meta, Timestamp::now());
-        let spec = match &resource.view.spec {
-            Ok(spec) => spec,
-            Err(_) if meta.deleted.is_some() => return self.release(meta).await,
-            Err(invalid) => return self.report(resource, Findings::only(invalid.into(), now)).await,
-        };
-        let target = Target { key: &meta.key, spec };
+        // A spec that cannot be read lists nothing, and its agents are still fenced by the admin's policy.
+        let nothing = CDTargetSpec::default();
+        let target = Target { key: &meta.key, spec: resource.view.spec.as_ref().unwrap_or(&nothing) };
         let cluster = match self.observe(meta, target, is_new, now).await {
             Ok(cluster) => cluster,
             Err(problem) => return self.report(resource, Findings::only(problem, now)).await,
         };
         let observed = cluster.observed(target, &resource.view.status, &self.default_image, now);
-        let plan = plan::plan(&observed);
+        let mut plan = plan::plan(&observed);
+        if let Err(invalid) = &resource.view.spec {
+            plan.agents = Err(invalid.clone());
+        }
         if meta.deleted.is_some() {
             return self.wind_down(resource, target, &cluster, &plan, now).await;
         }

@@ -93,8 +93,17 @@ impl Reconciler {
             }
             None => Verdict::new("AgentsAvailable", true, "PodsReady", "agent pods are ready"),
         };
-        let verdicts =
-            [Some(available), self.scaling(observed, plan, standing), self.selector_sharing(resource), lookups(egress)];
+        let takeover = observed.old_selector.map(|_| {
+            let message = "the policies keep cdtarget-operator's selector until the last of its pods has ended";
+            Verdict::new("TakingOver", true, "OldPodsRemain", message)
+        });
+        let verdicts = [
+            Some(available),
+            takeover,
+            self.scaling(observed, plan, standing),
+            self.selector_sharing(resource),
+            lookups(egress),
+        ];
         let details =
             Details { egress: egress.clone(), agents, queued_jobs, verdicts: verdicts.into_iter().flatten().collect() };
         let failure = failure.or(plan.agents.as_ref().err().map(Problem::from));
@@ -150,6 +159,9 @@ impl Reconciler {
         }
         for verdict in details.iter().flat_map(|details| &details.verdicts) {
             conditions.set(verdict.name, verdict.holds, verdict.reason, &verdict.message);
+        }
+        if details.is_none() {
+            conditions.keep_others();
         }
         let transition = conditions.transition("Ready").cloned();
         let mut status = CDTargetStatus {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
-use crate::api::cdtarget::{CDTargetSpec, DEFAULT_MAX_REPLICAS};
+use crate::api::cdtarget::{CDTargetSpec, DEFAULT_MAX_REPLICAS, MAX_LABELS};
 use crate::api::names::{is_label_key, is_label_value, is_subdomain};
 use crate::runtime::{Key, Kind, Problem, shorten};
 
@@ -84,7 +84,7 @@ impl Target<'_> {
     /// The team's labels. Bad ones are left out, so that they cannot keep a policy from being written.
     pub fn team_labels(&self) -> Labels {
         let labels = self.spec.additional_selector.iter().filter(|(key, value)| check_label(key, value).is_ok());
-        labels.map(|(key, value)| (key.clone(), value.clone())).collect()
+        labels.take(MAX_LABELS).map(|(key, value)| (key.clone(), value.clone())).collect()
     }
 
     /// An object of this target's, with no content yet.
@@ -98,6 +98,9 @@ impl Target<'_> {
         let spec = self.spec;
         if spec.additional_selector.is_empty() {
             return Err(Invalid::new("spec.additionalSelector", "give at least one label, such as app: NAME"));
+        }
+        if spec.additional_selector.len() > MAX_LABELS {
+            return Err(Invalid::new("spec.additionalSelector", format!("give at most {MAX_LABELS} labels")));
         }
         for (key, value) in &spec.additional_selector {
             check_label(key, value).map_err(|reason| Invalid::new("spec.additionalSelector", reason))?;

@@ -21,7 +21,7 @@ impl Reconciler {
     ) -> Result<Standing, Failure> {
         let agents = plan.agents.as_ref().ok();
         let pod = match agents.map(|agents| &agents.runner) {
-            _ if cluster.cannot_fence() => return self.command(meta, target, cluster, Duty::Leave).await,
+            _ if self.is_unfenced(meta, cluster) => return self.command(meta, target, cluster, Duty::Leave).await,
             Some(Runner::Deployment { .. }) => return self.command(meta, target, cluster, Duty::Leave).await,
             Some(Runner::Builtin(pod)) if is_applied && agents.is_some_and(|agents| !agents.is_held) => pod,
             _ => return self.command(meta, target, cluster, Duty::Hold).await,
