@@ -51,7 +51,7 @@ impl<T> Change<T> {
     /// False when only the status changed, as after our own report.
     pub fn is_edit(&self) -> bool {
         let (Some(old), Some(new)) = (&self.old, &self.new) else { return true };
-        Meta { resource_version: new.meta.resource_version.clone(), ..old.meta.clone() } != new.meta
+        !old.meta.is_same_but_for_version(&new.meta)
     }
 }
 

@@ -182,15 +182,39 @@ impl<T: Send + Sync + 'static> Children<T> {
         if marks.is_empty() && content.is_empty() {
             return Ok(false);
         }
-        let guard =
-            [json!({"op": "replace", "path": "/metadata/resourceVersion", "value": live.meta.resource_version})];
-        let result = self.send(Method::PATCH, &key, &[&content[..], &marks, &guard].concat().into(), sent).await;
+        let result = self.patch(live, &[&content[..], &marks].concat(), sent).await;
         // Labels come from users. One that is refused must not hold back a change to a policy's rules.
         if matches!(&result, Err(ChildError::Api(error)) if error.code.is_some())
             && !marks.is_empty()
             && !content.is_empty()
         {
-            self.send(Method::PATCH, &key, &[&content[..], &guard].concat().into(), sent).await?;
+            self.patch(live, &content, sent).await?;
+        }
+        result
+    }
+
+    /// Patches the object as it was `judged`. A status that has moved meanwhile does not count: the caller's own
+    /// steps may keep moving it, as when it deletes a Deployment's pods, and starting over would never end.
+    async fn patch(
+        &self,
+        judged: &Cached<Child<T>>,
+        operations: &[Value],
+        sent: Fingerprint,
+    ) -> Result<bool, ChildError> {
+        const RETRIES: usize = 8;
+        let send = async |version: &str| {
+            let guard = json!({"op": "replace", "path": "/metadata/resourceVersion", "value": version});
+            self.send(Method::PATCH, &judged.meta.key, &[operations, &[guard]].concat().into(), sent).await
+        };
+        let mut result = send(&judged.meta.resource_version).await;
+        for _ in 0..RETRIES {
+            let Err(ChildError::Stale { kind, key }) = &result else { break };
+            let Some(now) = self.client.get(kind, key).await? else { break };
+            let meta = Meta::of(&now);
+            if !meta.is_same_but_for_version(&judged.meta) || Fingerprint::of(&now) != judged.view.fingerprint {
+                break;
+            }
+            result = send(&meta.resource_version).await;
         }
         result
     }

@@ -147,6 +147,11 @@ impl Meta {
         self.finalizers.iter().any(|held| held == finalizer)
     }
 
+    /// With a generation, this means that only the status differs.
+    pub(super) fn is_same_but_for_version(&self, other: &Self) -> bool {
+        Self { resource_version: other.resource_version.clone(), ..self.clone() } == *other
+    }
+
     pub fn is_controlled_by(&self, owner: &Meta) -> bool {
         self.controller.as_ref().is_some_and(|controller| controller.uid == owner.uid)
     }
