@@ -42,8 +42,9 @@ spec:
                 additionalProperties:
                   type: string
                 description: |-
-                  Labels for the agent pods and all that paddock makes for this target; at least one. Changing them
+                  Labels for the agent pods and all that paddock makes for this target; from 1 to 64. Changing them
                   replaces the Deployment.
+                maxProperties: 64
                 type: object
                 x-kubernetes-validations:
                 - message: "give at least one label, such as app: NAME"

@@ -80,7 +80,7 @@ spec:
         version: v1alpha1
       specDescriptors:
       - description: |-
-          Labels for the agent pods and all that paddock makes for this target; at least one. Changing them
+          Labels for the agent pods and all that paddock makes for this target; from 1 to 64. Changing them
           replaces the Deployment.
         displayName: Additional Selector
         path: additionalSelector
