@@ -1,6 +1,7 @@
 .PHONY: agent-build agent-push check-azure bench-scaler
 
-AGENT_TAG = $(or $(AGENT_IMG),paddock-agent:$(VERSION))
+# Where `paddock manifests` expects it: beside IMG.
+AGENT_TAG = $(or $(AGENT_IMG),$(shell sed -E 's/@.*//; /:[^/]*$$/!s/$$/:$(VERSION)/; s/:([^/]*)$$/-agent:\1/' <<<'$(IMG)'))
 
 agent-build: ## Build the agent's image as AGENT_IMG
 	$(CONTAINER_TOOL) build --tag $(AGENT_TAG) images/agent

@@ -69,7 +69,7 @@ pub async fn jobs(count: usize, report: &mut Report) {
     let operator = rig.operator().await;
     rig.add_team("team").await;
     let spec = json!({
-        "scaler": "Builtin", "builtin": {"pollIntervalSeconds": POLL_SECONDS}, "maxReplicaCount": count,
+        "scaler": "Builtin", "builtin": {"pollIntervalSeconds": POLL_SECONDS, "burst": count}, "maxReplicaCount": count,
         "additionalSelector": {"app": "web"}, "tokenRef": "token", "config": {"url": azure.url(), "poolName": "pool"},
     });
     rig.admin.create(&object(TARGET, "team", "web", json!({"spec": spec}))).await;
