@@ -6,6 +6,7 @@ mod azure_stand_in;
 mod builtin;
 mod bundle;
 mod cdtarget;
+mod chaos;
 mod install;
 mod kubefed;
 mod monitoring;

@@ -2,6 +2,7 @@
 
 mod api;
 pub mod azure;
+pub mod chaos;
 mod control_plane;
 pub mod dns;
 pub mod federation;

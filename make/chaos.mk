@@ -1,0 +1,5 @@
+.PHONY: chaos
+
+chaos: tools build ## Break things on purpose while the invariants are watched; takes SEED, ROUNDS, FROM and LANES
+	@$(BIN)/chaos $(if $(SEED),--seed $(SEED)) $(if $(ROUNDS),--rounds $(ROUNDS)) $(if $(FROM),--from $(FROM)) \
+		$(if $(LANES),--lanes $(LANES))

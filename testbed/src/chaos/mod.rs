@@ -1,0 +1,131 @@
+//! Breaks things around a running operator on purpose, while five invariants are watched. See docs/chaos.md.
+//!
+//! ```text
+//! replicas ──── a faulty line each ──┐
+//! workload, kubelet, controllers ────┴── kube-apiserver ── etcd ── history ── invariants
+//! ```
+
+mod convergence;
+mod faults;
+mod history;
+mod invariants;
+mod line;
+mod replicas;
+mod stage;
+mod workload;
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex, MutexGuard};
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, bail};
+use fastrand::Rng;
+use serde_json::Value;
+
+use self::faults::Fault;
+use self::stage::Stage;
+use self::workload::Workload;
+
+/// Longer than the operator needs to notice a dead watch and then sit out its longest backoff.
+const TIME_TO_CONVERGE: Duration = Duration::from_secs(180);
+const TICK: Duration = Duration::from_millis(50);
+
+/// How many rounds in a row hold every kind of fault.
+pub const ROUNDS_FOR_EVERY_FAULT: u64 = faults::KINDS;
+
+/// How often each thing happened, to show that the faults struck and the checks had work to do.
+pub type Tally = BTreeMap<&'static str, usize>;
+
+/// Plays these rounds on a control plane of their own. A round's faults and edits follow from `seed` and its number.
+pub async fn run(seed: u64, rounds: Vec<u64>) -> Result<Tally> {
+    let stage = Stage::set().await?;
+    let outcome = tokio::select! {
+        outcome = play(&stage, seed, &rounds) => outcome,
+        broken = stage.supervise() => Err(broken),
+    };
+    match outcome.and_then(|()| stage.verdict()) {
+        Ok(()) => Ok(stage.journal.entries().tally.clone()),
+        Err(error) => bail!("seed {seed}: {error:#}\nthe history and the logs are in {}", stage.keep_evidence()?),
+    }
+}
+
+async fn play(stage: &Stage, seed: u64, rounds: &[u64]) -> Result<()> {
+    let mut workload = Workload::new(stage);
+    converge(stage, &workload).await.context("before any fault")?;
+    for &round in rounds {
+        let mut random = Rng::with_seed(seed.rotate_left(32) ^ round);
+        let (faults, started) = (Fault::of_round(round, &mut random), Instant::now());
+        stage.journal.note(format!("round {round}: {faults:?}"));
+        let strikes: Vec<_> = faults.iter().map(|fault| fault.strike(stage, random.fork())).collect();
+        tokio::join!(futures::future::join_all(strikes), workload.churn(random));
+        let healed = Instant::now();
+        converge(stage, &workload).await.with_context(|| format!("round {round}"))?;
+        stage.journal.count("rounds");
+        println!("round {round}: {faults:?} for {:.1?}, converged in {:.1?}", healed - started, healed.elapsed());
+    }
+    Ok(())
+}
+
+async fn converge(stage: &Stage, workload: &Workload<'_>) -> Result<()> {
+    let started = Instant::now();
+    loop {
+        workload.create_missing().await;
+        stage.history.catch_up().await?;
+        match convergence::check(stage) {
+            Ok(()) => return Ok(()),
+            Err(error) if started.elapsed() > TIME_TO_CONVERGE => return Err(error.context("no convergence")),
+            Err(_) => tokio::time::sleep(4 * TICK).await,
+        }
+    }
+}
+
+/// What every part of a run writes down.
+#[derive(Clone, Default)]
+struct Journal(Arc<Mutex<Entries>>);
+
+#[derive(Default)]
+struct Entries {
+    lines: Vec<String>,
+    tally: Tally,
+    /// The first thing that went wrong.
+    failure: Option<String>,
+}
+
+impl Journal {
+    fn entries(&self) -> MutexGuard<'_, Entries> {
+        lock(&self.0)
+    }
+
+    fn note(&self, line: String) {
+        self.entries().lines.push(format!("{:.3} {line}", k8s_openapi::jiff::Timestamp::now()));
+    }
+
+    fn count(&self, what: &'static str) {
+        *self.entries().tally.entry(what).or_default() += 1;
+    }
+
+    fn counted(&self, what: &str) -> usize {
+        self.entries().tally.get(what).copied().unwrap_or_default()
+    }
+
+    fn fail(&self, failure: String) {
+        self.note(failure.clone());
+        self.entries().failure.get_or_insert(failure);
+    }
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().expect("no holder panics")
+}
+
+fn text(value: &Value) -> &str {
+    value.as_str().unwrap_or_default()
+}
+
+fn items(value: &Value) -> &[Value] {
+    value.as_array().map_or(&[], Vec::as_slice)
+}
+
+fn name(object: &Value) -> &str {
+    text(&object["metadata"]["name"])
+}

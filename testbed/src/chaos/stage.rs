@@ -1,0 +1,96 @@
+//! All that runs for the length of a run.
+
+use std::sync::Arc;
+
+use anyhow::{Result, anyhow};
+
+use super::history::{API_SERVER_FLAGS, History};
+use super::line::{Line, Network, Upstream};
+use super::replicas::Replicas;
+use super::{Journal, TICK, invariants, workload};
+use crate::azure::Azure;
+use crate::kubelet::Kubelet;
+use crate::{Api, ControlPlane, Tenant, manifests};
+
+pub struct Stage {
+    pub replicas: Replicas,
+    pub network: Arc<Network>,
+    pub history: History,
+    pub journal: Journal,
+    pub azure: Azure,
+    /// The admin's, on the patient line.
+    pub api: Api,
+    pub system: String,
+    pub team: String,
+    kubelet: Kubelet,
+    _patient_line: Line,
+    pub plane: ControlPlane,
+}
+
+impl Stage {
+    pub async fn set() -> Result<Self> {
+        let plane = ControlPlane::start_with(&API_SERVER_FLAGS).await;
+        plane.admin().apply_all(&manifests(&["--only=crds"])).await;
+        let Tenant { system, team, .. } = Tenant::new(&plane).await;
+
+        let patient_line = Line::patient(Upstream::new(&plane, &plane.admin_token)?).await;
+        std::fs::write(plane.admin_kubeconfig(), patient_line.kubeconfig())?;
+        plane.start_controller_manager("deployment,garbagecollector,replicaset");
+        let (azure, journal) = (Azure::start().await?, Journal::default());
+        let network = Arc::new(Network {
+            upstream: Upstream::new(&plane, &plane.admin().token(&system, "paddock").await)?,
+            weather: Default::default(),
+            leaders: Default::default(),
+            random: Default::default(),
+            journal: journal.clone(),
+        });
+        let stage = Self {
+            replicas: Replicas::new(network.clone(), &system, &team),
+            history: History::start(&plane.etcd, &team, &journal)?,
+            api: Api::new(&patient_line.url, &plane.ca_pem, ""),
+            kubelet: Kubelet::with_agents(plane.kube_client().await, Some(&team), &azure),
+            _patient_line: patient_line,
+            network,
+            journal,
+            azure,
+            system,
+            team,
+            plane,
+        };
+        workload::furnish(&stage).await;
+        Ok(stage)
+    }
+
+    /// Keeps the replicas running, and returns as soon as an invariant is broken.
+    pub async fn supervise(&self) -> anyhow::Error {
+        loop {
+            self.replicas.keep_running().await;
+            if let Err(broken) = self.verdict() {
+                return broken;
+            }
+            tokio::time::sleep(TICK).await;
+        }
+    }
+
+    pub fn verdict(&self) -> Result<()> {
+        let deleted_while_busy = self.kubelet.history().deleted_while_busy;
+        let mut azure = self.azure.state();
+        // Nothing reads them, and a long run would pile them up.
+        azure.requests.clear();
+        invariants::judge_agents(&azure, &deleted_while_busy)?;
+        let mut entries = self.journal.entries();
+        entries.tally.insert("jobs run to their end", azure.count(crate::azure::Outcome::Succeeded));
+        entries.failure.clone().map_or(Ok(()), |failure| Err(anyhow!(failure)))
+    }
+
+    /// Writes a folder that outlasts the run, and gives its path.
+    pub fn keep_evidence(&self) -> Result<String> {
+        let folder = tempfile::Builder::new().prefix("paddock-chaos-").tempdir()?.keep();
+        std::fs::write(folder.join("history.log"), self.journal.entries().lines.join("\n"))?;
+        std::fs::write(folder.join("operator.log"), self.replicas.logs())?;
+        for log in ["apiserver.log", "controllers.log"] {
+            std::fs::copy(self.plane.scratch.path(log), folder.join(log))?;
+        }
+        Ok(folder.display().to_string())
+    }
+}
