@@ -59,7 +59,7 @@ pub struct Client {
     kube: kube::Client,
     timeout: Duration,
     metrics: Metrics,
-    leadership: Leadership,
+    pub(super) leadership: Leadership,
 }
 
 impl Client {

@@ -78,8 +78,9 @@ impl Context {
         self.ready.send_replace(true);
     }
 
-    /// Resolves when this replica may write. If it loses that right, the process ends.
+    /// Resolves when this replica may write, and has listed again what it watched as a standby. If it loses that
+    /// right, the process ends.
     pub async fn leading(&self) {
-        self.leadership.won().await;
+        self.leadership.may_act().await;
     }
 }

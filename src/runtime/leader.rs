@@ -32,19 +32,28 @@ enum Term {
 
 /// Whether this process may write.
 #[derive(Clone)]
-pub(super) struct Leadership(watch::Sender<Term>);
+pub(super) struct Leadership {
+    term: watch::Sender<Term>,
+    /// Each receiver is a `Doubt`.
+    doubts: watch::Sender<()>,
+}
+
+/// Held for what was read as a standby, which may be older than what the last leader acted on.
+pub(super) struct Doubt {
+    _held: watch::Receiver<()>,
+}
 
 impl Leadership {
     pub fn uncontested() -> Self {
-        Self(watch::Sender::new(Term::Uncontested))
+        Self { term: watch::Sender::new(Term::Uncontested), doubts: watch::Sender::default() }
     }
 
     pub fn contested() -> Self {
-        Self(watch::Sender::new(Term::Waiting))
+        Self { term: watch::Sender::new(Term::Waiting), doubts: watch::Sender::default() }
     }
 
     pub fn is_held(&self) -> bool {
-        match *self.0.borrow() {
+        match *self.term.borrow() {
             Term::Waiting => false,
             Term::Until(deadline) => Instant::now() < deadline,
             Term::Uncontested => true,
@@ -53,7 +62,18 @@ impl Leadership {
 
     pub async fn won(&self) {
         // The sender is `self`, so the channel cannot close.
-        let _ = self.0.subscribe().wait_for(|term| *term != Term::Waiting).await;
+        let _ = self.term.subscribe().wait_for(|term| *term != Term::Waiting).await;
+    }
+
+    /// On a standby, keeps `may_act` from resolving until it is dropped.
+    pub fn doubt(&self) -> Option<Doubt> {
+        let doubt = Doubt { _held: self.doubts.subscribe() };
+        (*self.term.borrow() == Term::Waiting).then_some(doubt)
+    }
+
+    pub async fn may_act(&self) {
+        self.won().await;
+        self.doubts.closed().await;
     }
 }
 
@@ -93,7 +113,7 @@ impl Candidate {
                     if deadline.replace(until).is_none() {
                         tracing::info!(lease = %self.lease, identity = self.identity, "became the leader");
                     }
-                    self.leadership.0.send_replace(Term::Until(until));
+                    self.leadership.term.send_replace(Term::Until(until));
                 }
                 Ok(false) if deadline.is_some() => return,
                 Ok(false) => {}
@@ -141,7 +161,7 @@ impl Candidate {
 
     /// Frees the Lease, so that the next leader need not wait for it to expire.
     pub async fn resign(&self) -> Result<(), ApiError> {
-        self.leadership.0.send_replace(Term::Waiting);
+        self.leadership.term.send_replace(Term::Waiting);
         match self.client.get(&LEASE, &self.lease).await? {
             Some(mut lease) if lease["spec"]["holderIdentity"] == *self.identity => {
                 lease["spec"]["holderIdentity"] = json!("");

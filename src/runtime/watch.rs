@@ -11,6 +11,7 @@ use http::header::ACCEPT;
 use serde_json::Value;
 
 use super::client::with_query;
+use super::leader::Doubt;
 use super::{ApiError, Client, Kind, Scope};
 
 /// The server ends each watch after this long, so a silently dead connection is noticed soon after.
@@ -65,11 +66,26 @@ impl Watch {
 
     /// Runs until cancelled.
     pub(super) async fn run(self, namespace: String, mut sink: Box<dyn FnMut(Event) + Send>) {
+        let leadership = &self.client.leadership;
+        let doubt = leadership.doubt();
+        if doubt.is_some() {
+            // A standby cannot tell that its watch is behind. Acting on it would undo the last leader's work, and
+            // open again what a team has withdrawn, so a new leader starts from a new list.
+            tokio::select! {
+                () = leadership.won() => {}
+                () = self.keep_following(&namespace, None, &mut *sink) => {}
+            }
+        }
+        self.keep_following(&namespace, doubt, &mut *sink).await;
+    }
+
+    /// Drops `doubt` once nothing from before this call is left in `sink`.
+    async fn keep_following(&self, namespace: &str, mut doubt: Option<Doubt>, sink: &mut (dyn FnMut(Event) + Send)) {
         let mut version = None;
         let mut pause = FIRST_RETRY;
         let mut last_failure = None;
         loop {
-            let Err(error) = self.follow(&namespace, &mut version, &mut *sink).await else {
+            let Err(error) = self.follow(namespace, &mut version, &mut doubt, sink).await else {
                 (pause, last_failure) = (FIRST_RETRY, None);
                 // A proxy that ends every watch at once must not make this spin.
                 tokio::time::sleep(FIRST_RETRY).await;
@@ -83,11 +99,18 @@ impl Watch {
                 sink(Event::ListStarted);
                 sink(Event::ListEnded { version: u64::MAX });
                 sink(Event::Health(Health::NotInstalled));
+                doubt = None;
             } else if error.code != Some(410) {
                 if last_failure.replace(error.message.clone()).as_ref() != Some(&error.message) {
                     tracing::warn!(namespace, "{error}");
                 }
                 sink(Event::Health(Health::Failing(error.to_string())));
+            }
+            // What cannot be listed again is forgotten, so that it holds up no other kind or namespace.
+            if doubt.is_some() && (error.code == Some(403) || pause == LAST_RETRY) {
+                sink(Event::ListStarted);
+                sink(Event::ListEnded { version: 0 });
+                doubt = None;
             }
             tokio::time::sleep(pause.mul_f64(0.5 + fastrand::f64() / 2.0)).await;
             pause = LAST_RETRY.min(pause * 2);
@@ -99,6 +122,7 @@ impl Watch {
         &self,
         namespace: &str,
         version: &mut Option<String>,
+        doubt: &mut Option<Doubt>,
         sink: &mut (dyn FnMut(Event) + Send),
     ) -> Result<(), ApiError> {
         let selectors = [("labelSelector", self.labels.as_str()), ("fieldSelector", self.fields.as_str())];
@@ -108,6 +132,7 @@ impl Watch {
                 sink(Event::ListStarted);
                 let listed = self.list(namespace, &selectors, sink).await?;
                 sink(Event::ListEnded { version: ordinal(&listed) });
+                *doubt = None;
                 version.insert(listed).clone()
             }
         };
