@@ -120,15 +120,28 @@ impl<'a> Workload<'a> {
                 self.stage.azure.state().queue(builtin, &[], Duration::from_millis(random.u64(100..1500)));
             }
             33..37 => self.set(TARGET, builtin, json!({"minReplicaCount": random.usize(..3)})).await,
-            37..41 => self.set(TARGET, target, json!({"agentImage": format!("agent:{serial}")})).await,
+            37..41 => {
+                self.occupy(target);
+                self.set(TARGET, target, json!({"agentImage": format!("agent:{serial}")})).await;
+            }
             41..46 => self.set(MYAPP, APP, json!({"replica": random.usize(1..4)})).await,
             46..48 => self.set(MYAPP, APP, json!({"image": format!("app:{serial}")})).await,
             // Never the pool's policy too: then it would be the workload that left the agents unfenced.
             48..52 => self.delete(POLICY, target).await,
             52..55 => self.set(POLICY, target, json!({"egress": [{"to": [{"ipBlock": {"cidr": TAMPERED}}]}]})).await,
             55..57 => self.set(TARGET, SQUATTED, json!({"ip": [format!("10.1.{high}.{low}")]})).await,
-            57..59 => self.delete(TARGET, [target, target, SQUATTED][random.usize(..3)]).await,
+            57..59 => {
+                self.occupy(target);
+                self.delete(TARGET, [target, target, SQUATTED][random.usize(..3)]).await;
+            }
             _ => self.delete(MYAPP, APP).await,
+        }
+    }
+
+    /// Has a warm agent be busy just when it is to go, and still at the next poll.
+    fn occupy(&self, target: &str) {
+        if target.starts_with("builtin") {
+            self.stage.azure.state().queue(target, &[], Duration::from_millis(2500));
         }
     }
 
