@@ -48,6 +48,19 @@ async fn a_standby_is_ready_but_idle_and_takes_over_when_the_leader_stops_or_fre
 }
 
 #[tokio::test]
+async fn what_a_new_leader_cannot_list_again_does_not_hold_it_up() {
+    let team = Team::on(shared_plane()).await;
+    let first = team.tenant.run(&ELECTION).await;
+    leads(&first).await;
+    let scope = format!("{},not-granted", team.name);
+    let flags = [&["--namespace", &team.tenant.system], &ELECTION[..]].concat();
+    let second = Operator::start(&team.tenant.kubeconfig, &flags, &[("WATCH_NAMESPACE", &scope)]).await;
+    first.process.signal("TERM");
+    leads(&second).await;
+    team.apply("web", json!({}), "Reconciled").await;
+}
+
+#[tokio::test]
 async fn a_forbidden_namespace_stalls_only_itself() {
     let team = Team::on(shared_plane()).await;
     let scope = format!("{},not-granted", team.name);
