@@ -33,6 +33,22 @@ async fn a_job_assigned_just_before_the_disable_keeps_its_pod() {
 }
 
 #[tokio::test]
+async fn a_pod_that_seems_unstarted_keeps_its_whole_grace_period() {
+    let mut team = Team::with_target(json!({"agentImage": "missing"})).await;
+    team.edit("web", json!({"minReplicaCount": 1})).await;
+    let is_pulling = |pod: &serde_json::Value| pod["status"]["containerStatuses"].is_array();
+    let pod =
+        eventually("a pod", async || team.pods().await.into_iter().find(is_pulling).ok_or_else(String::new)).await;
+    // From here on its node reports nothing, so nobody knows what the pod does.
+    team.kubelet = testbed::kubelet::Kubelet::in_namespace(team.tenant.plane.kube_client().await, "elsewhere");
+    team.edit("web", json!({"minReplicaCount": 0})).await;
+    let name = pod["metadata"]["name"].as_str().unwrap();
+    let pod =
+        team.api.wait("v1/Pod", &team.namespace, name, |pod| pod["metadata"]["deletionTimestamp"].is_string()).await;
+    assert_eq!(pod["metadata"]["deletionGracePeriodSeconds"], pod["spec"]["terminationGracePeriodSeconds"]);
+}
+
+#[tokio::test]
 async fn a_refused_removal_means_busy() {
     let team = Team::with_target(json!({"minReplicaCount": 1})).await;
     team.azure.state().hides_assignments = true;

@@ -54,8 +54,6 @@ pub enum Exit {
     GracefulIfUnchanged,
     /// At once, because it is known to have nothing to finish.
     Prompt,
-    /// At once, but only if it is still as we saw it.
-    PromptIfUnchanged,
 }
 
 impl PodSet {
@@ -200,10 +198,10 @@ impl PodSet {
 
     async fn delete_one(&self, pod: &Pod, exit: Exit) -> Result<(), ApiError> {
         let mut options = json!({"preconditions": {"uid": pod.uid}});
-        if matches!(exit, Exit::GracefulIfUnchanged | Exit::PromptIfUnchanged) {
+        if matches!(exit, Exit::GracefulIfUnchanged) {
             options["preconditions"]["resourceVersion"] = json!(pod.resource_version);
         }
-        if matches!(exit, Exit::Prompt | Exit::PromptIfUnchanged) {
+        if matches!(exit, Exit::Prompt) {
             // Zero would drop the object while its containers still run.
             options["gracePeriodSeconds"] = json!(1);
         }

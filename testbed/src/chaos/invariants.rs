@@ -21,6 +21,8 @@ pub struct World {
     ports: BTreeSet<String>,
     /// By the target's UID.
     pasts: BTreeMap<String, Past>,
+    /// Pods that were deleted before they were reported to run. One may yet start and take a job, and must finish it.
+    pub deleted_unstarted: BTreeSet<String>,
 }
 
 #[derive(Default)]
@@ -61,6 +63,11 @@ impl World {
                 self.pasts.entry(text(&target["metadata"]["uid"]).into()).or_default().asked.extend(addresses(target));
             }
             ("networkpolicies", Some(policy)) if !is_foreign(policy) => self.allows_no_more_than_asked(policy)?,
+            ("pods", Some(pod))
+                if pod["status"]["phase"] == "Pending" && pod["metadata"]["deletionTimestamp"].is_string() =>
+            {
+                self.deleted_unstarted.insert(name.to_owned());
+            }
             _ => {}
         }
         if let Some(old) = old.filter(is_foreign) {

@@ -7,7 +7,7 @@ use anyhow::{Result, anyhow};
 use super::history::{API_SERVER_FLAGS, History};
 use super::line::{Line, Network, Upstream};
 use super::replicas::Replicas;
-use super::{Journal, TICK, invariants, workload};
+use super::{Journal, TICK, invariants, lock, workload};
 use crate::azure::Azure;
 use crate::kubelet::Kubelet;
 use crate::{Api, ControlPlane, Tenant, manifests};
@@ -73,7 +73,11 @@ impl Stage {
     }
 
     pub fn verdict(&self) -> Result<()> {
-        let deleted_while_busy = self.kubelet.history().deleted_while_busy;
+        let mut deleted_while_busy = self.kubelet.history().deleted_while_busy;
+        // The kubelet may hear of a deletion before the history does, so a pod is judged once it is gone there too.
+        let world = lock(&self.history.world);
+        deleted_while_busy.retain(|pod| !world.deleted_unstarted.contains(pod) && world.get("pods", pod).is_none());
+        drop(world);
         let mut azure = self.azure.state();
         // Nothing reads them, and a long run would pile them up.
         azure.requests.clear();

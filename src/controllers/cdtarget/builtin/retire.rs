@@ -55,7 +55,8 @@ impl Retirer<'_> {
                 Removal::Busy => None,
             },
             Retirement::Dead(agent) => self.client.remove(self.pool, agent).await.map(|_| None)?,
-            Retirement::Unstarted(pod) => Some((pod, Exit::PromptIfUnchanged)),
+            // A pod's status lags, so it may have started and taken a job all the same.
+            Retirement::Unstarted(pod) => Some((pod, Exit::GracefulIfUnchanged)),
             Retirement::Unregistered(pod) => Some((pod, Exit::Graceful)),
         })
     }
