@@ -135,7 +135,7 @@ pub struct BuiltinSettings {
     #[schemars(range(min = 1, max = 10_000))]
     pub burst: Option<i32>,
     /// Registers the agent in an init container, so that jobs cannot read the token. It needs paddock's agent
-    /// image, or one built on it. Default: true for paddock's own image.
+    /// image, or one built on it. Default: true for the default image and any named paddock-agent.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub isolate_token: Option<bool>,
     /// The version of Azure DevOps' REST API, in quotes. Server 2019 needs "5.0". Default: "6.0".

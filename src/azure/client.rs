@@ -304,7 +304,8 @@ fn http_client(route: &Route, is_https: bool) -> Result<reqwest::Client, reqwest
             proxy = proxy.basic_auth(user, password);
         }
         builder = builder.proxy(proxy);
-        if let Some(domain) = url.domain() {
+        // An empty list would stand in for DNS too.
+        if let Some(domain) = url.domain().filter(|_| !addresses.is_empty()) {
             builder = builder.resolve_to_addrs(domain, addresses);
         }
     }

@@ -133,3 +133,23 @@ async fn the_targets_proxy_and_ca_are_used_once_the_admin_allows_the_proxy() {
     team.edit("web", json!({"caCertRef": "ca"})).await;
     team.wait_for_placeholders(1).await;
 }
+
+#[tokio::test]
+async fn a_proxy_that_the_admin_lists_by_name_is_used() {
+    let team = Team::new().await;
+    let (proxy, authority) = inspecting_proxy(team.azure.address()).await;
+    let name = format!("localhost:{}", proxy.port());
+    team.set_policy(json!({"serverURLs": "https://tfs.example.com", "platformEgress": name})).await;
+    team.set_secret("proxy", json!({"PROXY_URL": name, "PROXY_USER": "team", "PROXY_PW": "s3cret p@ss"})).await;
+    team.set_secret("ca", json!({"company.crt": authority})).await;
+    let config = json!({"url": "https://tfs.example.com/tfs/Main"});
+    team.add_target("web", json!({"proxyRef": "proxy", "caCertRef": "ca", "config": config})).await;
+    team.wait_for_placeholders(1).await;
+}
+
+#[tokio::test]
+async fn a_server_that_the_admin_removes_is_left_even_while_another_key_is_broken() {
+    let team = Team::with_target(json!({})).await;
+    team.set_policy(json!({"serverURLs": "https://tfs.example.com", "ports": "ssh"})).await;
+    team.wait_for_reason("web", "Scaling", "ServerNotAllowed").await;
+}

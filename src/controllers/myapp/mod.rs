@@ -109,17 +109,22 @@ impl MyApps {
             Some((uid, set)) if uid == app.meta.uid => set,
             _ => PodSet::new(&self.context.client, &self.pods, &key.namespace),
         };
-        let result = self.serve(&app, &mut set, departed.unwrap_or_default()).await;
+        let mut departed = departed.unwrap_or_default();
+        let result = self.serve(&app, &mut set, &mut departed).await;
+        if !departed.is_empty() {
+            self.departed.lock().entry(key.clone()).or_default().append(&mut departed);
+        }
         self.sets.lock().insert(key, (app.meta.uid.clone(), set));
         result
     }
 
-    async fn serve(&self, app: &Cached<App>, set: &mut PodSet, departed: BTreeSet<Key>) -> Result<(), Problem> {
+    async fn serve(&self, app: &Cached<App>, set: &mut PodSet, departed: &mut BTreeSet<Key>) -> Result<(), Problem> {
         if self.pods.health(&app.meta.key.namespace) != Health::Live {
             return Err(Problem::transient("ApiRequestFailed", "the watch on pods is down, so they can't be counted"));
         }
-        for pod in &departed {
+        while let Some(pod) = departed.first() {
             self.release(&app.meta, pod).await?;
+            departed.pop_first();
         }
         if app.is_deleting() {
             return self.finalize(app, set).await;

@@ -60,7 +60,7 @@ impl Credentials {
         Ok(Self { token, proxy, authorities: read(given(&target.spec.ca_cert_ref)).await? })
     }
 
-    /// `None` without a token. `last` was allowed before, and stands while the policy is broken or DNS fails.
+    /// `None` without a token. `last` was allowed before, and stands while `serverURLs` is unreadable or DNS fails.
     pub async fn connection(
         &self,
         target: Target<'_>,
@@ -68,7 +68,7 @@ impl Credentials {
         policy: &Policy,
         last: Option<&Connection>,
     ) -> Result<Option<Connection>, Problem> {
-        let stands = !policy.is_sound() && last.is_some_and(|last| last.organization == *organization);
+        let stands = !policy.knows_servers && last.is_some_and(|last| last.organization == *organization);
         if !stands && !policy.allows_server(organization.url()) {
             let message =
                 format!("{organization} is not within the admin's serverURLs, so the token is not sent there");

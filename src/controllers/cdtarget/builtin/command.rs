@@ -106,7 +106,9 @@ impl Scaler {
             meta.annotation(POOLS_ANNOTATION).and_then(|it| serde_json::from_str(it).ok()).unwrap_or_default();
         let pods = self.shared.pods.indexed(&meta.uid);
         let mut pools: BTreeSet<_> = recorded.iter().chain(crew.workers.keys()).cloned().collect();
-        pools.extend(pods.iter().filter_map(|pod| pod.meta.annotation(POOL_ANNOTATION)).map(String::from));
+        // A pod that is stuck past its end must not bring back a pool that has been left.
+        let living = pods.iter().filter(|pod| pod.view.gone_by.is_none_or(|time| Timestamp::now() < time));
+        pools.extend(living.filter_map(|pod| pod.meta.annotation(POOL_ANNOTATION)).map(String::from));
         if pools.is_empty() && !matches!(duty, Duty::Serve { .. }) {
             return Ok(Standing::default());
         }
@@ -142,7 +144,7 @@ impl Scaler {
             };
             let predecessors = goal.predecessors().cloned();
             let orders = Orders {
-                access: access_to(pool, named.as_ref().map(|named| &named.0), &access),
+                access: access_to(pool, named.as_ref().map(|named| &named.0), &access, policy),
                 goal,
                 tuning: tuning(target.spec),
             };
@@ -227,10 +229,18 @@ impl Scaler {
 }
 
 /// The spec's token serves a former pool of the same organization, and is never sent to another.
-fn access_to(pool: &str, named: Option<&Organization>, access: &Result<Option<Connection>, Problem>) -> Access {
+fn access_to(
+    pool: &str,
+    named: Option<&Organization>,
+    access: &Result<Option<Connection>, Problem>,
+    policy: &Policy,
+) -> Access {
     let (organization, name) = pool.split_once(' ').unwrap_or_default();
+    let is_former = named.is_none_or(|named| named.identity() != organization);
+    let is_forbidden = |former: Organization| policy.knows_servers && !policy.allows_server(former.url());
     match access {
-        _ if named.is_none_or(|named| named.identity() != organization) => Access::NoToken,
+        _ if is_former && Organization::parse(organization).is_ok_and(is_forbidden) => Access::Denied,
+        _ if is_former => Access::NoToken,
         Ok(Some(own)) if own.pool.to_lowercase() == name => Access::Granted(own.clone().into()),
         Ok(Some(own)) => Access::Granted(Connection { pool: name.to_owned(), ..own.clone() }.into()),
         Ok(None) => Access::NoToken,

@@ -45,7 +45,8 @@ pub fn plan(observed: &Observed, settings: &str) -> Result<AgentPod, Invalid> {
     }
 
     let mut object = template::template(target, observed.default_image)?;
-    let is_shipped = object["spec"]["containers"][0]["image"] == observed.default_image;
+    let image = object["spec"]["containers"][0]["image"].as_str().unwrap_or_default();
+    let is_shipped = image == observed.default_image || is_named_like_ours(image);
     let chosen = spec.builtin.as_ref().and_then(|builtin| builtin.isolate_token);
     let revision = digest(json!([template::template(target, "")?, settings, chosen]).to_string());
 
@@ -84,6 +85,11 @@ pub fn plan(observed: &Observed, settings: &str) -> Result<AgentPod, Invalid> {
         isolate_token(&mut object);
     }
     Ok(AgentPod { object, revision, capabilities })
+}
+
+/// Pinned or mirrored, it is still our image.
+fn is_named_like_ours(image: &str) -> bool {
+    image.rsplit('/').next().and_then(|name| name.split([':', '@']).next()) == Some("paddock-agent")
 }
 
 /// Registers in an init container, which alone has the token and has ended before any job starts.
@@ -135,6 +141,16 @@ mod tests {
         merge(&mut spec, &fields, "");
         let target = Target { key: &Key::new("team", "web"), spec: &serde_json::from_value(spec).unwrap() };
         plan(&Observed::assumed(target, &Policy::default(), default_image), "")
+    }
+
+    #[test]
+    fn our_image_is_known_under_any_registry_tag_or_digest() {
+        assert!(
+            ["paddock-agent", "mirror:5000/a/paddock-agent:0.0.1", "a/paddock-agent@sha256:00"]
+                .into_iter()
+                .all(is_named_like_ours)
+        );
+        assert!(!["paddock-agent/other:1", "my-paddock-agent:1"].into_iter().any(is_named_like_ours));
     }
 
     #[test]

@@ -278,7 +278,8 @@ impl Worker {
         let share = self.shared.pools.claim(&self.identity.pool, &self.identity.uid, bid, waiting);
         let change = self.sizing.change(look, share, service, tuning, now);
         // A slow poll may have outlived these orders, and the fence that they relied on.
-        if self.orders.has_changed().is_ok_and(|changed| !changed) {
+        // During a backoff nothing is asked for, which must not pass for a success.
+        if self.set.wait().is_none() && self.orders.has_changed().is_ok_and(|changed| !changed) {
             self.set.create(&service.pod, &service.prefix, change.start).await?;
         }
         Ok(change.retire)
@@ -305,8 +306,9 @@ impl Worker {
             }
         }
         if let Goal::Leave { deleting } = orders.goal {
-            let is_hopeless =
-                deleting || self.report.pool_problem.as_ref().is_some_and(|it| it.class == Class::Stalled);
+            let is_hopeless = deleting
+                || orders.access == Access::NoToken
+                || self.report.pool_problem.as_ref().is_some_and(|it| it.class == Class::Stalled);
             if is_cut_off || (is_hopeless && self.failing_since.is_some_and(|since| since.elapsed() >= PATIENCE)) {
                 self.leave_blind().await;
             }

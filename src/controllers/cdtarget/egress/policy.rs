@@ -94,6 +94,8 @@ pub struct Policy {
     pub platform: Vec<(Destination, Ports)>,
     pub azure_devops: Vec<IpNet>,
     server_urls: Vec<Url>,
+    /// False if `serverURLs` is broken or may be misspelt. It then has its default.
+    pub knows_servers: bool,
     pub unlisted: Unlisted,
     /// `None` for any.
     allowed_hosts: Option<Vec<Host>>,
@@ -118,6 +120,7 @@ impl Default for Policy {
             platform: Vec::new(),
             azure_devops: known(AZURE_DEVOPS),
             server_urls: AZURE_DEVOPS_URLS.into_iter().flat_map(Url::parse).collect(),
+            knows_servers: true,
             unlisted: Unlisted::Deny,
             allowed_hosts: Some(Vec::new()),
             host_policy: HostPolicy::Addresses,
@@ -167,7 +170,7 @@ impl Policy {
         self.faults.is_empty()
     }
 
-    /// The other keys are at their loosest when unset, or, like `serverURLs`, must never be loosened.
+    /// The other keys are at their loosest when unset.
     fn loosen(&mut self, key: &str) {
         let everywhere = known("0.0.0.0/0 ::/0");
         match key {
@@ -178,6 +181,7 @@ impl Policy {
                 self.platform = everywhere.into_iter().map(|net| (Destination::Net(net), Ports::all())).collect()
             }
             "azureDevOpsCIDRs" => self.azure_devops = everywhere,
+            "serverURLs" => self.knows_servers = false,
             "unlistedEgress" => self.unlisted = Unlisted::Allow,
             "allowedHosts" => self.allowed_hosts = None,
             _ => {}
