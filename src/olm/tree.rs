@@ -48,10 +48,16 @@ impl Tree {
         self.root.join(path).display().to_string()
     }
 
+    /// Whether a file on disk is left over. One behind a linked folder lies elsewhere, and is not ours to remove.
+    pub fn may_remove(&self, path: &str) -> bool {
+        let is_linked = path.match_indices('/').any(|(end, _)| self.root.join(&path[..end]).is_symlink());
+        !self.files.contains_key(path) && !is_linked
+    }
+
     /// What writing this tree would change on disk, where it takes the place of `old`.
     pub fn changes_from(&self, old: &Tree) -> Changes {
         let written = self.files.iter().filter(|(path, contents)| old.files.get(*path) != Some(contents));
-        let removed = old.files.keys().filter(|path| !self.files.contains_key(*path));
+        let removed = old.files.keys().filter(|path| self.may_remove(path));
         Changes {
             written: written.map(|(path, contents)| (self.root.join(path), contents.clone())).collect(),
             removed: removed.map(|path| self.root.join(path)).collect(),

@@ -162,3 +162,19 @@ async fn a_private_ca_can_be_trusted() {
     project.run(&push).fails().says("--ca-file");
     project.run(&format!("{push} --ca-file tls.crt")).succeeds();
 }
+
+#[test]
+fn others_images_and_files_behind_a_link_are_never_removed() {
+    let project = Project::with_bundle();
+    project.run("build bundle --out image").succeeds();
+    let two = [root(&project, "image"), root(&project, "image")];
+    project.write("image/index.json", serde_json::json!({"schemaVersion": 2, "manifests": two}).to_string());
+    project.run("build bundle --out image").fails().says("holds 2 images");
+
+    project.run("build bundle --out linked").succeeds();
+    std::fs::rename(project.path("linked/blobs"), project.path("store")).unwrap();
+    std::os::unix::fs::symlink("../store", project.path("linked/blobs")).unwrap();
+    project.write("store/sha256/theirs", "kept");
+    project.run("build bundle --out linked").succeeds();
+    assert_eq!(project.read("store/sha256/theirs"), "kept");
+}

@@ -26,6 +26,9 @@ impl Image {
             "{} holds other files than an image; name a new folder",
             folder.display()
         );
+        let index = fs::read(folder.join("index.json")).unwrap_or_default();
+        let held = serde_json::from_slice::<Manifest>(&index).map_or(0, |index| index.manifests.len());
+        ensure!(held <= 1, "{} holds {held} images, which would be lost; name a new folder", folder.display());
         let mut tree = Tree::new(folder);
         tree.insert("oci-layout", json!({"imageLayoutVersion": "1.0.0"}).to_string());
         tree.insert(
@@ -36,7 +39,7 @@ impl Image {
             tree.insert(blob_path(&part.digest)?, self.blobs.get(&part)?);
         }
         let mut changes = tree.changes_from(&Tree::default());
-        let stale = present.iter().filter(|path| path.starts_with("blobs/") && !tree.files.contains_key(*path));
+        let stale = present.iter().filter(|path| path.starts_with("blobs/") && tree.may_remove(path));
         changes.removed.extend(stale.map(|path| folder.join(path)));
         changes.apply()
     }
