@@ -88,6 +88,10 @@ pub fn made_by_cluster(object: &Value, target: &ApiType) -> Option<&'static str>
         _ if joined_to(object).is_some() => Some("it belongs to a joined cluster"),
         _ if !metadata["deletionTimestamp"].is_null() => Some("it is being deleted"),
         _ if metadata["labels"][MANAGED_LABEL] == "false" => Some("it is labelled as not to be managed"),
+        ("", "Service") if name == "kubernetes" && metadata["namespace"] == "default" => {
+            Some("each cluster has its own")
+        }
+        ("discovery.k8s.io", "EndpointSlice") => Some("its addresses belong to its cluster"),
         ("", "Pod") => Some("a pod belongs to its cluster"),
         ("", "Secret") if object["type"] == "kubernetes.io/service-account-token" => Some("it is this cluster's token"),
         ("", "ConfigMap") if matches!(name, "kube-root-ca.crt" | "openshift-service-ca.crt") => {
@@ -138,6 +142,18 @@ mod tests {
             },
         });
         assert_eq!(convert("v1", "Service", service), expected);
+    }
+
+    #[test]
+    fn a_clusters_own_api_address_is_not_federated() {
+        let is_left_out = |group: &str, kind: &str, namespace: &str| {
+            let target =
+                json!({"group": group, "version": "v1", "kind": kind, "pluralName": "any", "scope": "Namespaced"});
+            let object = json!({"metadata": {"namespace": namespace, "name": "kubernetes"}});
+            made_by_cluster(&object, &serde_json::from_value(target).unwrap()).is_some()
+        };
+        assert!(is_left_out("", "Service", "default") && is_left_out("discovery.k8s.io", "EndpointSlice", "default"));
+        assert!(!is_left_out("", "Service", "shop"));
     }
 
     #[test]

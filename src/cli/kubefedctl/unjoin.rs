@@ -25,7 +25,7 @@ impl Unjoin {
         let host = options.host().await?;
         let key = host.key(&self.member.name);
         let joined = host.cluster.get(&kinds::CLUSTER, &key).await?;
-        let mut removal = Removal::new(joined.as_ref());
+        let mut removal = Removal::new(joined.as_ref(), host.control_plane().await.ok().map(|plane| plane.uid));
 
         match self.clear_member(options, &host, joined.as_ref(), &mut removal).await {
             Err(error) if self.force => eprintln!("warning: the member keeps the control plane's account: {error:#}"),
@@ -75,13 +75,16 @@ impl Unjoin {
 /// Deletes objects, provided that a join made them.
 pub struct Removal {
     trust_names: bool,
+    /// The marks of this control plane's joins. Another host's may have made objects with the same names.
+    marks: Vec<String>,
     count: usize,
 }
 
 impl Removal {
     /// For the member with this KubeFedCluster. Upstream's join marks nothing, so what it made is known by name alone.
-    pub fn new(joined: Option<&Value>) -> Self {
-        Self { trust_names: joined.is_some_and(|cluster| joined_to(cluster).is_none()), count: 0 }
+    pub fn new(joined: Option<&Value>, control_plane: Option<String>) -> Self {
+        let marks = joined.and_then(joined_to).map(String::from).into_iter().chain(control_plane).collect();
+        Self { trust_names: joined.is_some_and(|cluster| joined_to(cluster).is_none()), marks, count: 0 }
     }
 
     /// Takes away the rights of `scope`.
@@ -102,7 +105,9 @@ impl Removal {
     async fn remove(&mut self, cluster: &Cluster, kind: &Kind, key: &Key) -> Result<()> {
         match cluster.get(kind, key).await? {
             None => Ok(()),
-            Some(live) if self.trust_names || joined_to(&live).is_some() => {
+            Some(live)
+                if joined_to(&live).map_or(self.trust_names, |mark| self.marks.iter().any(|ours| ours == mark)) =>
+            {
                 self.count += 1;
                 cluster.delete(kind, &live).await
             }

@@ -61,7 +61,7 @@ fn permissions() -> Vec<Permission> {
 
 /// What the control plane's controllers share. They are all started anew when the KubeFedConfig changes.
 #[derive(Clone)]
-struct Federation {
+pub struct Federation {
     context: Context,
     config: Arc<KubeFedConfigSpec>,
     members: Members,

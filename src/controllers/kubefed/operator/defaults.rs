@@ -6,7 +6,7 @@ use crate::api::kubefed::config::{CONFIG_NAME, KubeFedConfig, KubeFedConfigSpec}
 use crate::api::kubefed::core::Scope;
 use crate::api::kubefed::types::FederatedType;
 use crate::controllers::kubefed::kinds;
-use crate::runtime::{ApiError, Client, Key, Kind, Meta, digest};
+use crate::runtime::{ApiError, Client, Key, Kind, Meta, Problem, digest};
 
 /// On the CRDs that we made: a digest of what we made them from, so that a later release can bring them up to date.
 const SCHEMA_ANNOTATION: &str = "paddock/schema";
@@ -22,12 +22,22 @@ pub fn config(owner: &Meta, scope: Scope) -> Value {
 }
 
 /// Creates the default types that are missing. Those that exist, whoever made them, stay as they are.
-pub async fn create_types(client: &Client, owner: &Meta) -> Result<(), ApiError> {
+pub async fn create_types(client: &Client, owner: &Meta) -> Result<(), Problem> {
     for kind in FederatedType::defaults() {
         let config = owned(json!(kind.type_config(&owner.key.namespace)), owner);
         for (kind, object) in [(&Kind::CRD, crd(&kind)), (&kinds::TYPE_CONFIG, config)] {
-            if client.get(kind, &Key::of(&object)).await?.is_none() {
+            let Some(live) = client.get(kind, &Key::of(&object)).await?.as_ref().map(Meta::of) else {
                 client.create(kind, &object).await?;
+                continue;
+            };
+            // Defaults are made once, so one that is about to go must not count as there.
+            let is_predecessors =
+                live.controller.is_some_and(|it| it.kind == kinds::KUBEFED.name && it.uid != owner.uid);
+            if is_predecessors || live.deleted.is_some() {
+                return Err(Problem::transient(
+                    "ApiRequestFailed",
+                    format!("waiting for the old {kind} {} to go", live.key),
+                ));
             }
         }
     }

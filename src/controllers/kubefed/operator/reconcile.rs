@@ -106,6 +106,8 @@ impl Installer {
             other.uid != meta.uid && (!is_established || (other.created, &other.key) < (meta.created, &meta.key))
         };
         let established: Vec<_> = (self.kubefeds.all().iter().filter(|other| counts(&other.meta)))
+            // One that we have finished removing holds no place, whatever else keeps it from going.
+            .filter(|other| !other.is_deleting() || other.meta.has_finalizer(FINALIZER))
             .filter_map(|other| Some(Claim { key: other.meta.key.clone(), scope: other.view.status.scope? }))
             .collect();
         let trusted = is_trusted(&self.context.settings, &meta.key.namespace);

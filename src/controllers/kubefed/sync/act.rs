@@ -5,6 +5,8 @@
 
 use std::sync::Arc;
 
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
 use serde_json::{Value, json};
 
 use super::plan::Action;
@@ -190,6 +192,13 @@ impl Job {
         let never_made = verb == Some(Verb::Create) && matches!(error.code, Some(400..=404 | 422));
         let message = match &self.action {
             Action::Ensure(wanted) if self.kind == Kind::SECRET => redact(error.to_string(), &wanted.object),
+            // Here the values are not known, so they cannot be taken out.
+            _ if self.kind == Kind::SECRET
+                && verb.is_some()
+                && let Some(code) = error.code =>
+            {
+                format!("the member refused to change the Secret (HTTP {code})")
+            }
             _ => error.to_string(),
         };
         let holds = if never_made { Holds::Nothing } else { Holds::Unknown };
@@ -231,6 +240,11 @@ fn redact(message: String, secret: &Value) -> String {
     let values =
         ["data", "stringData"].into_iter().filter_map(|field| secret[field].as_object()).flat_map(|map| map.values());
     let texts = values.map(|value| value.as_str().map_or_else(|| value.to_string(), String::from));
+    // The API server turns stringData into data before admission sees it, and a policy may quote either form.
+    let texts = texts.flat_map(|text| {
+        let decoded = STANDARD.decode(&text).ok().and_then(|bytes| String::from_utf8(bytes).ok());
+        [STANDARD.encode(&text), text, decoded.unwrap_or_default()]
+    });
     texts.filter(|text| text.len() > 3).fold(message, |message, text| message.replace(&text, "[redacted]"))
 }
 
@@ -254,6 +268,7 @@ mod tests {
     #[test]
     fn a_secrets_values_stay_out_of_messages() {
         let secret = json!({"data": {"a": "aHVudGVyMg=="}, "stringData": {"pin": 123456}});
+        assert_eq!(redact("bad hunter2 and MTIzNDU2".into(), &secret), "bad [redacted] and [redacted]");
         assert_eq!(redact("bad aHVudGVyMg== and 123456".into(), &secret), "bad [redacted] and [redacted]");
     }
 }

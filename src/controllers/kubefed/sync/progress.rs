@@ -95,9 +95,9 @@ impl Progress {
             Some(_) => return failure.map_or(Standing::Done, Standing::Failed),
             None => 0,
         };
-        if matches!(request.action, Action::Ensure(_)) {
-            // Whatever becomes of the request, the member may hold a copy from now on.
-            self.holders.entry(cluster.to_owned()).or_default();
+        if let Action::Ensure(wanted) = &request.action {
+            // Whatever becomes of the request, the member may hold a copy from now on, and not the one recorded.
+            self.holders.entry(cluster.to_owned()).or_default().take_if(|written| written.digest != wanted.digest);
         }
         let slot = Slot::default();
         let attempt = Attempt { request, slot: slot.clone(), ended: None, failure, repeats, _task: start(slot) };
