@@ -116,7 +116,7 @@ spec:
                   isolateToken:
                     description: |-
                       Registers the agent in an init container, so that jobs cannot read the token. It needs paddock's agent
-                      image, or one built on it. Default: true for paddock's own image.
+                      image, or one built on it. Default: true for the default image and any named paddock-agent.
                     nullable: true
                     type: boolean
                   pollIntervalSeconds:

@@ -114,7 +114,7 @@ spec:
         - urn:alm:descriptor:com.tectonic.ui:number
       - description: |-
           Registers the agent in an init container, so that jobs cannot read the token. It needs paddock's agent
-          image, or one built on it. Default: true for paddock's own image.
+          image, or one built on it. Default: true for the default image and any named paddock-agent.
         displayName: Isolate Token
         path: builtin.isolateToken
         x-descriptors:
