@@ -27,7 +27,9 @@ impl Image {
             folder.display()
         );
         let index = fs::read(folder.join("index.json")).unwrap_or_default();
-        let held = serde_json::from_slice::<Manifest>(&index).map_or(0, |index| index.manifests.len());
+        let held = serde_json::from_slice::<serde_json::Value>(&index).unwrap_or_default()["manifests"]
+            .as_array()
+            .map_or(0, Vec::len);
         ensure!(held <= 1, "{} holds {held} images, which would be lost; name a new folder", folder.display());
         let mut tree = Tree::new(folder);
         tree.insert("oci-layout", json!({"imageLayoutVersion": "1.0.0"}).to_string());

@@ -166,9 +166,9 @@ async fn time_comebacks(rig: &Rig) -> (f64, f64) {
     let resource = ApiResource::from_gvk(&GroupVersionKind::gvk("networking.k8s.io", "v1", "NetworkPolicy"));
     let policies = kube::Api::<DynamicObject>::namespaced_with(rig.plane.kube_client().await, PROBE, &resource);
     let only_ours = WatchParams::default().fields(&format!("metadata.name={PROBE}"));
-    let mut events = Box::pin(policies.watch(&only_ours, "0").await.unwrap());
+    let now = policies.list(&Default::default()).await.unwrap().metadata.resource_version.unwrap();
+    let mut events = Box::pin(policies.watch(&only_ours, &now).await.unwrap());
     let mut added = async || while !matches!(events.try_next().await.unwrap().unwrap(), WatchEvent::Added(_)) {};
-    added().await;
     let mut copy = as_sent(rig.admin.get(POLICY, PROBE, PROBE).await.unwrap());
     copy["metadata"] = json!({"namespace": PROBE});
     let (mut comebacks, mut writes) = (Vec::new(), Vec::new());
