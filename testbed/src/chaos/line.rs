@@ -44,7 +44,7 @@ pub struct Weather {
 pub enum Silence {
     /// Dead connections are reset when the fault ends.
     ThenReset,
-    /// They stay open and dead, so the operator has to find out by itself.
+    /// Every watch dies, and all stay open and dead, so the operator has to find out by itself.
     ForGood,
 }
 
@@ -171,7 +171,10 @@ impl Network {
             return refusal(StatusCode::TOO_MANY_REQUESTS);
         }
         self.delay().await;
-        let (fails, silence) = (weather.fails && self.one_in(3), weather.silence.filter(|_| self.one_in(8)));
+        let fails = weather.fails && self.one_in(3);
+        // A leader that lost its Lease would restart, and never have to notice its dead watches.
+        let spares = |silence: &Silence| *silence == Silence::ForGood && is_lease(&call);
+        let silence = weather.silence.filter(|silence| !spares(silence) && self.one_in(8));
         if !fails && silence.is_none() {
             return self.clone().forward(replica, &call, is_watch).await.unwrap_or_else(|_| broken());
         }
@@ -228,7 +231,8 @@ impl Network {
         let is_frail = self.one_in(2);
         Body::from_stream(stream::try_unfold((self, reply), move |(network, mut reply)| async move {
             let mut weather = network.weather.subscribe();
-            let strikes = |now: &Weather| now.cuts != cuts || (is_frail && now.silence.is_some());
+            let strikes =
+                |now: &Weather| now.cuts != cuts || now.silence.is_some_and(|it| is_frail || it == Silence::ForGood);
             let struck = async { weather.wait_for(strikes).await.ok().and_then(|now| now.silence) };
             let chunk = tokio::select! {
                 biased;
