@@ -25,7 +25,11 @@ pub enum Role {
 
 /// What no single look shows. Losing it only restarts the clocks.
 #[derive(Debug, Default)]
-pub struct Memory(HashMap<String, Past>);
+pub struct Memory {
+    pasts: HashMap<String, Past>,
+    /// False before the first look, and after a gap.
+    is_watching: bool,
+}
 
 #[derive(Clone, Copy, Debug)]
 struct Past {
@@ -33,6 +37,7 @@ struct Past {
     since: Instant,
     connected: bool,
     worked: bool,
+    watched: bool,
 }
 
 /// Which pods may stay.
@@ -55,6 +60,8 @@ pub struct Member<'a> {
     /// Its job, the first time that it is seen to have one.
     pub new_job: Option<&'a Job>,
     connected: bool,
+    /// It did not start before we looked. One that did may have done its job and unregistered already.
+    watched: bool,
 }
 
 #[derive(Debug)]
@@ -87,7 +94,7 @@ impl Member<'_> {
     /// that nobody watched may as well have been a short job.
     pub fn false_start(&self, agents_are_wanted: bool) -> Option<String> {
         let Stage::Ended { failed, .. } = self.pod.stage else { return None };
-        let silent = self.was == Some(Role::Starting) && agents_are_wanted;
+        let silent = self.watched && self.was == Some(Role::Starting) && agents_are_wanted;
         (!self.connected && !self.pod.is_terminating() && self.was != Some(Role::Ended) && (failed || silent)).then(
             || {
                 let how = self.pod.trouble.as_deref().unwrap_or("exit code 0");
@@ -108,7 +115,8 @@ impl Memory {
     ) -> Roster<'a> {
         let assigned: HashMap<_, _> = jobs.iter().filter_map(|job| Some((job.agent_name()?, job))).collect();
         let mut by_name: HashMap<_, _> = agents.iter().map(|agent| (agent.name.as_str(), agent)).collect();
-        let before = std::mem::take(&mut self.0);
+        let before = std::mem::take(&mut self.pasts);
+        let was_watching = std::mem::replace(&mut self.is_watching, true);
         let member = |pod: &'a Pod| {
             let (agent, past) = (by_name.remove(pod.name.as_str()), before.get(&pod.name));
             let worked = past.is_some_and(|past| past.worked) || agent.is_some_and(Agent::has_worked);
@@ -123,10 +131,23 @@ impl Memory {
             };
             let since = past.filter(|past| past.role == role).map_or(now, |past| past.since);
             let connected = connected || matches!(role, Role::Idle | Role::Busy);
-            self.0.insert(pod.name.clone(), Past { role, since, connected, worked: worked || role == Role::Busy });
+            let watched = past.map_or(was_watching || !pod.has_started(), |past| past.watched);
+            self.pasts.insert(
+                pod.name.clone(),
+                Past { role, since, connected, worked: worked || role == Role::Busy, watched },
+            );
             let job = assigned.get(pod.name.as_str()).copied().or_else(|| agent?.job());
             let new_job = job.filter(|_| past.is_none_or(|past| !past.worked));
-            Member { pod, agent, role, tenure: now - since, was: past.map(|past| past.role), new_job, connected }
+            Member {
+                pod,
+                agent,
+                role,
+                tenure: now - since,
+                was: past.map(|past| past.role),
+                new_job,
+                connected,
+                watched,
+            }
         };
         let members = pods.iter().map(member).collect();
         Roster { members, orphans: by_name.into_values().collect(), keep, start_timeout }
@@ -134,7 +155,8 @@ impl Memory {
 
     /// After a gap in our view, a pod that was starting may have come, worked and gone.
     pub fn forget_starts(&mut self) {
-        self.0.retain(|_, past| past.role != Role::Starting);
+        self.pasts.retain(|_, past| past.role != Role::Starting);
+        self.is_watching = false;
     }
 }
 
@@ -251,14 +273,18 @@ mod tests {
     #[test]
     fn a_clean_exit_is_a_false_start_only_if_it_was_watched() {
         let ended = [pod("new", Stage::Ended { at: Default::default(), ran_for: Duration::ZERO, failed: false })];
-        for watched in [true, false] {
+        for (saw_it_come, has_gap) in [(true, false), (true, true), (false, false)] {
             let (mut memory, rules) = (Memory::default(), (Keep::Revision("new"), TIMEOUT));
+            if saw_it_come {
+                memory.roster(&[], &[], &[], rules, Instant::now());
+            }
             memory.roster(&[pod("new", Stage::Running)], &[], &[], rules, Instant::now());
-            if !watched {
+            if has_gap {
                 memory.forget_starts();
+                memory.roster(&[pod("new", Stage::Running)], &[], &[], rules, Instant::now());
             }
             let roster = memory.roster(&ended, &[], &[], rules, Instant::now());
-            assert_eq!(roster.members[0].false_start(true).is_some(), watched);
+            assert_eq!(roster.members[0].false_start(true).is_some(), saw_it_come && !has_gap);
         }
     }
 }
