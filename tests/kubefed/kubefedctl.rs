@@ -235,6 +235,16 @@ async fn members_tokens_are_not_among_a_namespaces_contents() {
 }
 
 #[tokio::test]
+async fn unjoin_leaves_the_account_that_another_host_made() {
+    let federation = Federation::start(Scope::Namespaced).await;
+    let (member, system) = (&federation.members[0], &federation.system);
+    let mark = json!({"metadata": {"annotations": {"kubefed.io/joined-to": "another-host"}}});
+    member.create(&object(ACCOUNT, system, "south-host", mark)).await;
+    federation.kubefedctl(&words("unjoin south --cluster-context cluster1 --force")).await;
+    assert!(member.get(ACCOUNT, system, "south-host").await.is_some());
+}
+
+#[tokio::test]
 async fn cluster_wide_rights_go_with_the_scope_unless_they_are_another_control_planes() {
     let federation = Federation::start(Scope::Namespaced).await;
     let (member, name) = (&federation.members[0], "kubefed-controller-manager:north-hq");

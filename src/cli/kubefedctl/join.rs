@@ -106,9 +106,7 @@ impl Join {
         }
         if joined.is_some() && control_plane.scope == Scope::Namespaced {
             // The control plane may have had scope Cluster when this member first joined.
-            Removal::new(joined.as_ref(), Some(control_plane.uid.clone()))
-                .revoke(&member, &access, Scope::Cluster)
-                .await?;
+            Removal::new(joined.as_ref()).revoke(&member, &access, Scope::Cluster).await?;
         }
         if !member.dry_run {
             secret.wanted["data"] = json!({TOKEN_KEY: token(&member, &access.account).await?});

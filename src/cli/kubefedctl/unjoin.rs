@@ -25,7 +25,9 @@ impl Unjoin {
         let host = options.host().await?;
         let key = host.key(&self.member.name);
         let joined = host.cluster.get(&kinds::CLUSTER, &key).await?;
-        let mut removal = Removal::new(joined.as_ref(), host.control_plane().await.ok().map(|plane| plane.uid));
+        let current = host.control_plane().await.ok().map(|plane| plane.uid);
+        let marks = joined.as_ref().and_then(joined_to).map(String::from).into_iter().chain(current).collect();
+        let mut removal = Removal { marks: Some(marks), ..Removal::new(joined.as_ref()) };
 
         match self.clear_member(options, &host, joined.as_ref(), &mut removal).await {
             Err(error) if self.force => eprintln!("warning: the member keeps the control plane's account: {error:#}"),
@@ -76,15 +78,20 @@ impl Unjoin {
 pub struct Removal {
     trust_names: bool,
     /// The marks of this control plane's joins. Another host's may have made objects with the same names.
-    marks: Vec<String>,
+    /// A join that has just taken the account over needs none.
+    marks: Option<Vec<String>>,
     count: usize,
 }
 
 impl Removal {
     /// For the member with this KubeFedCluster. Upstream's join marks nothing, so what it made is known by name alone.
-    pub fn new(joined: Option<&Value>, control_plane: Option<String>) -> Self {
-        let marks = joined.and_then(joined_to).map(String::from).into_iter().chain(control_plane).collect();
-        Self { trust_names: joined.is_some_and(|cluster| joined_to(cluster).is_none()), marks, count: 0 }
+    pub fn new(joined: Option<&Value>) -> Self {
+        Self { trust_names: joined.is_some_and(|cluster| joined_to(cluster).is_none()), marks: None, count: 0 }
+    }
+
+    fn is_ours(&self, object: &Value) -> bool {
+        let is_our_mark = |mark| self.marks.as_ref().is_none_or(|marks| marks.iter().any(|ours| ours == mark));
+        joined_to(object).map_or(self.trust_names, is_our_mark)
     }
 
     /// Takes away the rights of `scope`.
@@ -105,9 +112,7 @@ impl Removal {
     async fn remove(&mut self, cluster: &Cluster, kind: &Kind, key: &Key) -> Result<()> {
         match cluster.get(kind, key).await? {
             None => Ok(()),
-            Some(live)
-                if joined_to(&live).map_or(self.trust_names, |mark| self.marks.iter().any(|ours| ours == mark)) =>
-            {
+            Some(live) if self.is_ours(&live) => {
                 self.count += 1;
                 cluster.delete(kind, &live).await
             }
