@@ -43,7 +43,9 @@ async fn a_standby_is_ready_but_idle_and_takes_over_when_the_leader_stops_or_fre
     leads(&third).await;
     second.process.signal("CONT");
     assert_eq!(exit_code(&mut second).await, Some(1));
-    assert!(!second.process.log().contains("/two"), "the old leader wrote: {}", second.process.log());
+    // It may try before it notices, and its own client then refuses.
+    let is_write = |line: &str| line.contains("/two") && (line.contains(": created ") || line.contains(": updated "));
+    assert!(third.process.log().lines().any(is_write) && !second.process.log().lines().any(is_write));
     assert_eq!(team.api.get(LEASE, &team.tenant.system, "paddock").await.unwrap()["spec"]["leaseTransitions"], 2);
 }
 
