@@ -1019,7 +1019,7 @@ spec:
                     memory: 512Mi
                   requests:
                     cpu: 10m
-                    memory: 32Mi
+                    memory: 64Mi
                 securityContext:
                   allowPrivilegeEscalation: false
                   capabilities:
