@@ -90,6 +90,10 @@ impl Member<'_> {
         self.connected && matches!(self.was, None | Some(Role::Starting)) && self.role != Role::Starting
     }
 
+    pub fn has_ended_cleanly(&self) -> bool {
+        matches!(self.pod.stage, Stage::Ended { failed: false, .. })
+    }
+
     /// Why it ended without ever serving. Some start scripts exit with 0 whatever went wrong, but a clean exit
     /// that nobody watched may as well have been a short job.
     pub fn false_start(&self, agents_are_wanted: bool) -> Option<String> {

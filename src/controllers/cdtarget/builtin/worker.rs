@@ -229,7 +229,14 @@ impl Worker {
                 self.shared.series.record_wait(target, seconds);
             }
         }
-        if roster.members.iter().any(|member| member.has_just_connected()) {
+        // A clean exit that we never saw online may have been a job shorter than a poll. With no job left
+        // waiting it most likely was, and no later agent would come to say so.
+        let was_misjudged = !agents_are_wanted
+            && roster
+                .members
+                .iter()
+                .any(|member| member.has_ended_cleanly() && self.set.is_last_false_start(member.pod));
+        if was_misjudged || roster.members.iter().any(|member| member.has_just_connected()) {
             self.set.note_success();
         }
     }
