@@ -32,8 +32,8 @@ pub async fn run(count: usize, report: &mut Report) {
     create("ours").await;
     let planes = [&clusters.host, &clusters.members[0], &clusters.members[1]];
     let (mut audits, started) = (planes.map(Audit::follow), Instant::now());
+    let (mut totals, mut statuses) = (planes.map(Audit::follow), Audit::follow(&clusters.host));
     process.signal("CONT");
-    let mut statuses = Audit::follow(&clusters.host);
     for audit in &mut audits {
         audit.wait(&["/configmaps"], count, false).await;
     }
@@ -42,6 +42,9 @@ pub async fn run(count: usize, report: &mut Report) {
     let all = host.list(&kind, namespace, "").await;
     assert!(all.iter().all(|it| summary(it) == "True cluster1 cluster2 host"), "not every object is propagated");
 
+    tokio::time::sleep(Duration::from_secs(1)).await;
+    let writes = writes_in(&mut totals);
+    let event = as_sent(host.events(namespace, "ours-0").await.remove(0));
     let record = host.get(VERSION, namespace, "configmap-ours-0").await.unwrap();
     let copy = as_sent(host.get("v1/ConfigMap", namespace, "ours-0").await.unwrap());
     let account = async |plane: &ControlPlane, name: &str| -> Api {
@@ -55,18 +58,30 @@ pub async fn run(count: usize, report: &mut Report) {
     ];
     process.signal("KILL");
     create("floor").await;
+    let mut totals = planes.map(Audit::follow);
     let part = |of: &Value, field: &str| json!({field: of[field]});
     let floor = flood(0..count, async |number| {
         let (name, record_name) = (format!("floor-{number}"), format!("configmap-floor-{number}"));
         bare.patch(&kind, namespace, &name, json!({"metadata": part(&all[0]["metadata"], "finalizers")})).await;
-        for member in &members {
+        for (index, member) in members.iter().enumerate() {
             post(member, &object("v1/ConfigMap", namespace, &name, copy.clone())).await;
+            post(&bare, &object("v1/Event", namespace, &format!("{name}.{index}"), event.clone())).await;
         }
         post(&bare, &object(VERSION, namespace, &record_name, as_sent(record.clone()))).await;
         bare.patch(VERSION, namespace, &format!("{record_name}/status"), part(&record, "status")).await;
         bare.patch(&kind, namespace, &format!("{name}/status"), part(&all[0], "status")).await;
     });
     report.add(&format!("{count} federated objects to 3 members"), "s", seconds, ("the floor", floor.await), Some(1.5));
+    report.add("Writes for that", "", writes, ("the floor", writes_in(&mut totals)), None);
+}
+
+/// Without those that keep Leases and clusters' health.
+fn writes_in(audits: &mut [Audit]) -> f64 {
+    let mut writes = 0.0;
+    for audit in audits {
+        audit.read(|path| writes += f64::from(!path.contains("/leases") && !path.contains("/kubefedclusters")));
+    }
+    writes
 }
 
 /// More KubeFedClusters that lead to the first member.
