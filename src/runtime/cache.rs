@@ -4,60 +4,18 @@
 //! events are dropped, so a controller never acts twice because a watch is behind.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Weak};
 
 use parking_lot::{Mutex, RwLock};
 use serde_json::Value;
 use tokio::sync::Notify;
 
+use super::store::{Cached, Change, Indexer, Store};
 use super::watch::{Event, ordinal};
 use super::{ApiError, Client, Health, Key, Kind, Meta, Task, Watch};
 
-#[derive(Debug)]
-pub struct Cached<T> {
-    pub meta: Meta,
-    pub view: T,
-    deleted_by_us: AtomicBool,
-}
-
-impl<T> Cached<T> {
-    pub fn new(meta: Meta, view: T) -> Self {
-        Self { meta, view, deleted_by_us: AtomicBool::new(false) }
-    }
-
-    /// True from the moment that our own delete returns, whatever the watch has seen.
-    pub fn is_deleting(&self) -> bool {
-        self.meta.deleted.is_some() || self.deleted_by_us.load(Ordering::Relaxed)
-    }
-
-    fn version(&self) -> u64 {
-        ordinal(&self.meta.resource_version)
-    }
-}
-
-/// One object was added (no `old`), changed, or removed (no `new`).
-pub struct Change<T> {
-    pub old: Option<Arc<Cached<T>>>,
-    pub new: Option<Arc<Cached<T>>>,
-}
-
-impl<T> Change<T> {
-    /// The old and the new state, as far as they exist.
-    pub fn states(&self) -> impl Iterator<Item = &Cached<T>> {
-        self.old.iter().chain(&self.new).map(|state| &**state)
-    }
-
-    /// False when only the status changed, as after our own report.
-    pub fn is_edit(&self) -> bool {
-        let (Some(old), Some(new)) = (&self.old, &self.new) else { return true };
-        !old.meta.is_same_but_for_version(&new.meta)
-    }
-}
-
 type Listener<T> = Box<dyn Fn(&Change<T>) + Send + Sync>;
 type HealthListener = Box<dyn Fn(&str, &Health) + Send + Sync>;
-type Indexer<T> = fn(&Cached<T>) -> Vec<String>;
 
 /// The watches stop when the last clone is dropped.
 pub struct Cache<T>(Arc<Shared<T>>);
@@ -70,13 +28,13 @@ struct Shared<T> {
     listeners: RwLock<Vec<Listener<T>>>,
     health_listeners: RwLock<Vec<HealthListener>>,
     health_changed: Notify,
+    /// Changes to objects that are being written, until the reply tells which is ours.
+    held: Mutex<BTreeMap<Key, Vec<Change<T>>>>,
     watches: Mutex<Vec<Task>>,
 }
 
 struct State<T> {
-    objects: BTreeMap<Key, Arc<Cached<T>>>,
-    indexer: Indexer<T>,
-    index: BTreeSet<(String, Key)>,
+    objects: Store<T>,
     /// By namespace; one entry with an empty name when all are watched.
     shards: BTreeMap<String, Shard>,
 }
@@ -92,7 +50,8 @@ struct Shard {
 /// as after a restore from backup. Only what we write meanwhile may be newer.
 #[derive(Default)]
 struct Listing {
-    listed: BTreeSet<Key>,
+    /// What is known or written and has not come yet.
+    unlisted: BTreeSet<Key>,
     written: BTreeSet<Key>,
 }
 
@@ -120,15 +79,16 @@ impl<T: Send + Sync + 'static> Cache<T> {
             client: watch.client.clone(),
             kind: watch.kind.clone(),
             view: Box::new(view),
-            state: RwLock::new(State { objects: BTreeMap::new(), indexer, index: BTreeSet::new(), shards }),
+            state: RwLock::new(State { objects: Store::new(indexer), shards }),
             listeners: RwLock::default(),
             health_listeners: RwLock::default(),
             health_changed: Notify::new(),
+            held: Mutex::default(),
             watches: Mutex::default(),
         });
         for namespace in watch.scope.shards() {
             let (weak, shard) = (Arc::downgrade(&shared), namespace.clone());
-            let sink = Box::new(move |event| {
+            let sink = Box::new(move |event: Event| {
                 if let Some(shared) = Weak::upgrade(&weak) {
                     Self(shared).handle(&shard, event);
                 }
@@ -145,7 +105,7 @@ impl<T: Send + Sync + 'static> Cache<T> {
         let later = listener.clone();
         self.0.listeners.write().push(Box::new(move |change| later(change)));
         for object in self.all() {
-            listener(&Change { old: None, new: Some(object) });
+            listener(&Change { old: None, new: Some(object), is_echo: false });
         }
     }
 
@@ -168,13 +128,11 @@ impl<T: Send + Sync + 'static> Cache<T> {
     }
 
     pub fn all(&self) -> Vec<Arc<Cached<T>>> {
-        self.0.state.read().objects.values().cloned().collect()
+        self.0.state.read().objects.iter().cloned().collect()
     }
 
     pub fn indexed(&self, term: &str) -> Vec<Arc<Cached<T>>> {
-        let state = self.0.state.read();
-        let entries = state.index.range((term.to_owned(), Key::default())..).take_while(|(found, _)| found == term);
-        entries.filter_map(|(_, key)| state.objects.get(key).cloned()).collect()
+        self.0.state.read().objects.indexed(term)
     }
 
     /// Only while this is `Live` does a miss mean that the object is absent.
@@ -217,77 +175,101 @@ impl<T: Send + Sync + 'static> Cache<T> {
     /// Takes in the reply to a write. The object must match the watch's selectors, or have just stopped to.
     pub fn record(&self, object: &Value) -> Arc<Cached<T>> {
         let written = self.view_of(object);
-        let mut state = self.0.state.write();
+        let mut guard = self.0.state.write();
+        let state = &mut *guard;
         let namespace = if state.shards.contains_key("") { "" } else { &written.meta.key.namespace };
         let is_news = state.shards.get_mut(namespace).is_some_and(|shard| {
             if let Some(listing) = &mut shard.listing {
                 listing.written.insert(written.meta.key.clone());
+                if state.objects.get(&written.meta.key).is_none() {
+                    listing.unlisted.insert(written.meta.key.clone());
+                }
             }
             // A watch that is already past this write may have seen the object's deletion too.
             shard.version < written.version()
         });
-        let change = is_news.then(|| state.put(written.clone(), false));
-        drop(state);
+        let change = is_news.then(|| state.objects.put(written.clone(), false));
+        drop(guard);
         self.announce(change.flatten());
         written
+    }
+
+    /// Sends a write that the server takes only from the version `guard`, empty for a create, and records the reply.
+    pub async fn write(
+        &self,
+        (key, guard): (&Key, &str),
+        request: impl Future<Output = Result<Value, ApiError>>,
+    ) -> Result<Arc<Cached<T>>, ApiError> {
+        self.0.held.lock().entry(key.clone()).or_default();
+        let mut writing = Writing { cache: self, key, echo: None };
+        let written = self.record(&request.await?);
+        writing.echo = Some((ordinal(guard), written.version()));
+        Ok(written)
+    }
+
+    /// Adds a finalizer, without waking the caller again.
+    pub async fn add_finalizer(&self, object: &Meta, name: &str) -> Result<Arc<Cached<T>>, ApiError> {
+        let request = self.0.client.set_finalizer(&self.0.kind, object, name, true);
+        self.write((&object.key, &object.resource_version), request).await
     }
 
     /// Deletes exactly this object, and remembers that it did.
     pub async fn delete(&self, object: &Meta) -> Result<(), ApiError> {
         self.0.client.delete(&self.0.kind, object).await?;
         if let Some(cached) = self.0.state.read().objects.get(&object.key).filter(|it| it.meta.uid == object.uid) {
-            cached.deleted_by_us.store(true, Ordering::Relaxed);
+            cached.note_deletion();
         }
         Ok(())
     }
 
     fn handle(&self, namespace: &str, event: Event) {
-        let object = match &event {
-            Event::Seen(object) => Some(self.view_of(object)),
+        // Most events tell of our own writes, whose replies came first.
+        let is_known = |key, version| self.get(key).is_some_and(|known| known.meta.resource_version == version);
+        let read = match &event {
+            Event::Seen(object) if !is_known(&object.key, object.resource_version.as_str()) => {
+                Some(self.view_of(&object.read()))
+            }
             _ => None,
         };
         let mut guard = self.0.state.write();
-        let state = &mut *guard;
-        let Some(shard) = state.shards.get_mut(namespace) else { return };
-        let changes: Vec<_> = match (event, object) {
-            (_, Some(object)) => {
+        let State { objects, shards } = &mut *guard;
+        let Some(shard) = shards.get_mut(namespace) else { return };
+        let changes: Vec<_> = match event {
+            Event::ListStarted => {
+                let keys = objects.iter().map(|object| &object.meta.key);
+                let unlisted = keys.filter(|key| namespace.is_empty() || key.namespace == namespace).cloned().collect();
+                shard.listing = Some(Listing { unlisted, written: BTreeSet::new() });
+                return;
+            }
+            Event::Seen(object) => {
                 let overrules = match &mut shard.listing {
                     Some(listing) => {
-                        listing.listed.insert(object.meta.key.clone());
-                        !listing.written.contains(&object.meta.key)
+                        listing.unlisted.remove(&object.key);
+                        !listing.written.contains(&object.key)
                     }
                     None => {
-                        shard.version = object.version();
+                        shard.version = ordinal(&object.resource_version);
                         false
                     }
                 };
-                state.put(object, overrules).into_iter().collect()
+                read.and_then(|object| objects.put(object, overrules)).into_iter().collect()
             }
-            (Event::Deleted(object), _) => {
-                let version = ordinal(object["metadata"]["resourceVersion"].as_str().unwrap_or_default());
+            Event::Deleted(object) => {
+                shard.version = ordinal(&object.resource_version);
+                objects.remove(&object.key, shard.version).into_iter().collect()
+            }
+            Event::ListEnded { version } => {
                 shard.version = version;
-                state.remove(&Key::of(&object), version).into_iter().collect()
+                let Listing { unlisted, written } = shard.listing.take().unwrap_or_default();
+                let known_as_of = |key| if written.contains(key) { version } else { u64::MAX };
+                unlisted.iter().filter_map(|key| objects.remove(key, known_as_of(key))).collect()
             }
-            (Event::ListEnded { version }, _) => {
-                shard.version = version;
-                let Listing { listed, written } = shard.listing.take().unwrap_or_default();
-                let is_gone =
-                    |key: &&Key| (namespace.is_empty() || key.namespace == namespace) && !listed.contains(key);
-                let gone: Vec<_> = state.objects.keys().filter(is_gone).cloned().collect();
-                gone.iter()
-                    .filter_map(|key| state.remove(key, if written.contains(key) { version } else { u64::MAX }))
-                    .collect()
-            }
-            (Event::Health(health), _) => {
+            Event::Health(health) => {
                 if std::mem::replace(&mut shard.health, health.clone()) != health {
                     drop(guard);
                     self.0.health_changed.notify_waiters();
                     self.0.health_listeners.read().iter().for_each(|listener| listener(namespace, &health));
                 }
-                return;
-            }
-            (Event::ListStarted | Event::Seen(_), None) => {
-                shard.listing = Some(Listing::default());
                 return;
             }
         };
@@ -297,34 +279,39 @@ impl<T: Send + Sync + 'static> Cache<T> {
 
     fn announce(&self, changes: impl IntoIterator<Item = Change<T>>) {
         for change in changes {
-            self.0.listeners.read().iter().for_each(|listener| listener(&change));
+            let mut held = self.0.held.lock();
+            match change.new.as_ref().or(change.old.as_ref()).and_then(|state| held.get_mut(&state.meta.key)) {
+                Some(waiting) => waiting.push(change),
+                None => {
+                    drop(held);
+                    self.0.tell(&change);
+                }
+            }
         }
     }
 }
 
-impl<T> State<T> {
-    fn put(&mut self, new: Arc<Cached<T>>, overrules: bool) -> Option<Change<T>> {
-        if let Some(old) = self.objects.get(&new.meta.key) {
-            if old.version() == new.version() || (old.version() > new.version() && !overrules) {
-                return None;
-            }
-            if old.meta.uid == new.meta.uid && old.deleted_by_us.load(Ordering::Relaxed) {
-                new.deleted_by_us.store(true, Ordering::Relaxed);
-            }
-        }
-        let old = self.remove(&new.meta.key, u64::MAX).and_then(|change| change.old);
-        self.index.extend((self.indexer)(&new).into_iter().map(|term| (term, new.meta.key.clone())));
-        self.objects.insert(new.meta.key.clone(), new.clone());
-        Some(Change { old, new: Some(new) })
+impl<T> Shared<T> {
+    fn tell(&self, change: &Change<T>) {
+        self.listeners.read().iter().for_each(|listener| listener(change));
     }
+}
 
-    /// Removes what was known as of `version`; a later write of ours stays.
-    fn remove(&mut self, key: &Key, version: u64) -> Option<Change<T>> {
-        self.objects.get(key).filter(|old| old.version() <= version)?;
-        let old = self.objects.remove(key)?;
-        for term in (self.indexer)(&old) {
-            self.index.remove(&(term, key.clone()));
+/// A write that is under way. However it ends, the changes that waited for it are told.
+struct Writing<'a, T> {
+    cache: &'a Cache<T>,
+    key: &'a Key,
+    /// The versions before and after it.
+    echo: Option<(u64, u64)>,
+}
+
+impl<T> Drop for Writing<'_, T> {
+    fn drop(&mut self) {
+        let held = self.cache.0.held.lock().remove(self.key);
+        for change in held.unwrap_or_default() {
+            let version = |state: &Option<Arc<Cached<T>>>| state.as_ref().map_or(0, |state| state.version());
+            let is_echo = self.echo == Some((version(&change.old), version(&change.new)));
+            self.cache.0.tell(&Change { is_echo, ..change });
         }
-        Some(Change { old: Some(old), new: None })
     }
 }

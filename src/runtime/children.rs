@@ -4,15 +4,15 @@
 //! that replaces its content, guarded by the version that was judged. Server-side apply would do less: it
 //! leaves fields that others add (an extra `hostNetwork`, say) and those of the operator that we replace.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use http::Method;
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 
-use super::fingerprint::{ENVELOPE, Fingerprint, RESTARTED_AT};
-use super::{ApiError, Cache, Cached, Client, Health, Key, Kind, Meta, Owner, Queue, Watch};
+use super::fingerprint::{ENVELOPE, Fingerprint};
+use super::{ApiError, Cache, Cached, Client, Health, Key, Kind, Marks, Meta, Owner, Queue, Watch};
 
 /// On every child, with its controller's name. Watches select it, so others' objects cost no memory.
 pub const MANAGED_LABEL: &str = "paddock/managed";
@@ -29,9 +29,9 @@ pub struct Child<T> {
     pub facts: T,
     fingerprint: Fingerprint,
     /// Fields that others may set, by JSON pointer.
-    theirs: Vec<(String, Value)>,
+    theirs: Box<[(&'static str, Value)]>,
     /// Content beside a `spec`, such as a Cilium policy's `specs`. We never write any.
-    extras: Vec<String>,
+    extras: Box<[String]>,
 }
 
 impl<T> Cached<Child<T>> {
@@ -95,7 +95,7 @@ impl<T: Send + Sync + 'static> Children<T> {
         let altered = Arc::<Mutex<HashMap<_, _>>>::default();
         let (queue, memory) = (queue.clone(), altered.clone());
         cache.on_change(move |change| {
-            for state in change.states() {
+            for state in change.states().filter(|_| !change.is_echo) {
                 if change.new.is_none() {
                     memory.lock().remove(&state.meta.key);
                 }
@@ -173,7 +173,7 @@ impl<T: Send + Sync + 'static> Children<T> {
         let sent = Fingerprint::of(&wanted);
         let live = match found {
             Found::Foreign => return Err(ChildError::Foreign { kind: kind.clone(), key }),
-            Found::Absent => return self.send(Method::POST, &key, &wanted, sent).await,
+            Found::Absent => return self.send(Method::POST, (&key, ""), &wanted, sent).await,
             Found::Ours(live) => live,
         };
         let seen = live.view.fingerprint;
@@ -204,7 +204,7 @@ impl<T: Send + Sync + 'static> Children<T> {
         const RETRIES: usize = 8;
         let send = async |version: &str| {
             let guard = json!({"op": "replace", "path": "/metadata/resourceVersion", "value": version});
-            self.send(Method::PATCH, &judged.meta.key, &[operations, &[guard]].concat().into(), sent).await
+            self.send(Method::PATCH, (&judged.meta.key, version), &[operations, &[guard]].concat().into(), sent).await
         };
         let mut result = send(&judged.meta.resource_version).await;
         for _ in 0..RETRIES {
@@ -219,7 +219,13 @@ impl<T: Send + Sync + 'static> Children<T> {
         result
     }
 
-    async fn send(&self, method: Method, key: &Key, body: &Value, sent: Fingerprint) -> Result<bool, ChildError> {
+    async fn send(
+        &self,
+        method: Method,
+        (key, guard): (&Key, &str),
+        body: &Value,
+        sent: Fingerprint,
+    ) -> Result<bool, ChildError> {
         let (kind, key) = (self.cache.kind(), key.clone());
         let (verb, path, media) = match method {
             Method::POST => ("create", kind.collection_path(&key.namespace), "application/json"),
@@ -227,16 +233,16 @@ impl<T: Send + Sync + 'static> Children<T> {
         };
         // Strict, so that a misspelt field from a user is reported and not dropped.
         let path = format!("{path}?fieldManager=paddock&fieldValidation=Strict");
-        let written = match self.client.call(method, &format!("{verb} {kind} {key}"), path, Some((media, body))).await {
+        let action = format!("{verb} {kind} {key}");
+        let request = self.client.call(method, &action, path, Some((media, body)));
+        let stored = match self.cache.write((&key, guard), request).await {
             Err(error) if error.is_conflict() => return Err(ChildError::Stale { kind: kind.clone(), key }),
-            result => result?,
+            written => written?.view.fingerprint,
         };
         tracing::info!("{verb}d {kind} {key}");
-        let stored = Fingerprint::of(&written);
         if stored != sent {
             self.altered.lock().insert(key, (sent, stored));
         }
-        self.cache.record(&written);
         Ok(true)
     }
 
@@ -253,24 +259,24 @@ impl<T: Send + Sync + 'static> Children<T> {
 
 /// The owner's key and UID.
 fn owner_of(child: &Meta) -> Option<(Key, &str)> {
-    if let Some(Owner { name, uid, .. }) = &child.controller {
+    if let Some(Owner { name, uid, .. }) = child.controller.as_deref() {
         return Some((child.key.sibling(name), uid));
     }
     let mut parts = child.annotation(OWNER)?.split('/');
     Some((Key::new(parts.next()?, parts.next()?), parts.next()?))
 }
 
-fn their_fields(object: &Value) -> Vec<(String, Value)> {
-    let pointers = match object["kind"].as_str() {
+fn their_fields(object: &Value) -> Box<[(&'static str, Value)]> {
+    let pointers: &[_] = match object["kind"].as_str() {
         Some("Deployment") => {
-            vec!["/spec/replicas".to_owned(), format!("/spec/template/metadata/annotations/{}", escape(RESTARTED_AT))]
+            &["/spec/replicas", "/spec/template/metadata/annotations/kubectl.kubernetes.io~1restartedAt"]
         }
-        _ => Vec::new(),
+        _ => &[],
     };
-    pointers.into_iter().filter_map(|pointer| object.pointer(&pointer).cloned().map(|value| (pointer, value))).collect()
+    pointers.iter().filter_map(|pointer| Some((*pointer, object.pointer(pointer)?.clone()))).collect()
 }
 
-fn extra_fields(object: &Value) -> Vec<String> {
+fn extra_fields(object: &Value) -> Box<[String]> {
     let fields = object.as_object().filter(|fields| fields.contains_key("spec")).into_iter().flatten();
     fields
         .map(|(field, _)| field)
@@ -308,16 +314,16 @@ fn mend_marks(live: &Meta, wanted: &Value) -> Vec<Value> {
 }
 
 /// Sets our labels or annotations, removes those that we no longer want, and leaves others' alone.
-fn mend_map(field: &str, present: &BTreeMap<String, String>, wanted: &Value, set_before: &[&str]) -> Vec<Value> {
+fn mend_map(field: &str, present: &Marks, wanted: &Value, set_before: &[&str]) -> Vec<Value> {
     if present.is_empty() {
         let whole = json!({"op": "add", "path": format!("/metadata/{field}"), "value": wanted});
         return wanted.as_object().filter(|entries| !entries.is_empty()).map(|_| whole).into_iter().collect();
     }
     let path = |key: &str| format!("/metadata/{field}/{}", escape(key));
     let set = wanted.as_object().into_iter().flatten();
-    let set = set.filter(|(key, value)| present.get(*key).map(String::as_str) != value.as_str());
+    let set = set.filter(|(key, value)| present.get(key) != value.as_str());
     let is_ours = |key: &str| key.starts_with(OUR_PREFIX) || set_before.contains(&key);
-    let dropped = present.keys().filter(|key| is_ours(key) && wanted.get(key).is_none());
+    let dropped = present.iter().map(|(key, _)| key).filter(|key| is_ours(key) && wanted.get(key).is_none());
     set.map(|(key, value)| json!({"op": "add", "path": path(key), "value": value}))
         .chain(dropped.map(|key| json!({"op": "remove", "path": path(key)})))
         .collect()

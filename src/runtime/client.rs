@@ -7,10 +7,11 @@ use http::{Method, Request, header};
 use serde_json::{Value, json};
 
 use super::leader::Leadership;
+use super::wire::{self, Page, Unread};
 use super::{Key, Kind, Meta, Metrics};
 
 const JSON: &str = "application/json";
-const PAGE_SIZE: &str = "250";
+const PAGE_SIZE: &str = "100";
 
 #[derive(Clone, Debug, thiserror::Error)]
 #[error("cannot {action}: {message}")]
@@ -27,6 +28,10 @@ impl ApiError {
 
     pub(super) fn new(action: &str, code: Option<u16>, message: impl ToString) -> Self {
         Self { action: action.to_owned(), code, message: message.to_string() }
+    }
+
+    pub(super) fn unreadable(action: &str) -> Self {
+        Self::new(action, None, "the reply is not the JSON that was expected")
     }
 
     fn from_kube(action: &str, error: &kube::Error) -> Self {
@@ -102,6 +107,16 @@ impl Client {
         absent_if_not_found(self.call(Method::GET, &format!("get {kind} {key}"), kind.path(key), None).await)
     }
 
+    /// Like `get`, with the `managedFields` that all other calls leave out.
+    pub async fn get_with_managers(&self, kind: &Kind, key: &Key) -> Result<Option<Value>, ApiError> {
+        let action = format!("get {kind} {key}");
+        let reply = self.send(&action, Request::get(kind.path(key)).body(Vec::new())).await;
+        absent_if_not_found(reply.and_then(|text| match serde_json::from_str(&text) {
+            Ok(object @ Value::Object(_)) => Ok(object),
+            _ => Err(ApiError::unreadable(&action)),
+        }))
+    }
+
     /// Any path, such as `/healthz` or a discovery document.
     pub async fn get_text(&self, path: &str) -> Result<String, ApiError> {
         self.send(&format!("get {path}"), Request::get(path).body(Vec::new())).await
@@ -110,7 +125,8 @@ impl Client {
     /// Every object that matches the label selector; an empty namespace means all.
     pub async fn list(&self, kind: &Kind, namespace: &str, labels: &str) -> Result<Vec<Value>, ApiError> {
         let mut objects = Vec::new();
-        self.list_pages(kind, namespace, &[("labelSelector", labels)], &mut |object| objects.push(object)).await?;
+        self.list_pages(kind, namespace, &[("labelSelector", labels)], &mut |object| objects.push(object.read()))
+            .await?;
         Ok(objects)
     }
 
@@ -120,27 +136,21 @@ impl Client {
         kind: &Kind,
         namespace: &str,
         selectors: &[(&str, &str)],
-        each: &mut (dyn FnMut(Value) + Send),
+        each: &mut (dyn FnMut(Unread) + Send),
     ) -> Result<String, ApiError> {
-        let mut next = String::new();
+        let (action, mut next) = (format!("list {}", kind.plural), String::new());
         loop {
             let query = [selectors, &[("limit", PAGE_SIZE), ("continue", &next)]].concat();
             let path = with_query(kind.collection_path(namespace), &query);
-            let mut page = self.call(Method::GET, &format!("list {}", kind.plural), path, None).await?;
-            for mut object in
-                page.get_mut("items").and_then(Value::as_array_mut).map(std::mem::take).unwrap_or_default()
-            {
-                if let Some(fields) = object.as_object_mut() {
-                    // Lists of built-in kinds leave these out.
-                    fields.insert("apiVersion".into(), json!(kind.api_version));
-                    fields.insert("kind".into(), json!(kind.name));
-                    each(object);
-                }
+            let text = self.send(&action, Request::get(path).body(Vec::new())).await?;
+            let Page { metadata, items } = serde_json::from_str(&text).map_err(|_| ApiError::unreadable(&action))?;
+            for item in items.unwrap_or_default() {
+                each(Unread::new(kind, item).ok_or_else(|| ApiError::unreadable(&action))?);
             }
-            match page["metadata"]["continue"].as_str() {
-                Some(token) if !token.is_empty() => next = token.to_owned(),
-                _ => return Ok(page["metadata"]["resourceVersion"].as_str().unwrap_or_default().to_owned()),
+            if metadata.r#continue.is_empty() {
+                return Ok(metadata.resource_version);
             }
+            next = metadata.r#continue;
         }
     }
 
@@ -212,10 +222,7 @@ impl Client {
             None => request.body(Vec::new()),
         };
         // Decoded here, because kube logs a body that it cannot decode, and that may be a Secret.
-        match serde_json::from_str(&self.send(action, request).await?) {
-            Ok(object @ Value::Object(_)) => Ok(object),
-            _ => Err(ApiError::new(action, None, "the reply is not a JSON object")),
-        }
+        wire::parse(&self.send(action, request).await?).ok_or_else(|| ApiError::unreadable(action))
     }
 
     pub(super) async fn send(&self, action: &str, request: http::Result<Request<Vec<u8>>>) -> Result<String, ApiError> {

@@ -1,11 +1,15 @@
 //! What identifies an object, and the part of its metadata that controllers read.
 
 use std::borrow::Cow;
-use std::collections::BTreeMap;
 use std::fmt;
+use std::sync::Arc;
 
 use k8s_openapi::jiff::Timestamp;
 use serde_json::{Value, json};
+
+use super::{Interner, Marks, marks};
+
+const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 
 /// A type of object that an API server may serve.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -87,7 +91,7 @@ impl fmt::Display for Key {
 }
 
 /// An object's controller reference.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Debug, PartialEq, Eq, Hash)]
 pub struct Owner {
     pub kind: String,
     pub name: String,
@@ -102,24 +106,18 @@ pub struct Meta {
     pub generation: i64,
     pub created: Option<Timestamp>,
     pub deleted: Option<Timestamp>,
-    pub labels: BTreeMap<String, String>,
+    pub labels: Marks,
     /// Without kubectl's copy of the whole object, which would hold a Secret's values.
-    pub annotations: BTreeMap<String, String>,
-    pub finalizers: Vec<String>,
-    pub controller: Option<Owner>,
+    pub annotations: Marks,
+    pub finalizers: Box<[String]>,
+    pub controller: Option<Arc<Owner>>,
 }
 
 impl Meta {
     pub fn of(object: &Value) -> Self {
+        static OWNERS: Interner<Owner> = Interner::new();
         let metadata = &object["metadata"];
         let items = |field: &str| metadata[field].as_array().into_iter().flatten();
-        let strings = |field: &str| {
-            let entries = metadata[field].as_object().into_iter().flatten();
-            entries
-                .filter(|(key, _)| *key != "kubectl.kubernetes.io/last-applied-configuration")
-                .map(|(key, value)| (key.clone(), text(value)))
-                .collect()
-        };
         let time = |field: &str| metadata[field].as_str().and_then(|time| time.parse().ok());
         Self {
             key: Key::of(object),
@@ -128,19 +126,17 @@ impl Meta {
             generation: metadata["generation"].as_i64().unwrap_or_default(),
             created: time("creationTimestamp"),
             deleted: time("deletionTimestamp"),
-            labels: strings("labels"),
-            annotations: strings("annotations"),
+            labels: Marks::of(&metadata["labels"]),
+            annotations: marks::entries(&metadata["annotations"]).filter(|(key, _)| *key != LAST_APPLIED).collect(),
             finalizers: items("finalizers").map(text).collect(),
-            controller: items("ownerReferences").find(|owner| owner["controller"] == true).map(|owner| Owner {
-                kind: text(&owner["kind"]),
-                name: text(&owner["name"]),
-                uid: text(&owner["uid"]),
+            controller: items("ownerReferences").find(|owner| owner["controller"] == true).map(|owner| {
+                OWNERS.share(Owner { kind: text(&owner["kind"]), name: text(&owner["name"]), uid: text(&owner["uid"]) })
             }),
         }
     }
 
     pub fn annotation(&self, key: &str) -> Option<&str> {
-        self.annotations.get(key).map(String::as_str)
+        self.annotations.get(key)
     }
 
     pub fn has_finalizer(&self, finalizer: &str) -> bool {

@@ -23,7 +23,7 @@ pub struct OnDemand<T> {
 struct State<T> {
     readings: BTreeMap<Key, Reading<T>>,
     /// What each reader has asked for.
-    wanted: BTreeMap<Key, BTreeSet<Key>>,
+    wanted: BTreeMap<Key, Box<[Key]>>,
 }
 
 struct Reading<T> {
@@ -40,11 +40,11 @@ impl<T: Send + Sync + 'static> OnDemand<T> {
         let wake = Arc::new(wake);
         let watches = watch.scope.shards().into_iter().map(|namespace| {
             let (state, wake) = (state.clone(), wake.clone());
-            let sink = Box::new(move |event| {
+            let sink = Box::new(move |event: Event| {
                 let mut state = state.lock();
                 let stale: Vec<&mut Reading<T>> = match event {
                     Event::Seen(object) | Event::Deleted(object) => {
-                        state.readings.get_mut(&Key::of(&object)).into_iter().collect()
+                        state.readings.get_mut(&object.key).into_iter().collect()
                     }
                     // Anything may have changed while there was no watch.
                     Event::ListEnded { .. } => state.readings.values_mut().collect(),
@@ -64,7 +64,10 @@ impl<T: Send + Sync + 'static> OnDemand<T> {
     pub async fn read(&self, key: &Key, reader: &Key) -> Result<Option<Arc<T>>, ApiError> {
         let cell = {
             let mut state = self.state.lock();
-            state.wanted.entry(reader.clone()).or_default().insert(key.clone());
+            let wanted = state.wanted.entry(reader.clone()).or_default();
+            if !wanted.contains(key) {
+                *wanted = wanted.iter().chain([key]).cloned().collect();
+            }
             let unread = || Reading { readers: BTreeSet::new(), cell: Arc::default() };
             let reading = state.readings.entry(key.clone()).or_insert_with(unread);
             reading.readers.insert(reader.clone());

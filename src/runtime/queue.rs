@@ -70,7 +70,7 @@ impl Queue {
         let queue = self.clone();
         cache.on_change(move |change| match (&change.old, &change.new) {
             (None, Some(new)) => queue.add_bulk(new.meta.key.clone()),
-            (Some(old), _) if change.is_edit() => queue.add(old.meta.key.clone()),
+            (Some(old), _) if change.is_edit() && !change.is_echo => queue.add(old.meta.key.clone()),
             _ => {}
         });
     }

@@ -8,10 +8,10 @@ use std::time::Duration;
 use futures::{AsyncBufReadExt, StreamExt};
 use http::Request;
 use http::header::ACCEPT;
-use serde_json::Value;
 
 use super::client::with_query;
 use super::leader::Doubt;
+use super::wire::{Line, Page, Unread};
 use super::{ApiError, Client, Kind, Scope};
 
 /// The server ends each watch after this long, so a silently dead connection is noticed soon after.
@@ -40,14 +40,14 @@ pub enum Health {
     Failing(String),
 }
 
-pub(super) enum Event {
+pub(super) enum Event<'a> {
     ListStarted,
     /// Listed, added or modified.
-    Seen(Value),
+    Seen(Unread<'a>),
     ListEnded {
         version: u64,
     },
-    Deleted(Value),
+    Deleted(Unread<'a>),
     Health(Health),
 }
 
@@ -155,18 +155,19 @@ impl Watch {
         let deadline = tokio::time::Instant::now() + Duration::from_secs(WATCH_SECONDS + 10);
         let broken = |cause: &dyn std::fmt::Display| ApiError::new(&action, None, cause);
         while let Some(line) = tokio::time::timeout_at(deadline, lines.next()).await.map_err(|error| broken(&error))? {
-            let mut event: serde_json::Map<String, Value> =
-                serde_json::from_str(&line.map_err(|error| broken(&error))?).map_err(|_| broken(&"malformed event"))?;
-            let object = event.remove("object").unwrap_or_default();
-            if let Some(latest) = object["metadata"]["resourceVersion"].as_str() {
-                *version = Some(latest.to_owned());
+            let line = line.map_err(|error| broken(&error))?;
+            let Line { verb, object } = serde_json::from_str(&line).map_err(|_| ApiError::unreadable(&action))?;
+            let object = Unread::new(&self.kind, object).ok_or_else(|| ApiError::unreadable(&action))?;
+            if !object.resource_version.is_empty() {
+                *version = Some(object.resource_version.clone());
             }
-            match event.get("type").and_then(Value::as_str) {
-                Some("ADDED" | "MODIFIED") => sink(Event::Seen(object)),
-                Some("DELETED") => sink(Event::Deleted(object)),
-                Some("ERROR") => {
-                    let code = object["code"].as_u64().and_then(|code| code.try_into().ok());
-                    return Err(ApiError::new(&action, code, object["message"].as_str().unwrap_or_default()));
+            match verb {
+                "ADDED" | "MODIFIED" => sink(Event::Seen(object)),
+                "DELETED" => sink(Event::Deleted(object)),
+                "ERROR" => {
+                    let status = object.read();
+                    let code = status["code"].as_u64().and_then(|code| code.try_into().ok());
+                    return Err(ApiError::new(&action, code, status["message"].as_str().unwrap_or_default()));
                 }
                 _ => {}
             }
@@ -189,9 +190,8 @@ impl Watch {
             Request::get(path).header(ACCEPT, "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1");
         let action = format!("list {}", self.kind.plural);
         let page = self.client.send(&action, request.body(Vec::new())).await?;
-        let page: Value =
-            serde_json::from_str(&page).map_err(|_| ApiError::new(&action, None, "the reply is not JSON"))?;
-        Ok(page["metadata"]["resourceVersion"].as_str().unwrap_or_default().to_owned())
+        let page: Page = serde_json::from_str(&page).map_err(|_| ApiError::unreadable(&action))?;
+        Ok(page.metadata.resource_version)
     }
 }
 

@@ -136,8 +136,9 @@ impl Cluster {
         );
         let pods = pods.unwrap_or_default();
         let running = pods.iter().map(Meta::of).filter(|pod| pod.deleted.is_none());
-        let agents =
-            running.filter_map(|pod| Some((pod.key.sibling(pod.labels.get(TARGET_LABEL)?), pod.labels))).collect();
+        let agents = running
+            .filter_map(|pod| Some((pod.key.sibling(pod.labels.get(TARGET_LABEL)?), pod.labels.to_map())))
+            .collect();
         Ok(Policies { network: network?, cilium, agents })
     }
 }

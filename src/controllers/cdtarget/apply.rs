@@ -6,11 +6,12 @@ use serde_json::{Value, json};
 use super::builtin::Duty;
 use super::deployment::Stage;
 use super::egress::Rule;
-use super::observe::{Cluster, Resource, not_available};
+use super::observe::{Cluster, not_available};
 use super::plan::{Agents, Plan, Runner};
 use super::pod::GRACE_SECONDS;
 use super::reconciler::{POLL, Reconciler};
 use super::report::Findings;
+use super::resource::Resource;
 use super::target::{Target, pool_policy_key, selector_text};
 use super::{CDTARGET, keda};
 use crate::runtime::{ApiError, Cached, ChildError, Children, Found, Key, Kind, Meta, Problem, Severity};
@@ -146,7 +147,7 @@ impl Reconciler {
     ) -> Result<(), Failure> {
         let Agents { token_secret, config_map, is_held, runner } = agents;
         if !is_held && !meta.has_finalizer(FINALIZER) {
-            self.targets.record(&self.context.client.set_finalizer(&CDTARGET, meta, FINALIZER, true).await?);
+            self.targets.add_finalizer(meta, FINALIZER).await?;
         }
         if let Some(secret) = token_secret {
             let created = self.context.client.create(&Kind::SECRET, secret).await;

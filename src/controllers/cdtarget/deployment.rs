@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::pod;
 use super::secrets::TOKEN_KEY;
 use super::target::{Invalid, Labels, TARGET_LABEL, Target, given, label_value};
-use crate::runtime::{Kind, Meta, RESTARTED_AT, digest};
+use crate::runtime::{Kind, Marks, Meta, RESTARTED_AT, digest};
 
 /// On the pod template; agents roll when it changes.
 const SETTINGS: &str = "paddock/settings";
@@ -20,7 +20,7 @@ const TAKEOVER: &str = "paddock/takeover";
 /// What the planner reads of a live Deployment.
 #[derive(Clone, Debug, Default)]
 pub struct Live {
-    pub selector: Labels,
+    pub selector: Marks,
     pub replicas: i32,
     pub ready: i32,
     /// Why pods cannot be created, if they can't.
@@ -70,7 +70,7 @@ impl Live {
         let token = variables.rev().find(|variable| variable["name"] == TOKEN_KEY);
         Self {
             token_secret: token.and_then(|it| it["valueFrom"]["secretKeyRef"]["name"].as_str()).map(String::from),
-            selector: serde_json::from_value(spec["selector"]["matchLabels"].clone()).unwrap_or_default(),
+            selector: Marks::of(&spec["selector"]["matchLabels"]),
             replicas: count(&spec["replicas"]),
             ready: count(&status["readyReplicas"]),
             failure: failure.and_then(|condition| condition["message"].as_str()).map(String::from),
@@ -114,15 +114,19 @@ pub fn plan(
 ) -> Result<Wanted, Invalid> {
     // An upgrade of paddock brings a new default image, and must restart no agent. So the new one waits
     // until the agents roll for some other reason.
-    let rest =
-        digest(json!([pod::template(target, "")?, settings, live.and_then(|it| it.restarted_at.as_ref())]).to_string());
-    let noted = live.and_then(|live| live.image_note.as_deref()?.strip_prefix(&rest)?.strip_prefix(' '));
+    let restarted_at = live.and_then(|it| it.restarted_at.as_ref());
+    let rest = match given(&target.spec.agent_image) {
+        Some(_) => None,
+        None => Some(digest(json!([pod::template(target, "")?, settings, restarted_at]).to_string())),
+    };
+    let noted = live.and_then(|live| live.image_note.as_deref()?.strip_prefix(rest.as_ref()?)?.strip_prefix(' '));
     let image = noted.unwrap_or(default_image);
     let mut template = pod::template(target, image)?;
     let is_current = |selector: &&Labels| {
         selector.iter().filter(|(key, _)| *key != TARGET_LABEL).eq(&target.spec.additional_selector)
     };
-    let kept = old_selector.or(live.map(|live| &live.selector).filter(is_current));
+    let live_selector = live.map(|live| live.selector.to_map());
+    let kept = old_selector.or(live_selector.as_ref().filter(is_current));
     let selector =
         kept.cloned().unwrap_or_else(|| target.team_labels().into_iter().chain(target.own_label()).collect());
     for (key, value) in &selector {
@@ -131,8 +135,9 @@ pub fn plan(
     template["metadata"]["annotations"][SETTINGS] = json!(settings);
 
     let mut object = target.object(&Kind::DEPLOYMENT, target.key);
-    object["spec"] = json!({"selector": {"matchLabels": selector}, "template": template});
-    if given(&target.spec.agent_image).is_none() {
+    object["spec"] = json!({"selector": {"matchLabels": selector}});
+    object["spec"]["template"] = template;
+    if let Some(rest) = rest {
         object["metadata"]["annotations"][DEFAULT_IMAGE] = json!(format!("{rest} {image}"));
     }
     if old_selector.is_some() {

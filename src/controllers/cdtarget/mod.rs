@@ -24,6 +24,7 @@ mod pod;
 mod reconciler;
 mod report;
 mod resolver;
+mod resource;
 mod secrets;
 pub mod target;
 

@@ -11,43 +11,26 @@ use super::egress::{self, Host, HostPolicy, LiveRules, Lookup, Policy, Rule};
 use super::plan::Observed;
 use super::reconciler::Reconciler;
 use super::secrets::Secrets;
-use super::target::{Invalid, Labels, TARGET_LABEL, Target, given, label_value, pool_policy_key, selector_text};
-use crate::api::cdtarget::{CDTargetSpec, CDTargetStatus};
+use super::target::{Labels, TARGET_LABEL, Target, given, label_value, pool_policy_key, selector_text};
+use crate::api::cdtarget::CDTargetStatus;
 use crate::api::names::is_subdomain;
-use crate::runtime::{ApiError, Found, Health, Kind, Meta, Problem};
+use crate::runtime::{ApiError, Found, Health, Interner, Kind, Marks, Meta, Problem};
 
 /// A pod that outstays its grace period by this much is on a lost node, and is not waited for.
 const OVERDUE: SignedDuration = SignedDuration::from_secs(60);
 
-pub struct Resource {
-    pub spec: Result<CDTargetSpec, Invalid>,
-    pub status: CDTargetStatus,
-}
-
-impl Resource {
-    pub fn of(object: &Value) -> Self {
-        let spec = serde_path_to_error::deserialize(&object["spec"]).map_err(|error| {
-            match error.path().to_string().as_str() {
-                _ if object["spec"].is_null() => {
-                    Invalid::new("spec", "it is missing; it needs additionalSelector and tokenRef")
-                }
-                "." => Invalid::new("spec", error.inner().to_string()),
-                path => Invalid::new(format!("spec.{path}"), error.inner().to_string()),
-            }
-        });
-        Self { spec, status: serde::Deserialize::deserialize(&object["status"]).unwrap_or_default() }
-    }
-}
-
 pub struct LivePolicy {
-    pub selector: Labels,
-    pub rules: Vec<Rule>,
+    pub selector: Marks,
+    /// Every target's second policy has the same ones.
+    pub rules: Arc<Vec<Rule>>,
 }
 
 impl LivePolicy {
     pub fn of(policy: &Value) -> Self {
-        let selector = serde_json::from_value(policy["spec"]["podSelector"]["matchLabels"].clone()).unwrap_or_default();
-        Self { selector, rules: Rule::all_of(policy) }
+        static RULES: Interner<Vec<Rule>> = Interner::new();
+        // A clone has no spare capacity.
+        let rules = RULES.share(Rule::all_of(policy).clone());
+        Self { selector: Marks::of(&policy["spec"]["podSelector"]["matchLabels"]), rules }
     }
 }
 
@@ -165,16 +148,16 @@ impl Reconciler {
     /// The policies keep cdtarget-operator's selector for as long as a pod without our label may run.
     async fn find_old_pods(&self, target: Target<'_>, cluster: &mut Cluster, now: Timestamp) -> Result<(), Problem> {
         let (selector, may_start_more) = match (cluster.deployment.facts(), cluster.pool_policy.facts()) {
-            (Some(live), _) if live.stage != Stage::Ours => (&live.selector, live.stage != Stage::Rolled),
-            (None, Some(live)) if !live.selector.contains_key(TARGET_LABEL) => (&live.selector, false),
+            (Some(live), _) if live.stage != Stage::Ours => (live.selector.to_map(), live.stage != Stage::Rolled),
+            (None, Some(live)) if live.selector.get(TARGET_LABEL).is_none() => (live.selector.to_map(), false),
             _ => return Ok(()),
         };
         if selector.is_empty() {
             return Ok(());
         }
-        let unlabelled = format!("{},{TARGET_LABEL}!={}", selector_text(selector), label_value(&target.key.name));
+        let unlabelled = format!("{},{TARGET_LABEL}!={}", selector_text(&selector), label_value(&target.key.name));
         let pods = self.deployment_pods(target, &unlabelled, now).await?;
-        cluster.old_selector = (may_start_more || !pods.is_empty()).then(|| selector.clone());
+        cluster.old_selector = (may_start_more || !pods.is_empty()).then_some(selector);
         cluster.old_pods = pods;
         Ok(())
     }

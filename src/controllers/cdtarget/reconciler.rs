@@ -10,11 +10,12 @@ use super::admin_policy::AdminPolicy;
 use super::apply::Failure;
 use super::builtin::{Scaler, Standing};
 use super::metrics::TargetMetrics;
-use super::observe::{LivePolicy, Resource};
+use super::observe::LivePolicy;
 use super::report::Findings;
 use super::resolver::Resolver;
+use super::resource::{Resource, Stored};
 use super::secrets::Digests;
-use super::target::{Target, selector_text};
+use super::target::Target;
 use super::{CDTARGET, CILIUM_POLICY, NAME, deployment, keda, plan};
 use crate::api::cdtarget::CDTargetSpec;
 use crate::runtime::{Cache, Cached, Children, Context, Health, Key, Kind, OnDemand, Problem, Queue, Scope, Watch};
@@ -26,7 +27,7 @@ pub const POLL: Duration = Duration::from_secs(3);
 pub struct Reconciler {
     pub context: Context,
     pub queue: Queue,
-    pub targets: Cache<Resource>,
+    pub targets: Cache<Stored>,
     pub policy: AdminPolicy,
     pub network_policies: Children<LivePolicy>,
     pub cilium_policies: Children<Value>,
@@ -60,20 +61,13 @@ pub async fn run(context: Context) -> anyhow::Result<()> {
     Ok(())
 }
 
-/// Targets with one selector in one namespace have one term.
-pub fn selector_term(target: &Cached<Resource>) -> Vec<String> {
-    let term =
-        |spec: &CDTargetSpec| format!("{}/{}", target.meta.key.namespace, selector_text(&spec.additional_selector));
-    target.view.spec.iter().map(term).collect()
-}
-
 impl Reconciler {
     fn start(context: Context) -> Self {
         let queue = Queue::default();
         let (watch, waker) = (|kind| context.watch(kind), queue.clone());
         let keda_crd = Watch::new(&context.client, Kind::CRD, Scope::All)
             .fields(format!("metadata.name={}", keda::SCALED_OBJECT_CRD));
-        let targets = Cache::start_indexed(watch(CDTARGET), Resource::of, selector_term);
+        let targets = Cache::start_indexed(watch(CDTARGET), Stored::of, Cached::selector_term);
         Self {
             builtin: Scaler::start(&context, &targets, &queue),
             targets,
@@ -99,7 +93,7 @@ impl Reconciler {
         self.queue.follow(&self.targets);
         let (queue, targets) = (self.queue.clone(), self.targets.clone());
         self.targets.on_change(move |change| {
-            let terms: BTreeSet<_> = change.states().flat_map(selector_term).collect();
+            let terms: BTreeSet<_> = change.states().flat_map(Cached::selector_term).collect();
             if terms.len() > 1 || change.states().count() == 1 {
                 // A target's status names the first other one with its selector, so all hear of a change among the first two.
                 for sharing in terms.iter().map(|term| targets.indexed(term)) {
@@ -134,7 +128,8 @@ impl Reconciler {
         if key == self.policy_work() {
             return self.check_policy().await;
         }
-        let Some(resource) = self.targets.get(&key) else {
+        let open = || self.targets.get(&key).map(|stored| stored.open());
+        let Some(resource) = open() else {
             self.secrets.forget(&key);
             self.resolver.follow(&key, BTreeSet::new());
             self.metrics.forget(&key);
@@ -145,7 +140,7 @@ impl Reconciler {
         let is_new = resource.view.status.conditions.is_empty();
         let mut outcome = self.converge(&resource, is_new).await;
         if is_new && matches!(outcome, Err(Failure::Stale)) {
-            outcome = self.converge(&self.targets.get(&key).unwrap_or(resource), false).await;
+            outcome = self.converge(&open().unwrap_or(resource), false).await;
         }
         match outcome {
             Ok(()) => Ok(()),

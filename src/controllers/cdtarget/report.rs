@@ -8,9 +8,9 @@ use serde_json::json;
 use super::apply::{Failure, NAME_CONFLICT, failed_reason};
 use super::builtin::Standing;
 use super::deployment::Sizing;
-use super::observe::Resource;
 use super::plan::{Observed, Plan, Runner};
-use super::reconciler::{POLL, Reconciler, selector_term};
+use super::reconciler::{POLL, Reconciler};
+use super::resource::Resource;
 use super::secrets::TOKEN_KEY;
 use super::{CDTARGET, keda};
 use crate::api::cdtarget::{AgentsStatus, CDTargetStatus, EgressStatus};
@@ -138,7 +138,7 @@ impl Reconciler {
     }
 
     fn selector_sharing(&self, resource: &Cached<Resource>) -> Option<Verdict> {
-        let sharing = self.targets.indexed(selector_term(resource).first()?);
+        let sharing = self.targets.indexed(self.targets.get(&resource.meta.key)?.selector_term().first()?);
         let other = &sharing.iter().find(|other| other.meta.key != resource.meta.key)?.meta.key.name;
         let message = format!(
             "CDTarget {other} has the same additionalSelector, so whatever selects those labels gets the agents of both; give each its own"

@@ -32,7 +32,8 @@ impl Reconciler {
 
         // A Deployment can't choose which pod to stop, so it goes whole, once none of its agents can have a job.
         self.queue.add_after(meta.key.clone(), POLL);
-        let pods = self.deployment_pods(target, &selector_text(&deployment.selector), Timestamp::now()).await?;
+        let pods =
+            self.deployment_pods(target, &selector_text(&deployment.selector.to_map()), Timestamp::now()).await?;
         let standing = self.command(meta, target, cluster, Duty::Serve { pod, predecessors: Some(&pods) }).await?;
         if standing.predecessors_retired {
             self.let_finish(&cluster.old_pods).await?;

@@ -37,7 +37,7 @@ pub use self::command::{Duty, Standing};
 use self::metrics::Series;
 use self::pool::Pools;
 use super::NAME;
-use super::observe::Resource;
+use super::resource::Stored;
 use crate::runtime::podset::Pod;
 use crate::runtime::{Cache, Cached, Change, Context, Key, Kind, MANAGED_LABEL, Queue};
 
@@ -52,7 +52,7 @@ pub struct Scaler {
 
 struct Shared {
     context: Context,
-    targets: Cache<Resource>,
+    targets: Cache<Stored>,
     queue: Queue,
     /// Indexed by their target's UID.
     pods: Cache<Pod>,
@@ -65,7 +65,7 @@ struct Shared {
 }
 
 impl Scaler {
-    pub fn start(context: &Context, targets: &Cache<Resource>, queue: &Queue) -> Self {
+    pub fn start(context: &Context, targets: &Cache<Stored>, queue: &Queue) -> Self {
         let watch = context.watch(Kind::POD).labels(format!("{MANAGED_LABEL}={NAME}"));
         let by_owner = |pod: &Cached<Pod>| pod.meta.controller.iter().map(|owner| owner.uid.clone()).collect();
         let pods = Cache::start_indexed(watch, |pod| Pod::read(pod, "agent"), by_owner);
@@ -109,7 +109,7 @@ fn evicted(change: &Change<Pod>) -> Option<String> {
     let has_time = new.view.gone_by?.duration_since(Timestamp::now()).as_secs() > 2;
     (has_time && new.view.has_started() && !old.view.is_terminating())
         .then(|| new.meta.controller.clone())?
-        .map(|owner| owner.uid)
+        .map(|owner| owner.uid.clone())
 }
 
 impl Shared {

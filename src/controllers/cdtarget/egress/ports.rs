@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde_json::{Value, json};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Protocol {
     Tcp,
     Udp,
@@ -28,7 +28,7 @@ impl Protocol {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Range {
     pub first: u16,
     pub last: u16,
@@ -36,7 +36,7 @@ pub struct Range {
 }
 
 /// Sorted and merged, so equal sets compare equal. Unlike a NetworkPolicy's list, an empty one holds no port.
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Ports(Vec<Range>);
 
 impl FromIterator<Range> for Ports {

@@ -13,7 +13,7 @@ use super::address::overlap;
 
 const NAMESPACE_NAME: &str = "kubernetes.io/metadata.name";
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Peer {
     Anywhere,
     Block {
@@ -90,7 +90,7 @@ impl fmt::Display for Peer {
 }
 
 /// Each peer, on each port.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Rule {
     pub peers: Vec<Peer>,
     pub ports: Ports,

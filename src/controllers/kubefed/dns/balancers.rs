@@ -70,14 +70,14 @@ fn waker<R: Record, T: PartialEq>(
     let records = records.clone();
     let facts = move |it: &Cached<T>| (record_of(it), it.is_deleting());
     move |change| match change {
-        Some(Change { old: Some(old), new: Some(new) }) if old.view == new.view && facts(old) == facts(new) => {}
+        Some(Change { old: Some(old), new: Some(new), .. }) if old.view == new.view && facts(old) == facts(new) => {}
         Some(change) => change.states().for_each(|state| records.wake(&record_of(state))),
         None => records.wake_all(),
     }
 }
 
 fn service_of(slice: &Cached<bool>) -> Key {
-    slice.meta.key.sibling(slice.meta.labels.get(SERVICE_LABEL).cloned().unwrap_or_default())
+    slice.meta.key.sibling(slice.meta.labels.get(SERVICE_LABEL).unwrap_or_default())
 }
 
 /// Kubernetes reads an absent `ready` as true.

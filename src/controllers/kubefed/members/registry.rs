@@ -199,7 +199,7 @@ impl Registry {
                 false => Some(Instant::now()),
             });
             let KubeFedClusterStatus { zones, region, .. } = cluster.view.status.clone();
-            let labels = cluster.meta.labels.clone();
+            let labels = cluster.meta.labels.to_map();
             Some((key.name.clone(), Member { name: key.name.clone(), labels, zones, region, link, flipped }))
         };
         let roster: Roster = entries.iter().filter_map(member).collect();

@@ -108,7 +108,7 @@ impl Job {
     }
 
     async fn read(&self) -> Result<Option<Value>, Refused> {
-        self.member.get(&self.kind, &self.key).await.map_err(|error| Refused(None, error))
+        self.member.get_with_managers(&self.kind, &self.key).await.map_err(|error| Refused(None, error))
     }
 
     async fn update(&self, wanted: &Wanted, live: &Value) -> Result<Outcome, Refused> {

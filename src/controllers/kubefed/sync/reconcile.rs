@@ -53,7 +53,7 @@ impl Propagator {
                 self.progress.lock().remove(&key);
                 return Ok(());
             }
-            object = self.objects.record(&client.set_finalizer(kind, &object.meta, SYNC_FINALIZER, true).await?);
+            object = self.objects.add_finalizer(&object.meta, SYNC_FINALIZER).await?;
         }
         let Some(Findings { news, standings, holders, is_acting }) = self.advance(&object) else { return Ok(()) };
         // A new copy goes on record at once, even while a slower member has yet to answer.

@@ -11,7 +11,7 @@ use crate::api::kubefed::{
     core::{ClusterVersion, PropagatedVersionStatus},
     federated::FederatedSpec,
 };
-use crate::runtime::{Meta, shorten};
+use crate::runtime::{Marks, Meta, shorten};
 
 /// The members that hold a copy, or may: those with `None` are not known to be up to date.
 pub type Holders = BTreeMap<String, Option<Written>>;
@@ -55,7 +55,7 @@ impl Wanted {
     /// Labels and annotations change without a new generation.
     fn metadata_is_on(&self, copy: &Meta) -> bool {
         let wanted = &self.object["metadata"];
-        let present = |field, actual: &BTreeMap<String, String>| {
+        let present = |field, actual: &Marks| {
             let mut entries = wanted[field].as_object().into_iter().flatten();
             entries.all(|(key, value)| actual.get(key).is_some_and(|actual| value == actual))
         };
@@ -149,9 +149,9 @@ mod tests {
     fn label_drift_shows_although_the_generation_stands() {
         let source = source("apps", "Deployment", json!({"template": {"metadata": {"labels": {"app": "web"}}}}));
         let (wanted, mut copy, written) = written(&source, "a");
-        copy.labels.insert("theirs".into(), "1".into());
+        copy.labels = copy.labels.iter().chain([("theirs", "1")]).collect();
         assert!(written.covers(&wanted, &copy));
-        copy.labels.insert("app".into(), "other".into());
+        copy.labels = copy.labels.iter().chain([("app", "other")]).collect();
         assert!(!written.covers(&wanted, &copy));
     }
 }

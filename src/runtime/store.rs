@@ -1,0 +1,138 @@
+//! The objects of a cache, by key and by index term.
+
+use std::borrow::Borrow;
+use std::collections::BTreeSet;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use super::watch::ordinal;
+use super::{Key, Meta};
+
+#[derive(Debug)]
+pub struct Cached<T> {
+    pub meta: Meta,
+    pub view: T,
+    deleted_by_us: AtomicBool,
+}
+
+impl<T> Cached<T> {
+    pub fn new(meta: Meta, view: T) -> Self {
+        Self { meta, view, deleted_by_us: AtomicBool::new(false) }
+    }
+
+    /// True from the moment that our own delete returns, whatever the watch has seen.
+    pub fn is_deleting(&self) -> bool {
+        self.meta.deleted.is_some() || self.deleted_by_us.load(Ordering::Relaxed)
+    }
+
+    pub(super) fn note_deletion(&self) {
+        self.deleted_by_us.store(true, Ordering::Relaxed);
+    }
+
+    pub(super) fn version(&self) -> u64 {
+        ordinal(&self.meta.resource_version)
+    }
+}
+
+/// One object was added (no `old`), changed, or removed (no `new`).
+pub struct Change<T> {
+    pub old: Option<Arc<Cached<T>>>,
+    pub new: Option<Arc<Cached<T>>>,
+    /// It is exactly what a `write` of ours did, so the writer has nothing to learn from it.
+    pub is_echo: bool,
+}
+
+impl<T> Change<T> {
+    /// The old and the new state, as far as they exist.
+    pub fn states(&self) -> impl Iterator<Item = &Cached<T>> {
+        self.old.iter().chain(&self.new).map(|state| &**state)
+    }
+
+    /// False when only the status changed, as after our own report.
+    pub fn is_edit(&self) -> bool {
+        let (Some(old), Some(new)) = (&self.old, &self.new) else { return true };
+        !old.meta.is_same_but_for_version(&new.meta)
+    }
+}
+
+pub(super) type Indexer<T> = fn(&Cached<T>) -> Vec<String>;
+
+pub(super) struct Store<T> {
+    objects: BTreeSet<ByKey<T>>,
+    indexer: Indexer<T>,
+    index: BTreeSet<(String, Key)>,
+}
+
+impl<T> Store<T> {
+    pub fn new(indexer: Indexer<T>) -> Self {
+        Self { objects: BTreeSet::new(), indexer, index: BTreeSet::new() }
+    }
+
+    pub fn get(&self, key: &Key) -> Option<&Arc<Cached<T>>> {
+        self.objects.get(key).map(|found| &found.0)
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &Arc<Cached<T>>> {
+        self.objects.iter().map(|object| &object.0)
+    }
+
+    pub fn indexed(&self, term: &str) -> Vec<Arc<Cached<T>>> {
+        let entries = self.index.range((term.to_owned(), Key::default())..).take_while(|(found, _)| found == term);
+        entries.filter_map(|(_, key)| self.get(key).cloned()).collect()
+    }
+
+    /// An older version than the one that is here goes in only if it `overrules`.
+    pub fn put(&mut self, new: Arc<Cached<T>>, overrules: bool) -> Option<Change<T>> {
+        if let Some(old) = self.get(&new.meta.key) {
+            if old.version() == new.version() || (old.version() > new.version() && !overrules) {
+                return None;
+            }
+            if old.meta.uid == new.meta.uid && old.deleted_by_us.load(Ordering::Relaxed) {
+                new.note_deletion();
+            }
+        }
+        let old = self.remove(&new.meta.key, u64::MAX).and_then(|change| change.old);
+        self.index.extend((self.indexer)(&new).into_iter().map(|term| (term, new.meta.key.clone())));
+        self.objects.insert(ByKey(new.clone()));
+        Some(Change { old, new: Some(new), is_echo: false })
+    }
+
+    /// Removes what was known as of `version`; a later write of ours stays.
+    pub fn remove(&mut self, key: &Key, version: u64) -> Option<Change<T>> {
+        self.get(key).filter(|old| old.version() <= version)?;
+        let ByKey(old) = self.objects.take(key)?;
+        for term in (self.indexer)(&old) {
+            self.index.remove(&(term, key.clone()));
+        }
+        Some(Change { old: Some(old), new: None, is_echo: false })
+    }
+}
+
+/// A map would hold each key a second time.
+struct ByKey<T>(Arc<Cached<T>>);
+
+impl<T> Borrow<Key> for ByKey<T> {
+    fn borrow(&self) -> &Key {
+        &self.0.meta.key
+    }
+}
+
+impl<T> Ord for ByKey<T> {
+    fn cmp(&self, other: &Self) -> std::cmp::Ordering {
+        self.0.meta.key.cmp(&other.0.meta.key)
+    }
+}
+
+impl<T> PartialOrd for ByKey<T> {
+    fn partial_cmp(&self, other: &Self) -> Option<std::cmp::Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl<T> PartialEq for ByKey<T> {
+    fn eq(&self, other: &Self) -> bool {
+        self.cmp(other).is_eq()
+    }
+}
+
+impl<T> Eq for ByKey<T> {}
