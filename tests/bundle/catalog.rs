@@ -58,8 +58,22 @@ fn a_release_to_another_channel_does_not_move_the_default() {
         let project = Project::new();
         add(&project, "1.0.0", first).succeeds();
         add(&project, "1.1.0", "--channels fast").succeeds();
+        project.write(PACKAGE, project.read(PACKAGE).replace("channels:", "#"));
+        add(&project, "1.2.0-rc.1", "--channels candidate-next").succeeds();
         assert_eq!(blob_named(&project, "widget")["defaultChannel"], default);
     }
+}
+
+#[test]
+fn a_release_that_is_added_again_loses_the_edges_that_it_dropped() {
+    let project = Project::new();
+    add(&project, "1.0.0", "").succeeds();
+    add(&project, "1.1.0", "--replaces 1.0.0 --skips 0.9.0 --skip-range '<1.0.0'").succeeds();
+    add(&project, "1.1.0", "--replaces 1.0.0").succeeds();
+    assert_eq!(
+        blob_named(&project, "stable")["entries"][1],
+        json!({"name": "widget.v1.1.0", "replaces": "widget.v1.0.0"})
+    );
 }
 
 #[test]

@@ -146,3 +146,25 @@ fn a_published_upgrade_is_safe_and_its_reverse_is_not() {
     diff("0.7.0", "0.7.1").succeeds();
     diff("0.7.1", "0.7.0").fails().says("edge-missing");
 }
+
+#[test]
+fn dropping_a_conversion_webhook_loses_what_it_converted() {
+    let project = releases();
+    for file in [CRD, &CRD.replace("bundle/", "old/")] {
+        add_version(&project, file, "v2", true);
+        project.set(file, &format!("{}/properties/partNames", SPEC.replace("/0/", "/1/")), "null");
+    }
+    project.run("diff old bundle").succeeds();
+    project.set(&CRD.replace("bundle/", "old/"), "/spec/conversion", "{strategy: Webhook}");
+    project.run("diff old bundle").fails().says("field-dropped");
+}
+
+#[test]
+fn a_wildcard_that_rbac_does_not_know_hides_no_added_right() {
+    let project = releases();
+    for (file, resource) in [(CSV.replace("bundle/", "old/"), "pods/*"), (CSV.to_owned(), "pods/exec")] {
+        let rule = format!("{{apiGroups: [''], resources: ['{resource}'], verbs: [create]}}");
+        project.set(&file, "/spec/install/spec/permissions/0/rules/-", &rule);
+    }
+    project.run("diff old bundle").succeeds().says("pods/exec");
+}

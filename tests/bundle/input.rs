@@ -119,3 +119,57 @@ fn the_bundle_may_lie_among_its_manifests_but_not_be_them() {
     project.run(&format!("{flags} . --check")).succeeds();
     project.run(&format!("{flags} bundle/manifests")).fails().says("name another --out");
 }
+
+#[test]
+fn samples_stay_out_of_the_bundle_however_they_are_named() {
+    let project = Project::new();
+    project.write("more/samples/login.yaml", "{apiVersion: v1, kind: Secret, metadata: {name: login}}");
+    for path in ["more", "more/samples", "more/samples/login.yaml"] {
+        project.generate(&format!("--manifests {path}")).succeeds();
+        assert!(project.files("bundle").keys().all(|file| !file.to_string_lossy().contains("login")), "{path}");
+    }
+}
+
+#[test]
+fn a_binding_in_another_namespace_does_not_move_in_silence() {
+    let project = Project::new();
+    let binding = json!({
+        "apiVersion": "rbac.authorization.k8s.io/v1", "kind": "RoleBinding",
+        "metadata": {"name": "reader", "namespace": "kube-system"},
+        "roleRef": {"apiGroup": "rbac.authorization.k8s.io", "kind": "Role", "name": "authentication-reader"},
+        "subjects": [{"kind": "ServiceAccount", "name": "widget"}],
+    });
+    project.write("config/reader.yaml", binding.to_string());
+    project.generate("").succeeds().says("this binding moves");
+}
+
+#[test]
+fn edges_and_channels_may_be_parted_by_spaces_and_half_a_version_is_refused() {
+    let project = Project::new();
+    project.generate("--skips '0.8.0 0.9.0' --channels 'stable fast'").succeeds();
+    assert_eq!(project.yaml(CSV)["spec"]["skips"], json!(["widget.v0.8.0", "widget.v0.9.0"]));
+    assert!(project.read(ANNOTATIONS).contains("stable,fast"));
+    project.append(PACKAGE, "replaces: 0.9\n");
+    project.generate("").fails().says(&project.place(PACKAGE, "replaces")).says("all three numbers");
+}
+
+#[test]
+fn a_file_that_someone_wrote_is_not_replaced() {
+    let project = Project::with_bundle();
+    project.write("Dockerfile", "FROM busybox\n");
+    project.generate("--dockerfile Dockerfile").fails().says("bundle.Dockerfile");
+    project.write("bundle/metadata/dependencies.yaml", "dependencies: [{type: olm.label, value: {label: paint}}]");
+    project.append(PACKAGE, "requiredPackages: {paint: '>=2.0.0'}\n");
+    project.generate("").fails().says("dependencies.yaml was not generated");
+}
+
+#[test]
+fn false_is_a_switch_in_a_template() {
+    let project = Project::new();
+    project.append(PACKAGE, "values: {beta: false, country: no}\n");
+    project.run("templates --out templates").succeeds();
+    let line = "  example.com/note: {{#if values.beta}}beta{{else}}{{values.country}}{{/if}}\n";
+    project.append("templates/annotations.yaml.hbs", line);
+    project.generate("--templates templates").succeeds();
+    assert_eq!(project.yaml(ANNOTATIONS)["annotations"]["example.com/note"], "no");
+}

@@ -80,15 +80,12 @@ fn skip_range(text: &str) -> Result<String, String> {
 
 impl Generate {
     pub fn run(self) -> Result<ExitCode> {
-        let words = |list: Vec<String>| {
-            list.iter().map(|word| word.trim().to_owned()).filter(|word| !word.is_empty()).collect()
-        };
         let release = Release {
             version: self.version,
-            channels: words(self.channels),
+            channels: self.channels,
             default_channel: self.default_channel,
             replaces: self.replaces,
-            skips: words(self.skips),
+            skips: self.skips,
             skip_range: self.skip_range,
         };
         let Self { package, manifests, templates, image: images, out, dockerfile, .. } = self;

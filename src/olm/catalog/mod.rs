@@ -123,7 +123,7 @@ impl Blobs {
             let mut entries = channel["entries"].as_array().cloned().unwrap_or_default();
             let known = entries.iter().position(|entry| entry["name"] == name);
             match (known, channels.iter().any(|wanted| channel["name"] == *wanted)) {
-                (Some(index), true) => json_patch::merge(&mut entries[index], &entry::edges(bundle)),
+                (Some(index), true) => entries[index] = entry::edges(bundle),
                 (None, true) => entries.push(entry::edges(bundle)),
                 // A release that was promoted to a further channel by hand stays there.
                 (_, false) => continue,

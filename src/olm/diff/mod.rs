@@ -158,7 +158,7 @@ fn crd(old: Crd, new: Crd, findings: &mut Findings) {
             findings.add(CRD_IDENTITY_CHANGED, &after, format!("{path} of {} was {}", old.name(), before.str()));
         }
     }
-    let converts = new.0.at("spec.conversion.strategy").str() == "Webhook";
+    let [converted, converts] = [&old, &new].map(|crd| crd.0.at("spec.conversion.strategy").str() == "Webhook");
     let storage = new.versions().into_iter().find(|version| version.storage);
     for before in old.versions() {
         let subject = format!("{} {}", old.kind(), before.name);
@@ -173,7 +173,7 @@ fn crd(old: Crd, new: Crd, findings: &mut Findings) {
         schema::compare(&subject, &before.schema, &after.schema, findings);
         // Without a webhook, a resource goes into the new storage version as it is, and is pruned to that schema.
         if let Some(storage) =
-            storage.as_ref().filter(|storage| before.storage && storage.name != before.name && !converts)
+            storage.as_ref().filter(|storage| (before.storage || converted) && storage.name != before.name && !converts)
         {
             schema::compare(
                 &format!("{subject}, now stored as {}", storage.name),

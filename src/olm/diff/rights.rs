@@ -74,11 +74,14 @@ pub fn beyond(bundle: &Bundle, other: &Bundle) -> Vec<Right> {
 fn covers(wider: &Target, target: &Target) -> bool {
     let is_url = |target: &Target| target.resource.starts_with("URL ");
     let is_role = target.resource.contains("Role ");
+    // RBAC knows `*`, `*/SUBRESOURCE` and a URL's prefix. `pods/*` grants nothing.
+    let has_wildcard = wider.resource == "*" || wider.resource.starts_with("*/") || is_url(wider);
     wider.subject == target.subject
         && wider.scope >= target.scope
         && is_url(wider) == is_url(target)
         && (wider.api_group == "*" || wider.api_group == target.api_group)
-        && (wider.resource == target.resource || !is_role && names::matches(&wider.resource, &target.resource))
+        && (wider.resource == target.resource
+            || !is_role && has_wildcard && names::matches(&wider.resource, &target.resource))
         && (wider.resource_name.is_none() || wider.resource_name == target.resource_name)
 }
 

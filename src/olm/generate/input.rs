@@ -37,7 +37,8 @@ impl Input {
         omit(&mut objects, file)?;
         if !objects.iter().any(|object| object.kind() == "Deployment") {
             let paths: Vec<String> = request.manifests.iter().map(|path| yaml::display_name(path)).collect();
-            return Err(Location::file(paths.join(", ")).error("there is no Deployment here; an operator needs one"));
+            return Err(Location::file(paths.join(", "))
+                .error("there is no Deployment here, outside samples folders; an operator needs one"));
         }
 
         let crds: Vec<Document> = Crd::among(&objects).map(|crd| crd.0.clone()).collect();
@@ -63,7 +64,7 @@ impl Input {
 /// The manifest files at `path`, and whether each lies in a `samples` folder, whose Secrets and such must not ship.
 fn files(path: &Path, request: &Request) -> Result<Vec<(PathBuf, bool)>, yaml::Error> {
     if !path.is_dir() {
-        return Ok(vec![(path.to_owned(), false)]);
+        return Ok(vec![(path.to_owned(), path.parent().is_some_and(|folder| folder.ends_with("samples")))]);
     }
     // The folder may also hold the package file, and the bundle of an earlier run.
     let others = bundle::FOLDERS.map(|folder| request.out.join(folder));
@@ -75,7 +76,8 @@ fn files(path: &Path, request: &Request) -> Result<Vec<(PathBuf, bool)>, yaml::E
             && !path.canonicalize().is_ok_and(|path| others.iter().any(|other| path.starts_with(other)))
     };
     let names = tree::list(path, &|name| !tree::file_name(name).starts_with('.'))?.into_iter().filter(is_manifest);
-    Ok(names.map(|name| (path.join(&name), name.split('/').any(|folder| folder == "samples"))).collect())
+    let is_sample = |name: &str| path.ends_with("samples") || name.split('/').any(|folder| folder == "samples");
+    Ok(names.map(|name| (path.join(&name), is_sample(&name))).collect())
 }
 
 fn read_objects(path: &Path, notes: &mut Notes) -> Result<Vec<Document>, yaml::Error> {

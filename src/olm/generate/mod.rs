@@ -101,8 +101,15 @@ pub fn generate(request: &Request) -> Result<Generated> {
     draft.render(request)?;
     let Draft { mut tree, origins, notes } = draft;
     for (path, contents) in &old.files {
-        if !path.starts_with("manifests/") && !contents.starts_with(HEADER.trim_end().as_bytes()) {
-            tree.files.entry(path.clone()).or_insert_with(|| contents.clone());
+        if !path.starts_with("manifests/") && !is_generated(contents) {
+            // Any bundle has these two, whatever made it, and they hold nothing that the package file does not.
+            let is_standard = path == ANNOTATIONS_FILE || path.starts_with("tests/");
+            let kept = tree.files.entry(path.clone()).or_insert_with(|| contents.clone());
+            ensure!(
+                is_standard || kept == contents,
+                "{} was not generated, and the package file would replace it; keep what it says in one of the two",
+                old.name(path)
+            );
         }
     }
 
@@ -114,11 +121,23 @@ pub fn generate(request: &Request) -> Result<Generated> {
     let mut changes = bundle.tree.changes_from(&old);
     if let Some(path) = &request.dockerfile {
         let text = dockerfile::render(&bundle, path)?.into_bytes();
-        if std::fs::read(path).ok().as_ref() != Some(&text) {
+        let found = std::fs::read(path).ok();
+        let is_a_bundles =
+            |text: &[u8]| is_generated(text) || String::from_utf8_lossy(text).contains("bundle.mediatype.v1");
+        ensure!(
+            found.as_deref().is_none_or(is_a_bundles),
+            "{} builds something other than a bundle; name another --dockerfile, such as bundle.Dockerfile",
+            path.display()
+        );
+        if found.as_ref() != Some(&text) {
             changes.written.push((path.clone(), text));
         }
     }
     Ok(Generated { name: bundle.csv.name().to_owned(), changes, notes, warnings })
+}
+
+fn is_generated(contents: &[u8]) -> bool {
+    contents.starts_with(HEADER.trim_end().as_bytes())
 }
 
 /// What is at `--out` now. Its `manifests/` will be replaced, so it must be a bundle's and not our input.

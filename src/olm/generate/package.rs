@@ -157,13 +157,25 @@ impl Deref for List {
     }
 }
 
+/// As text, `false` would pass a template's `#if`.
+fn restore_switches<'a>(values: impl IntoIterator<Item = (&'a String, &'a mut Value)>, typed: &Value) {
+    for (name, value) in values {
+        match value {
+            Value::Object(inner) => restore_switches(inner, &typed[name]),
+            _ if typed[name].is_boolean() && (*value == "true" || *value == "false") => *value = typed[name].clone(),
+            _ => {}
+        }
+    }
+}
+
 impl PackageFile {
     pub fn read(path: &Path) -> Result<Self, yaml::Error> {
         let document = yaml::read_one(path)?;
         if !document.value.is_object() {
             return Err(document.root().error("a package file is a mapping, which starts with `name: PACKAGE`"));
         }
-        let package: Package = document.root().parse_as_text()?;
+        let mut package: Package = document.root().parse_as_text()?;
+        restore_switches(&mut package.values, &document.value["values"]);
         if !names::is_label(&package.name) {
             let message = "give the package a name of at most 63 lower-case letters, digits and dashes";
             return Err(document.at("name").error(message));

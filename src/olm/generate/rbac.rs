@@ -63,6 +63,13 @@ impl<'a> Sorter<'a, '_> {
         let (ours, others): (Vec<Node>, Vec<Node>) = binding.at("subjects").items().partition(|subject| {
             subject.get("kind").str() == "ServiceAccount" && self.accounts.contains(subject.get("name").str())
         });
+        let namespace = binding.at("metadata.namespace");
+        let is_abroad = ![namespace.str(), self.home()].contains(&"") && namespace.str() != self.home();
+        if is_abroad && binding.kind() == "RoleBinding" {
+            let message = "a bundle grants nothing in a namespace of its choice, so this binding moves to those that OLM \
+                           gives the operator; if that is wrong, omit it and have the admin apply it";
+            self.notes.add(&namespace, message);
+        }
         let role = self.input.find(binding.at("roleRef.kind").str(), binding.at("roleRef.name").str());
         let Some(role) = role.filter(|_| !ours.is_empty()) else {
             self.keep_binding(binding, &[ours, others].concat());
@@ -97,8 +104,13 @@ impl<'a> Sorter<'a, '_> {
         Ok(())
     }
 
+    /// The namespace that the manifests put the operator in, if they name one.
+    fn home(&self) -> &'a str {
+        self.input.of_kind("Deployment").next().map_or("", |first| first.at("metadata.namespace").str())
+    }
+
     fn keep_binding(&mut self, binding: &Document, subjects: &[Node]) {
-        let home = self.input.of_kind("Deployment").next().map_or("", |first| first.at("metadata.namespace").str());
+        let home = self.home();
         let mut kept = binding.clone();
         let subject = |node: &Node| {
             let (mut subject, namespace) = (node.value().clone(), node.get("namespace"));

@@ -34,16 +34,23 @@ impl Release {
     pub fn values(&self, file: &PackageFile, input: &Input) -> Result<Value, yaml::Error> {
         let package = &file.package;
         let stable = ["stable".to_owned()];
+        let (given_channels, own_channels) = (words(&self.channels), words(&package.channels));
         let channels =
-            [&self.channels[..], &package.channels].into_iter().find(|list| !list.is_empty()).unwrap_or(&stable);
+            [&given_channels[..], &own_channels].into_iter().find(|list| !list.is_empty()).unwrap_or(&stable);
         // A release to other channels alone names no default, so that it does not move the package's.
-        let usual = package.channels.first().or(channels.first()).filter(|usual| channels.contains(usual));
+        let usual = own_channels.first().or(stable.first()).filter(|usual| channels.contains(usual));
         let default_channel = self.default_channel.as_ref().or(package.default_channel.as_ref()).or(usual);
-        let skips = if self.skips.is_empty() { &package.skips[..] } else { &self.skips };
-        let csv_name = |name: &String| match name.trim_start_matches('v').parse::<Version>() {
-            Ok(version) => format!("{}.v{version}", package.name),
-            Err(_) => name.clone(),
+        let skips = words(if self.skips.is_empty() { &package.skips } else { &self.skips });
+        let csv_name = |field: &str, name: &String| match name.trim_start_matches('v') {
+            version if version.parse::<Version>().is_ok() => Ok(format!("{}.v{version}", package.name)),
+            number if !number.is_empty() && number.chars().all(|letter| letter.is_ascii_digit() || letter == '.') => {
+                let message =
+                    format!("{name:?}, here or in --{field}, leads nowhere; write all three numbers, as in 1.2.0");
+                Err(file.document.at(field).error(message))
+            }
+            _ => Ok(name.clone()),
         };
+        let replaces = self.replaces.as_ref().or(package.replaces.as_ref()).map(|name| csv_name("replaces", name));
         let min_kube_version = match &package.min_kube_version {
             Some(text) => {
                 range::kube_version(text).map_err(|reason| file.document.at("minKubeVersion").error(reason))?
@@ -58,12 +65,17 @@ impl Release {
             "version": self.version.to_string(),
             "channels": channels.join(","),
             "defaultChannel": default_channel.map_or("", String::as_str),
-            "replaces": self.replaces.as_ref().or(package.replaces.as_ref()).map(csv_name).unwrap_or_default(),
-            "skips": skips.iter().map(csv_name).collect::<Vec<_>>(),
+            "replaces": replaces.transpose()?.unwrap_or_default(),
+            "skips": skips.iter().map(|name| csv_name("skips", name)).collect::<Result<Vec<_>, _>>()?,
             "skipRange": skip_range.unwrap_or_default(),
             "minKubeVersion": min_kube_version.to_string(),
         }))
     }
+}
+
+/// No channel or release has a space in its name, so one parts two.
+fn words(list: &[String]) -> Vec<String> {
+    list.iter().flat_map(|item| item.split_whitespace()).map(String::from).collect()
 }
 
 fn oldest_minor(value: &Value) -> u64 {
