@@ -139,6 +139,12 @@ async fn enable_and_disable_guard_the_federated_type() {
     federation.kubefedctl(&words("enable sts --dry-run")).await;
     assert_eq!(host.get(TYPE_CONFIG, system, "statefulsets.apps").await, None);
 
+    for line in ["enable hpa --version v1", "enable hpa"] {
+        federation.kubefedctl(&words(line)).await;
+        let config = host.get(TYPE_CONFIG, system, "horizontalpodautoscalers.autoscaling").await.unwrap();
+        assert_eq!(config["spec"]["targetType"]["version"], "v1");
+    }
+
     federation.kubefedctl(&words("enable sprockets.a.example.com")).await;
     refused(&federation, "enable sprockets.a.example.com --federated-version v2", "already federated").await;
     refused(&federation, "enable sprockets.b.example.com", "--federated-group").await;
@@ -232,6 +238,39 @@ async fn members_tokens_are_not_among_a_namespaces_contents() {
     let printed = parse_yaml(&federation.kubefedctl(&words(&format!("federate ns {system} -c -o yaml"))).await);
     let secrets = printed.iter().filter(|it| it["kind"] == "FederatedSecret");
     assert_eq!(secrets.map(|it| &it["metadata"]["name"]).collect::<Vec<_>>(), ["ordinary"]);
+}
+
+#[tokio::test]
+async fn a_secret_that_is_not_this_joins_is_neither_overwritten_nor_removed() {
+    let federation = Federation::start(Scope::Namespaced).await;
+    let (host, system) = (&federation.host, &federation.system);
+    let mut spec = host.get(CLUSTER, system, MEMBERS[0]).await.unwrap()["spec"].take();
+    let taken = spec["secretRef"]["name"].take();
+    let join = format!("join south --cluster-context cluster2 --secret-name {}", taken.as_str().unwrap());
+    refused(&federation, &join, "holds the token of the member cluster1").await;
+
+    spec["secretRef"]["name"] = json!("by-hand");
+    host.create(&object(SECRET, system, "by-hand", json!({}))).await;
+    host.create(&object(CLUSTER, system, "north", json!({"spec": spec}))).await;
+    let output = federation.try_kubefedctl(&words("unjoin north --cluster-context cluster1")).await;
+    assert!(complaint(output, 0).contains("--host-cluster-name"));
+    assert!(host.get(SECRET, system, "by-hand").await.is_some());
+}
+
+#[tokio::test]
+async fn a_template_may_name_another_version_of_its_kind() {
+    let federation = Federation::start(Scope::Namespaced).await;
+    federation.kubefedctl(&words("enable hpa --version v2")).await;
+    let scaled = json!({"apiVersion": "apps/v1", "kind": "Deployment", "name": "web"});
+    let spec = json!({"scaleTargetRef": scaled, "maxReplicas": 3, "targetCPUUtilizationPercentage": 42});
+    let template = json!({"apiVersion": "autoscaling/v1", "spec": spec});
+    federation
+        .federate("HorizontalPodAutoscaler", "web", json!({"template": template, "placement": on(&MEMBERS[..1])}))
+        .await;
+    let has_target = |copy: &Value| copy["spec"]["targetCPUUtilizationPercentage"] == 42;
+    federation.members[0]
+        .wait("autoscaling/v1/HorizontalPodAutoscaler", &federation.namespace, "web", has_target)
+        .await;
 }
 
 #[tokio::test]

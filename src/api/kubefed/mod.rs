@@ -26,3 +26,8 @@ pub const DELETE_OPTION_ANNOTATION: &str = "kubefed.io/deleteoption";
 pub const SYNC_FINALIZER: &str = "kubefed.io/sync-controller";
 /// Holds a FederatedTypeConfig until its controllers have stopped.
 pub const TYPE_CONFIG_FINALIZER: &str = "core.kubefed.io/federated-type-config";
+
+/// Whether this value of `ORPHAN_ANNOTATION` keeps the copies.
+pub fn orphans(annotation: Option<&str>) -> bool {
+    annotation.is_some_and(|value| value.trim().eq_ignore_ascii_case("true"))
+}

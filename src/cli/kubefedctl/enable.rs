@@ -8,6 +8,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::discovery::{Discovery, Served, items};
+use super::federate::version_in_use;
 use super::host::{Host, Options, given};
 use super::{Manifests, print};
 use crate::api::kubefed::core::FederatedTypeConfig;
@@ -38,7 +39,7 @@ pub struct Enable {
 #[derive(clap::Args, Default, Deserialize)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct Choices {
-    /// The version of the type to write in members [default: the one that the host prefers]
+    /// The version of the type to write in members [default: the one in use, else the one that the host prefers]
     #[arg(long = "version", value_name = "VERSION")]
     pub target_version: Option<String>,
     /// The API group of the federated type [default: types.kubefed.io]
@@ -59,7 +60,14 @@ impl Enable {
         let discovery = Discovery::of(&host.cluster).await?;
         let mut types = Vec::new();
         for (name, choices) in &directives {
-            types.push(federated_type(&host, discovery.resolve(name, given(&choices.target_version))?, choices).await?);
+            let asked = given(&choices.target_version);
+            let mut served = discovery.resolve(name, asked)?;
+            // Templates are written for the version in use, so enabling again keeps it while the host serves it.
+            if asked.is_none() && self.output.is_none() {
+                let configs = host.type_configs().await?;
+                served = discovery.resolve(name, Some(&version_in_use(served, &configs).version)).unwrap_or(served);
+            }
+            types.push(federated_type(&host, served, choices).await?);
         }
         if self.output.is_some() {
             let objects: Vec<_> =

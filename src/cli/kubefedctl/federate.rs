@@ -169,7 +169,7 @@ fn config_of<'a>(served: &Served, configs: &'a [FederatedTypeConfig]) -> Option<
 }
 
 /// A template has no `apiVersion`, so it must be read in the version that will be written.
-fn version_in_use<'a>(served: &'a Served, configs: &'a [FederatedTypeConfig]) -> &'a ApiType {
+pub fn version_in_use<'a>(served: &'a Served, configs: &'a [FederatedTypeConfig]) -> &'a ApiType {
     config_of(served, configs).map_or(&served.api, |config| &config.spec.target_type)
 }
 

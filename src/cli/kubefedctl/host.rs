@@ -123,6 +123,13 @@ impl Host {
     }
 
     /// The control plane's types. A malformed one is reported and passed over.
+    /// A member other than `member` whose token is in this Secret.
+    pub async fn other_user_of(&self, secret: &str, member: &str) -> Result<Option<String>> {
+        let clusters = self.cluster.list(&kinds::CLUSTER, &self.namespace).await?;
+        let users = clusters.iter().filter(|cluster| cluster["spec"]["secretRef"]["name"] == secret);
+        Ok(users.map(|cluster| Key::of(cluster).name).find(|name| name != member))
+    }
+
     pub async fn type_configs(&self) -> Result<Vec<FederatedTypeConfig>> {
         let read = |object: Value| {
             let key = Key::of(&object);

@@ -82,6 +82,12 @@ impl Join {
         if !names::is_subdomain(&secret_name) {
             bail!("--secret-name {secret_name:?} cannot name a Secret: use lower-case letters, digits, '-' and '.'");
         }
+        if let Some(other) = host.other_user_of(&secret_name, name).await? {
+            bail!(
+                "Secret {} holds the token of the member {other}; pass another --secret-name",
+                host.key(&secret_name)
+            );
+        }
         let mut spec = connection(options.server(&member.context)?)?;
         spec["secretRef"] = json!({"name": secret_name});
 

@@ -6,8 +6,8 @@ use serde_json::json;
 use super::discovery::Discovery;
 use super::host::{Host, Options, given};
 use super::print;
-use crate::api::kubefed::ORPHAN_ANNOTATION;
 use crate::api::kubefed::core::ApiType;
+use crate::api::kubefed::{ORPHAN_ANNOTATION, orphans};
 use crate::controllers::kubefed::kinds;
 use crate::runtime::Key;
 
@@ -50,7 +50,7 @@ impl Orphaning {
             .get(&kind, &key)
             .await?
             .with_context(|| format!("{} has no {kind} {key}", host.cluster.context))?;
-        let enabled = live["metadata"]["annotations"][ORPHAN_ANNOTATION] == "true";
+        let enabled = orphans(live["metadata"]["annotations"][ORPHAN_ANNOTATION].as_str());
         let set = |value: Option<&str>| json!({"metadata": {"annotations": {ORPHAN_ANNOTATION: value}}});
         match self {
             Self::Status(_) => print(if enabled { "Enabled\n" } else { "Disabled\n" }),

@@ -40,10 +40,7 @@ impl Unjoin {
             }
             None => default_secret_name(&key.name, &host.control_plane().await?.uid),
         };
-        let clusters = host.cluster.list(&kinds::CLUSTER, &host.namespace).await?;
-        let is_shared =
-            clusters.iter().any(|other| Key::of(other) != key && other["spec"]["secretRef"]["name"] == secret);
-        if !is_shared {
+        if host.other_user_of(&secret, &key.name).await?.is_none() {
             removal.remove(&host.cluster, &Kind::SECRET, &host.key(&secret)).await?;
         }
         match &joined {
@@ -69,6 +66,14 @@ impl Unjoin {
         }
         for (kind, object) in access.identity().iter().rev() {
             removal.remove(&member, kind, &Key::of(object)).await?;
+        }
+        if removal.trust_names && removal.count == 0 {
+            eprintln!(
+                "warning: {} has no account {}; if it joined with another --host-cluster-name, that account remains",
+                member.context, access.account
+            );
+            // Nothing shows that a join made this member's Secret.
+            removal.trust_names = false;
         }
         Ok(())
     }
