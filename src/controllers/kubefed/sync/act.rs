@@ -1,6 +1,6 @@
 //! Carries out one action in one member.
 //!
-//! Caches only suggest work. Each action reads the member's object afresh, and writes with that reading's UID and
+//! Caches only suggest work. Each change reads the member's object afresh, and writes with that reading's UID and
 //! version as preconditions, so nothing is changed or deleted that was not just seen to be ours.
 
 use std::sync::Arc;
@@ -30,6 +30,8 @@ pub struct Job {
     pub member: Client,
     pub host: Client,
     pub cache: Option<Cache<Option<Value>>>,
+    /// Then a create is tried with no reading first. It cannot overwrite anything.
+    pub is_likely_absent: bool,
     /// What the member was last given.
     pub written: Option<Written>,
     pub adopt: bool,
@@ -76,6 +78,14 @@ struct Refused(Option<Verb>, ApiError);
 
 impl Job {
     pub async fn run(&self) -> Outcome {
+        if let (Action::Ensure(wanted), true) = (&self.action, self.is_likely_absent) {
+            match self.member.create(&self.kind, &wanted.object).await {
+                Ok(created) => return self.current(wanted, &created, Some(Verb::Create)),
+                Err(error) if error.code.is_none() => return self.failed(Refused(Some(Verb::Create), error)),
+                // Any refusal may be due to an object of that name, as when it holds a Service's port.
+                Err(_) => {}
+            }
+        }
         let mut tries = 0;
         loop {
             tries += 1;

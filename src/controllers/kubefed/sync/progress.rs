@@ -18,6 +18,8 @@ use crate::runtime::Task;
 
 const FIRST_RETRY: Duration = Duration::from_secs(5);
 const LAST_RETRY: Duration = Duration::from_secs(60);
+/// How long a new copy stays off the record while other members have yet to answer, so that all share one write.
+const RECORD_PATIENCE: Duration = Duration::from_secs(1);
 
 /// Where a task leaves its outcome.
 pub type Slot = Arc<OnceLock<Outcome>>;
@@ -28,6 +30,8 @@ pub struct Progress {
     pub uid: String,
     pub holders: Holders,
     attempts: BTreeMap<String, Attempt>,
+    /// When news that is not on record must go there.
+    record_by: Option<Instant>,
 }
 
 /// An action with all that could change its outcome. While that stays the same, it is repeated only with backoff.
@@ -58,7 +62,7 @@ pub enum Standing {
 
 impl Progress {
     pub fn new(uid: &str, holders: Holders) -> Self {
-        Self { uid: uid.to_owned(), holders, attempts: BTreeMap::new() }
+        Self { uid: uid.to_owned(), holders, ..Self::default() }
     }
 
     /// Takes in the actions that have ended. Returns those that are news: writes, and failures not seen before.
@@ -75,6 +79,7 @@ impl Progress {
             let before = std::mem::replace(&mut attempt.failure, outcome.failure.clone());
             if outcome.failure.is_none() || outcome.failure != before {
                 news.push((cluster.clone(), outcome.clone()));
+                self.record_by.get_or_insert(Instant::now() + RECORD_PATIENCE);
             }
         }
         news
@@ -117,8 +122,15 @@ impl Progress {
         self.attempts.values().any(|attempt| attempt.ended.is_none())
     }
 
-    pub fn next_retry(&self) -> Option<Duration> {
-        self.attempts.values().filter_map(Attempt::retry_at).min().map(|time| time - Instant::now())
+    /// Whether `holders` is to be stored in this pass.
+    pub fn take_record_turn(&mut self) -> bool {
+        let is_acting = self.is_acting();
+        self.record_by.take_if(|time| !is_acting || *time <= Instant::now()).is_some() || !is_acting
+    }
+
+    pub fn next_look(&self) -> Option<Duration> {
+        let record_by = self.record_by.filter(|_| self.is_acting());
+        self.attempts.values().filter_map(Attempt::retry_at).chain(record_by).min().map(|time| time - Instant::now())
     }
 }
 

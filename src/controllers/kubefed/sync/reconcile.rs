@@ -17,7 +17,7 @@ use super::versions::Holders;
 use super::{Federated, Propagator};
 use crate::api::kubefed::core::Scope;
 use crate::api::kubefed::federated::FederatedSpec;
-use crate::api::kubefed::{DELETE_OPTION_ANNOTATION, ORPHAN_ANNOTATION, SYNC_FINALIZER};
+use crate::api::kubefed::{DELETE_OPTION_ANNOTATION, ORPHAN_ANNOTATION, SYNC_FINALIZER, orphans};
 use crate::controllers::kubefed::kinds;
 use crate::controllers::kubefed::members::{self, Roster};
 use crate::runtime::{Cached, Health, Key, Meta, Problem, Severity, Task};
@@ -30,6 +30,8 @@ struct Situation<'a> {
     seen: BTreeMap<String, Seen>,
     namespace_version: Option<String>,
     delete_options: Option<String>,
+    /// It has never been reported on.
+    is_new: bool,
 }
 
 /// What a pass leaves to be written in the host.
@@ -37,7 +39,8 @@ struct Findings {
     news: Vec<(String, Outcome)>,
     /// `None` while a member has yet to answer.
     standings: Option<Result<Standings, Hold>>,
-    holders: Holders,
+    /// `None` while the record can wait.
+    holders: Option<Holders>,
     is_acting: bool,
 }
 
@@ -56,8 +59,6 @@ impl Propagator {
             object = self.objects.add_finalizer(&object.meta, SYNC_FINALIZER).await?;
         }
         let Some(Findings { news, standings, holders, is_acting }) = self.advance(&object) else { return Ok(()) };
-        // A new copy goes on record at once, even while a slower member has yet to answer.
-        let is_worth_storing = !object.is_deleting() && (!is_acting || !news.is_empty());
         join_all(news.into_iter().map(|(cluster, outcome)| self.announce(&object.meta, cluster, outcome))).await;
         if object.is_deleting() && !is_acting && matches!(&standings, Some(Ok(left)) if left.is_empty()) {
             return match client.set_finalizer(kind, &object.meta, SYNC_FINALIZER, false).await {
@@ -66,9 +67,9 @@ impl Propagator {
             };
         }
         // The record goes first: once the status says that all is well, a restart must write nothing.
-        let stored = match is_worth_storing {
-            true => self.records.store(kind, &object.meta, &object.view.source, &holders).await,
-            false => Ok(()),
+        let stored = match holders.filter(|_| !object.is_deleting()) {
+            Some(holders) => self.records.store(kind, &object.meta, &object.view.source, &holders).await,
+            None => Ok(()),
         };
         if let Some(standings) = standings {
             self.report(&object, standings).await?;
@@ -88,8 +89,9 @@ impl Propagator {
         // Before the caches are read, since an action has put its write there by the time it ends.
         let news = progress.collect();
         let delete_options = meta.annotation(DELETE_OPTION_ANNOTATION).map(String::from);
-        let situation = Situation { namespace_version, delete_options, ..self.observe(&meta.key, source) };
-        let orphan = meta.annotation(ORPHAN_ANNOTATION).is_some_and(|value| value.trim().eq_ignore_ascii_case("true"));
+        let is_new = object.view.status.conditions.is_empty();
+        let situation = Situation { namespace_version, delete_options, is_new, ..self.observe(&meta.key, source) };
+        let orphan = orphans(meta.annotation(ORPHAN_ANNOTATION));
         let life = match (object.is_deleting(), orphan) {
             (false, _) => Life::Live,
             (true, false) => Life::Deleted,
@@ -111,7 +113,7 @@ impl Propagator {
         Some(Findings {
             news,
             standings: steps.map(|_| standings).transpose(),
-            holders: progress.holders.clone(),
+            holders: progress.take_record_turn().then(|| progress.holders.clone()),
             is_acting: progress.is_acting(),
         })
     }
@@ -120,7 +122,7 @@ impl Propagator {
         let roster = self.federation.members.roster();
         let seen =
             roster.values().map(|member| (member.name.clone(), self.copies.get(member, &copy_key(source)))).collect();
-        Situation { key, source, roster, seen, namespace_version: None, delete_options: None }
+        Situation { key, source, roster, seen, namespace_version: None, delete_options: None, is_new: false }
     }
 
     /// The rule, and the version of the FederatedNamespace that it comes from.
@@ -169,7 +171,7 @@ impl Propagator {
             }
         }
         progress.tidy(&pursued, &situation.roster);
-        if let Some(delay) = progress.next_retry() {
+        if let Some(delay) = progress.next_look() {
             self.queue.add_after(situation.key.clone(), delay);
         }
         (!pending).then_some(standings)
@@ -184,15 +186,24 @@ impl Propagator {
     ) -> Option<Standing> {
         let member = situation.roster.get(cluster)?;
         let link = member.link.clone().ok()?;
+        let mut kind = kinds::of(&self.assignment.target);
+        // A template may be written in another version of its kind.
+        if let Action::Ensure(wanted) = &action
+            && let Some(templated) = wanted.object["apiVersion"].as_str()
+            && templated.rsplit_once('/').map_or("", |(group, _)| group) == self.assignment.target.group
+        {
+            kind.api_version = templated.to_owned().into();
+        }
         let job = Job {
             action: action.clone(),
             source: situation.source.clone(),
             cluster: cluster.to_owned(),
-            kind: kinds::of(&self.assignment.target),
+            kind,
             key: copy_key(situation.source),
             member: link.client.clone(),
             host: self.federation.context.client.clone(),
             cache: self.copies.of(member),
+            is_likely_absent: situation.is_new && situation.seen.get(cluster)?.present().is_none(),
             written: progress.holders.get(cluster).cloned().flatten(),
             adopt: self.federation.config.sync_controller.adopt_resources.is_enabled(),
             delete_options: situation.delete_options.clone(),
