@@ -155,6 +155,25 @@ async fn overlapping_scope_waits_its_turn_and_a_new_release_upgrades_in_place() 
     assert_ne!(host.get(CRD, "", jobs).await.unwrap()["metadata"]["annotations"]["paddock/schema"], "old");
 }
 
+#[tokio::test]
+async fn a_successor_is_admitted_at_once_and_gets_default_types_of_its_own() {
+    let clusters = Clusters::start().await;
+    let host = clusters.host.admin();
+    let team = host.namespace("team").await;
+    let mut first = kubefed(&team, "first", Scope::Namespaced);
+    first["metadata"]["finalizers"] = json!(["example.com/hold"]);
+    host.apply(&first).await;
+    reason(&host, &team, "first", "PodsUnavailable").await;
+    host.apply(&kubefed(&team, "second", Scope::Namespaced)).await;
+    reason(&host, &team, "second", "ScopeOverlaps").await;
+    host.delete(KUBEFED, &team, "first").await;
+    let second = reason(&host, &team, "second", "OldTypesRemain").await;
+    assert_eq!(second["status"]["scope"], "Namespaced");
+    host.patch(KUBEFED, &team, "first", json!({"metadata": {"finalizers": null}})).await;
+    reason(&host, &team, "second", "PodsUnavailable").await;
+    host.wait(TYPE_CONFIG, &team, "configmaps", |it| it["metadata"]["ownerReferences"][0]["name"] == "second").await;
+}
+
 #[test]
 fn paddock_package_has_none_of_federations_rights() {
     let rules =

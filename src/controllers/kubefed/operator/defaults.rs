@@ -35,7 +35,7 @@ pub async fn create_types(client: &Client, owner: &Meta) -> Result<(), Problem> 
                 live.controller.is_some_and(|it| it.kind == kinds::KUBEFED.name && it.uid != owner.uid);
             if is_predecessors || live.deleted.is_some() {
                 return Err(Problem::transient(
-                    "ApiRequestFailed",
+                    "OldTypesRemain",
                     format!("waiting for the old {kind} {} to go", live.key),
                 ));
             }
