@@ -17,9 +17,7 @@ impl Container {
     async fn new() -> Self {
         let (azure, scratch) = (Azure::start().await.unwrap(), Scratch::default());
         azure.state().add_pool("Linux & Co", TOKEN);
-        for folder in ["home", "authorities"] {
-            std::fs::create_dir(scratch.path(folder)).unwrap();
-        }
+        std::fs::create_dir(scratch.path("home")).unwrap();
         Self { azure, scratch }
     }
 
@@ -32,7 +30,6 @@ impl Container {
             .env("AZP_POOL", "Linux & Co");
         command.env("PADDOCK_AGENT_INSTALLED", repository().join("testbed/agent"));
         command.env("PADDOCK_AGENT_HOME", self.scratch.path("home"));
-        command.env("PADDOCK_AGENT_AUTHORITIES", self.scratch.path("authorities"));
         Process::spawn(&mut command, &self.scratch.path("log"))
     }
 
@@ -97,10 +94,14 @@ async fn the_agent_comes_back_after_updating_itself() {
 }
 
 #[tokio::test]
-async fn a_job_gets_the_ca_and_the_proxy_and_finds_no_token_even_in_one_container() {
+async fn a_job_gets_the_pods_variables_and_finds_no_token_even_in_one_container() {
     let container = Container::new().await;
-    container.scratch.write("authorities/company.crt", "COMPANY CA");
-    let variables = [("AZP_TOKEN", TOKEN), ("HTTPS_PROXY", "http://user:pw@proxy.example.com"), ("PROXY_PW", "pw")];
+    let variables = [
+        ("AZP_TOKEN", TOKEN),
+        ("HTTPS_PROXY", "http://user:pw@proxy.example.com"),
+        ("PROXY_PW", "pw"),
+        ("agent", "linux"),
+    ];
     let mut process = container.start(&["--once"], &variables);
     container.until("the agent to listen", |state| state.idle() == 1).await;
     let published = container.azure.state().agents[&1].capabilities.clone();
@@ -108,12 +109,12 @@ async fn a_job_gets_the_ca_and_the_proxy_and_finds_no_token_even_in_one_containe
 
     let entry_point = process.id();
     container.queue(&format!(
-        "env; tail -n 1 \"$SSL_CERT_FILE\"; grep -r s3cret ..; cat /proc/{{{entry_point},$PPID}}/{{environ,cmdline}} | tr '\\0' ' '"
+        "env; grep -r s3cret ..; cat /proc/{{{entry_point},$PPID}}/{{environ,cmdline}} | tr '\\0' ' '"
     ));
     assert_eq!(exit_code(&mut process).await, 0);
     let output = container.azure.state().job(1).output.clone();
     assert!(
-        output.contains("https_proxy=http://") && output.contains("COMPANY CA") && output.contains("run-and-remove")
+        output.contains("https_proxy=http://") && output.contains("agent=linux") && output.contains("run-and-remove")
     );
     assert!(!output.contains(TOKEN) && !process.log().contains(TOKEN), "{output}");
 }
