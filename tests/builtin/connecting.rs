@@ -153,3 +153,15 @@ async fn a_server_that_the_admin_removes_is_left_even_while_another_key_is_broke
     team.set_policy(json!({"serverURLs": "https://tfs.example.com", "ports": "ssh"})).await;
     team.wait_for_reason("web", "Scaling", "ServerNotAllowed").await;
 }
+
+#[tokio::test]
+async fn an_admin_sees_which_pools_a_new_list_of_servers_would_cut_off() {
+    let team = Team::with_target(json!({})).await;
+    let data = json!({"ports": "443", "serverURLs": "https://tfs.example.com"});
+    let policy = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "cdtarget-ports"}, "data": data});
+    let folder = testbed::Scratch::default();
+    let file = folder.write("new.json", policy.to_string());
+    let arguments = ["render", "--policy", file.to_str().unwrap(), "--live", "-n", &team.namespace];
+    let (_, table, _) = crate::cdtarget::commands::paddock(&team.tenant.plane.admin_kubeconfig(), &arguments);
+    assert!(table.contains(&format!("web loses pool {} - its server is not within", super::POOL)), "{table}");
+}

@@ -80,6 +80,12 @@ fn render_names_the_file_the_line_and_the_cure() {
         ),
         ("", "  ports: 443\n", "policy.yaml:5: data.ports: a ConfigMap holds only text"),
         ("", "  ports:\n", "to open none, write none"),
+        (
+            "",
+            "  platformEgress: '*.example.com:443'\n",
+            "policy.yaml:5: data.platformEgress: *.example.com has no addresses",
+        ),
+        ("  scaler: Builtin\n", "  serverURLs: https://tfs.example.com\n", "target.yaml:7: spec.config.url"),
         ("", "  allowedCIDRs: 10.0.0.0/8\n  ports: |\n    22\n    ssh\n", "policy.yaml:6: key ports, line 2: \"ssh\""),
     ] {
         let (code, _, errors) = render(&format!("{FILE}{addition}"), policy);
@@ -96,7 +102,8 @@ async fn a_namespace_admin_learns_why_a_connection_is_open_or_shut() {
     dns.set("other.example.com", Answer::Lasting("10.0.9.9"));
     team.set_policy(json!({"ports": "22/tcp", "allowedHosts": "db.example.com"})).await;
     let _operator = team.tenant.run(&["--dns-server", &server]).await;
-    team.apply("web", json!({"ip": ["10.0.0.0/24", "127.0.0.1"], "hosts": ["db.example.com"]}), "EntriesRefused").await;
+    team.apply("web", json!({"ip": ["10.0.0.0/24", "10.8.0.0/16"], "hosts": ["db.example.com"]}), "EntriesRefused")
+        .await;
     team.opens("web", &["10.0.0.0/24,10.0.1.1/32 on 22/TCP"]).await;
     team.wait(TARGET, "web", |target| target["status"]["egress"]["addresses"] == 2).await;
     let user = team.tenant.plane.account_kubeconfig(&team.name, team.user("admin").await).await;
@@ -128,7 +135,8 @@ async fn a_namespace_admin_learns_why_a_connection_is_open_or_shut() {
         (&user, "150.171.22.1", 0, "NetworkPolicy web-pool, spec.egress[3]"),
         (&user, "10.0.0.7:5432", 1, "to open: the admin adds 5432/tcp to the key ports"),
         (&user, "10.0.5.5:22", 1, "to open: the team adds 10.0.5.5 to spec.ip"),
-        (&user, "127.0.0.1:22", 1, "spec.ip[1] lists 127.0.0.1, but it touches 127.0.0.0/8"),
+        (&user, "10.8.0.1:22", 1, "spec.ip[1] lists 10.8.0.0/16, but it is wider than /24"),
+        (&user, "169.254.169.254:80", 1, "to open: the admin adds it to platformEgress"),
         (
             &admin,
             "other.example.com:22",

@@ -1,7 +1,7 @@
 //! CDTarget, on a real API server and as the shipped service account.
 
 mod agents;
-mod commands;
+pub mod commands;
 mod egress;
 mod hosts;
 mod keda;
@@ -81,6 +81,13 @@ impl<'a> Team<'a> {
 
     pub async fn set_secret(&self, name: &str, values: Value) {
         self.api.apply(&self.object("v1/Secret", name, json!({"stringData": values}))).await;
+    }
+
+    /// Admission learns of a new rule a moment after it is stored.
+    pub async fn wait_until_refused(&self, kind: &str, probe: &Value) {
+        let path = Api::path(kind, &self.name, "") + "?dryRun=All";
+        let create = async || self.api.call(http::Method::POST, &path, Some(("application/json", probe))).await;
+        testbed::eventually("admission to refuse", async || create().await.err().ok_or_else(String::new)).await;
     }
 
     /// Makes an account with one of Kubernetes' own roles in the team's namespace, and gives its name.

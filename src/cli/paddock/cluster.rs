@@ -128,10 +128,15 @@ impl Cluster {
             }
             Ok::<_, ApiError>(grouped)
         };
+        // Rights are checked first, so only discovery tells a user without them that there is no Cilium.
+        let cilium = async {
+            self.client.get_text(&format!("/apis/{}", CILIUM_POLICY.api_version)).await?;
+            by_namespace(CILIUM_POLICY).await
+        };
         let pod = Kind::POD;
         let (network, cilium, pods) = tokio::join!(
             by_namespace(Kind::NETWORK_POLICY),
-            by_namespace(CILIUM_POLICY),
+            cilium,
             self.client.list(&pod, &self.namespace, TARGET_LABEL)
         );
         let pods = pods.unwrap_or_default();

@@ -67,6 +67,11 @@ impl Explain {
                     "this name is opened by CiliumNetworkPolicy {key}, so the answer needs the right to read that: {error}"
                 );
             }
+            if policies.cilium_error().is_some() && matches!(self.destination.place, Place::Name(_)) {
+                answer
+                    .notes
+                    .push("you may not read Cilium's policies, where the admin's platformEgress may open it".into());
+            }
             answer.to_open = self.advice(&target, &fence, self.admins_policy(&cluster).await.as_ref());
         }
         answer.notes.extend(fence.widenings());
@@ -164,6 +169,13 @@ impl Explain {
     /// Who must change what.
     fn advice(&self, target: &LiveTarget, fence: &Fence, policy: Option<&Policy>) -> Vec<String> {
         let (place, mut steps) = (&self.destination.place, Vec::new());
+        if let Place::Address(address) = place
+            && let Err(reason) = Policy::default().check_not_denied(&(*address).into())
+        {
+            return vec![format!(
+                "the admin adds it to platformEgress, for every agent; no team may list it, since {reason}"
+            )];
+        }
         let ready = target.status.conditions.iter().find(|condition| condition.type_ == "Ready");
         let refusal =
             target.status.egress.iter().flat_map(|egress| &egress.refused).find(|it| self.is_place(&it.entry));

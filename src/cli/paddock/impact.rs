@@ -78,5 +78,16 @@ fn changes(target: &LiveTarget, fence: &Fence, policy: &Policy, has_cilium: bool
         })
     };
     let lost = before.beyond(&after).into_iter().map(|it| record("loses", it));
-    lost.chain(after.beyond(&before).into_iter().map(|it| record("gains", it))).collect()
+    let gained = after.beyond(&before).into_iter().map(|it| record("gains", it));
+    let is_refused_now = target.status.conditions.iter().any(|condition| condition.reason == "ServerNotAllowed");
+    let is_refused = policy.refused_server(spec).is_some();
+    let scaling = spec.config.as_ref().filter(|_| is_refused != is_refused_now).map(|config| {
+        let (change, is) = if is_refused { ("loses", "is not") } else { ("gains", "is") };
+        json!({
+            "namespace": target.meta.key.namespace, "target": target.meta.key.name, "change": change,
+            "why": format!("its server {is} within the serverURLs"), "destination": format!("pool {}", config.pool_name),
+            "ports": null,
+        })
+    });
+    lost.chain(gained).chain(scaling).collect()
 }

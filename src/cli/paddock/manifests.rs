@@ -34,7 +34,7 @@ pub struct Manifests {
     /// The operator's image
     #[arg(long, default_value = concat!("paddock:", env!("CARGO_PKG_VERSION")))]
     image: String,
-    /// The image of agents whose CDTarget names none [default: --image with -agent after its name]
+    /// The image of agents whose CDTarget names none: paddock-agent, or one built on it [default: --image with -agent after its name]
     #[arg(long, value_name = "IMAGE")]
     agent_image: Option<String>,
     /// Print only the CustomResourceDefinitions, or all but them and the namespace

@@ -137,6 +137,10 @@ impl Render {
                 field.error(message)
             });
         }
+        if let Some(server) = policy.refused_server(&spec) {
+            let message = format!("{server} is not within the admin's serverURLs, so no agent would start");
+            rendered.errors.push(document.at("spec.config.url").error(message));
+        }
         for name in egress::names_to_resolve(&spec, policy) {
             eprintln!("note: {name} is allowed; its addresses join the policy once the operator has looked it up");
         }
@@ -210,6 +214,11 @@ fn read_policy(document: &Document) -> Result<Policy> {
         .collect();
     if !faults.is_empty() {
         bail!("{}", faults.join("\nerror: "));
+    }
+    let wildcard = policy.platform_hosts().find(|(host, _)| host.is_wildcard());
+    if let Some((host, _)) = wildcard.filter(|_| policy.host_policy != egress::HostPolicy::Cilium) {
+        let message = format!("{host} has no addresses to open; list each name, or set hostPolicy to cilium");
+        return Err(data.get("platformEgress").error(message).into());
     }
     Ok(policy)
 }

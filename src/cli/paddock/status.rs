@@ -36,8 +36,8 @@ impl Status {
         let targets = cluster.targets().await?;
         let (records, columns) = if self.egress {
             let policies = cluster.policies().await?;
-            if let Some(error) = policies.cilium_error().filter(|_| targets.iter().any(has_unresolved_names)) {
-                eprintln!("warning: names that Cilium opens are missing: {error}");
+            if let Some(error) = policies.cilium_error() {
+                eprintln!("warning: any names that Cilium opens are missing: {error}");
             }
             let records =
                 targets.iter().flat_map(|target| egress(&target.meta.key, &policies.fence(target), self.output));
@@ -53,10 +53,6 @@ impl Status {
         }
         Ok(ExitCode::SUCCESS)
     }
-}
-
-fn has_unresolved_names(target: &LiveTarget) -> bool {
-    !target.spec.hosts.is_empty() && target.status.egress.as_ref().is_some_and(|egress| egress.hosts.is_empty())
 }
 
 fn summary(target: &LiveTarget, format: Format) -> Value {

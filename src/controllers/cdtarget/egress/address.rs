@@ -1,8 +1,8 @@
 //! Addresses and ranges as people write them. What could be read in two ways is refused.
 
-use std::net::IpAddr;
+use std::net::{IpAddr, Ipv6Addr};
 
-use ipnet::IpNet;
+use ipnet::{IpNet, Ipv6Net};
 
 pub fn parse(text: &str) -> Result<IpNet, String> {
     let (address, prefix) = text.split_once('/').map_or((text, None), |(address, prefix)| (address, Some(prefix)));
@@ -43,6 +43,15 @@ fn not_an_address(text: &str) -> String {
 /// For lists that are fixed in the code.
 pub fn known(list: &str) -> Vec<IpNet> {
     list.split_whitespace().map(|text| parse(text).expect("a range written in the code is valid")).collect()
+}
+
+/// The IPv4 range that `net` leads to through a NAT64 gateway on the well-known prefix, 64:ff9b::/96.
+pub fn behind_nat64(net: &IpNet) -> Option<IpNet> {
+    const PREFIX: Ipv6Net = Ipv6Net::new_assert(Ipv6Addr::new(0x64, 0xff9b, 0, 0, 0, 0, 0, 0), 96);
+    let IpNet::V6(range) = net else { return None };
+    let [.., a, b, c, d] = range.network().octets();
+    let embedded = IpNet::new([a, b, c, d].into(), range.prefix_len().saturating_sub(96)).ok();
+    embedded.filter(|_| overlap(net, &PREFIX.into()))
 }
 
 /// Two CIDR ranges are nested or apart.

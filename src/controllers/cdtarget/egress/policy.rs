@@ -10,6 +10,8 @@ use url::Url;
 use super::address::{self, known, overlap};
 use super::policy_text::{Value, choice, grace_period, platform_entry, prefix_length, server_url};
 use super::{Host, Ports, Protocol};
+use crate::api::cdtarget::CDTargetSpec;
+use crate::azure::Organization;
 
 pub const POLICY_NAME: &str = "cdtarget-ports";
 const DEFAULT_PORTS: &str = "443\n22\n5986\n";
@@ -213,6 +215,9 @@ impl Policy {
         match key {
             "ports" if value.is("none") => self.ports = Ports::default(),
             "ports" => self.ports = value.list(Ports::parse)?.iter().flat_map(Ports::ranges).collect(),
+            "allowedCIDRs" if value.is("any") => {}
+            "allowedCIDRs" if value.is("none") => self.allowed = Some(Vec::new()),
+            "deniedCIDRs" | "platformEgress" | "allowedHosts" if value.is("none") => {}
             "allowedCIDRs" => self.allowed = Some(IpNet::aggregate(&value.list(address::parse)?)),
             "deniedCIDRs" => self.denied.extend(value.list(address::parse)?),
             "minPrefixLengthIPv4" => self.min_prefix_v4 = value.one(|word| prefix_length(word, 32))?,
@@ -240,6 +245,9 @@ impl Policy {
     /// Whether a team may have `net` opened, or why not.
     pub fn admit(&self, net: &IpNet) -> Result<(), String> {
         self.check_not_denied(net)?;
+        if let Some(behind) = address::behind_nat64(net) {
+            return self.admit(&behind).map_err(|reason| format!("NAT64 makes it {behind}, and {reason}"));
+        }
         let (least, key) = match net {
             IpNet::V4(_) => (self.min_prefix_v4, "minPrefixLengthIPv4"),
             IpNet::V6(_) => (self.min_prefix_v6, "minPrefixLengthIPv6"),
@@ -256,7 +264,8 @@ impl Policy {
     }
 
     pub fn check_not_denied(&self, net: &IpNet) -> Result<(), String> {
-        match self.denied.iter().find(|denied| overlap(denied, net)) {
+        let behind = address::behind_nat64(net);
+        match self.denied.iter().find(|denied| behind.iter().chain([net]).any(|net| overlap(denied, net))) {
             Some(denied) => Err(format!("it touches {denied}, which is among the deniedCIDRs")),
             None => Ok(()),
         }
@@ -290,6 +299,12 @@ impl Policy {
             return Err("it is not among the admin's allowedHosts".into());
         }
         Ok(())
+    }
+
+    /// The server that the operator would have to call for `spec`, if it may not.
+    pub fn refused_server(&self, spec: &CDTargetSpec) -> Option<Organization> {
+        let config = spec.config.as_ref().filter(|_| spec.is_builtin())?;
+        Organization::parse(&config.url).ok().filter(|organization| !self.allows_server(organization.url()))
     }
 
     /// Whether the operator may call `url` with a team's token. A prefix holds whole path segments.
@@ -333,6 +348,8 @@ pub mod tests {
             assert_eq!((read.ports.to_string().as_str(), &read.faults[..]), ("22,443", &[][..]), "{text:?}");
         }
         assert!(policy(&[("ports", "# none\n")]).ports.is_empty());
+        let spelt_out = [("allowedCIDRs", "Any"), ("platformEgress", "none"), ("allowedHosts", "none")];
+        assert_eq!(policy(&spelt_out), Policy::default());
         assert_eq!(policy(&[("allowedCIDRs", ""), ("unlistedEgress", " ")]), Policy::default());
     }
 
@@ -357,6 +374,11 @@ pub mod tests {
         assert!(verdict("169.254.169.254").contains("deniedCIDRs"));
         assert!(verdict("10.2.0.0/16").contains("minPrefixLengthIPv4"));
         assert!(verdict("192.0.2.1").contains("allowedCIDRs"));
+        assert_eq!(verdict("64:ff9b::10.1.2.0/120"), "");
+        assert!(verdict("64:ff9b::10.2.0.0/112").contains("10.2.0.0/16, and it is wider"));
+        assert!(
+            ["64:ff9b::10.9.9.9", "64:ff9b::/96", "64:ff9b::/64"].iter().all(|it| verdict(it).contains("deniedCIDRs"))
+        );
     }
 
     #[test]
