@@ -152,7 +152,7 @@ spec:
                 nullable: true
                 properties:
                   agentName:
-                    description: "The start of each agent's name. Default: the pod's name alone."
+                    description: "The start of each agent's name. Default: none with Keda, and the target's name with Builtin."
                     nullable: true
                     type: string
                   mtuValue:
@@ -163,7 +163,9 @@ spec:
                     description: The agent pool.
                     type: string
                   url:
-                    description: Such as https://dev.azure.com/ORGANIZATION. An Azure DevOps Server must be in the admin's platformEgress.
+                    description: |-
+                      Such as https://dev.azure.com/ORGANIZATION. An Azure DevOps Server must be in the admin's platformEgress,
+                      and for Builtin in serverURLs too.
                     type: string
                   workDir:
                     description: "The agent's work folder. Default: _work."
@@ -206,7 +208,9 @@ spec:
                 nullable: true
                 type: string
               env:
-                description: Environment variables of the container named agent. They win over paddock's own.
+                description: |-
+                  Environment variables of the container named agent. They win over paddock's own, but Builtin refuses AZP_URL,
+                  AZP_POOL and AZP_AGENT_NAME.
                 items:
                   description: EnvVar represents an environment variable present in a Container.
                   properties:

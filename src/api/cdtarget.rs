@@ -76,7 +76,8 @@ pub struct CDTargetSpec {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(range(min = 1))]
     pub max_replica_count: Option<i32>,
-    /// Environment variables of the container named agent. They win over paddock's own.
+    /// Environment variables of the container named agent. They win over paddock's own, but Builtin refuses AZP_URL,
+    /// AZP_POOL and AZP_AGENT_NAME.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(with = "Vec<EnvVar>")]
     pub env: Vec<Value>,
@@ -147,11 +148,12 @@ pub struct BuiltinSettings {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct AgentConfig {
-    /// Such as https://dev.azure.com/ORGANIZATION. An Azure DevOps Server must be in the admin's platformEgress.
+    /// Such as https://dev.azure.com/ORGANIZATION. An Azure DevOps Server must be in the admin's platformEgress,
+    /// and for Builtin in serverURLs too.
     pub url: String,
     /// The agent pool.
     pub pool_name: String,
-    /// The start of each agent's name. Default: the pod's name alone.
+    /// The start of each agent's name. Default: none with Keda, and the target's name with Builtin.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub agent_name: Option<String>,
     /// The agent's work folder. Default: _work.

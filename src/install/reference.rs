@@ -52,7 +52,7 @@ fn add_fields(page: &mut String, prefix: &str, schema: &Value) {
         let is_required = schema["required"].as_array().is_some_and(|names| names.iter().any(|it| it == name));
         let is_section =
             prefix.is_empty() && ["apiVersion", "kind", "metadata", "spec", "status"].contains(&name.as_str());
-        if !is_section {
+        if !is_section && prefix != "metadata." {
             let required = if is_required { ", required" } else { "" };
             *page +=
                 &format!("| `{prefix}{name}` | {}{required} | {} |\n", type_of(field), text(&field["description"]));

@@ -220,3 +220,20 @@ async fn a_switch_of_scaler_either_way_ends_no_job() {
     team.assert_all_done(3).await;
     team.assert_no_busy_pod_was_deleted();
 }
+
+#[tokio::test]
+async fn a_switch_that_is_undone_half_way_leaves_no_agent_disabled() {
+    let team = Team::new().await;
+    team.add_target("web", json!({"scaler": "Keda"})).await;
+    team.until("the Deployment's agent", |state| state.idle() == 1).await;
+    team.queue(1, &[], LONG);
+    team.until("the Deployment's agent to work", |state| state.running() == 1).await;
+    team.edit("web", json!({"scaler": "Builtin"})).await;
+    team.until("it to be disabled", |state| state.agents.values().any(|it| it.job.is_some() && !it.enabled)).await;
+
+    team.edit("web", json!({"scaler": "Keda"})).await;
+    team.api.wait(TARGET, &team.namespace, "web", |it| it["metadata"]["annotations"]["paddock/pools"].is_null()).await;
+    team.queue(1, &[], SHORT);
+    team.end_jobs();
+    team.until("both jobs to succeed", |state| state.count(Outcome::Succeeded) == 2).await;
+}

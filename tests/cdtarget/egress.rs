@@ -140,13 +140,8 @@ async fn agents_stop_when_neither_policy_can_be_put_back() {
     team.apply("web", json!({}), "Reconciled").await;
     let hard = json!({"count/networkpolicies.networking.k8s.io": "0"});
     team.api.create(&team.object("v1/ResourceQuota", "none", json!({"spec": {"hard": hard}}))).await;
-    let probe = team.object(POLICY, "probe", json!({"spec": {}}));
-    let path = Api::path(POLICY, &team.name, "") + "?dryRun=All";
-    let refused = async || {
-        team.api.call(http::Method::POST, &path, Some(("application/json", &probe))).await.err().ok_or_else(String::new)
-    };
     team.wait("v1/ResourceQuota", "none", |quota| quota["status"]["hard"] == hard).await;
-    testbed::eventually("the quota to hold", refused).await;
+    team.wait_until_refused(POLICY, &team.object(POLICY, "probe", json!({"spec": {}}))).await;
 
     team.api.delete(POLICY, &team.name, "web").await;
     team.reason("web", "OperandNetworkPolicyFailed").await;
@@ -228,4 +223,26 @@ async fn the_old_operators_sample_and_ports_work_unchanged() {
     api.wait(TARGET, "test", name, |target| condition(target, "Ready")["status"] == "True").await;
     let policy = api.get(POLICY, "test", name).await.unwrap();
     assert_eq!(openings(&policy), ["10.0.0.1/32,10.0.0.2/32 on 22/TCP,22/UDP,443/TCP,443/UDP,5986/TCP,5986/UDP"]);
+}
+
+#[tokio::test]
+async fn a_label_that_admission_refuses_holds_back_no_removal() {
+    let (team, _operator) = Team::running().await;
+    team.apply("web", json!({"ip": ["10.0.0.1"]}), "Reconciled").await;
+    let rule = json!({"apiGroups": ["*"], "apiVersions": ["*"], "operations": ["*"], "resources": ["networkpolicies"]});
+    let ours = json!({"matchLabels": {"kubernetes.io/metadata.name": team.name}});
+    let check = json!({"expression": "!has(object.metadata.labels) || !('shady' in object.metadata.labels)"});
+    let policy =
+        json!({"matchConstraints": {"resourceRules": [rule], "namespaceSelector": ours}, "validations": [check]});
+    let binding = json!({"policyName": team.name, "validationActions": ["Deny"]});
+    for (kind, spec) in [("ValidatingAdmissionPolicy", policy), ("ValidatingAdmissionPolicyBinding", binding)] {
+        let (version, metadata) = ("admissionregistration.k8s.io/v1", json!({"name": team.name}));
+        team.api.create(&json!({"apiVersion": version, "kind": kind, "metadata": metadata, "spec": spec})).await;
+    }
+    let probe = team.object(POLICY, "probe", json!({"metadata": {"labels": {"shady": "yes"}}, "spec": {}}));
+    team.wait_until_refused(POLICY, &probe).await;
+
+    let changed = json!({"ip": [], "additionalSelector": {"app": "web", "shady": "yes"}});
+    team.apply("web", changed, "OperandNetworkPolicyFailed").await;
+    team.opens("web", &[]).await;
 }

@@ -16,7 +16,7 @@ metadata:
               "app": "shop-agent"
             },
             "capabilities": {
-              "kubectl": ""
+              "ssh": ""
             },
             "config": {
               "poolName": "shop-deployments",
@@ -142,7 +142,7 @@ spec:
       - description: The Azure DevOps organization and pool.
         displayName: Config
         path: config
-      - description: "The start of each agent's name. Default: the pod's name alone."
+      - description: "The start of each agent's name. Default: none with Keda, and the target's name with Builtin."
         displayName: Agent Name
         path: config.agentName
         x-descriptors:
@@ -157,7 +157,9 @@ spec:
         path: config.poolName
         x-descriptors:
         - urn:alm:descriptor:com.tectonic.ui:text
-      - description: Such as https://dev.azure.com/ORGANIZATION. An Azure DevOps Server must be in the admin's platformEgress.
+      - description: |-
+          Such as https://dev.azure.com/ORGANIZATION. An Azure DevOps Server must be in the admin's platformEgress,
+          and for Builtin in serverURLs too.
         displayName: Url
         path: config.url
         x-descriptors:
@@ -184,7 +186,9 @@ spec:
         path: dnsPolicy
         x-descriptors:
         - urn:alm:descriptor:com.tectonic.ui:text
-      - description: Environment variables of the container named agent. They win over paddock's own.
+      - description: |-
+          Environment variables of the container named agent. They win over paddock's own, but Builtin refuses AZP_URL,
+          AZP_POOL and AZP_AGENT_NAME.
         displayName: Env
         path: env
       - description: |-

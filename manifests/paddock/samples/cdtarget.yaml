@@ -13,7 +13,7 @@ spec:
   minReplicaCount: 1
   maxReplicaCount: 5
   capabilities:
-    kubectl: ""
+    ssh: ""
   ip:
     - 10.20.0.11
     - 10.20.8.0/24

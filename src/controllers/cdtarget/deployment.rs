@@ -16,6 +16,8 @@ const HELD: &str = "held";
 const DEFAULT_IMAGE: &str = "paddock/default-image";
 /// Present while pods without our label may exist.
 const TAKEOVER: &str = "paddock/takeover";
+/// Present once the Builtin scaler has begun to disable its agents, which only new pods undo.
+pub const RETIRING: &str = "paddock/retiring";
 
 /// What the planner reads of a live Deployment.
 #[derive(Clone, Debug, Default)]
@@ -26,6 +28,7 @@ pub struct Live {
     /// Why pods cannot be created, if they can't.
     pub failure: Option<String>,
     pub stage: Stage,
+    pub is_retiring: bool,
     pub settings: Option<String>,
     pub token_secret: Option<String>,
     replicas_note: Option<String>,
@@ -75,6 +78,7 @@ impl Live {
             ready: count(&status["readyReplicas"]),
             failure: failure.and_then(|condition| condition["message"].as_str()).map(String::from),
             stage,
+            is_retiring: meta.annotation(RETIRING).is_some(),
             settings: spec["template"]["metadata"]["annotations"][SETTINGS].as_str().map(String::from),
             replicas_note: meta.annotation(REPLICAS).map(String::from),
             image_note: meta.annotation(DEFAULT_IMAGE).map(String::from),
@@ -99,7 +103,7 @@ pub enum Sizing {
 #[derive(Debug)]
 pub struct Wanted {
     pub object: Value,
-    /// A selector cannot change, so the live Deployment must go first. The policies hold both sets of pods.
+    /// The live Deployment must go first, as when its selector is to change. The policies hold both sets of pods.
     pub replaces_live: bool,
 }
 
@@ -148,7 +152,12 @@ pub fn plan(
     if live.is_some_and(|live| live.stage == Stage::Unlabelled) {
         object["spec"]["paused"] = json!(true);
     }
-    let replaces_live = live.is_some() && kept.is_none();
+    // Deleting the Deployment would give cdtarget-operator's pods only 30 s, so that waits until they are gone.
+    let is_retiring = live.is_some_and(|live| live.is_retiring);
+    if is_retiring && old_selector.is_some() {
+        object["metadata"]["annotations"][RETIRING] = json!("true");
+    }
+    let replaces_live = live.is_some() && (kept.is_none() || (is_retiring && old_selector.is_none()));
     let (replicas, note) = replicas(sizing, live);
     if let Some(replicas) = replicas.or(live.filter(|_| replaces_live).map(|live| live.replicas)) {
         object["spec"]["replicas"] = json!(replicas);

@@ -74,8 +74,11 @@ pub fn template(target: Target, default_image: &str) -> Result<Value, Invalid> {
 fn hide_secrets(agent: &mut Value) {
     const HIDDEN: &str = "VSO_AGENT_IGNORE";
     let variables = || agent["env"].as_array().into_iter().flatten();
-    let is_secret =
-        |variable: &&Value| variable["name"] == TOKEN_KEY || variable["valueFrom"]["secretKeyRef"].is_object();
+    let is_secret = |variable: &&Value| {
+        // A proxy's URL may hold a password.
+        let name = variable["name"].as_str().unwrap_or_default().to_uppercase();
+        name == TOKEN_KEY || PROXY_KEYS.contains(&&*name) || variable["valueFrom"]["secretKeyRef"].is_object()
+    };
     let teams = variables().filter(|variable| variable["name"] == HIDDEN).map(|variable| &variable["value"]);
     let names: Vec<_> =
         variables().filter(is_secret).map(|it| &it["name"]).chain(teams).filter_map(Value::as_str).collect();
@@ -95,6 +98,13 @@ fn check_stays_fenced(target: Target, own: &Value) -> Result<(), Invalid> {
         let is_named = |items: &Vec<Value>| items.iter().all(|item| item["name"].is_string());
         if !own["spec"][list].is_null() && !own["spec"][list].as_array().is_some_and(is_named) {
             return Err(Invalid::new(field(&format!("spec.{list}")), "it must be a list whose items each have a name"));
+        }
+    }
+    // Merging anything else over our own items would drop them.
+    for (index, container) in own["spec"]["containers"].as_array().into_iter().flatten().enumerate() {
+        let is_no_list = |list: &&str| !container[list].is_null() && !container[list].is_array();
+        if let Some(list) = ["env", "volumeMounts", "args"].into_iter().find(is_no_list) {
+            return Err(Invalid::new(field(&format!("spec.containers[{index}].{list}")), "it must be a list"));
         }
     }
     if !matches!(own["spec"]["hostNetwork"], Value::Null | Value::Bool(false)) {
@@ -175,11 +185,12 @@ fn unique_name(prefix: &str, deployment: &str) -> [Value; 2] {
     ]
 }
 
-/// Joins the image's authorities and the team's in one file before the agent starts, as any user.
+/// Joins the image's authorities and the team's in one file before the agent starts, as any user. OpenSSL skips a
+/// certificate that follows a byte order mark in mid-file, so those go.
 fn trust(secret: &str, agent: &Value) -> Value {
     let script = format!(
         "for file in /etc/ssl/certs/ca-certificates.crt /etc/pki/tls/certs/ca-bundle.crt {CA_FOLDER}/*; do \
-         if [ -f \"$file\" ]; then cat \"$file\"; echo; fi; done >{TRUST_FOLDER}/bundle.crt"
+         if [ -f \"$file\" ]; then LC_ALL=C tr -d '\\357\\273\\277' <\"$file\"; echo; fi; done >{TRUST_FOLDER}/bundle.crt"
     );
     let mounts = json!([
         {"name": "ca-certificates", "mountPath": CA_FOLDER, "readOnly": true},
@@ -307,12 +318,13 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let place = |name: &str| folder.path().join(name).to_str().unwrap().to_owned();
         std::fs::create_dir(place("ca")).unwrap();
-        std::fs::write(place("ca/one two.pem"), "ONE").unwrap();
+        std::fs::write(place("ca/one two.pem"), "\u{feff}ONE").unwrap();
         std::fs::write(place("ca/three.crt"), "THREE").unwrap();
         let script = pod["spec"]["initContainers"][0]["command"][2].as_str().unwrap();
         let script = script.replace(CA_FOLDER, &place("ca")).replace(TRUST_FOLDER, &place(""));
         assert!(std::process::Command::new("sh").args(["-c", &script]).status().unwrap().success());
         assert!(std::fs::read_to_string(place("bundle.crt")).unwrap().ends_with("ONE\nTHREE\n"));
+        assert!(!std::fs::read_to_string(place("bundle.crt")).unwrap().contains('\u{feff}'));
     }
 
     #[test]
@@ -347,6 +359,7 @@ mod tests {
             json!({"metadata": {"labels": {"app": "other"}}}),
             json!({"metadata": {"labels": {"paddock/cdtarget": "other"}}}),
             json!({"metadata": {"labels": "none"}}),
+            json!({"spec": {"containers": [{"name": "agent", "env": {"NAME": "value"}}]}}),
             json!({"metadata": {"annotations": {"k8s.v1.cni.cncf.io/networks": "lan"}}}),
         ] {
             assert!(pod(json!({"podTemplate": escape})).is_err(), "{escape}");

@@ -61,14 +61,19 @@ impl Credentials {
     }
 
     /// `None` without a token. `last` was allowed before, and stands while `serverURLs` is unreadable or DNS fails.
+    /// After a restart there is none, and a pool that `was_used` may go on if the default allows it.
     pub async fn connection(
         &self,
         target: Target<'_>,
         (organization, pool): (&Organization, &str),
         policy: &Policy,
-        last: Option<&Connection>,
+        (last, was_used): (Option<&Connection>, bool),
     ) -> Result<Option<Connection>, Problem> {
         let stands = !policy.knows_servers && last.is_some_and(|last| last.organization == *organization);
+        if !policy.knows_servers && !stands && !was_used {
+            let message = format!("the admin's serverURLs cannot be read, so no token is sent to {organization} yet");
+            return Err(Problem::stalled("ServerNotAllowed", message));
+        }
         if !stands && !policy.allows_server(organization.url()) {
             let message =
                 format!("{organization} is not within the admin's serverURLs, so the token is not sent there");
@@ -178,6 +183,18 @@ mod tests {
                 allowed,
                 "{url} {platform}"
             );
+        }
+    }
+
+    #[tokio::test]
+    async fn a_broken_list_of_servers_does_not_fall_back_on_the_default_for_a_new_pool() {
+        let policy = Policy::parse(&[("serverURLs".into(), "https://dev.azure.com/ours tfs".into())].into());
+        let (key, spec) = Default::default();
+        let organization = Organization::parse("https://dev.azure.com/theirs").unwrap();
+        for was_used in [false, true] {
+            let (target, credentials) = (Target { key: &key, spec: &spec }, Credentials::default());
+            let verdict = credentials.connection(target, (&organization, "pool"), &policy, (None, was_used)).await;
+            assert_eq!(verdict.is_ok(), was_used);
         }
     }
 }

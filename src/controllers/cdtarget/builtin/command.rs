@@ -115,7 +115,10 @@ impl Scaler {
 
         let mut standing = Standing { is_serving: matches!(duty, Duty::Serve { .. }), ..Standing::default() };
         let access = match &named {
-            Some((organization, pool)) => self.access(crew, target, (organization, pool), (policy, secrets)).await?,
+            Some((organization, pool)) => {
+                let was_used = current.as_ref().is_some_and(|current| recorded.contains(current));
+                self.access(crew, target, (organization, pool), was_used, (policy, secrets)).await?
+            }
             None => Ok(None),
         };
         standing.refusal = access.as_ref().err().cloned();
@@ -165,6 +168,7 @@ impl Scaler {
         crew: &mut Crew,
         target: Target<'_>,
         pool: (&Organization, &str),
+        was_used: bool,
         (policy, secrets): (&Policy, Option<&str>),
     ) -> Result<Result<Option<Connection>, Problem>, ApiError> {
         if let Some(digest) = secrets.filter(|digest| crew.credentials.as_ref().is_none_or(|(read, _)| read != digest))
@@ -172,7 +176,7 @@ impl Scaler {
             crew.credentials = Some((digest.to_owned(), Credentials::read(&self.shared.context.client, target).await?));
         }
         let Some((_, credentials)) = &crew.credentials else { return Ok(Ok(None)) };
-        let access = credentials.connection(target, pool, policy, crew.connection.as_ref()).await;
+        let access = credentials.connection(target, pool, policy, (crew.connection.as_ref(), was_used)).await;
         crew.connection = access.clone().ok().flatten();
         if crew.connection.iter().flat_map(|it| &it.route.proxy).any(|proxy| !proxy.addresses.is_empty()) {
             self.shared.queue.add_after(target.key.clone(), PROXY_LOOKUP);

@@ -1,8 +1,10 @@
 //! The built-in scaler's step in a reconcile, and the change from one scaler to the other.
 
 use k8s_openapi::jiff::Timestamp;
+use serde_json::json;
 
 use super::super::apply::{Failure, failed};
+use super::super::deployment::RETIRING;
 use super::super::observe::Cluster;
 use super::super::plan::{Plan, Runner};
 use super::super::reconciler::{POLL, Reconciler};
@@ -26,12 +28,18 @@ impl Reconciler {
             Some(Runner::Builtin(pod)) if is_applied && agents.is_some_and(|agents| !agents.is_held) => pod,
             _ => return self.command(meta, target, cluster, Duty::Hold).await,
         };
-        let Some(deployment) = cluster.deployment.facts() else {
+        let Some(live) = cluster.deployment.ours() else {
             return self.command(meta, target, cluster, Duty::Serve { pod, predecessors: None }).await;
         };
 
         // A Deployment can't choose which pod to stop, so it goes whole, once none of its agents can have a job.
         self.queue.add_after(meta.key.clone(), POLL);
+        let deployment = &live.view.facts;
+        if !deployment.is_retiring {
+            let mark = json!({"metadata": {"uid": live.meta.uid, "annotations": {RETIRING: "true"}}});
+            let marked = self.context.client.merge_patch(&Kind::DEPLOYMENT, &live.meta.key, &mark).await;
+            self.deployments.cache.record(&marked.map_err(|error| failed(&Kind::DEPLOYMENT, error))?);
+        }
         let pods =
             self.deployment_pods(target, &selector_text(&deployment.selector.to_map()), Timestamp::now()).await?;
         let standing = self.command(meta, target, cluster, Duty::Serve { pod, predecessors: Some(&pods) }).await?;

@@ -5,9 +5,9 @@ use serde_json::{Value, json};
 use super::super::plan::Observed;
 use super::super::pod::{self as template, WAIT_FOR_JOB, merge};
 use super::super::secrets::TOKEN_KEY;
-use super::super::target::{Invalid, LONGEST_CAPABILITY};
+use super::super::target::{Invalid, LONGEST_CAPABILITY, given};
 use crate::azure::{Capabilities, Organization};
-use crate::runtime::podset::literal;
+use crate::runtime::podset::{Pod, literal};
 use crate::runtime::{MANAGED_LABEL, digest};
 
 /// A job may be on its way to an agent whose pod is evicted. The wait is long enough for the operator to disable the
@@ -21,7 +21,7 @@ const AGENT_HOME: &str = "/azp";
 pub struct AgentPod {
     /// With no owner yet.
     pub object: Value,
-    /// Leaves out the default image, so that an upgrade of paddock replaces no agent.
+    /// `SPEC-IMAGE`, as digests. `outdates` says what each part replaces.
     pub revision: String,
     pub capabilities: Capabilities,
 }
@@ -48,7 +48,8 @@ pub fn plan(observed: &Observed, settings: &str) -> Result<AgentPod, Invalid> {
     let image = object["spec"]["containers"][0]["image"].as_str().unwrap_or_default();
     let is_shipped = image == observed.default_image || is_named_like_ours(image);
     let chosen = spec.builtin.as_ref().and_then(|builtin| builtin.isolate_token);
-    let revision = digest(json!([template::template(target, "")?, settings, chosen]).to_string());
+    let apart_from_default_image = digest(json!([template::template(target, "")?, settings, chosen]).to_string());
+    let revision = format!("{apart_from_default_image}-{}", digest(image));
 
     // The pool is spelt out, since the ConfigMap may name another by the time that the container starts.
     let variables = json!([
@@ -82,9 +83,20 @@ pub fn plan(observed: &Observed, settings: &str) -> Result<AgentPod, Invalid> {
         object["metadata"]["labels"][key] = json!(value);
     }
     if chosen.unwrap_or(is_shipped) {
+        if given(&spec.ca_cert_ref) == Some(spec.token_ref.trim()) {
+            let reason = "jobs can read all of this Secret, and it holds the token; give the certificates their own";
+            return Err(Invalid::new("spec.caCertRef", reason));
+        }
         isolate_token(&mut object);
     }
     Ok(AgentPod { object, revision, capabilities })
+}
+
+/// An upgrade of paddock brings a new default image, and replaces no agent. But a pod that has not started may be
+/// waiting for an image that does not exist.
+pub fn outdates(revision: &str, pod: &Pod) -> bool {
+    let made_from = pod.revision.as_deref().unwrap_or_default();
+    if pod.has_started() { made_from.split('-').next() != revision.split('-').next() } else { made_from != revision }
 }
 
 /// Pinned or mirrored, it is still our image.
@@ -133,6 +145,7 @@ mod tests {
     use super::super::super::target::Target;
     use super::*;
     use crate::runtime::Key;
+    use crate::runtime::podset::REVISION;
 
     fn pod(fields: Value, default_image: &str) -> Result<AgentPod, Invalid> {
         let config = json!({"url": "https://dev.azure.com/example/", "poolName": "Linux $(AZP_TOKEN)"});
@@ -154,13 +167,20 @@ mod tests {
     }
 
     #[test]
-    fn an_upgrade_of_the_default_image_replaces_no_agent_and_a_change_of_spec_does() {
+    fn a_new_default_image_replaces_only_pods_that_have_not_started_and_a_change_of_spec_all() {
         let revision = |fields, image| pod(fields, image).unwrap().revision;
-        assert_eq!(
-            revision(json!({}), "agent:1"),
-            revision(json!({"maxReplicaCount": 3, "ip": ["10.0.0.1"]}), "agent:2")
-        );
-        assert_ne!(revision(json!({}), "agent:1"), revision(json!({"capabilities": {"java": "17"}}), "agent:1"));
+        let metadata = json!({"annotations": {REVISION: revision(json!({}), "agent:1")}});
+        let replaced = |fields, image| {
+            let wanted = revision(fields, image);
+            [json!({"waiting": {}}), json!({"running": {}})].map(|state| {
+                let status = json!({"containerStatuses": [{"name": "agent", "state": state}]});
+                let pod = json!({"metadata": metadata, "spec": {"nodeName": "a"}, "status": status});
+                outdates(&wanted, &Pod::read(&pod, "agent"))
+            })
+        };
+        assert_eq!(replaced(json!({"maxReplicaCount": 3, "ip": ["10.0.0.1"]}), "agent:1"), [false, false]);
+        assert_eq!(replaced(json!({}), "agent:2"), [true, false]);
+        assert_eq!(replaced(json!({"capabilities": {"java": "17"}}), "agent:1"), [true, true]);
     }
 
     #[test]
@@ -180,7 +200,7 @@ mod tests {
     fn a_teams_variables_are_capabilities_unless_they_are_hidden() {
         let env = json!([
             {"name": "MAVEN", "value": "3"}, {"name": "AZP_TOKEN", "value": "s3cret"},
-            {"name": "KEY", "value": "s3cret"}, {"name": "VSO_AGENT_IGNORE", "value": "KEY"},
+            {"name": "https_proxy", "value": "s3cret"}, {"name": "KEY", "value": "s3cret"}, {"name": "VSO_AGENT_IGNORE", "value": "KEY"},
         ]);
         let capabilities =
             pod(json!({"env": env, "capabilities": {"Agent.OSArchitecture": "ARM64"}}), "a").unwrap().capabilities;
@@ -189,9 +209,10 @@ mod tests {
     }
 
     #[test]
-    fn what_would_lose_agents_is_refused() {
+    fn what_would_lose_agents_or_the_token_is_refused() {
         for (fields, field) in [
             (json!({"env": [{"name": "AZP_AGENT_NAME", "value": "one"}]}), "spec.env"),
+            (json!({"caCertRef": "token"}), "spec.caCertRef"),
             (json!({"config": {"poolName": " "}}), "spec.config.poolName"),
             (json!({"config": {"url": "dev.azure.com/example"}}), "spec.config.url"),
         ] {

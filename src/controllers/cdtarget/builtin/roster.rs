@@ -5,6 +5,7 @@ use std::{
     time::{Duration, Instant},
 };
 
+use super::pod::outdates;
 use crate::{
     azure::{Agent, Job},
     runtime::podset::{Pod, Stage, least_useful},
@@ -183,7 +184,7 @@ impl<'a> Roster<'a> {
     fn must_go(&self, member: &Member) -> bool {
         member.pod.is_terminating()
             || self.keep == Keep::Nothing
-            || matches!(self.keep, Keep::Revision(wanted) if member.pod.revision.as_deref() != Some(wanted))
+            || matches!(self.keep, Keep::Revision(wanted) if outdates(wanted, member.pod))
             || member.agent.is_some_and(|agent| !agent.is_enabled())
             || (member.role == Role::Spent && member.tenure >= TIME_TO_EXIT)
             || self.is_overdue(member)

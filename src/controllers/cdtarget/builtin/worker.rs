@@ -258,7 +258,8 @@ impl Worker {
         let ended =
             roster.members.iter().map(|member| member.pod).filter(|pod| pod.has_ended() && !pod.is_terminating());
         let ended: Vec<_> = ended.filter(|pod| !(is_failing && self.set.is_last_false_start(pod))).collect();
-        self.set.delete(&ended, Exit::Graceful).await.map(drop)
+        // A sidecar may ignore SIGTERM, and would hold its quota for as long as a job may take.
+        self.set.delete(&ended, Exit::Prompt).await.map(drop)
     }
 
     fn most_to_start(&self, roster: &Roster) -> Option<usize> {
