@@ -11,8 +11,7 @@ mod pod;
 use std::collections::HashSet;
 use std::time::{Duration, Instant};
 
-use futures::StreamExt;
-use futures::future::join_all;
+use futures::{FutureExt, StreamExt};
 use http::Method;
 use k8s_openapi::jiff::Timestamp;
 use serde_json::{Value, json};
@@ -28,7 +27,7 @@ use super::{ApiError, Cache, Cached, Client, Key, Kind};
 pub const REVISION: &str = "paddock/revision";
 /// How many random characters end a pod's name.
 pub const SUFFIX_LENGTH: usize = 6;
-const LARGEST_BATCH: usize = 32;
+const MOST_IN_FLIGHT: usize = 32;
 /// A large change is made in several passes, so that a new spec or a waiting neighbour gets a turn.
 const MOST_PER_PASS: usize = 250;
 
@@ -41,6 +40,8 @@ pub struct PodSet {
     /// Names whose create got no clear answer. They are used again, so that a late success makes no twin.
     doubtful: Vec<String>,
     backoff: Option<Backoff>,
+    /// Above 1 when the last pass went well and left more to create.
+    first_batch: usize,
     revision: String,
     last_false_start: String,
 }
@@ -65,6 +66,7 @@ impl PodSet {
             deleted: HashSet::new(),
             doubtful: Vec::new(),
             backoff: None,
+            first_batch: 1,
             revision: String::new(),
             last_false_start: String::new(),
         }
@@ -85,7 +87,7 @@ impl PodSet {
     /// A new revision gets a fresh start, since it may be the cure.
     pub fn aim_at(&mut self, revision: &str) {
         if self.revision != revision {
-            (self.revision, self.backoff) = (revision.to_owned(), None);
+            (self.revision, self.backoff, self.first_batch) = (revision.to_owned(), None, 1);
         }
     }
 
@@ -123,19 +125,20 @@ impl PodSet {
         if count > 0 && self.wait().is_some() {
             return Ok(());
         }
-        let (mut left, mut batch) = (count.min(MOST_PER_PASS), 1);
+        let (mut left, mut batch) = (count.min(MOST_PER_PASS), std::mem::replace(&mut self.first_batch, 1));
         while left > 0 {
             let names: Vec<_> = (0..batch.min(left)).map(|_| self.next_name(prefix)).collect();
-            let results = join_all(names.iter().map(|name| self.create_one(pod, name))).await;
-            (left, batch) = (left - names.len(), LARGEST_BATCH.min(batch * 2));
+            let creations: Vec<_> =
+                names.iter().map(|name| self.create_one(pod, name).map(move |it| (name, it))).collect();
+            let results: Vec<_> = futures::stream::iter(creations).buffer_unordered(MOST_IN_FLIGHT).collect().await;
+            (left, batch) = (left - names.len(), MOST_PER_PASS.min(batch * 2));
             let (mut refusal, mut failure) = (None, None);
-            for (name, error) in names.into_iter().zip(results).filter_map(|(name, result)| Some((name, result.err()?)))
-            {
+            for (name, error) in results.into_iter().filter_map(|(name, result)| Some((name, result.err()?))) {
                 if matches!(error.code, Some(400 | 403 | 404 | 413 | 422)) {
                     // Without the random name the cause stays the same from one try to the next.
-                    refusal = Some(error.message.replace(&name, &format!("{prefix}*")));
+                    refusal = Some(error.message.replace(name, &format!("{prefix}*")));
                 } else {
-                    self.doubtful.push(name);
+                    self.doubtful.push(name.clone());
                     failure = Some(error);
                 }
             }
@@ -146,13 +149,16 @@ impl PodSet {
             failure.map_or(Ok(()), Err)?;
         }
         self.backoff.take_if(|backoff| matches!(backoff.setback, Setback::Refused(_)));
+        if count > MOST_PER_PASS {
+            self.first_batch = batch;
+        }
         Ok(())
     }
 
     /// Returns whether all of `pods` are on their way out.
     pub async fn delete(&mut self, pods: &[&Pod], exit: Exit) -> Result<bool, ApiError> {
         let deletions: Vec<_> = pods.iter().take(MOST_PER_PASS).map(|pod| self.delete_one(pod, exit)).collect();
-        let results: Vec<_> = futures::stream::iter(deletions).buffered(LARGEST_BATCH).collect().await;
+        let results: Vec<_> = futures::stream::iter(deletions).buffered(MOST_IN_FLIGHT).collect().await;
         let mut all = Ok(pods.len() <= MOST_PER_PASS);
         for (pod, result) in pods.iter().zip(results) {
             match result {
