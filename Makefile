@@ -9,7 +9,7 @@ KUBECTL ?= kubectl
 
 BIN := $(or $(CARGO_TARGET_DIR),target)/debug
 MANIFESTS = $(BIN)/paddock manifests --package $(PACKAGE) --namespace $(NAMESPACE) --image $(IMG) \
-	$(if $(AGENT_IMG),--agent-image $(AGENT_IMG))
+	$(if $(AGENT_IMG),--agent-image $(AGENT_IMG)) $(MANIFEST_ARGS)
 
 SHELL := bash
 .SHELLFLAGS := -euo pipefail -c

@@ -112,8 +112,8 @@ jobs:
           BIN=dist/bin IMG="$REGISTRY/paddock:$VERSION" EARLIER="$earlier" hack/publish
       - name: Publish the programs and the plain manifests
         run: |
-          for package in paddock paddock-kubefed; do
-            dist/bin/paddock manifests --package "$package" --image "$REGISTRY/paddock:$VERSION" >"dist/release/$package.yaml"
-          done
+          dist/bin/paddock manifests --image "$REGISTRY/paddock:$VERSION" >dist/release/paddock.yaml
+          dist/bin/paddock manifests --image "$REGISTRY/paddock:$VERSION" --package paddock-kubefed \
+            --namespace kube-federation-system >dist/release/paddock-kubefed.yaml
           (cd dist/release && sha256sum -- * >../SHA256SUMS)
           gh release create "$GITHUB_REF_NAME" --verify-tag --generate-notes dist/release/* dist/SHA256SUMS
