@@ -134,3 +134,18 @@ async fn unrelated_objects_are_never_fetched_and_wake_nothing() {
     team.wait("apps/v1/Deployment", "web", |now| settings(now) != old).await;
     assert!(reads().await - before < 10.0);
 }
+
+#[tokio::test]
+async fn an_object_that_nests_deeper_than_we_read_stalls_only_itself() {
+    let (team, mut operator) = Team::running().await;
+    let nest = (0..200).fold(json!(1), |inner, _| json!({"a": inner}));
+    let deep = team.target("deep", json!({"podTemplate": {"spec": nest}}));
+    let path = testbed::Api::path(TARGET, &team.name, "");
+    team.api.call(http::Method::POST, &path, Some(("application/json", &deep))).await.unwrap();
+    // The test's own client reads it as text.
+    team.wait(TARGET, "deep", |target| target.as_str().unwrap().contains("levels deep")).await;
+    operator.restart().await;
+    team.apply("web", json!({}), "Reconciled").await;
+    team.api.delete(TARGET, &team.name, "deep").await;
+    team.api.wait_gone(TARGET, &team.name, "deep").await;
+}

@@ -183,7 +183,7 @@ impl Api {
             eventually(&what, async || match self.get(kind, namespace, name).await {
                 Some(object) if holds(&object) => Ok(object),
                 Some(mut object) => {
-                    object["metadata"]["managedFields"] = Value::Null;
+                    object.pointer_mut("/metadata/managedFields").map(Value::take);
                     Err(object.to_string())
                 }
                 None => Err("nothing".into()),
