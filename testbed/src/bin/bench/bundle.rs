@@ -51,19 +51,23 @@ pub fn run(report: &mut Report) {
             vec!["bundle", "validate", "./ours", "--select-optional=suite=operatorframework"],
         ),
     ];
-    let measure = |program: &Path, arguments: &[&str]| {
-        let run = |command: &mut Command| {
-            let started = Instant::now();
-            let output = command.args(arguments).current_dir(folder.path("")).output().unwrap();
-            assert!(output.status.success(), "{output:?}");
-            started.elapsed().as_secs_f64() * 1000.0
-        };
-        run(Command::new(&time).args(["-f", "%M", "-o", "memory"]).arg(program));
-        let memory: f64 = std::fs::read_to_string(folder.path("memory")).unwrap().trim().parse().unwrap();
-        (percentile((0..RUNS).map(|_| run(&mut Command::new(program))).collect(), 50), memory / 1024.0)
+    let run = |command: &mut Command, arguments: &[&str]| {
+        let started = Instant::now();
+        let output = command.args(arguments).current_dir(folder.path("")).output().unwrap();
+        assert!(output.status.success(), "{output:?}");
+        started.elapsed().as_secs_f64() * 1000.0
     };
     for (verb, our_arguments, their_arguments) in pairs {
-        let (ours, theirs) = (measure(&ours, &our_arguments), measure(&sdk, &their_arguments));
+        let contenders = [(&ours, &our_arguments), (&sdk, &their_arguments)];
+        let memory = contenders.map(|(program, arguments)| {
+            run(Command::new(&time).args(["-f", "%M", "-o", "memory"]).arg(program), arguments);
+            std::fs::read_to_string(folder.path("memory")).unwrap().trim().parse::<f64>().unwrap() / 1024.0
+        });
+        // In turns, so that a slow spell of the machine hits both.
+        let turn = |_| contenders.map(|(program, arguments)| run(&mut Command::new(program), arguments));
+        let times: Vec<_> = (0..RUNS).map(turn).collect();
+        let [ours, theirs] =
+            [0, 1].map(|side| (percentile(times.iter().map(|it| it[side]).collect(), 50), memory[side]));
         report.add(&format!("`{verb}` of one bundle"), "ms", ours.0, ("operator-sdk", theirs.0), Some(0.1));
         report.add("Its memory", "MiB", ours.1, ("operator-sdk", theirs.1), Some(0.2));
     }

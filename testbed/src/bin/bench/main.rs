@@ -8,10 +8,12 @@ mod report;
 mod rig;
 mod targets;
 
+use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use clap::{Parser, ValueEnum};
 use report::Report;
+use targets::Baseline;
 
 #[derive(Parser)]
 struct Arguments {
@@ -20,6 +22,9 @@ struct Arguments {
     /// How many CDTargets and federated objects; the other sizes follow from it
     #[arg(long, default_value_t = 1000)]
     size: usize,
+    /// How often each part runs, apart from old-operator and tenfold
+    #[arg(long, default_value = "3")]
+    rounds: NonZeroUsize,
     /// Where the results go
     #[arg(long, default_value = "target/bench.json")]
     json: PathBuf,
@@ -40,26 +45,27 @@ enum Part {
 
 #[tokio::main]
 async fn main() -> anyhow::Result<()> {
-    let Arguments { parts, size, json } = Arguments::parse();
+    let Arguments { parts, size, rounds, json } = Arguments::parse();
+    let rounds = rounds.get();
     let wants = |part| parts.is_empty() || parts.contains(&part);
     let mut report = Report::new(json);
     if cfg!(debug_assertions) {
         eprintln!("This is a debug build, so the figures mean nothing.");
     }
     if wants(Part::Bundle) {
-        bundle::run(&mut report);
+        report.repeat(rounds, async |report| bundle::run(report)).await;
     }
     if wants(Part::Myapp) {
-        pods::myapp(size / 2, &mut report).await;
+        report.repeat(rounds, async |report| pods::myapp(size / 2, report).await).await;
     }
     if wants(Part::Jobs) {
-        pods::jobs(size / 2, &mut report).await;
+        report.repeat(rounds, async |report| pods::jobs(size / 2, report).await).await;
     }
     if wants(Part::Federation) {
-        federation::run(size, &mut report).await;
+        report.repeat(rounds, async |report| federation::run(size, report).await).await;
     }
     if [Part::Targets, Part::OldOperator, Part::Tenfold].into_iter().any(wants) {
-        let baseline = targets::run(size, &mut report).await;
+        let baseline = Baseline::median(report.repeat(rounds, async |report| targets::run(size, report).await).await);
         if wants(Part::OldOperator) {
             targets::old_operator(size, baseline, &mut report).await;
         }

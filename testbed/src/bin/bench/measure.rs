@@ -85,13 +85,16 @@ pub fn process_figure(pid: u32, field: &str) -> f64 {
 #[derive(Clone, Copy)]
 pub struct Memory {
     pub resident: f64,
+    /// Without the pages of programs' and libraries' files, which the kernel can drop and share.
+    pub private: f64,
     pub peak: f64,
 }
 
 impl Memory {
     /// In MiB.
     pub fn of(pid: u32) -> Self {
-        Self { resident: process_figure(pid, "VmRSS") / 1024.0, peak: process_figure(pid, "VmHWM") / 1024.0 }
+        let [resident, private, peak] = ["VmRSS", "RssAnon", "VmHWM"].map(|field| process_figure(pid, field) / 1024.0);
+        Self { resident, private, peak }
     }
 }
 

@@ -3,7 +3,7 @@
 use std::process::Command;
 use std::time::{Duration, Instant};
 
-use futures::TryStreamExt;
+use futures::{Stream, TryStreamExt};
 use kube::api::{ApiResource, DynamicObject, GroupVersionKind, WatchEvent, WatchParams};
 use serde_json::{Value, json};
 use testbed::{Api, Operator, Process, condition, eventually};
@@ -31,6 +31,18 @@ const QUIET: Duration = Duration::from_secs(3);
 pub struct Baseline {
     seconds: f64,
     memory: Memory,
+}
+
+impl Baseline {
+    pub fn median(rounds: Vec<Self>) -> Self {
+        let median = |figure: fn(&Self) -> f64| percentile(rounds.iter().map(figure).collect(), 50);
+        let memory = Memory {
+            resident: median(|it| it.memory.resident),
+            private: median(|it| it.memory.private),
+            peak: median(|it| it.memory.peak),
+        };
+        Self { seconds: median(|it| it.seconds), memory }
+    }
 }
 
 fn place(number: usize) -> (String, String) {
@@ -71,23 +83,24 @@ async fn check_all(rig: &Rig, name: &str) {
     assert!(targets.iter().all(|target| condition(target, name)["status"] == "True"), "not every target is {name}");
 }
 
-/// Milliseconds from an edit's reply until the policy has it.
-async fn time_edit(api: &Api, number: u8) -> f64 {
-    let address = format!("10.1.0.{number}/32");
-    api.patch(TARGET, PROBE, PROBE, json!({"spec": {"ip": [address]}})).await;
-    let started = Instant::now();
-    while !api.get(POLICY, PROBE, PROBE).await.unwrap()["spec"].to_string().contains(&address) {
-        tokio::time::sleep(Duration::from_millis(5)).await;
-    }
-    started.elapsed().as_secs_f64() * 1000.0
+/// What becomes of the probe's policy from now on.
+async fn watch_probe(rig: &Rig) -> impl Stream<Item = kube::Result<WatchEvent<DynamicObject>>> + Unpin {
+    let resource = ApiResource::from_gvk(&GroupVersionKind::gvk("networking.k8s.io", "v1", "NetworkPolicy"));
+    let policies = kube::Api::<DynamicObject>::namespaced_with(rig.plane.kube_client().await, PROBE, &resource);
+    let only_ours = WatchParams::default().fields(&format!("metadata.name={PROBE}"));
+    let now = policies.list(&Default::default()).await.unwrap().metadata.resource_version.unwrap();
+    Box::pin(policies.watch(&only_ours, &now).await.unwrap())
 }
 
-/// The slowest of three edits.
-async fn edits_from(api: &Api, first: u8) -> f64 {
-    let mut slowest = 0.0_f64;
-    for number in first..first + 3 {
+/// Of three edits, the most milliseconds from the reply until the policy has it.
+async fn edits_from(rig: &Rig, first: u8) -> f64 {
+    let (mut events, mut slowest) = (watch_probe(rig).await, 0.0_f64);
+    for address in (first..first + 3).map(|number| format!("10.1.0.{number}/32")) {
         tokio::time::sleep(Duration::from_millis(200)).await;
-        slowest = slowest.max(time_edit(api, number).await);
+        rig.admin.patch(TARGET, PROBE, PROBE, json!({"spec": {"ip": [address]}})).await;
+        let started = Instant::now();
+        while !json!(events.try_next().await.unwrap().unwrap()).to_string().contains(&address) {}
+        slowest = slowest.max(started.elapsed().as_secs_f64() * 1000.0);
     }
     slowest
 }
@@ -99,10 +112,10 @@ pub async fn run(count: usize, report: &mut Report) -> Baseline {
     rig.add_team(PROBE).await;
     post(&rig.admin, &target(PROBE, PROBE)).await;
     rig.admin.wait(TARGET, PROBE, PROBE, |it| condition(it, "Ready")["status"] == "True").await;
-    let idle_edit = edits_from(&rig.admin, 1).await;
+    let idle_edit = edits_from(&rig, 1).await;
 
     let (mut audit, started) = hold_and_create(&rig, &operator.process, count).await;
-    let (seconds, first_edit) = tokio::join!(all_reported(&mut audit, started, count), edits_from(&rig.admin, 10));
+    let (seconds, first_edit) = tokio::join!(all_reported(&mut audit, started, count), edits_from(&rig, 10));
     tokio::time::sleep(QUIET).await;
     check_all(&rig, "Ready").await;
     let (memory, cpu) = (Memory::of(pid), cpu_seconds(pid));
@@ -114,7 +127,7 @@ pub async fn run(count: usize, report: &mut Report) -> Baseline {
         audit.wait(&["/networkpolicies/app-"], count, true).await;
         started.elapsed().as_secs_f64()
     };
-    let (change_seconds, second_edit) = tokio::join!(changed, edits_from(&rig.admin, 20));
+    let (change_seconds, second_edit) = tokio::join!(changed, edits_from(&rig, 20));
     tokio::time::sleep(QUIET).await;
     let mut change_writes = 0.0;
     counter.read(|path| change_writes += f64::from(path.contains("/app-")));
@@ -163,11 +176,7 @@ async fn add_unrelated(rig: &Rig, count: usize) {
 
 /// Milliseconds from a delete's reply to the new policy's watch event, and for one create of the same policy.
 async fn time_comebacks(rig: &Rig) -> (f64, f64) {
-    let resource = ApiResource::from_gvk(&GroupVersionKind::gvk("networking.k8s.io", "v1", "NetworkPolicy"));
-    let policies = kube::Api::<DynamicObject>::namespaced_with(rig.plane.kube_client().await, PROBE, &resource);
-    let only_ours = WatchParams::default().fields(&format!("metadata.name={PROBE}"));
-    let now = policies.list(&Default::default()).await.unwrap().metadata.resource_version.unwrap();
-    let mut events = Box::pin(policies.watch(&only_ours, &now).await.unwrap());
+    let mut events = watch_probe(rig).await;
     let mut added = async || while !matches!(events.try_next().await.unwrap().unwrap(), WatchEvent::Added(_)) {};
     let mut copy = as_sent(rig.admin.get(POLICY, PROBE, PROBE).await.unwrap());
     copy["metadata"] = json!({"namespace": PROBE});
@@ -271,4 +280,11 @@ pub async fn old_operator(count: usize, baseline: Baseline, report: &mut Report)
     check_all(&rig, "ReconcileSuccess").await;
     report.add(&format!("{count} new CDTargets"), "s", baseline.seconds, (NAME, seconds), Some(0.1));
     report.add("Memory with them", "MiB", baseline.memory.resident, (NAME, memory.resident), Some(0.25));
+    report.add(
+        "The same, without the program's own file",
+        "MiB",
+        baseline.memory.private,
+        (NAME, memory.private),
+        None,
+    );
 }
