@@ -80,8 +80,15 @@ pub(super) fn parse(text: &str) -> Option<Value> {
 /// own object is reported as malformed.
 fn parse_by_field(text: &str) -> Option<Value> {
     let fields: BTreeMap<String, &RawValue> = serde_json::from_str(text).ok()?;
-    let read = |part: &RawValue| serde_json::from_str(part.get()).unwrap_or_else(|_| json!(TOO_DEEP));
-    Some(fields.into_iter().map(|(field, part)| (field, read(part))).collect())
+    let read = |(field, part): (String, &RawValue)| {
+        // `managedFields` mirrors the nest.
+        let value = match field.as_str() {
+            "metadata" => Without(&["managedFields"]).deserialize(part),
+            _ => Value::deserialize(part),
+        };
+        (field, value.unwrap_or_else(|_| json!(TOO_DEEP)))
+    };
+    Some(fields.into_iter().map(read).collect())
 }
 
 /// Reads an object, apart from the field at this path.
@@ -140,7 +147,8 @@ mod tests {
     #[test]
     fn an_object_that_nests_too_deeply_keeps_its_metadata() {
         let deep = format!("{}1{}", r#"{"a":"#.repeat(500), "}".repeat(500));
-        let object = read(&format!(r#"{{"metadata":{{"name":"a","uid":"u"}},"spec":{deep}}}"#));
+        let object =
+            read(&format!(r#"{{"metadata":{{"name":"a","uid":"u","managedFields":[{deep}]}},"spec":{deep}}}"#));
         assert_eq!((&object["metadata"]["uid"], &object["spec"]), (&json!("u"), &json!(TOO_DEEP)));
     }
 }

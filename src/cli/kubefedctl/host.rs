@@ -122,7 +122,6 @@ impl Host {
         Ok(ControlPlane { scope, uid: config["metadata"]["uid"].as_str().unwrap_or_default().to_owned() })
     }
 
-    /// The control plane's types. A malformed one is reported and passed over.
     /// A member other than `member` whose token is in this Secret.
     pub async fn other_user_of(&self, secret: &str, member: &str) -> Result<Option<String>> {
         let clusters = self.cluster.list(&kinds::CLUSTER, &self.namespace).await?;
@@ -130,6 +129,7 @@ impl Host {
         Ok(users.map(|cluster| Key::of(cluster).name).find(|name| name != member))
     }
 
+    /// The control plane's types. A malformed one is reported and passed over.
     pub async fn type_configs(&self) -> Result<Vec<FederatedTypeConfig>> {
         let read = |object: Value| {
             let key = Key::of(&object);

@@ -11,7 +11,8 @@ mod pod;
 use std::collections::HashSet;
 use std::time::{Duration, Instant};
 
-use futures::{FutureExt, StreamExt};
+use futures::StreamExt;
+use futures::stream::FuturesUnordered;
 use http::Method;
 use k8s_openapi::jiff::Timestamp;
 use serde_json::{Value, json};
@@ -128,12 +129,10 @@ impl PodSet {
         let (mut left, mut batch) = (count.min(MOST_PER_PASS), std::mem::replace(&mut self.first_batch, 1));
         while left > 0 {
             let names: Vec<_> = (0..batch.min(left)).map(|_| self.next_name(prefix)).collect();
-            let creations: Vec<_> =
-                names.iter().map(|name| self.create_one(pod, name).map(move |it| (name, it))).collect();
-            let results: Vec<_> = futures::stream::iter(creations).buffer_unordered(MOST_IN_FLIGHT).collect().await;
+            let errors = self.create_batch(pod, &names).await;
             (left, batch) = (left - names.len(), MOST_PER_PASS.min(batch * 2));
             let (mut refusal, mut failure) = (None, None);
-            for (name, error) in results.into_iter().filter_map(|(name, result)| Some((name, result.err()?))) {
+            for (name, error) in errors {
                 if matches!(error.code, Some(400 | 403 | 404 | 413 | 422)) {
                     // Without the random name the cause stays the same from one try to the next.
                     refusal = Some(error.message.replace(name, &format!("{prefix}*")));
@@ -177,6 +176,19 @@ impl PodSet {
         self.doubtful
             .pop()
             .unwrap_or_else(|| prefix.chars().chain(std::iter::repeat_with(random).take(SUFFIX_LENGTH)).collect())
+    }
+
+    /// Starts no further create after one has failed. Returns those that did.
+    async fn create_batch<'a>(&self, pod: &Value, names: &'a [String]) -> Vec<(&'a String, ApiError)> {
+        let (mut waiting, mut running, mut errors) = (names.iter(), FuturesUnordered::new(), Vec::new());
+        loop {
+            let room = if errors.is_empty() { MOST_IN_FLIGHT - running.len() } else { 0 };
+            for name in waiting.by_ref().take(room) {
+                running.push(async move { self.create_one(pod, name).await.map_err(|error| (name, error)) });
+            }
+            let Some(result) = running.next().await else { return errors };
+            errors.extend(result.err());
+        }
     }
 
     async fn create_one(&self, template: &Value, name: &str) -> Result<(), ApiError> {

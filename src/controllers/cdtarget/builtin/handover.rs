@@ -38,7 +38,7 @@ impl Reconciler {
         if !deployment.is_retiring {
             let mark = json!({"metadata": {"uid": live.meta.uid, "annotations": {RETIRING: "true"}}});
             let marked = self.context.client.merge_patch(&Kind::DEPLOYMENT, &live.meta.key, &mark).await;
-            self.deployments.cache.record(&marked.map_err(|error| failed(&Kind::DEPLOYMENT, error))?);
+            marked.map_err(|error| failed(&Kind::DEPLOYMENT, error))?;
         }
         let pods =
             self.deployment_pods(target, &selector_text(&deployment.selector.to_map()), Timestamp::now()).await?;

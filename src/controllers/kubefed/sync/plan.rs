@@ -62,7 +62,7 @@ pub enum Step {
     Act(Action),
 }
 
-/// Each begins by reading the member's object afresh.
+/// None changes a member's object without reading it afresh.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Action {
     Ensure(Wanted),

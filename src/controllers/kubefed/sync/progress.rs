@@ -124,8 +124,9 @@ impl Progress {
 
     /// Whether `holders` is to be stored in this pass.
     pub fn take_record_turn(&mut self) -> bool {
-        let is_acting = self.is_acting();
-        self.record_by.take_if(|time| !is_acting || *time <= Instant::now()).is_some() || !is_acting
+        let is_due = !self.is_acting() || self.record_by.is_some_and(|time| time <= Instant::now());
+        self.record_by.take_if(|_| is_due);
+        is_due
     }
 
     pub fn next_look(&self) -> Option<Duration> {
