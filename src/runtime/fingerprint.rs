@@ -4,6 +4,9 @@
 //! and respells parts of a Deployment and a Service, so both sides are first brought to one form. A
 //! default that is missing here costs one write that changes nothing after each restart.
 
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+
 use serde_json::{Map, Value, json};
 use sha2::{Digest, Sha256};
 
@@ -18,17 +21,19 @@ pub const RESTARTED_AT: &str = "kubectl.kubernetes.io/restartedAt";
 impl Fingerprint {
     pub fn of(object: &Value) -> Self {
         let fields = object.as_object().into_iter().flatten().filter(|(field, _)| !ENVELOPE.contains(&field.as_str()));
-        let mut content = Value::Object(fields.map(|(field, value)| (field.clone(), value.clone())).collect());
-        if let Some(Value::Object(spec)) = content.get_mut("spec") {
-            match object["kind"].as_str() {
-                Some("Deployment") => drop_defaults(spec, &["replicas"]),
-                Some("Service") => drop_defaults(spec, &["clusterIP", "clusterIPs", "ipFamilies", "ipFamilyPolicy"]),
-                _ => {}
-            }
+        let mut content: BTreeMap<_, _> = fields.map(|(field, value)| (field.as_str(), Cow::Borrowed(value))).collect();
+        let not_ours: Option<&[_]> = match object["kind"].as_str() {
+            Some("Deployment") => Some(&["replicas"]),
+            Some("Service") => Some(&["clusterIP", "clusterIPs", "ipFamilies", "ipFamilyPolicy"]),
+            _ => None,
+        };
+        if let Some(not_ours) = not_ours
+            && let Some(Value::Object(spec)) = content.get_mut("spec").map(Cow::to_mut)
+        {
+            drop_defaults(spec, not_ours);
         }
-        content.sort_all_objects();
         let mut bytes = [0; 16];
-        bytes.copy_from_slice(&Sha256::digest(content.to_string())[..16]);
+        bytes.copy_from_slice(&Sha256::digest(serde_json::to_vec(&content).unwrap_or_default())[..16]);
         Self(bytes)
     }
 }
@@ -146,6 +151,8 @@ mod tests {
             {"image": "a:1", "imagePullPolicy": "IfNotPresent", "resources": {"limits": {"cpu": "500m", "memory": "1Gi"}}},
         ]});
         assert_eq!(deployment(ours), deployment(live));
+        // This fails if a dependency turns on serde_json's preserve_order.
+        assert_eq!(deployment(json!({"a": 1, "b": 2})), deployment(json!({"b": 2, "a": 1})));
     }
 
     #[test]

@@ -56,7 +56,7 @@ impl<'a> Node<'a> {
     /// The field of exactly this name, which may hold dots.
     pub fn get(&self, key: &str) -> Self {
         let path = if self.path.is_empty() { key.to_owned() } else { format!("{}.{key}", self.path) };
-        Self { file: self.file, value: &self.value[key], mark: self.mark.fields.get(key).unwrap_or(self.mark), path }
+        Self { file: self.file, value: &self.value[key], mark: self.mark.field(key).unwrap_or(self.mark), path }
     }
 
     pub fn item(&self, index: usize) -> Self {
@@ -129,7 +129,7 @@ fn cleaned(value: &Value, mark: Option<&Mark>) -> Value {
         Value::Object(fields) => fields
             .iter()
             .filter(|(_, field)| !field.is_null())
-            .map(|(key, field)| (key.clone(), cleaned(field, mark.and_then(|mark| mark.fields.get(key)))))
+            .map(|(key, field)| (key.clone(), cleaned(field, mark.and_then(|mark| mark.field(key)))))
             .collect(),
         Value::Array(items) => {
             items.iter().enumerate().map(|(index, item)| cleaned(item, mark.and_then(|m| m.items.get(index)))).collect()

@@ -24,7 +24,15 @@ pub struct Mark {
     /// How an unquoted number or boolean was written.
     pub spelling: Option<Box<str>>,
     pub items: Vec<Mark>,
-    pub fields: BTreeMap<String, Mark>,
+    /// In the order of their keys. A map for each mapping would take more memory than the values do.
+    fields: Box<[(String, Mark)]>,
+}
+
+impl Mark {
+    pub fn field(&self, key: &str) -> Option<&Mark> {
+        let place = self.fields.binary_search_by(|(other, _)| other.as_str().cmp(key)).ok()?;
+        self.fields.get(place).map(|(_, mark)| mark)
+    }
 }
 
 #[derive(Clone)]
@@ -212,6 +220,7 @@ impl<'a> Builder<'a> {
 
     fn mapping(&mut self, line: usize, depth: usize) -> Result<Tree, Error> {
         let (mut tree, mut fields, mut merged) = (Tree::new(Value::Null, line), Map::new(), Vec::new());
+        let mut marks = BTreeMap::new();
         loop {
             let (event, line) = self.next()?;
             if event == Event::MappingEnd {
@@ -230,7 +239,7 @@ impl<'a> Builder<'a> {
                 }
                 continue;
             }
-            if let Some(first) = tree.mark.fields.insert(key.clone(), Mark { line, ..field.mark }) {
+            if let Some(first) = marks.insert(key.clone(), Mark { line, ..field.mark }) {
                 let message =
                     format!("{key:?} is already set on line {}; remove one, or part documents with ---", first.line);
                 self.stream.repeated_keys.push(self.error(line, message));
@@ -242,12 +251,13 @@ impl<'a> Builder<'a> {
                 return Err(self.error(mark.line, "<< takes a mapping or a list of mappings"));
             };
             for (key, mark) in mark.fields {
-                tree.mark.fields.entry(key).or_insert(mark);
+                marks.entry(key).or_insert(mark);
             }
             for (key, value) in source {
                 fields.entry(key).or_insert(value);
             }
         }
+        tree.mark.fields = marks.into_iter().collect();
         Ok(Tree { value: fields.into(), ..tree })
     }
 

@@ -18,7 +18,9 @@ const AUDIT_POLICY: &str = "
 apiVersion: audit.k8s.io/v1
 kind: Policy
 omitStages: [RequestReceived]
-rules: [{level: Metadata, verbs: [create, update, patch, delete, deletecollection], userGroups: ['system:serviceaccounts']}]
+rules:
+- {level: Metadata, verbs: [create, update, patch, delete, deletecollection], userGroups: ['system:serviceaccounts']}
+- {level: Metadata, verbs: [create], resources: [{resources: [pods]}]}
 ";
 
 pub struct ControlPlane {

@@ -33,7 +33,7 @@ pub async fn post(api: &Api, object: &Value) -> Value {
     api.call(Method::POST, &path, Some((JSON, object))).await.unwrap()
 }
 
-/// Counts service accounts' successful writes from now on, by following the audit log.
+/// Counts service accounts' successful writes, and anyone's new pods, from now on, by following the audit log.
 pub struct Audit {
     log: BufReader<File>,
     line: String,

@@ -2,9 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use reqwest::Method;
 use serde_json::json;
-use testbed::Api;
 use testbed::azure::Azure;
 
 use crate::measure::{Audit, flood, percentile, post};
@@ -15,17 +13,10 @@ const MYAPP: &str = "stable.example.com/v1/MyApp";
 const REPLICA_SET: &str = "apps/v1/ReplicaSet";
 const POLL_SECONDS: u32 = 2;
 
-/// Seconds from `started` until the namespace has `count` pods.
-async fn until_pods(api: &Api, namespace: &str, count: usize, started: Instant) -> f64 {
-    let path = Api::path("v1/Pod", namespace, "") + "?limit=1";
-    loop {
-        let page = api.call(Method::GET, &path, None).await.unwrap();
-        if page["metadata"]["remainingItemCount"].as_u64().unwrap_or(0) + 1 >= count as u64 {
-            return started.elapsed().as_secs_f64();
-        }
-        assert!(started.elapsed() < testbed::PATIENCE, "{namespace} has too few pods");
-        tokio::time::sleep(Duration::from_millis(25)).await;
-    }
+/// Seconds from `started` until `count` pods have been created. Asking the API server would slow it.
+async fn until_pods(mut audit: Audit, count: usize, started: Instant) -> f64 {
+    audit.wait(&["/pods"], count, false).await;
+    started.elapsed().as_secs_f64()
 }
 
 /// Each controller has a control plane to itself, so that neither pays for the other's watch.
@@ -50,9 +41,9 @@ pub async fn myapp(count: usize, report: &mut Report) {
             let namespace = rig.admin.namespace("pods").await;
             rig.admin.create(&object(kind, &namespace, "web", json!({"spec": spec}))).await;
             rig.admin.wait(kind, &namespace, "web", |it| it["status"]["observedGeneration"] == 1).await;
-            let started = Instant::now();
+            let (audit, started) = (Audit::follow(&rig.plane), Instant::now());
             rig.admin.patch(kind, &namespace, "web", json!({"spec": {*field: count}})).await;
-            times.push(until_pods(&rig.admin, &namespace, count, started).await);
+            times.push(until_pods(audit, count, started).await);
             tokio::time::sleep(Duration::from_secs(1)).await;
         }
     }
@@ -78,12 +69,11 @@ pub async fn jobs(count: usize, report: &mut Report) {
     })
     .await;
 
-    let (mut audit, started) = (Audit::follow(&rig.plane), Instant::now());
+    let (audit, started) = (Audit::follow(&rig.plane), Instant::now());
     for _ in 0..count {
         azure.state().queue("pool", &[], Duration::from_secs(60));
     }
-    audit.wait(&["/pods"], count, false).await;
-    let seconds = until_pods(&rig.admin, "team", count, started).await;
+    let seconds = until_pods(audit, count, started).await;
     drop(operator);
 
     let mut pod = as_sent(rig.admin.list("v1/Pod", "team", "").await.remove(0));
