@@ -5,9 +5,10 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail, ensure};
 use serde_json::{Value, json};
 
-use super::discovery::{Discovery, items};
+use super::discovery::Discovery;
 use super::enable::{Choices, federated_type, is_federated};
 use super::host::{Host, Options, given};
+use crate::api::items;
 use crate::api::kubefed::core::ApiType;
 use crate::controllers::kubefed::kinds;
 use crate::runtime::{Key, Kind};

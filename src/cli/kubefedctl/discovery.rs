@@ -5,6 +5,7 @@ use futures::future::join_all;
 use serde_json::Value;
 
 use super::cluster::Cluster;
+use crate::api::items;
 use crate::api::kubefed::core::{ApiType, Scope};
 
 /// One version of one type.
@@ -102,10 +103,6 @@ fn resources(group_version: &str, list: &Value) -> Vec<Served> {
         })
     };
     items(&list["resources"]).filter_map(resource).collect()
-}
-
-pub fn items(list: &Value) -> impl Iterator<Item = &Value> {
-    list.as_array().into_iter().flatten()
 }
 
 #[cfg(test)]

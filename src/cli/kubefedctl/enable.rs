@@ -7,10 +7,11 @@ use anyhow::{Context, Result, bail, ensure};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::discovery::{Discovery, Served, items};
+use super::discovery::{Discovery, Served};
 use super::federate::version_in_use;
 use super::host::{Host, Options, given};
 use super::{Manifests, print};
+use crate::api::items;
 use crate::api::kubefed::core::FederatedTypeConfig;
 use crate::api::kubefed::types::FederatedType;
 use crate::api::names;

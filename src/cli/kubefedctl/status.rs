@@ -5,10 +5,10 @@ use futures::future::try_join_all;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::discovery::items;
 use super::host::{Options, given};
 use super::orphaning::resolve_federated;
 use super::print;
+use crate::api::items;
 use crate::api::kubefed::core::{ControllerState, FederatedTypeConfig, KubeFedClusterStatus, Scope};
 use crate::api::kubefed::federated::FederatedStatus;
 use crate::cli::output;

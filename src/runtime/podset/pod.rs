@@ -6,6 +6,7 @@ use k8s_openapi::jiff::Timestamp;
 use serde_json::Value;
 
 use super::REVISION;
+use crate::api::items;
 
 /// Reasons for waiting that are part of every healthy start.
 const ROUTINE: [&str; 2] = ["ContainerCreating", "PodInitializing"];
@@ -153,10 +154,6 @@ fn states<'a>(status: &'a Value, state: &'a str) -> impl Iterator<Item = &'a Val
 
 fn condition<'a>(status: &'a Value, kind: &str) -> Option<&'a Value> {
     items(&status["conditions"]).find(|condition| condition["type"] == kind)
-}
-
-fn items(list: &Value) -> impl Iterator<Item = &Value> {
-    list.as_array().into_iter().flatten()
 }
 
 fn time(value: &Value) -> Option<Timestamp> {

@@ -6,6 +6,7 @@ use super::super::plan::Observed;
 use super::super::pod::{self as template, WAIT_FOR_JOB, merge};
 use super::super::secrets::TOKEN_KEY;
 use super::super::target::{Invalid, LONGEST_CAPABILITY, given};
+use crate::api::items;
 use crate::azure::{Capabilities, Organization};
 use crate::runtime::podset::{Pod, literal};
 use crate::runtime::{MANAGED_LABEL, digest};
@@ -133,10 +134,6 @@ fn capabilities(agent: &Value, own_variables: &[&Value], observed: &Observed) ->
     let declared = observed.target.spec.capabilities.iter().map(|(name, value)| (name.as_str(), value.as_str()));
     let all = [("Agent.OS", "Linux"), ("Agent.OSArchitecture", "X64")].into_iter().chain(declared).chain(published);
     all.map(|(name, value)| (name.to_owned(), value.to_owned())).collect()
-}
-
-fn items(list: &Value) -> impl Iterator<Item = &Value> {
-    list.as_array().into_iter().flatten()
 }
 
 #[cfg(test)]

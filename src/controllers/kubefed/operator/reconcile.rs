@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use k8s_openapi::jiff::Timestamp;
+use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::plan::{self, Claim};
@@ -11,24 +11,24 @@ use crate::api::kubefed::TYPE_CONFIG_FINALIZER;
 use crate::api::kubefed::config::{CONFIG_NAME, KubeFedConfigSpec};
 use crate::api::kubefed::core::Scope;
 use crate::api::kubefed::operator::{KubeFedSpec, KubeFedStatus};
+use crate::controllers::kubefed::resources::{Halt, Outcome, Resource, Resources};
 use crate::controllers::kubefed::{kinds, parse_field, permissions};
-use crate::runtime::{
-    self, Cache, Cached, ChildError, Children, Conditions, Context, Health, Key, Kind, Meta, Problem, Queue, Severity,
-    Watch,
-};
+use crate::runtime::{self, Cache, Cached, Children, Context, Health, Key, Kind, Meta, Problem, Watch};
 
 const FINALIZER: &str = "operator.kubefed.io/control-plane";
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 
-struct KubeFed {
-    spec: Result<KubeFedSpec, String>,
-    status: KubeFedStatus,
+type KubeFed = Cached<Resource<KubeFedSpec>>;
+
+/// The scope that it has been granted, if any.
+fn held_scope(kubefed: &KubeFed) -> Option<Scope> {
+    kubefed.view.recorded("scope")
 }
 
 struct Installer {
     context: Context,
     /// Those of the whole cluster, since another operator's may overlap.
-    kubefeds: Cache<KubeFed>,
+    kubefeds: Arc<Resources<KubeFedSpec>>,
     configs: Cache<Result<KubeFedConfigSpec, String>>,
     deployments: Children<bool>,
     accounts: Children,
@@ -38,32 +38,25 @@ struct Installer {
 }
 
 pub async fn run(context: Context) {
-    let queue = Queue::default();
     let everywhere = |kind| Watch::new(&context.client, kind, runtime::Scope::All);
-    let children = |watch| Children::start(watch, NAME, &queue, |_| ());
-    let this = Arc::new(Installer {
-        kubefeds: Cache::start(everywhere(kinds::KUBEFED), |object| KubeFed {
-            spec: parse_field(object, "spec"),
-            status: parse_field(object, "status").unwrap_or_default(),
-        }),
+    let kubefeds = Resources::start(&context, everywhere(kinds::KUBEFED));
+    let queue = &kubefeds.queue;
+    let children = |watch| Children::start(watch, NAME, queue, |_| ());
+    let this = Installer {
+        kubefeds: kubefeds.clone(),
         configs: Cache::start(context.watch(kinds::CONFIG), |object| parse_field(object, "spec")),
-        deployments: Children::start(context.watch(Kind::DEPLOYMENT), NAME, &queue, plan::is_available),
+        deployments: Children::start(context.watch(Kind::DEPLOYMENT), NAME, queue, plan::is_available),
         accounts: children(context.watch(kinds::SERVICE_ACCOUNT)),
         local_rights: [kinds::ROLE, kinds::ROLE_BINDING].map(|kind| children(context.watch(kind))),
         cluster_rights: [kinds::CLUSTER_ROLE, kinds::CLUSTER_ROLE_BINDING].map(|kind| children(everywhere(kind))),
         context: context.clone(),
-    });
-    // One KubeFed's going can admit another, and there are few of them.
-    let (weak, wake) = (Arc::downgrade(&this), queue.clone());
-    let wake_all = move || {
-        let all = weak.upgrade().map(|this| this.kubefeds.all()).unwrap_or_default();
-        all.iter().for_each(|kubefed| wake.add(kubefed.meta.key.clone()));
     };
-    let on_config = wake_all.clone();
-    this.configs.on_change(move |_| on_config());
-    this.kubefeds.on_change(move |_| wake_all());
-    queue.follow(&this.kubefeds);
-    tokio::join!(this.kubefeds.filled(), this.configs.filled(), this.deployments.cache.filled());
+    // One KubeFed's claim or going decides about another, and there are few of them.
+    let weak = Arc::downgrade(&kubefeds);
+    let wake_all = move || weak.upgrade().iter().for_each(|kubefeds| kubefeds.wake_all());
+    this.configs.on_any_change(wake_all.clone());
+    kubefeds.cache.on_any_change(wake_all);
+    tokio::join!(kubefeds.cache.filled(), this.configs.filled(), this.deployments.cache.filled());
     context.mark_ready();
     // One at a time, so that two overlapping KubeFeds are never both admitted.
     queue.run(&context, NAME, 1, |key| this.reconcile(key)).await;
@@ -76,8 +69,8 @@ impl Installer {
             return Ok(());
         }
         self.revoke_unclaimed(&key.namespace).await?;
-        let Some(kubefed) = self.kubefeds.get(&key) else { return Ok(()) };
-        let (meta, mut status) = (&kubefed.meta, kubefed.view.status.clone());
+        let Some(kubefed) = self.kubefeds.cache.get(&key) else { return Ok(()) };
+        let (meta, mut status) = (&kubefed.meta, KubeFedStatus::deserialize(&kubefed.view.status).unwrap_or_default());
         if kubefed.is_deleting() {
             if meta.has_finalizer(FINALIZER) {
                 self.uninstall(&kubefed).await?;
@@ -85,49 +78,43 @@ impl Installer {
             }
             return Ok(());
         }
-        let result = match self.admit(&kubefed) {
+        let outcome = match self.admit(&kubefed) {
             Ok(scope) => self.install(&kubefed, scope, &mut status).await,
             Err(refusal) => {
                 self.uninstall(&kubefed).await?;
                 status.scope = None;
-                Err(refusal)
+                Err(refusal.into())
             }
         };
-        self.report(&kubefed, status, result.as_ref().err()).await?;
-        result
+        self.kubefeds.report(&kubefed, json!(status), outcome).await
     }
 
-    fn admit(&self, kubefed: &Cached<KubeFed>) -> Result<Scope, Problem> {
+    fn admit(&self, kubefed: &KubeFed) -> Result<Scope, Problem> {
         let meta = &kubefed.meta;
-        let scope = kubefed.view.spec.as_ref().map_err(|fault| Problem::stalled("InvalidSpec", fault))?.scope;
+        let scope = kubefed.view.spec()?.scope;
         // Two operators may each admit one at the same instant; then the older stays.
-        let is_established = kubefed.view.status.scope == Some(scope);
+        let is_established = held_scope(kubefed) == Some(scope);
         let counts = |other: &Meta| {
             other.uid != meta.uid && (!is_established || (other.created, &other.key) < (meta.created, &meta.key))
         };
-        let established: Vec<_> = (self.kubefeds.all().iter().filter(|other| counts(&other.meta)))
+        let established: Vec<_> = (self.kubefeds.cache.all().iter().filter(|other| counts(&other.meta)))
             // One that we have finished removing holds no place, whatever else keeps it from going.
             .filter(|other| !other.is_deleting() || other.meta.has_finalizer(FINALIZER))
-            .filter_map(|other| Some(Claim { key: other.meta.key.clone(), scope: other.view.status.scope? }))
+            .filter_map(|other| Some(Claim { key: other.meta.key.clone(), scope: held_scope(other)? }))
             .collect();
         let trusted = is_trusted(&self.context.settings, &meta.key.namespace);
         plan::admit(&Claim { key: meta.key.clone(), scope }, trusted, &established).map(|()| scope)
     }
 
-    async fn install(
-        &self,
-        kubefed: &Cached<KubeFed>,
-        scope: Scope,
-        status: &mut KubeFedStatus,
-    ) -> Result<(), Problem> {
+    async fn install(&self, kubefed: &KubeFed, scope: Scope, status: &mut KubeFedStatus) -> Outcome {
         let (client, owner) = (&self.context.client, &kubefed.meta);
         let namespace = &owner.key.namespace;
         if !owner.has_finalizer(FINALIZER) {
-            self.kubefeds.record(&client.set_finalizer(&kinds::KUBEFED, owner, FINALIZER, true).await?);
+            self.kubefeds.cache.record(&client.set_finalizer(&kinds::KUBEFED, owner, FINALIZER, true).await?);
         }
         // The claim is stored before anything is granted, so that a crash cannot leave rights that nothing records.
         if status.scope.replace(scope) != Some(scope) {
-            self.kubefeds.record(&client.write_status(&kinds::KUBEFED, owner, &json!(status)).await?);
+            self.kubefeds.cache.record(&client.write_status(&kinds::KUBEFED, owner, &json!(status)).await?);
             self.revoke_unclaimed(namespace).await?;
         }
         let config = self.config(owner, scope).await?;
@@ -155,8 +142,10 @@ impl Installer {
 
         config.map_err(|fault| Problem::stalled("InvalidConfig", format!("KubeFedConfig {CONFIG_NAME}: {fault}")))?;
         match self.deployments.cache.get(&key).is_some_and(|deployment| deployment.view.facts) {
-            true => Ok(()),
-            false => Err(Problem::waiting("PodsUnavailable", format!("waiting for the pods of Deployment {key}"))),
+            true => Ok(("Installed", "the control plane is running".into())),
+            false => {
+                Err(Problem::waiting("PodsUnavailable", format!("waiting for the pods of Deployment {key}")).into())
+            }
         }
     }
 
@@ -187,24 +176,20 @@ impl Installer {
         children: &Children<T>,
         owner: &Meta,
         wanted: Value,
-    ) -> Result<(), Problem> {
+    ) -> Result<(), Halt> {
         let key = Key::of(&wanted);
         let found = children.find(owner, &key, false).await?;
         let written = match key.namespace.is_empty() {
             true => children.ensure_detached(owner, &found, wanted).await,
             false => children.ensure(&kinds::KUBEFED, owner, &found, wanted).await,
         };
-        written.map(drop).map_err(|error| match error {
-            // Nothing watches others' objects, so only a retry notices that one has gone.
-            ChildError::Foreign { .. } => Problem::transient("Conflict", error),
-            error => Problem::transient("ApiRequestFailed", error),
-        })
+        Ok(written.map(drop)?)
     }
 
     /// Removes what this KubeFed installed, if it did. The garbage collector takes its settings when it is deleted.
-    async fn uninstall(&self, kubefed: &Cached<KubeFed>) -> Result<(), Problem> {
+    async fn uninstall(&self, kubefed: &KubeFed) -> Result<(), Problem> {
         let (client, owner) = (&self.context.client, &kubefed.meta);
-        if kubefed.view.status.scope.is_none() {
+        if held_scope(kubefed).is_none() {
             return Ok(());
         }
         let (local, cluster) =
@@ -229,10 +214,8 @@ impl Installer {
     /// Takes back cluster-wide rights that no KubeFed in `namespace` holds: its scope was narrowed, or its finalizer
     /// was removed by hand.
     async fn revoke_unclaimed(&self, namespace: &str) -> Result<(), Problem> {
-        let holds = |it: &Arc<Cached<KubeFed>>| {
-            it.meta.key.namespace == namespace && it.view.status.scope == Some(Scope::Cluster)
-        };
-        if self.kubefeds.health("") != Health::Live || self.kubefeds.all().iter().any(holds) {
+        let holds = |it: &Arc<KubeFed>| it.meta.key.namespace == namespace && held_scope(it) == Some(Scope::Cluster);
+        if self.kubefeds.cache.health("") != Health::Live || self.kubefeds.cache.all().iter().any(holds) {
             return Ok(());
         }
         for children in &self.cluster_rights {
@@ -240,28 +223,6 @@ impl Installer {
             if let Some(left) = left.filter(|left| !left.is_deleting()) {
                 children.cache.delete(&left.meta).await?;
             }
-        }
-        Ok(())
-    }
-
-    async fn report(
-        &self,
-        kubefed: &Cached<KubeFed>,
-        mut status: KubeFedStatus,
-        problem: Option<&Problem>,
-    ) -> Result<(), Problem> {
-        let (meta, previous) = (&kubefed.meta, &kubefed.view.status);
-        let mut conditions = Conditions::new(&previous.install.conditions, meta.generation, Timestamp::now());
-        conditions.set_ready(problem, "Installed", "the control plane is running");
-        let news = conditions.transition("Ready").cloned();
-        status.install.conditions = conditions.finish();
-        status.install.observed_generation = Some(meta.generation);
-        if status != *previous {
-            self.kubefeds.record(&self.context.client.write_status(&kinds::KUBEFED, meta, &json!(status)).await?);
-        }
-        if let Some(news) = news {
-            let severity = if problem.is_some() { Severity::Warning } else { Severity::Normal };
-            self.context.events.publish(&kinds::KUBEFED, meta, severity, &news.reason, &news.message).await;
         }
         Ok(())
     }

@@ -9,6 +9,7 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
+use crate::api::items;
 use crate::api::kubefed::{MANAGED_KEYS_ANNOTATION, MANAGED_LABEL, core::ApiType};
 
 /// Our name in members' `managedFields`.
@@ -181,10 +182,6 @@ fn managers(live: &Value) -> impl Iterator<Item = (&str, &Value)> {
 /// The entries of a FieldsV1 set, apart from metadata and status.
 fn content(fields: &Value) -> impl Iterator<Item = (&String, &Value)> {
     fields.as_object().into_iter().flatten().filter(|(key, _)| *key != "f:metadata" && *key != "f:status")
-}
-
-fn items(list: &Value) -> impl Iterator<Item = &Value> {
-    list.as_array().into_iter().flatten()
 }
 
 fn keep_unless_set(object: &mut Value, live: &Value, path: &[&str]) {
