@@ -52,10 +52,10 @@ spec:
           timeoutSeconds: 3
         resources:
           limits:
-            memory: 512Mi
+            memory: 256Mi
           requests:
             cpu: 10m
-            memory: 64Mi
+            memory: 32Mi
         securityContext:
           allowPrivilegeEscalation: false
           capabilities:

@@ -16,8 +16,8 @@ pub fn deployment(install: &Install) -> Value {
         "ports": [{"name": "metrics", "containerPort": 8080}, {"name": "health", "containerPort": 8081}],
         "livenessProbe": probe("/healthz"),
         "readinessProbe": probe("/readyz"),
-        // The request holds 1,000 targets, and the limit twice the peak of 10,000: see docs/performance.md.
-        "resources": {"requests": {"cpu": "10m", "memory": "64Mi"}, "limits": {"memory": "512Mi"}},
+        // The request holds 1,000 targets, and the limit nearly three times the peak of 10,000: see docs/performance.md.
+        "resources": {"requests": {"cpu": "10m", "memory": "32Mi"}, "limits": {"memory": "256Mi"}},
         "securityContext": {"allowPrivilegeEscalation": false, "readOnlyRootFilesystem": true, "capabilities": {"drop": ["ALL"]}},
     });
     json!({
