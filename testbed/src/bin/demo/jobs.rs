@@ -13,7 +13,7 @@ const JOBS: usize = 3;
 pub async fn show(stage: &Stage) {
     stage.say("Three jobs are queued. Each gets a fresh agent, and one agent is kept warm.");
     for _ in 0..JOBS {
-        stage.azure.state().queue(POOL, &["kubectl"], Duration::from_secs(5));
+        stage.azure.state().queue(POOL, &["ssh"], Duration::from_secs(5));
     }
     let (started, mut shown) = (Instant::now(), String::new());
     println!("{:>7}  QUEUED  RUNNING  DONE  IDLE AGENTS  PODS", "SECONDS");
