@@ -21,7 +21,7 @@ jobs:
           rustup toolchain install "$version" --profile minimal --component clippy,rustfmt
           rustup default "$version"
       - name: Install a registry for the tests of paddock-bundle
-        run: sudo apt-get update && sudo apt-get install --yes docker-registry apache2-utils
+        run: sudo apt-get update && sudo apt-get install --yes docker-registry
       - uses: actions/cache@v4
         with:
           path: |

@@ -118,8 +118,8 @@ async fn a_pushed_bundle_comes_back_the_same() {
 #[tokio::test]
 async fn logins_come_from_docker_podman_and_their_helpers() {
     let project = Project::with_bundle();
-    let Some(htpasswd) = peer("htpasswd") else { return };
-    Outcome::of(&mut project.command(htpasswd, "-Bbc users team open:sesame")).succeeds();
+    // The bcrypt hash of "open:sesame".
+    project.write("users", "team:$2y$05$paddocktestsaltpaddocePxRWJSOSL3FT7li36PyLn7mtaeoyyhK\n");
     let Some(registry) = Registry::start(&project, "", "auth: {htpasswd: {realm: test, path: users}}").await else {
         return;
     };
