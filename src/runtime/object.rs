@@ -8,6 +8,7 @@ use k8s_openapi::jiff::Timestamp;
 use serde_json::{Value, json};
 
 use super::{Interner, Marks, marks};
+use crate::api::items;
 
 const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 
@@ -117,7 +118,6 @@ impl Meta {
     pub fn of(object: &Value) -> Self {
         static OWNERS: Interner<Owner> = Interner::new();
         let metadata = &object["metadata"];
-        let items = |field: &str| metadata[field].as_array().into_iter().flatten();
         let time = |field: &str| metadata[field].as_str().and_then(|time| time.parse().ok());
         Self {
             key: Key::of(object),
@@ -128,8 +128,8 @@ impl Meta {
             deleted: time("deletionTimestamp"),
             labels: Marks::of(&metadata["labels"]),
             annotations: marks::entries(&metadata["annotations"]).filter(|(key, _)| *key != LAST_APPLIED).collect(),
-            finalizers: items("finalizers").map(text).collect(),
-            controller: items("ownerReferences").find(|owner| owner["controller"] == true).map(|owner| {
+            finalizers: items(&metadata["finalizers"]).map(text).collect(),
+            controller: items(&metadata["ownerReferences"]).find(|owner| owner["controller"] == true).map(|owner| {
                 OWNERS.share(Owner { kind: text(&owner["kind"]), name: text(&owner["name"]), uid: text(&owner["uid"]) })
             }),
         }

@@ -3,6 +3,7 @@
 use serde_json::{Map, Value, json};
 
 use super::access::joined_to;
+use crate::api::items;
 use crate::api::kubefed::core::{ApiType, Scope};
 use crate::api::kubefed::federated::annotation_propagates;
 use crate::api::kubefed::{MANAGED_LABEL, types::FederatedType};
@@ -81,8 +82,7 @@ fn template(object: &Value, target: &ApiType) -> Value {
 pub fn made_by_cluster(object: &Value, target: &ApiType) -> Option<&'static str> {
     let metadata = &object["metadata"];
     let name = metadata["name"].as_str().unwrap_or_default();
-    let has_controller =
-        metadata["ownerReferences"].as_array().into_iter().flatten().any(|owner| owner["controller"] == true);
+    let has_controller = items(&metadata["ownerReferences"]).any(|owner| owner["controller"] == true);
     match (target.group.as_str(), target.kind.as_str()) {
         _ if has_controller => Some("a controller owns it"),
         _ if joined_to(object).is_some() => Some("it belongs to a joined cluster"),

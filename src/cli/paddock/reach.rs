@@ -7,6 +7,7 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
 use kube::core::{Selector, SelectorExt};
 use serde_json::Value;
 
+use crate::api::items;
 use crate::controllers::cdtarget::egress::{Host, Peer, Ports, Rule, open_names};
 use crate::controllers::cdtarget::target::Labels;
 use crate::runtime::Meta;
@@ -58,7 +59,7 @@ impl Fence {
         let sourced = sourced.collect();
         let mut sources: Vec<_> = network.collect();
         for policy in cilium {
-            let specs = policy["specs"].as_array().into_iter().flatten().chain([&policy["spec"]]);
+            let specs = items(&policy["specs"]).chain([&policy["spec"]]);
             let selecting =
                 specs.filter(|spec| spec["egress"].is_array() && selects(&spec["endpointSelector"], &sourced));
             sources.extend(selecting.map(|spec| source(policy, Vec::new(), Some(spec.clone()))));

@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 use super::pod;
 use super::secrets::TOKEN_KEY;
 use super::target::{Invalid, Labels, TARGET_LABEL, Target, given, label_value};
+use crate::api::items;
 use crate::runtime::{Kind, Marks, Meta, RESTARTED_AT, digest};
 
 /// On the pod template; agents roll when it changes.
@@ -68,8 +69,8 @@ impl Live {
             Some(_) if is_rolled => Stage::Rolled,
             Some(_) => Stage::Rolling,
         };
-        let failure = status["conditions"].as_array().into_iter().flatten().find(|it| it["type"] == "ReplicaFailure");
-        let variables = spec["template"]["spec"]["containers"][0]["env"].as_array().into_iter().flatten();
+        let failure = items(&status["conditions"]).find(|it| it["type"] == "ReplicaFailure");
+        let variables = items(&spec["template"]["spec"]["containers"][0]["env"]);
         let token = variables.rev().find(|variable| variable["name"] == TOKEN_KEY);
         Self {
             token_secret: token.and_then(|it| it["valueFrom"]["secretKeyRef"]["name"].as_str()).map(String::from),

@@ -4,6 +4,7 @@ use serde_json::{Value, json};
 
 use super::secrets::{PROXY_KEYS, TOKEN_KEY};
 use super::target::{Invalid, OUR_PREFIX, Target, check_label, given};
+use crate::api::items;
 use crate::runtime::Kind;
 use crate::runtime::podset::literal;
 
@@ -61,7 +62,7 @@ pub fn template(target: Target, default_image: &str) -> Result<Value, Invalid> {
     merge(&mut template, &from_fields, "");
     if let Some(secret) = given(&spec.ca_cert_ref) {
         let mut agent = template["spec"]["containers"][0].clone();
-        let named = own["spec"]["containers"].as_array().into_iter().flatten().find(|it| it["name"] == "agent");
+        let named = items(&own["spec"]["containers"]).find(|it| it["name"] == "agent");
         merge(&mut agent, named.unwrap_or(&Value::Null), "");
         merge(&mut template, &trust(secret, &agent), "");
     }
@@ -73,7 +74,7 @@ pub fn template(target: Target, default_image: &str) -> Result<Value, Invalid> {
 /// The agent publishes its variables to Azure DevOps as capabilities, except those that this one names.
 fn hide_secrets(agent: &mut Value) {
     const HIDDEN: &str = "VSO_AGENT_IGNORE";
-    let variables = || agent["env"].as_array().into_iter().flatten();
+    let variables = || items(&agent["env"]);
     let is_secret = |variable: &&Value| {
         // A proxy's URL may hold a password.
         let name = variable["name"].as_str().unwrap_or_default().to_uppercase();
@@ -101,7 +102,7 @@ fn check_stays_fenced(target: Target, own: &Value) -> Result<(), Invalid> {
         }
     }
     // Merging anything else over our own items would drop them.
-    for (index, container) in own["spec"]["containers"].as_array().into_iter().flatten().enumerate() {
+    for (index, container) in items(&own["spec"]["containers"]).enumerate() {
         let is_no_list = |list: &&str| !container[list].is_null() && !container[list].is_array();
         if let Some(list) = ["env", "volumeMounts", "args"].into_iter().find(is_no_list) {
             return Err(Invalid::new(field(&format!("spec.containers[{index}].{list}")), "it must be a list"));

@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{KIND, LABEL};
+use crate::api::items;
 use crate::api::myapp::{LONGEST_NAME, MOST_REPLICAS, MyAppSpec};
 use crate::runtime::podset::{Pod, literal};
 use crate::runtime::{Meta, Problem, digest};
@@ -58,7 +59,7 @@ impl Spec {
 /// A pod that someone else made is judged by its image and arguments.
 pub fn read_pod(object: &Value) -> Pod {
     let containers = &object["spec"]["containers"];
-    let main = containers.as_array().into_iter().flatten().find(|container| container["name"] == CONTAINER);
+    let main = items(containers).find(|container| container["name"] == CONTAINER);
     let main = main.unwrap_or(&containers[0]);
     let mut pod = Pod::read(object, main["name"].as_str().unwrap_or_default());
     if pod.revision.is_none() && main["command"].is_null() {

@@ -6,6 +6,7 @@ use k8s_openapi::api::{apps::v1::DeploymentSpec, rbac::v1::PolicyRule};
 use serde_json::Value;
 
 use super::rules::{CSV_FIELD, UNKNOWN_FIELD};
+use crate::api::items;
 use crate::{
     olm::{crd::keeps_unknown_fields, finding::Findings},
     yaml::{self, Node},
@@ -49,7 +50,7 @@ fn check_shape(node: &Node, schema: &Value, findings: &mut Findings) {
     if !fits {
         return findings.add(CSV_FIELD, node, format!("{} must be {wanted}", node.path()));
     }
-    let required = schema["required"].as_array().into_iter().flatten().filter_map(Value::as_str);
+    let required = items(&schema["required"]).filter_map(Value::as_str);
     for missing in required.map(|name| node.get(name)).filter(Node::is_absent) {
         findings.add(CSV_FIELD, &missing, format!("{} is missing", missing.path()));
     }

@@ -7,6 +7,7 @@ use super::address::known;
 use super::decide::{CLUSTER_DNS, NODE_LOCAL_DNS};
 use super::policy::Destination;
 use super::{Host, Peer, Policy, Ports};
+use crate::api::items;
 
 /// The most that Cilium takes in one list.
 const PORTS_PER_LIST: usize = 40;
@@ -63,8 +64,8 @@ pub fn narrow<'a>(live: &Value, team: impl Iterator<Item = &'a Host>, ports: &Po
 /// The names that a CiliumNetworkPolicy's spec opens, with their ports.
 pub fn open_names(spec: &Value) -> Vec<(Host, Ports)> {
     let mut open = Vec::new();
-    for rule in spec["egress"].as_array().into_iter().flatten() {
-        let names = rule["toFQDNs"].as_array().into_iter().flatten();
+    for rule in items(&spec["egress"]) {
+        let names = items(&rule["toFQDNs"]);
         let names = names.filter_map(|name| name["matchName"].as_str().or(name["matchPattern"].as_str()));
         open.extend(names.flat_map(Host::parse).map(|host| (host, ports_of(rule))));
     }
@@ -72,7 +73,7 @@ pub fn open_names(spec: &Value) -> Vec<(Host, Ports)> {
 }
 
 fn ports_of(rule: &Value) -> Ports {
-    let lists = rule["toPorts"].as_array().into_iter().flatten();
+    let lists = items(&rule["toPorts"]);
     let entries = lists.filter_map(|list| list["ports"].as_array()).flatten().map(|entry| {
         let port = entry["port"].as_str().and_then(|port| port.parse::<u16>().ok()).unwrap_or_default();
         json!({"port": port, "endPort": entry["endPort"], "protocol": entry["protocol"]})

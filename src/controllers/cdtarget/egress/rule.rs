@@ -10,6 +10,7 @@ use serde_json::{Value, json};
 
 use super::Ports;
 use super::address::overlap;
+use crate::api::items;
 
 const NAMESPACE_NAME: &str = "kubernetes.io/metadata.name";
 
@@ -54,7 +55,7 @@ impl Peer {
     fn from_json(peer: &Value) -> Option<Self> {
         let net = |text: &Value| Some(text.as_str()?.parse::<IpNet>().ok()?.trunc());
         if let Some(block) = peer.get("ipBlock") {
-            let except = block["except"].as_array().into_iter().flatten().map(net).collect::<Option<_>>()?;
+            let except = items(&block["except"]).map(net).collect::<Option<_>>()?;
             return Some(Self::Block { net: net(&block["cidr"])?, except });
         }
         let name = peer["namespaceSelector"]["matchLabels"][NAMESPACE_NAME].as_str();
@@ -107,7 +108,7 @@ impl Rule {
 
     /// The egress rules of a NetworkPolicy.
     pub fn all_of(policy: &Value) -> Vec<Self> {
-        policy["spec"]["egress"].as_array().into_iter().flatten().map(Self::from_json).collect()
+        items(&policy["spec"]["egress"]).map(Self::from_json).collect()
     }
 
     fn from_json(rule: &Value) -> Self {

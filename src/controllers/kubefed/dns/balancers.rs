@@ -5,6 +5,7 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::Record;
+use crate::api::items;
 use crate::api::kubefed::MANAGED_SELECTOR;
 use crate::api::kubefed::dns::{ClusterDns, LoadBalancer};
 use crate::controllers::kubefed::members::{Member, MemberCaches, Members, Roster, Seen};
@@ -82,5 +83,5 @@ fn service_of(slice: &Cached<bool>) -> Key {
 
 /// Kubernetes reads an absent `ready` as true.
 fn has_ready_endpoint(slice: &Value) -> bool {
-    slice["endpoints"].as_array().into_iter().flatten().any(|endpoint| endpoint["conditions"]["ready"] != false)
+    items(&slice["endpoints"]).any(|endpoint| endpoint["conditions"]["ready"] != false)
 }

@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use crate::api::items;
 use crate::api::kubefed::scheduling::ScheduledCluster;
 
 const REPLICAS: &str = "/spec/replicas";
@@ -11,10 +12,10 @@ const REPLICAS: &str = "/spec/replicas";
 pub fn patch(target: &Value, schedule: &[ScheduledCluster]) -> Option<Value> {
     let spec = &target["spec"];
     let clusters: Vec<Value> = schedule.iter().map(|cluster| json!({"name": cluster.name})).collect();
-    let overrides = overrides(items(&spec["overrides"]), schedule);
-    let placed = items(&spec["placement"]["clusters"]);
+    let overrides = overrides(items(&spec["overrides"]).as_slice(), schedule);
+    let placed = items(&spec["placement"]["clusters"]).as_slice();
     let same_placement = placed.len() == clusters.len() && clusters.iter().all(|cluster| placed.contains(cluster));
-    (!same_placement || items(&spec["overrides"]) != overrides).then(|| {
+    (!same_placement || items(&spec["overrides"]).as_slice() != overrides).then(|| {
         json!({
             "metadata": {"resourceVersion": target["metadata"]["resourceVersion"]},
             "spec": {"placement": {"clusters": clusters}, "overrides": overrides},
@@ -27,7 +28,7 @@ fn overrides(existing: &[Value], schedule: &[ScheduledCluster]) -> Vec<Value> {
     let entries = existing.iter().cloned().chain(unlisted.map(|cluster| json!({"clusterName": cluster.name})));
     entries
         .filter_map(|mut entry| {
-            let mut operations = items(&entry["clusterOverrides"]).to_vec();
+            let mut operations = items(&entry["clusterOverrides"]).as_slice().to_vec();
             let scheduled = schedule.iter().find(|cluster| entry["clusterName"] == cluster.name);
             let ours = scheduled.map(|cluster| json!({"path": REPLICAS, "value": cluster.replicas}));
             if ours.is_none() || operations.iter().find(|operation| operation["path"] == REPLICAS) != ours.as_ref() {
@@ -39,10 +40,6 @@ fn overrides(existing: &[Value], schedule: &[ScheduledCluster]) -> Vec<Value> {
             keep.then_some(entry)
         })
         .collect()
-}
-
-fn items(list: &Value) -> &[Value] {
-    list.as_array().map_or(&[], Vec::as_slice)
 }
 
 #[cfg(test)]

@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use crate::api::items;
 use crate::api::kubefed::config::KubeFedConfigSpec;
 use crate::api::kubefed::core::Scope;
 
@@ -14,7 +15,7 @@ pub fn defaulted(config: &Value) -> Value {
     defaults["scope"].take();
     fill(spec, &defaults);
     if let Some(gates) = spec["featureGates"].as_array_mut() {
-        for default in defaults["featureGates"].as_array().into_iter().flatten() {
+        for default in items(&defaults["featureGates"]) {
             if gates.iter().all(|gate| gate["name"] != default["name"]) {
                 gates.push(default.clone());
             }

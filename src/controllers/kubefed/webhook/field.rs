@@ -7,6 +7,7 @@ use std::time::Duration;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
+use crate::api::items;
 use crate::api::kubefed::duration::GoDuration;
 use crate::api::names;
 
@@ -36,7 +37,7 @@ impl<'a> Field<'a> {
 
     pub fn items(&self) -> Vec<Self> {
         let item = |(index, value)| Self { value, path: format!("{}[{index}]", self.path), faults: self.faults };
-        self.value.as_array().into_iter().flatten().enumerate().map(item).collect()
+        items(self.value).enumerate().map(item).collect()
     }
 
     pub fn text(&self) -> &'a str {
