@@ -59,13 +59,14 @@ impl Enable {
         };
         let host = options.host().await?;
         let discovery = Discovery::of(&host.cluster).await?;
+        // Templates are written for the version in use, so enabling again keeps it while the host serves it.
+        let keeps_version = |choices: &Choices| given(&choices.target_version).is_none() && self.output.is_none();
+        let needs_configs = directives.iter().any(|(_, choices)| keeps_version(choices));
+        let configs = if needs_configs { host.type_configs().await? } else { Vec::new() };
         let mut types = Vec::new();
         for (name, choices) in &directives {
-            let asked = given(&choices.target_version);
-            let mut served = discovery.resolve(name, asked)?;
-            // Templates are written for the version in use, so enabling again keeps it while the host serves it.
-            if asked.is_none() && self.output.is_none() {
-                let configs = host.type_configs().await?;
+            let mut served = discovery.resolve(name, given(&choices.target_version))?;
+            if keeps_version(choices) {
                 served = discovery.resolve(name, Some(&version_in_use(served, &configs).version)).unwrap_or(served);
             }
             types.push(federated_type(&host, served, choices).await?);
