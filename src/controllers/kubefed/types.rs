@@ -98,8 +98,7 @@ impl Types {
         let trouble = self.perform(key, &duties);
 
         if !config.meta.has_finalizer(TYPE_CONFIG_FINALIZER) {
-            let held = client.set_finalizer(&kinds::TYPE_CONFIG, &config.meta, TYPE_CONFIG_FINALIZER, true).await?;
-            config = self.configs.record(&held);
+            config = self.configs.add_finalizer(&config.meta, TYPE_CONFIG_FINALIZER).await?;
         }
         let state = |running| if running { ControllerState::Running } else { ControllerState::NotRunning };
         let collects = duties.service_status.is_some() || duties.sync.as_ref().is_some_and(|sync| sync.collects_status);

@@ -110,7 +110,7 @@ impl Installer {
         let (client, owner) = (&self.context.client, &kubefed.meta);
         let namespace = &owner.key.namespace;
         if !owner.has_finalizer(FINALIZER) {
-            self.kubefeds.cache.record(&client.set_finalizer(&kinds::KUBEFED, owner, FINALIZER, true).await?);
+            self.kubefeds.cache.add_finalizer(owner, FINALIZER).await?;
         }
         // The claim is stored before anything is granted, so that a crash cannot leave rights that nothing records.
         if status.scope.replace(scope) != Some(scope) {
