@@ -22,7 +22,33 @@ struct Series {
     durations: Family<Labels<1>, Histogram>,
     api_calls: Family<Labels<2>, Counter>,
     queue_depth: Family<Labels<1>, Gauge>,
+    queue_unfinished: Family<Labels<1>, Gauge>,
     leader: Gauge,
+}
+
+/// The gauges of one work queue.
+pub(super) struct QueueGauges {
+    pub depth: Share,
+    pub unfinished: Share,
+}
+
+/// One queue's part of a gauge. A control plane runs a queue for each federated kind, all under one controller name.
+pub(super) struct Share {
+    gauge: Gauge,
+    value: i64,
+}
+
+impl Share {
+    pub fn set(&mut self, value: usize) {
+        let value = value.try_into().unwrap_or(i64::MAX);
+        self.gauge.inc_by(value - std::mem::replace(&mut self.value, value));
+    }
+}
+
+impl Drop for Share {
+    fn drop(&mut self) {
+        self.set(0);
+    }
 }
 
 impl Default for Metrics {
@@ -34,6 +60,7 @@ impl Default for Metrics {
             durations: Family::new_with_constructor(|| Histogram::new(exponential_buckets(0.001, 4.0, 9))),
             api_calls: Family::default(),
             queue_depth: Family::default(),
+            queue_unfinished: Family::default(),
             leader: Gauge::default(),
         }));
         let series = &metrics.0;
@@ -43,6 +70,11 @@ impl Default for Metrics {
         metrics.register("paddock_reconcile_duration_seconds", "Time that a reconcile took", series.durations.clone());
         metrics.register("paddock_api_requests", "Requests to Kubernetes API servers", series.api_calls.clone());
         metrics.register("paddock_queue_depth", "Resources that wait for a reconcile", series.queue_depth.clone());
+        metrics.register(
+            "paddock_queue_unfinished",
+            "Reconciles that are queued, running or waiting for a retry",
+            series.queue_unfinished.clone(),
+        );
         metrics.register("paddock_leader", "1 on the replica that does the work", series.leader.clone());
         metrics
     }
@@ -78,11 +110,12 @@ impl Metrics {
         self.0.api_calls.get_or_create(&[("verb", verb.into()), ("code", code)]).inc();
     }
 
-    pub(super) fn set_queue_depth(&self, controller: &str, depth: usize) {
-        self.0
-            .queue_depth
-            .get_or_create(&[("controller", controller.into())])
-            .set(depth.try_into().unwrap_or(i64::MAX));
+    pub(super) fn queue_gauges(&self, controller: &str) -> QueueGauges {
+        let share = |family: &Family<Labels<1>, Gauge>| Share {
+            gauge: family.get_or_create(&[("controller", controller.into())]).clone(),
+            value: 0,
+        };
+        QueueGauges { depth: share(&self.0.queue_depth), unfinished: share(&self.0.queue_unfinished) }
     }
 
     pub(super) fn set_leader(&self) {

@@ -15,6 +15,7 @@ use tokio::sync::Notify;
 use tokio::time::Instant;
 use tracing::Instrument;
 
+use super::metrics::QueueGauges;
 use super::{Cache, Class, Context, Key, Problem};
 
 const FIRST_RETRY: Duration = Duration::from_millis(100);
@@ -47,6 +48,8 @@ struct State {
     alarms: HashMap<Key, Instant>,
     failures: HashMap<Key, u32>,
     turns: u32,
+    /// Present once the queue runs.
+    gauges: Option<QueueGauges>,
 }
 
 impl Queue {
@@ -86,6 +89,7 @@ impl Queue {
         F: Future<Output = Result<(), Problem>> + Send,
     {
         context.leading().await;
+        self.update(|state| state.gauges = Some(context.metrics.queue_gauges(controller)));
         let mut running: FuturesUnordered<BoxFuture<'_, ()>> = FuturesUnordered::new();
         loop {
             while running.len() < workers
@@ -94,16 +98,12 @@ impl Queue {
                 let work = reconcile(key.clone()).boxed();
                 running.push(self.attempt(context, controller, key, work).boxed());
             }
-            let alarm = {
-                let state = self.0.state.lock();
-                context.metrics.set_queue_depth(controller, state.due.len());
-                state.timers.first().map(|(time, _)| *time)
-            };
+            let alarm = self.0.state.lock().timers.first().map(|(time, _)| *time);
             tokio::select! {
                 Some(()) = running.next() => {}
                 () = self.0.changed.notified(), if running.len() < workers => {}
                 () = tokio::time::sleep_until(alarm.unwrap_or_else(Instant::now)), if alarm.is_some() => {
-                    self.0.state.lock().ring_alarms();
+                    self.update(State::ring_alarms);
                 }
             }
         }
@@ -126,13 +126,18 @@ impl Queue {
             (Err(problem), None) => tracing::debug!(parent: &span, reason = problem.reason, "{problem}"),
             (Ok(()), None) => tracing::debug!(parent: &span, "settled"),
         }
-        self.0.state.lock().finish(key, failure.is_some());
+        self.update(|state| state.finish(key, failure.is_some()));
     }
 
     fn update<R>(&self, change: impl FnOnce(&mut State) -> R) -> R {
         let mut state = self.0.state.lock();
         let before = (state.due.len(), state.timers.first().map(|(time, _)| *time));
         let result = change(&mut state);
+        let (waiting, unfinished) = (state.due.len(), state.due.len() + state.running.len() + state.failures.len());
+        if let Some(gauges) = &mut state.gauges {
+            gauges.depth.set(waiting);
+            gauges.unfinished.set(unfinished);
+        }
         if state.due.len() > before.0 || state.timers.first().map(|(time, _)| *time) != before.1 {
             self.0.changed.notify_one();
         }
