@@ -1,6 +1,9 @@
 //! From bytes, as editors and shells save them, to text.
 
-use super::{Error, Location, MAX_BYTES};
+use super::{Error, Location};
+
+/// The largest file that we read.
+pub const MAX_BYTES: usize = 16 << 20;
 
 pub fn check_size(file: &str, bytes: &[u8]) -> Result<(), Error> {
     match bytes.len() > MAX_BYTES {

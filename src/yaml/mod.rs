@@ -4,117 +4,22 @@
 //! field. Writing gives text that kubectl reads back as the same value.
 
 mod decode;
-mod node;
+mod document;
+mod location;
+mod mark;
 mod scalar;
 #[cfg(test)]
 mod tests;
 mod tree;
 mod write;
 
-use std::{fmt, fs::File, io::Read, path::Path, sync::Arc};
+use std::{fs::File, io::Read, path::Path};
 
-use serde::{Serialize, de::DeserializeOwned};
-use serde_json::Value;
-
-pub use node::Node;
-use tree::Mark;
+pub use decode::MAX_BYTES;
+pub use document::{Document, Node};
+pub use location::{Error, Location};
+pub use tree::Stream;
 pub use write::{to_inline, to_stream, to_string};
-
-/// The largest file that we read.
-pub const MAX_BYTES: usize = 16 << 20;
-
-/// A place in a file. `line` counts from 1, and is absent when the whole file is meant.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-pub struct Location {
-    pub file: String,
-    pub line: Option<usize>,
-}
-
-impl Location {
-    pub fn file(file: impl Into<String>) -> Self {
-        Self { file: file.into(), line: None }
-    }
-
-    fn line(file: &str, line: usize) -> Self {
-        Self { file: file.to_owned(), line: Some(line) }
-    }
-
-    pub fn error(self, message: impl Into<String>) -> Error {
-        Error { location: self, message: message.into() }
-    }
-}
-
-impl fmt::Display for Location {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.line {
-            Some(line) => write!(f, "{}:{line}", self.file),
-            None => f.write_str(&self.file),
-        }
-    }
-}
-
-#[derive(Clone, Debug, thiserror::Error)]
-#[error("{location}: {message}")]
-pub struct Error {
-    pub location: Location,
-    pub message: String,
-}
-
-/// One YAML document, and where each of its fields stands.
-#[derive(Clone, Debug)]
-pub struct Document {
-    pub value: Value,
-    file: Arc<str>,
-    mark: Mark,
-}
-
-impl Document {
-    pub fn root(&self) -> Node<'_> {
-        Node::new(&self.file, &self.value, &self.mark)
-    }
-
-    /// The field at a path such as `spec.ip[2]`. An absent field is null, and stands where its nearest parent does.
-    pub fn at(&self, path: &str) -> Node<'_> {
-        self.root().at(path)
-    }
-
-    /// The object's `kind`, or nothing.
-    pub fn kind(&self) -> &str {
-        self.value["kind"].as_str().unwrap_or_default()
-    }
-
-    /// The object's `metadata.name`, or nothing.
-    pub fn name(&self) -> &str {
-        self.value["metadata"]["name"].as_str().unwrap_or_default()
-    }
-
-    /// See [`Node::parse`].
-    pub fn parse<T: DeserializeOwned>(&self) -> Result<T, Error> {
-        self.root().parse()
-    }
-
-    /// The items of a `kind: List`, or else the document itself.
-    fn flatten(self, into: &mut Vec<Document>) {
-        let items = self.at("items");
-        if self.kind() == "List" && items.is_absent() || self.kind().ends_with("List") && items.value().is_array() {
-            items.items().for_each(|item| item.to_document().flatten(into));
-        } else {
-            into.push(self);
-        }
-    }
-}
-
-/// A file just as it is written: lists are not unpacked, and of a repeated key the last counts.
-pub struct Stream {
-    pub documents: Vec<Document>,
-    pub repeated_keys: Vec<Error>,
-}
-
-impl Stream {
-    pub fn parse(file: &str, bytes: &[u8]) -> Result<Self, Error> {
-        tree::parse(file, &decode::text(file, bytes)?)
-    }
-}
 
 /// Reads the documents of a file, or of standard input if `path` is `-`. See [`parse`].
 pub fn read(path: &Path) -> Result<Vec<Document>, Error> {

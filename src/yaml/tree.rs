@@ -9,7 +9,7 @@ use serde::de::IgnoredAny;
 use serde_json::{Map, Value};
 use serde_saphyr::granit_parser::{Event, Options, Parser, ScalarStyle, StrInput, Tag};
 
-use super::{Document, Error, Location, MAX_BYTES, Stream, scalar};
+use super::{Document, Error, Location, MAX_BYTES, decode, mark::Mark, scalar};
 
 const MAX_DEPTH: usize = 128;
 /// Anchors and aliases may copy as much as a file may hold, counting this many bytes for each value.
@@ -17,21 +17,15 @@ const VALUE_WEIGHT: usize = 64;
 
 const NO_BREAK_SPACE: &str = "this line has a no-break space (U+00A0); replace it with a plain one";
 
-/// Mirrors a value's shape. A field's line is that of its key.
-#[derive(Clone, Debug, Default)]
-pub struct Mark {
-    pub line: usize,
-    /// How an unquoted number or boolean was written.
-    pub spelling: Option<Box<str>>,
-    pub items: Vec<Mark>,
-    /// In the order of their keys. A map for each mapping would take more memory than the values do.
-    fields: Box<[(String, Mark)]>,
+/// A file just as it is written: lists are not unpacked, and of a repeated key the last counts.
+pub struct Stream {
+    pub documents: Vec<Document>,
+    pub repeated_keys: Vec<Error>,
 }
 
-impl Mark {
-    pub fn field(&self, key: &str) -> Option<&Mark> {
-        let place = self.fields.binary_search_by(|(other, _)| other.as_str().cmp(key)).ok()?;
-        self.fields.get(place).map(|(_, mark)| mark)
+impl Stream {
+    pub fn parse(file: &str, bytes: &[u8]) -> Result<Self, Error> {
+        parse(file, &decode::text(file, bytes)?)
     }
 }
 
@@ -55,7 +49,7 @@ impl Tree {
     }
 }
 
-pub fn parse(file: &str, text: &str) -> Result<Stream, Error> {
+fn parse(file: &str, text: &str) -> Result<Stream, Error> {
     let file = Arc::from(file);
     let mut stream = Stream { documents: Vec::new(), repeated_keys: Vec::new() };
     let (mut lines_before, mut copied) = (0, 0);

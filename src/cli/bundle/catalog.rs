@@ -9,7 +9,10 @@ use anyhow::{Context, Result};
 use clap::{Args, Subcommand};
 use serde_json::json;
 
-use super::{IMAGE_PREFIX, OutputOptions, RegistryOptions, print, tally};
+use super::{
+    registry::{IMAGE_PREFIX, RegistryOptions},
+    report::{OutputOptions, print, tally},
+};
 use crate::olm::{
     bundle::Bundle,
     catalog,

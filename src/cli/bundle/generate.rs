@@ -6,7 +6,7 @@ use anyhow::{Result, ensure};
 use clap::Args;
 use semver::Version;
 
-use super::print;
+use super::report::print;
 use crate::olm::{
     generate::{self, ImageOverride, OWN_VERSION, Release, Request, templates},
     range::Range,

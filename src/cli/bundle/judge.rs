@@ -7,7 +7,11 @@ use clap::Args;
 use semver::Version;
 use serde_json::json;
 
-use super::{OutputOptions, RegistryOptions, output, tally};
+use super::{
+    registry::RegistryOptions,
+    report::{OutputOptions, tally},
+};
+use crate::cli::output;
 use crate::olm::{
     bundle::Unusable,
     catalog, diff,

@@ -4,26 +4,15 @@ mod catalog;
 mod generate;
 mod judge;
 mod publish;
+mod registry;
+mod report;
 
-use std::{
-    fmt::Display,
-    path::{Path, PathBuf},
-    process::ExitCode,
-};
+use std::process::ExitCode;
 
-use anyhow::Result;
-use clap::{Args, CommandFactory, Parser, Subcommand, ValueEnum};
-use serde_json::Value;
+use clap::{CommandFactory, Parser, Subcommand};
 
+use self::report::print;
 use super::output;
-use crate::olm::{
-    bundle::Bundle,
-    finding::{Findings, Severity},
-    image::{Registry, Transport},
-};
-
-/// Marks an argument as an image in a registry, where a folder could stand.
-const IMAGE_PREFIX: &str = "docker://";
 
 /// Package any Kubernetes operator for the Operator Lifecycle Manager (OLM)
 #[derive(Parser)]
@@ -81,66 +70,4 @@ pub fn main() -> ExitCode {
         }
     };
     output::exit(outcome)
-}
-
-#[derive(Args)]
-#[command(next_help_heading = "Registry options")]
-struct RegistryOptions {
-    /// Speak HTTP to registries, without TLS
-    #[arg(long)]
-    plain_http: bool,
-    /// Also trust this CA certificate (PEM)
-    #[arg(long, value_name = "FILE")]
-    ca_file: Option<PathBuf>,
-}
-
-impl RegistryOptions {
-    fn connect(&self, image: &str) -> Result<Registry> {
-        let transport = Transport { plain_http: self.plain_http, ca_file: self.ca_file.clone() };
-        Registry::of(image.trim_start_matches(IMAGE_PREFIX), &transport)
-    }
-
-    /// Reads a bundle from a folder, or from `docker://IMAGE`.
-    fn open(&self, source: &str) -> Result<Bundle> {
-        Ok(match source.strip_prefix(IMAGE_PREFIX) {
-            Some(image) => Bundle::parse(self.connect(image)?.pull()?.bundle_files(image)?)?,
-            None => Bundle::read(Path::new(source))?,
-        })
-    }
-}
-
-#[derive(Args)]
-struct OutputOptions {
-    /// How to print the result
-    #[arg(long, short, value_enum, default_value = "text", value_name = "FORMAT")]
-    output: Format,
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-enum Format {
-    Text,
-    Json,
-}
-
-impl OutputOptions {
-    fn report(&self, passed: bool, text: impl Display, json: Value) -> Result<ExitCode> {
-        match self.output {
-            Format::Text => print(text)?,
-            Format::Json => print(format_args!("{json:#}"))?,
-        };
-        Ok(if passed { ExitCode::SUCCESS } else { ExitCode::FAILURE })
-    }
-}
-
-fn print(result: impl Display) -> Result<ExitCode> {
-    output::print(&format!("{}\n", result.to_string().trim_end()))?;
-    Ok(ExitCode::SUCCESS)
-}
-
-fn tally(findings: &Findings) -> String {
-    let count = |severity| match findings.count(severity) {
-        1 => format!("1 {severity}"),
-        count => format!("{count} {severity}s"),
-    };
-    format!("{}, {}", count(Severity::Error), count(Severity::Warning))
 }

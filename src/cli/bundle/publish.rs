@@ -8,7 +8,7 @@ use std::{
 use anyhow::Result;
 use clap::Args;
 
-use super::{RegistryOptions, print};
+use super::{registry::RegistryOptions, report::print};
 use crate::olm::{
     bundle::Bundle,
     community,

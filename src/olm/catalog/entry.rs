@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use super::{BUNDLE, PACKAGE};
+use super::blob::{BUNDLE, PACKAGE};
 use crate::{
     olm::bundle::{Bundle, containers},
     yaml::Node,

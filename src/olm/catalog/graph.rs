@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use self::rules::*;
-use super::{BUNDLE, CHANNEL, PACKAGE, package_of, version_of};
+use super::blob::{BUNDLE, CHANNEL, PACKAGE, package_of, version_of};
 use crate::{
     olm::{bundle::strings, finding::Findings, names, range::Range, tree::Tree},
     yaml::{Document, Location, Node},

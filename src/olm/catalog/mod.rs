@@ -2,6 +2,7 @@
 //!
 //! Adding a bundle rewrites only the files of its package, and keeps every field and schema that we do not know.
 
+mod blob;
 mod entry;
 mod graph;
 mod ignore;
@@ -12,13 +13,10 @@ use anyhow::{Result, bail, ensure};
 use semver::Version;
 use serde_json::{Value, json};
 
+use self::blob::{BUNDLE, CHANNEL, PACKAGE, package_of, version_of};
 pub use self::graph::{check, rules};
 use super::{bundle::Bundle, names, range::Range, tree::Tree};
 use crate::yaml::{self, Document};
-
-const PACKAGE: &str = "olm.package";
-const CHANNEL: &str = "olm.channel";
-const BUNDLE: &str = "olm.bundle";
 
 /// The files that opm would load from `folder`.
 pub fn read(folder: &Path) -> Result<Tree, yaml::Error> {
@@ -37,15 +35,6 @@ fn documents(tree: &Tree) -> Result<Vec<(String, Document)>, yaml::Error> {
         all.extend(yaml::parse(&tree.name(path), contents)?.into_iter().map(|document| (path.clone(), document)));
     }
     Ok(all)
-}
-
-fn package_of(blob: &Value) -> &str {
-    blob[if blob["schema"] == PACKAGE { "name" } else { "package" }].as_str().unwrap_or_default()
-}
-
-fn version_of(bundle: &Value) -> Option<Version> {
-    let property = bundle["properties"].as_array()?.iter().find(|property| property["type"] == PACKAGE)?;
-    property["value"]["version"].as_str()?.parse().ok()
 }
 
 /// `catalog` with each bundle in it, to be pulled from the image beside it. A bundle of the same name is replaced.

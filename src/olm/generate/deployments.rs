@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, str::FromStr};
 use anyhow::{Result, bail};
 use serde_json::{Value, json};
 
-use super::{Notes, input::Input, package::PackageFile, webhooks::Webhook};
+use super::{input::Input, notes::Notes, package::PackageFile, webhooks::Webhook};
 use crate::{
     olm::{
         bundle::{CERTIFICATE_PATHS, containers, strings},

@@ -5,7 +5,7 @@ use std::path::{self, Path};
 use anyhow::{Context, Result, ensure};
 use serde_json::json;
 
-use super::HEADER;
+use super::header::HEADER;
 use crate::olm::bundle::{Bundle, FOLDERS};
 
 pub fn render(bundle: &Bundle, path: &Path) -> Result<String> {

@@ -5,11 +5,19 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use super::{Notes, Request, package::PackageFile};
+use super::{notes::Notes, package::PackageFile};
 use crate::{
     olm::{bundle, crd::Crd, names, tree},
     yaml::{self, Document, Location},
 };
+
+/// Where the manifests are, and the files that may lie among them without being any.
+pub struct Sources<'a> {
+    pub manifests: &'a [PathBuf],
+    pub package: &'a Path,
+    /// The bundle's folder.
+    pub out: &'a Path,
+}
 
 /// What a kustomization may say and still leave its resources as they are written.
 const HARMLESS_KUSTOMIZE_KEYS: [&str; 5] = ["apiVersion", "kind", "metadata", "namespace", "resources"];
@@ -22,21 +30,21 @@ pub struct Input {
 }
 
 impl Input {
-    pub fn read(request: &Request, file: &PackageFile, notes: &mut Notes) -> Result<Self, yaml::Error> {
+    pub fn read(sources: &Sources, file: &PackageFile, notes: &mut Notes) -> Result<Self, yaml::Error> {
         let (mut objects, mut samples) = (Vec::new(), Vec::new());
-        for path in &request.manifests {
-            for (path, is_sample) in files(path, request)? {
+        for path in sources.manifests {
+            for (path, is_sample) in files(path, sources)? {
                 if is_sample { &mut samples } else { &mut objects }.extend(read_objects(&path, notes)?);
             }
         }
         for path in file.package.examples.iter() {
-            for (path, _) in files(&file.resolve(path), request)? {
+            for (path, _) in files(&file.resolve(path), sources)? {
                 samples.extend(read_objects(&path, notes)?);
             }
         }
         omit(&mut objects, file)?;
         if !objects.iter().any(|object| object.kind() == "Deployment") {
-            let paths: Vec<String> = request.manifests.iter().map(|path| yaml::display_name(path)).collect();
+            let paths: Vec<String> = sources.manifests.iter().map(|path| yaml::display_name(path)).collect();
             return Err(Location::file(paths.join(", "))
                 .error("there is no Deployment here, outside samples folders; an operator needs one"));
         }
@@ -62,13 +70,14 @@ impl Input {
 }
 
 /// The manifest files at `path`, and whether each lies in a `samples` folder, whose Secrets and such must not ship.
-fn files(path: &Path, request: &Request) -> Result<Vec<(PathBuf, bool)>, yaml::Error> {
+fn files(path: &Path, sources: &Sources) -> Result<Vec<(PathBuf, bool)>, yaml::Error> {
     if !path.is_dir() {
         return Ok(vec![(path.to_owned(), path.parent().is_some_and(|folder| folder.ends_with("samples")))]);
     }
     // The folder may also hold the package file, and the bundle of an earlier run.
-    let others = bundle::FOLDERS.map(|folder| request.out.join(folder));
-    let others: Vec<PathBuf> = others.iter().chain([&request.package]).flat_map(|other| other.canonicalize()).collect();
+    let others = bundle::FOLDERS.map(|folder| sources.out.join(folder));
+    let others: Vec<PathBuf> =
+        others.iter().map(PathBuf::as_path).chain([sources.package]).flat_map(Path::canonicalize).collect();
     let is_manifest = |name: &String| {
         let (path, name) = (path.join(name), name.to_ascii_lowercase());
         [".yaml", ".yml", ".json"].iter().any(|ending| name.ends_with(ending))

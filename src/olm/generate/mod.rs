@@ -4,7 +4,9 @@
 
 mod deployments;
 mod dockerfile;
+mod header;
 mod input;
+mod notes;
 mod origins;
 mod owned;
 mod package;
@@ -22,7 +24,14 @@ pub use self::{
     deployments::ImageOverride,
     release::{OWN_VERSION, Release},
 };
-use self::{input::Input, origins::Origins, package::PackageFile, templates::Templates};
+use self::{
+    header::{HEADER, is_generated},
+    input::{Input, Sources},
+    notes::Notes,
+    origins::Origins,
+    package::PackageFile,
+    templates::Templates,
+};
 use super::{
     bundle::{self, ANNOTATIONS_FILE, Bundle, DEPENDENCIES_FILE, SCORECARD_FILE},
     crd,
@@ -32,9 +41,6 @@ use super::{
     validate,
 };
 use crate::yaml::{self, Document, Node};
-
-/// Opens every file that we write, and so tells them from files that a person added.
-const HEADER: &str = "# Written by paddock-bundle generate. Edit the manifests or the package file instead.\n";
 
 const SCORECARD_IMAGE: &str = "quay.io/operator-framework/scorecard-test:v1.38.0";
 const SCORECARD_TESTS: [&str; 6] = [
@@ -85,16 +91,6 @@ pub struct Generated {
     pub warnings: Findings,
 }
 
-/// What was changed or left out on the way, and the author should know.
-#[derive(Default)]
-pub struct Notes(pub Vec<yaml::Error>);
-
-impl Notes {
-    fn add(&mut self, node: &Node, message: impl std::fmt::Display) {
-        self.0.push(node.error(message));
-    }
-}
-
 pub fn generate(request: &Request) -> Result<Generated> {
     let old = old_bundle(request)?;
     let mut draft = Draft { tree: Tree::new(&request.out), origins: Origins::default(), notes: Notes::default() };
@@ -136,10 +132,6 @@ pub fn generate(request: &Request) -> Result<Generated> {
     Ok(Generated { name: bundle.csv.name().to_owned(), changes, notes, warnings })
 }
 
-fn is_generated(contents: &[u8]) -> bool {
-    contents.starts_with(HEADER.trim_end().as_bytes())
-}
-
 /// What is at `--out` now. Its `manifests/` will be replaced, so it must be a bundle's and not our input.
 fn old_bundle(request: &Request) -> Result<Tree> {
     let (old, out) = (Tree::read(&request.out, &bundle::FOLDERS)?, request.out.display());
@@ -169,7 +161,8 @@ impl Draft {
     fn render(&mut self, request: &Request) -> Result<()> {
         let file = PackageFile::read(&request.package)?;
         let templates = Templates::load(request.templates.as_deref())?;
-        let input = Input::read(request, &file, &mut self.notes)?;
+        let sources = Sources { manifests: &request.manifests, package: &request.package, out: &request.out };
+        let input = Input::read(&sources, &file, &mut self.notes)?;
         let csv_path = format!("manifests/{}.clusterserviceversion.yaml", file.package.name);
 
         self.trace_flags(&request.release, &csv_path);

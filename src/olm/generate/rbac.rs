@@ -6,8 +6,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::{Value, json};
 
 use super::{
-    Notes,
     input::Input,
+    notes::Notes,
     package::{PackageFile, Reach},
 };
 use crate::{

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{Notes, input::Input};
+use super::{input::Input, notes::Notes};
 use crate::{
     olm::crd::Crd,
     yaml::{self, Document, Node},

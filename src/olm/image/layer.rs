@@ -9,6 +9,7 @@ use anyhow::{Result, ensure};
 use flate2::{Compression, read::GzDecoder, write::GzEncoder};
 use tar::{Archive, Builder, EntryType, Header};
 
+use super::blobs::digest;
 use crate::{olm::tree::Tree, yaml::MAX_BYTES};
 
 /// The most that a layer of a bundle's image may unpack to.
@@ -39,7 +40,7 @@ pub fn pack(prefix: &str, tree: &Tree) -> Result<(Vec<u8>, String)> {
     let archive = archive.into_inner()?;
     let mut packed = GzEncoder::new(Vec::new(), Compression::default());
     packed.write_all(&archive)?;
-    Ok((packed.finish()?, super::digest(&archive)))
+    Ok((packed.finish()?, digest(&archive)))
 }
 
 /// Lays a layer's files in `folders` over `tree`.

@@ -5,7 +5,10 @@ use std::{fs, path::Path};
 use anyhow::{Context, Result, bail, ensure};
 use serde_json::json;
 
-use super::{Blobs, INDEX, Image, Manifest, digest};
+use super::{
+    Image,
+    blobs::{Blobs, INDEX, Manifest, digest},
+};
 use crate::olm::tree::{self, Tree};
 
 pub fn is_layout(folder: &Path) -> bool {

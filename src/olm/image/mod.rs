@@ -1,17 +1,15 @@
 //! OCI images, made with no container engine. The same files give the same digest: no time or owner enters a layer.
 
+mod blobs;
 mod credentials;
 mod layer;
 mod layout;
 mod registry;
 
-use std::collections::BTreeMap;
-
 use anyhow::{Context, Result, bail, ensure};
-use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-use sha2::{Digest, Sha256};
 
+use self::blobs::{Blobs, DOCKER_LAYER, Descriptor, INDEX, LAYER, Manifest, is_linux};
 pub use self::{
     layout::is_layout,
     registry::{Registry, Transport},
@@ -20,79 +18,6 @@ use super::{
     bundle::{Bundle, FOLDERS},
     tree::Tree,
 };
-
-const INDEX: &str = "application/vnd.oci.image.index.v1+json";
-const MANIFEST: &str = "application/vnd.oci.image.manifest.v1+json";
-const CONFIG: &str = "application/vnd.oci.image.config.v1+json";
-const LAYER: &str = "application/vnd.oci.image.layer.v1.tar+gzip";
-const DOCKER_INDEX: &str = "application/vnd.docker.distribution.manifest.list.v2+json";
-const DOCKER_MANIFEST: &str = "application/vnd.docker.distribution.manifest.v2+json";
-const DOCKER_LAYER: &str = "application/vnd.docker.image.rootfs.diff.tar.gzip";
-
-#[derive(Clone, Debug, Deserialize, Serialize)]
-#[serde(rename_all = "camelCase")]
-struct Descriptor {
-    media_type: String,
-    digest: String,
-    size: u64,
-    #[serde(default, skip_serializing_if = "Value::is_null")]
-    platform: Value,
-}
-
-impl Descriptor {
-    fn is_manifest(&self) -> bool {
-        [INDEX, MANIFEST, DOCKER_INDEX, DOCKER_MANIFEST].contains(&self.media_type.as_str())
-    }
-}
-
-/// An image's manifest, or an index of them.
-#[derive(Deserialize)]
-struct Manifest {
-    config: Option<Descriptor>,
-    #[serde(default)]
-    layers: Vec<Descriptor>,
-    #[serde(default)]
-    manifests: Vec<Descriptor>,
-}
-
-impl Manifest {
-    fn children(self) -> impl Iterator<Item = Descriptor> {
-        self.config.into_iter().chain(self.layers).chain(self.manifests)
-    }
-}
-
-/// Contents by digest.
-#[derive(Default)]
-struct Blobs(BTreeMap<String, Vec<u8>>);
-
-impl Blobs {
-    fn add(&mut self, media_type: &str, contents: Vec<u8>) -> Descriptor {
-        let (digest, size) = (digest(&contents), contents.len() as u64);
-        self.0.insert(digest.clone(), contents);
-        Descriptor { media_type: media_type.to_owned(), digest, size, platform: Value::Null }
-    }
-
-    fn add_json(&mut self, media_type: &str, value: &Value) -> Descriptor {
-        self.add(media_type, value.to_string().into_bytes())
-    }
-
-    fn add_manifest(&mut self, config: &Value, layers: &[Descriptor]) -> Descriptor {
-        let config = self.add_json(CONFIG, config);
-        self.add_json(MANIFEST, &json!({"schemaVersion": 2, "mediaType": MANIFEST, "config": config, "layers": layers}))
-    }
-
-    fn get(&self, descriptor: &Descriptor) -> Result<&[u8]> {
-        self.0
-            .get(&descriptor.digest)
-            .map(Vec::as_slice)
-            .with_context(|| format!("the image lacks {}", descriptor.digest))
-    }
-
-    fn manifest(&self, descriptor: &Descriptor) -> Result<Manifest> {
-        serde_json::from_slice(self.get(descriptor)?)
-            .with_context(|| format!("{} is no image manifest", descriptor.digest))
-    }
-}
 
 pub struct Image {
     root: Descriptor,
@@ -178,11 +103,6 @@ impl Image {
     }
 }
 
-/// An index also lists attestations, as the platform `unknown`.
-fn is_linux(manifest: &Descriptor) -> bool {
-    manifest.platform["os"] == "linux"
-}
-
 fn serving_config(base: &[u8], diff_id: &str) -> Result<Value> {
     let mut config: Value = serde_json::from_slice(base)?;
     let Some(Value::Array(layers)) = config.pointer_mut("/rootfs/diff_ids") else { bail!("it lists no layers") };
@@ -199,8 +119,4 @@ fn serving_config(base: &[u8], diff_id: &str) -> Result<Value> {
     }});
     json_patch::merge(&mut config, &serve);
     Ok(config)
-}
-
-fn digest(contents: &[u8]) -> String {
-    Sha256::digest(contents).iter().fold("sha256:".to_owned(), |text, byte| format!("{text}{byte:02x}"))
 }

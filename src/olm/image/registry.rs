@@ -13,9 +13,9 @@ use oci_client::{
 };
 
 use super::{
-    Blobs, DOCKER_INDEX, DOCKER_MANIFEST, Descriptor, INDEX, Image, MANIFEST,
+    Image,
+    blobs::{Blobs, DOCKER_INDEX, DOCKER_MANIFEST, Descriptor, INDEX, MANIFEST, is_linux},
     credentials::{self, Login},
-    is_linux,
 };
 
 const MANIFEST_TYPES: [&str; 4] = [INDEX, MANIFEST, DOCKER_INDEX, DOCKER_MANIFEST];

@@ -1,4 +1,4 @@
-//! A cursor into a document, which knows its path and line.
+//! A parsed document, and a cursor into it that knows its path and line.
 
 use std::{fmt::Display, sync::Arc};
 
@@ -6,7 +6,51 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 use serde_path_to_error::Segment;
 
-use super::{Document, Error, Location, tree::Mark};
+use super::{Error, Location, mark::Mark};
+
+/// One YAML document, and where each of its fields stands.
+#[derive(Clone, Debug)]
+pub struct Document {
+    pub value: Value,
+    pub(super) file: Arc<str>,
+    pub(super) mark: Mark,
+}
+
+impl Document {
+    pub fn root(&self) -> Node<'_> {
+        Node::new(&self.file, &self.value, &self.mark)
+    }
+
+    /// The field at a path such as `spec.ip[2]`. An absent field is null, and stands where its nearest parent does.
+    pub fn at(&self, path: &str) -> Node<'_> {
+        self.root().at(path)
+    }
+
+    /// The object's `kind`, or nothing.
+    pub fn kind(&self) -> &str {
+        self.value["kind"].as_str().unwrap_or_default()
+    }
+
+    /// The object's `metadata.name`, or nothing.
+    pub fn name(&self) -> &str {
+        self.value["metadata"]["name"].as_str().unwrap_or_default()
+    }
+
+    /// See [`Node::parse`].
+    pub fn parse<T: DeserializeOwned>(&self) -> Result<T, Error> {
+        self.root().parse()
+    }
+
+    /// The items of a `kind: List`, or else the document itself.
+    pub(super) fn flatten(self, into: &mut Vec<Document>) {
+        let items = self.at("items");
+        if self.kind() == "List" && items.is_absent() || self.kind().ends_with("List") && items.value().is_array() {
+            items.items().for_each(|item| item.to_document().flatten(into));
+        } else {
+            into.push(self);
+        }
+    }
+}
 
 /// A field of a document. An absent field is null, and stands where its nearest parent does.
 #[derive(Clone, Debug)]
@@ -18,7 +62,7 @@ pub struct Node<'a> {
 }
 
 impl<'a> Node<'a> {
-    pub(super) fn new(file: &'a Arc<str>, value: &'a Value, mark: &'a Mark) -> Self {
+    fn new(file: &'a Arc<str>, value: &'a Value, mark: &'a Mark) -> Self {
         Self { file, value, mark, path: String::new() }
     }
 

@@ -1,0 +1,40 @@
+//! The flags of the commands that reach a registry, and arguments that may name an image there.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use clap::Args;
+
+use crate::olm::{
+    bundle::Bundle,
+    image::{Registry, Transport},
+};
+
+/// Marks an argument as an image in a registry, where a folder could stand.
+pub const IMAGE_PREFIX: &str = "docker://";
+
+#[derive(Args)]
+#[command(next_help_heading = "Registry options")]
+pub struct RegistryOptions {
+    /// Speak HTTP to registries, without TLS
+    #[arg(long)]
+    plain_http: bool,
+    /// Also trust this CA certificate (PEM)
+    #[arg(long, value_name = "FILE")]
+    ca_file: Option<PathBuf>,
+}
+
+impl RegistryOptions {
+    pub fn connect(&self, image: &str) -> Result<Registry> {
+        let transport = Transport { plain_http: self.plain_http, ca_file: self.ca_file.clone() };
+        Registry::of(image.trim_start_matches(IMAGE_PREFIX), &transport)
+    }
+
+    /// Reads a bundle from a folder, or from `docker://IMAGE`.
+    pub fn open(&self, source: &str) -> Result<Bundle> {
+        Ok(match source.strip_prefix(IMAGE_PREFIX) {
+            Some(image) => Bundle::parse(self.connect(image)?.pull()?.bundle_files(image)?)?,
+            None => Bundle::read(Path::new(source))?,
+        })
+    }
+}

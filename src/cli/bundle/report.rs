@@ -1,0 +1,48 @@
+//! Prints a command's result, as text or JSON.
+
+use std::{fmt::Display, process::ExitCode};
+
+use anyhow::Result;
+use clap::{Args, ValueEnum};
+use serde_json::Value;
+
+use crate::{
+    cli::output,
+    olm::finding::{Findings, Severity},
+};
+
+#[derive(Args)]
+pub struct OutputOptions {
+    /// How to print the result
+    #[arg(long, short, value_enum, default_value = "text", value_name = "FORMAT")]
+    output: Format,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Format {
+    Text,
+    Json,
+}
+
+impl OutputOptions {
+    pub fn report(&self, passed: bool, text: impl Display, json: Value) -> Result<ExitCode> {
+        match self.output {
+            Format::Text => print(text)?,
+            Format::Json => print(format_args!("{json:#}"))?,
+        };
+        Ok(if passed { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    }
+}
+
+pub fn print(result: impl Display) -> Result<ExitCode> {
+    output::print(&format!("{}\n", result.to_string().trim_end()))?;
+    Ok(ExitCode::SUCCESS)
+}
+
+pub fn tally(findings: &Findings) -> String {
+    let count = |severity| match findings.count(severity) {
+        1 => format!("1 {severity}"),
+        count => format!("{count} {severity}s"),
+    };
+    format!("{}, {}", count(Severity::Error), count(Severity::Warning))
+}
