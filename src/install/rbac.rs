@@ -1,51 +1,55 @@
 //! Roles for the operator, and for the people who use its kinds.
 
-use serde_json::{Value, json};
+use k8s_openapi::Resource;
+use k8s_openapi::api::core::v1::ServiceAccount;
+use k8s_openapi::api::rbac::v1::{ClusterRole, ClusterRoleBinding, PolicyRule, Role, RoleBinding, RoleRef, Subject};
+use serde::Serialize;
 
-use super::{Install, controllers_of};
-use crate::runtime::{Package, Permission, Reach};
+use super::declared::{controllers_of, permissions};
+use super::settings::Install;
+use crate::runtime::{Permission, Reach};
 
-const RBAC: &str = "rbac.authorization.k8s.io";
-
-pub fn permissions(package: Package) -> Vec<Permission> {
-    let declared = controllers_of(package).flat_map(|controller| (controller.permissions)());
-    let mut all = Vec::new();
-    for permission in declared.chain([Permission::LEADER_ELECTION]) {
-        if !all.contains(&permission) {
-            all.push(permission);
-        }
-    }
-    all
+#[derive(Serialize)]
+#[serde(untagged)]
+pub enum RbacObject {
+    ServiceAccount(ServiceAccount),
+    Role(Role),
+    RoleBinding(RoleBinding),
+    ClusterRole(ClusterRole),
+    ClusterRoleBinding(ClusterRoleBinding),
 }
 
-pub fn for_operator(install: &Install) -> Vec<Value> {
+/// Where the rules of a role hold.
+enum Extent<'a> {
+    /// A ClusterRole with a ClusterRoleBinding.
+    Cluster,
+    /// A ClusterRole with a RoleBinding in each namespace.
+    Namespaces(Vec<&'a str>),
+    /// A Role with a RoleBinding.
+    Namespace(&'a str),
+}
+
+pub fn for_operator(install: &Install) -> Vec<RbacObject> {
     let own = install.namespace.as_str();
-    let watched: Vec<_> = match install.watched.is_empty() {
-        true => vec![None],
-        false => install.watched.iter().map(|namespace| Some(namespace.as_str())).collect(),
+    let watched = match install.watched.is_empty() {
+        true => Extent::Cluster,
+        false => Extent::Namespaces(install.watched.iter().map(String::as_str).collect()),
     };
-    let mut objects =
-        vec![json!({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": install.metadata(Some(own), "")})];
-    objects.extend(grant(install, "", &[Reach::Watched], None, &watched));
-    objects.extend(grant(install, "-cluster", &[Reach::Cluster], None, &[None]));
+    let account = ServiceAccount { metadata: install.metadata(Some(own), ""), ..Default::default() };
+    let mut objects = vec![RbacObject::ServiceAccount(account)];
+    objects.extend(grant(install, "", &[Reach::Watched], watched));
+    objects.extend(grant(install, "-cluster", &[Reach::Cluster], Extent::Cluster));
     if install.policy_namespace == own {
-        objects.extend(grant(install, "-local", &[Reach::Own, Reach::Policy], Some(own), &[Some(own)]));
+        objects.extend(grant(install, "-local", &[Reach::Own, Reach::Policy], Extent::Namespace(own)));
     } else {
-        let policy = Some(install.policy_namespace.as_str());
-        objects.extend(grant(install, "-local", &[Reach::Own], Some(own), &[Some(own)]));
-        objects.extend(grant(install, "-policy", &[Reach::Policy], policy, &[policy]));
+        objects.extend(grant(install, "-local", &[Reach::Own], Extent::Namespace(own)));
+        objects.extend(grant(install, "-policy", &[Reach::Policy], Extent::Namespace(&install.policy_namespace)));
     }
     objects
 }
 
-/// A role with the permissions of these reaches, and its bindings. No namespace means cluster-wide.
-fn grant(
-    install: &Install,
-    suffix: &str,
-    reaches: &[Reach],
-    home: Option<&str>,
-    bound_in: &[Option<&str>],
-) -> Vec<Value> {
+/// A role with the permissions of these reaches, and its bindings to the operator's account.
+fn grant(install: &Install, suffix: &str, reaches: &[Reach], extent: Extent) -> Vec<RbacObject> {
     let mut rules = Vec::new();
     for rule in permissions(install.package).iter().filter(|it| reaches.contains(&it.reach)).map(Permission::rule) {
         if !rules.contains(&rule) {
@@ -55,33 +59,53 @@ fn grant(
     if rules.is_empty() {
         return Vec::new();
     }
-    let api_version = format!("{RBAC}/v1");
-    let kind = if home.is_some() { "Role" } else { "ClusterRole" };
-    let role =
-        json!({"apiVersion": api_version, "kind": kind, "metadata": install.metadata(home, suffix), "rules": rules});
-    let bindings = bound_in.iter().map(|namespace| {
-        json!({
-            "apiVersion": api_version,
-            "kind": if namespace.is_some() { "RoleBinding" } else { "ClusterRoleBinding" },
-            "metadata": install.metadata(*namespace, suffix),
-            "roleRef": {"apiGroup": RBAC, "kind": kind, "name": role["metadata"]["name"]},
-            "subjects": [{"kind": "ServiceAccount", "name": install.package.name(), "namespace": install.namespace}],
-        })
-    });
-    std::iter::once(role.clone()).chain(bindings).collect()
+    let metadata = |namespace| install.metadata(namespace, suffix);
+    let role_ref =
+        |kind: &str| RoleRef { api_group: Role::GROUP.into(), kind: kind.into(), name: install.name(suffix) };
+    let subjects = Some(vec![Subject {
+        kind: ServiceAccount::KIND.into(),
+        name: install.name(""),
+        namespace: Some(install.namespace.clone()),
+        api_group: None,
+    }]);
+    let cluster_role = |rules| {
+        RbacObject::ClusterRole(ClusterRole { metadata: metadata(None), rules: Some(rules), aggregation_rule: None })
+    };
+    let role_binding = |namespace, role_kind| {
+        let (metadata, role_ref) = (metadata(Some(namespace)), role_ref(role_kind));
+        RbacObject::RoleBinding(RoleBinding { metadata, role_ref, subjects: subjects.clone() })
+    };
+    match extent {
+        Extent::Cluster => {
+            let binding =
+                ClusterRoleBinding { metadata: metadata(None), role_ref: role_ref(ClusterRole::KIND), subjects };
+            vec![cluster_role(rules), RbacObject::ClusterRoleBinding(binding)]
+        }
+        Extent::Namespaces(namespaces) => {
+            let bindings = namespaces.into_iter().map(|namespace| role_binding(namespace, ClusterRole::KIND));
+            std::iter::once(cluster_role(rules)).chain(bindings).collect()
+        }
+        Extent::Namespace(namespace) => {
+            let role = Role { metadata: metadata(Some(namespace)), rules: Some(rules) };
+            vec![RbacObject::Role(role), role_binding(namespace, Role::KIND)]
+        }
+    }
 }
 
 /// Aggregated into Kubernetes' own `admin`, `edit` and `view`. Nobody but the operator writes a status.
-pub fn for_users(install: &Install) -> Vec<Value> {
+pub fn for_users(install: &Install) -> Vec<ClusterRole> {
     let role = |suffix: &str, into: &[&str], verbs: &[&str]| {
         let kinds = controllers_of(install.package).flat_map(|controller| controller.user_kinds);
-        let rules: Vec<_> =
-            kinds.map(|(group, plural)| json!({"apiGroups": [group], "resources": [plural], "verbs": verbs})).collect();
+        let rules = kinds.map(|&(group, plural)| PolicyRule {
+            api_groups: Some(vec![group.into()]),
+            resources: Some(vec![plural.into()]),
+            verbs: verbs.iter().map(ToString::to_string).collect(),
+            ..Default::default()
+        });
         let mut metadata = install.metadata(None, suffix);
-        for built_in in into {
-            metadata["labels"][format!("{RBAC}/aggregate-to-{built_in}")] = json!("true");
-        }
-        json!({"apiVersion": format!("{RBAC}/v1"), "kind": "ClusterRole", "metadata": metadata, "rules": rules})
+        let labels = into.iter().map(|built_in| (format!("{}/aggregate-to-{built_in}", Role::GROUP), "true".into()));
+        metadata.labels.get_or_insert_default().extend(labels);
+        ClusterRole { metadata, rules: Some(rules.collect()), aggregation_rule: None }
     };
     let manage = ["get", "list", "watch", "create", "update", "patch", "delete", "deletecollection"];
     vec![role("-edit", &["admin", "edit"], &manage), role("-view", &["view"], &manage[..3])]

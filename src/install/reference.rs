@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{crds, rbac};
+use super::declared::{crds, permissions};
 use crate::runtime::{Package, Reach};
 
 /// Kubernetes' own types; `kubectl explain` has their fields.
@@ -27,7 +27,7 @@ pub fn reference(package: Package) -> String {
         add_fields(&mut page, "", schema);
     }
     page += "\n## Permissions\n\n| Where | Resources | Verbs | Why |\n|---|---|---|---|\n";
-    for permission in rbac::permissions(package) {
+    for permission in permissions(package) {
         let place = match permission.reach {
             Reach::Watched => "Served namespaces",
             Reach::Own => "Own namespace",

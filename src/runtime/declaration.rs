@@ -1,7 +1,8 @@
 //! What a controller says about itself. `install` turns this into CRDs, RBAC and docs.
 
 use futures::future::BoxFuture;
-use serde_json::{Value, json};
+use k8s_openapi::api::rbac::v1::PolicyRule;
+use serde_json::Value;
 
 use super::Context;
 
@@ -81,14 +82,14 @@ impl Permission {
         Self { names, ..self }
     }
 
-    /// The RBAC `PolicyRule`.
-    pub fn rule(&self) -> Value {
-        let words = |list: &'static str| list.split_whitespace().collect::<Vec<_>>();
-        let mut rule =
-            json!({"apiGroups": [self.group], "resources": words(self.resources), "verbs": words(self.verbs)});
-        if !self.names.is_empty() {
-            rule["resourceNames"] = json!(words(self.names));
+    pub fn rule(&self) -> PolicyRule {
+        let words = |list: &str| list.split_whitespace().map(String::from).collect();
+        PolicyRule {
+            api_groups: Some(vec![self.group.into()]),
+            resources: Some(words(self.resources)),
+            resource_names: (!self.names.is_empty()).then(|| words(self.names)),
+            verbs: words(self.verbs),
+            non_resource_urls: None,
         }
-        rule
     }
 }

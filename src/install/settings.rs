@@ -1,0 +1,62 @@
+//! What one install is told, and the names and labels that follow from it.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
+
+use crate::runtime::Package;
+
+pub struct Install {
+    pub package: Package,
+    pub namespace: String,
+    pub policy_namespace: String,
+    /// Empty for all namespaces.
+    pub watched: BTreeSet<String>,
+    /// Further namespaces whose KubeFed resources may act on the whole cluster.
+    pub trusted: BTreeSet<String>,
+    pub image: String,
+    pub agent_image: String,
+}
+
+impl Install {
+    /// For the object that is named after the package, with `suffix`. No namespace means cluster-wide.
+    pub(super) fn metadata(&self, namespace: Option<&str>, suffix: &str) -> ObjectMeta {
+        ObjectMeta {
+            name: Some(self.name(suffix)),
+            namespace: namespace.map(String::from),
+            labels: Some(self.labels()),
+            ..Default::default()
+        }
+    }
+
+    pub(super) fn name(&self, suffix: &str) -> String {
+        format!("{}{suffix}", self.package.name())
+    }
+
+    pub(super) fn labels(&self) -> BTreeMap<String, String> {
+        [("app.kubernetes.io/name".into(), self.package.name().into())].into()
+    }
+}
+
+/// `registry/paddock:1.0` gives `registry/paddock-agent:1.0`. A digest says nothing of another image.
+pub fn agent_image_beside(image: &str) -> String {
+    let tagged = image.split('@').next().unwrap_or(image);
+    match tagged.rsplit_once(':').filter(|(_, tag)| !tag.contains('/')) {
+        Some((name, tag)) => format!("{name}-agent:{tag}"),
+        None => format!("{tagged}-agent:{}", env!("CARGO_PKG_VERSION")),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_agent_image_sits_beside_the_operators() {
+        assert_eq!(agent_image_beside("localhost:5000/a/paddock:v2@sha256:00"), "localhost:5000/a/paddock-agent:v2");
+        assert_eq!(
+            agent_image_beside("localhost:5000/paddock"),
+            concat!("localhost:5000/paddock-agent:", env!("CARGO_PKG_VERSION"))
+        );
+    }
+}
