@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value, json};
 
-use super::access::joined_to;
+use super::account::joined_to;
 use crate::api::items;
 use crate::api::kubefed::core::{ApiType, Scope};
 use crate::api::kubefed::federated::annotation_propagates;

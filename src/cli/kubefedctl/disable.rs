@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::discovery::Discovery;
 use super::enable::{Choices, federated_type, is_federated};
-use super::host::{Host, Options, given};
+use super::host::{HostCluster, Options, given};
 use crate::api::items;
 use crate::api::kubefed::core::ApiType;
 use crate::controllers::kubefed::kinds;
@@ -74,7 +74,7 @@ impl Disable {
     }
 }
 
-async fn stop(host: &Host, config: &Value) -> Result<()> {
+async fn stop(host: &HostCluster, config: &Value) -> Result<()> {
     let (cluster, key) = (&host.cluster, Key::of(config));
     cluster.update(&kinds::TYPE_CONFIG, config, json!({"spec": {"propagation": "Disabled"}})).await?;
     let stopped = |config: &Value| config["status"]["propagationController"] != "Running";
@@ -87,7 +87,7 @@ async fn stop(host: &Host, config: &Value) -> Result<()> {
 }
 
 /// The CRD of `federated`, if there is one. It is an error if deleting it would delete anything else.
-async fn unused_crd(host: &Host, federated: &ApiType) -> Result<Option<Value>> {
+async fn unused_crd(host: &HostCluster, federated: &ApiType) -> Result<Option<Value>> {
     let key = Key::new("", federated.qualified_name());
     let Some(crd) = host.cluster.get(&Kind::CRD, &key).await? else { return Ok(None) };
     ensure!(is_federated(&crd), "the CRD {key} is not a federated type, so it is left alone");

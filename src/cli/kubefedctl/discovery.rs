@@ -4,9 +4,9 @@ use anyhow::{Context, Result, bail};
 use futures::future::join_all;
 use serde_json::Value;
 
-use super::cluster::Cluster;
+use super::cluster_client::ClusterClient;
 use crate::api::items;
-use crate::api::kubefed::core::{ApiType, Scope};
+use crate::api::kubefed::core::{ApiType, FederatedTypeConfig, Scope};
 
 /// One version of one type.
 #[derive(Clone, Debug)]
@@ -29,6 +29,16 @@ impl Served {
         (qualifier == group || qualifier == format!("{version}.{group}"))
             && words.any(|known| known.eq_ignore_ascii_case(word))
     }
+
+    /// The one of `configs` that federates this type, in whatever version.
+    pub fn config<'a>(&self, configs: &'a [FederatedTypeConfig]) -> Option<&'a FederatedTypeConfig> {
+        configs.iter().find(|config| config.spec.target_type.qualified_name() == self.api.qualified_name())
+    }
+
+    /// A template has no `apiVersion`, so it must be read in the version that will be written.
+    pub fn version_in_use<'a>(&'a self, configs: &'a [FederatedTypeConfig]) -> &'a ApiType {
+        self.config(configs).map_or(&self.api, |config| &config.spec.target_type)
+    }
 }
 
 /// Every version of every type, a group's preferred version first.
@@ -39,7 +49,7 @@ pub struct Discovery {
 }
 
 impl Discovery {
-    pub async fn of(cluster: &Cluster) -> Result<Self> {
+    pub async fn of(cluster: &ClusterClient) -> Result<Self> {
         let read = async |path: String| {
             let text = cluster.client.get_text(&path).await.with_context(|| cluster.context.clone())?;
             serde_json::from_str::<Value>(&text).with_context(|| format!("{}: {path} is not JSON", cluster.context))

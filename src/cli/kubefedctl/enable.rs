@@ -8,9 +8,8 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::discovery::{Discovery, Served};
-use super::federate::version_in_use;
-use super::host::{Host, Options, given};
-use super::{Manifests, print};
+use super::host::{HostCluster, Options, given};
+use super::output::{ManifestFormat, print};
 use crate::api::items;
 use crate::api::kubefed::core::FederatedTypeConfig;
 use crate::api::kubefed::types::FederatedType;
@@ -33,7 +32,7 @@ pub struct Enable {
     filename: Option<PathBuf>,
     /// Print the objects in place of creating them
     #[arg(short, long, value_name = "FORMAT")]
-    output: Option<Manifests>,
+    output: Option<ManifestFormat>,
 }
 
 /// The flags, and equally the `spec` of an EnableTypeDirective.
@@ -67,7 +66,7 @@ impl Enable {
         for (name, choices) in &directives {
             let mut served = discovery.resolve(name, given(&choices.target_version))?;
             if keeps_version(choices) {
-                served = discovery.resolve(name, Some(&version_in_use(served, &configs).version)).unwrap_or(served);
+                served = discovery.resolve(name, Some(&served.version_in_use(&configs).version)).unwrap_or(served);
             }
             types.push(federated_type(&host, served, choices).await?);
         }
@@ -99,7 +98,7 @@ fn read_directives(file: &Path) -> Result<Vec<(String, Choices)>> {
     Ok(documents.iter().map(read).collect::<Result<_, _>>()?)
 }
 
-pub async fn federated_type(host: &Host, target: &Served, choices: &Choices) -> Result<FederatedType> {
+pub async fn federated_type(host: &HostCluster, target: &Served, choices: &Choices) -> Result<FederatedType> {
     let name = target.api.qualified_name();
     ensure!(target.is_stored, "{name} cannot be federated: its objects cannot be created and listed");
     // Every built-in kind with `spec.replicas` can be scaled; a custom one may have the field without that.
@@ -134,7 +133,7 @@ pub fn is_federated(crd: &Value) -> bool {
         .all(|version| ["placement", "overrides"].iter().all(|field| spec_fields(version)[field].is_object()))
 }
 
-pub async fn enable(host: &Host, wanted: &FederatedType) -> Result<()> {
+pub async fn enable(host: &HostCluster, wanted: &FederatedType) -> Result<()> {
     refuse_conflicts(wanted, &host.type_configs().await?)?;
     let (cluster, mut crd) = (&host.cluster, wanted.crd());
     let key = Key::of(&crd);

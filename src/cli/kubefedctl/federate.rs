@@ -8,8 +8,8 @@ use serde_json::Value;
 use super::convert::{federated_object, made_by_cluster, type_of};
 use super::discovery::{Discovery, Served};
 use super::enable::{Choices, enable, federated_type, refuse_conflicts};
-use super::host::{Host, Options, given};
-use super::{Manifests, print};
+use super::host::{HostCluster, Options, given};
+use super::output::{ManifestFormat, print};
 use crate::api::kubefed::core::{ApiType, FederatedTypeConfig, Scope};
 use crate::api::kubefed::types::FederatedType;
 use crate::api::names;
@@ -33,7 +33,7 @@ pub struct Federate {
     namespace: Option<String>,
     /// Print the federated objects in place of creating them
     #[arg(short, long, value_name = "FORMAT")]
-    output: Option<Manifests>,
+    output: Option<ManifestFormat>,
     /// Enable the types that are not enabled yet
     #[arg(short = 't', long)]
     enable_type: bool,
@@ -109,7 +109,7 @@ impl Federate {
     }
 
     /// The named object, then with `--contents` what is in it.
-    async fn gather(&self, host: &Host, configs: &[FederatedTypeConfig]) -> Result<Vec<Batch>> {
+    async fn gather(&self, host: &HostCluster, configs: &[FederatedTypeConfig]) -> Result<Vec<Batch>> {
         let discovery = Discovery::of(&host.cluster).await?;
         let served = discovery.resolve(self.kind.as_deref().unwrap_or_default(), None)?;
         ensure!(served.api.is_namespace() || !self.contents, "--contents applies only to a namespace");
@@ -137,7 +137,7 @@ impl Federate {
                 && members.iter().any(|it| it["spec"]["secretRef"]["name"] == object["metadata"]["name"])
         };
         for served in discovery.preferred().into_iter().filter(|served| self.is_content(served, configs)) {
-            let mut objects = host.cluster.list(&kinds::of(version_in_use(served, configs)), &key.name).await?;
+            let mut objects = host.cluster.list(&kinds::of(served.version_in_use(configs)), &key.name).await?;
             objects.retain(|object| {
                 let reason =
                     made_by_cluster(object, &served.api).or(is_token(object).then_some("it is a member's token"));
@@ -164,18 +164,9 @@ impl Federate {
     }
 }
 
-fn config_of<'a>(served: &Served, configs: &'a [FederatedTypeConfig]) -> Option<&'a FederatedTypeConfig> {
-    configs.iter().find(|config| config.spec.target_type.qualified_name() == served.api.qualified_name())
-}
-
-/// A template has no `apiVersion`, so it must be read in the version that will be written.
-pub fn version_in_use<'a>(served: &'a Served, configs: &'a [FederatedTypeConfig]) -> &'a ApiType {
-    config_of(served, configs).map_or(&served.api, |config| &config.spec.target_type)
-}
-
-async fn batch(host: &Host, configs: &[FederatedTypeConfig], served: &Served) -> Result<Batch> {
-    let (target, objects) = (version_in_use(served, configs).clone(), Vec::new());
-    let config = config_of(served, configs).map(|config| &config.spec);
+async fn batch(host: &HostCluster, configs: &[FederatedTypeConfig], served: &Served) -> Result<Batch> {
+    let (target, objects) = (served.version_in_use(configs).clone(), Vec::new());
+    let config = served.config(configs).map(|config| &config.spec);
     if let Some(config) = config.filter(|config| config.propagation.is_enabled()) {
         return Ok(Batch { target, federated: config.federated_type.clone(), to_enable: None, objects });
     }
@@ -188,7 +179,7 @@ async fn batch(host: &Host, configs: &[FederatedTypeConfig], served: &Served) ->
 }
 
 /// Only advice, so a user who may not read the control plane's settings simply goes without.
-async fn warn_of_unfederated_namespace(host: &Host, configs: &[FederatedTypeConfig], namespace: &str) {
+async fn warn_of_unfederated_namespace(host: &HostCluster, configs: &[FederatedTypeConfig], namespace: &str) {
     let Some(config) = configs.iter().find(|config| config.spec.target_type.is_namespace()) else { return };
     if !namespace.is_empty()
         && host.control_plane().await.is_ok_and(|control_plane| control_plane.scope == Scope::Cluster)

@@ -6,7 +6,7 @@ use anyhow::{Context, Result, bail};
 use kube::config::{KubeConfigOptions, Kubeconfig};
 use serde_json::Value;
 
-use super::cluster::Cluster;
+use super::cluster_client::ClusterClient;
 use crate::api::kubefed::DEFAULT_NAMESPACE;
 use crate::api::kubefed::config::CONFIG_NAME;
 use crate::api::kubefed::core::{FederatedTypeConfig, Scope};
@@ -41,7 +41,7 @@ pub fn given(flag: &Option<String>) -> Option<&str> {
 }
 
 impl Options {
-    pub async fn host(&self) -> Result<Host> {
+    pub async fn host(&self) -> Result<HostCluster> {
         let cluster = match (self.kubeconfig(), given(&self.host_cluster_context)) {
             (Err(error), None) if self.kubeconfig.is_none() => {
                 self.connect("in-cluster", kube::Config::incluster().map_err(|_| error)?)?
@@ -53,10 +53,10 @@ impl Options {
                     .await?
             }
         };
-        Ok(Host { cluster, namespace: self.kubefed_namespace.clone() })
+        Ok(HostCluster { cluster, namespace: self.kubefed_namespace.clone() })
     }
 
-    pub async fn cluster(&self, context: &str) -> Result<Cluster> {
+    pub async fn cluster(&self, context: &str) -> Result<ClusterClient> {
         let kubeconfig = self.kubeconfig()?;
         let known: Vec<_> = kubeconfig.contexts.iter().map(|known| known.name.as_str()).collect();
         if !known.contains(&context) {
@@ -84,16 +84,16 @@ impl Options {
         read.map_err(|error| anyhow::anyhow!("{}", error.to_string().lines().next().unwrap_or_default()))
     }
 
-    fn connect(&self, context: &str, config: kube::Config) -> Result<Cluster> {
+    fn connect(&self, context: &str, config: kube::Config) -> Result<ClusterClient> {
         if self.verbosity > 0 {
             eprintln!("{context}: using {}", config.cluster_url.host().unwrap_or_default());
         }
-        Ok(Cluster { context: context.to_owned(), client: Client::new(config)?, dry_run: self.dry_run })
+        Ok(ClusterClient { context: context.to_owned(), client: Client::new(config)?, dry_run: self.dry_run })
     }
 }
 
-pub struct Host {
-    pub cluster: Cluster,
+pub struct HostCluster {
+    pub cluster: ClusterClient,
     /// The control plane's namespace.
     pub namespace: String,
 }
@@ -104,7 +104,7 @@ pub struct ControlPlane {
     pub uid: String,
 }
 
-impl Host {
+impl HostCluster {
     pub fn key(&self, name: &str) -> Key {
         Key::new(&self.namespace, name)
     }

@@ -4,14 +4,18 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 use base64::prelude::{BASE64_STANDARD, Engine};
+use k8s_openapi::ByteString;
+use k8s_openapi::api::core::v1::{Namespace, Secret};
 use serde_json::{Value, json};
 
-use super::access::{
-    ACCOUNT_ANNOTATION, Access, HOST_NAME_ANNOTATION, JOINED_ANNOTATION, default_secret_name, joined_to, typed,
+use super::account::{
+    ACCOUNT_ANNOTATION, HOST_NAME_ANNOTATION, JOINED_ANNOTATION, MemberAccount, default_secret_name, joined_to,
 };
-use super::cluster::Cluster;
-use super::host::{Host, Options, given};
-use super::unjoin::Removal;
+use super::cleanup::Cleanup;
+use super::cluster_client::ClusterClient;
+use super::host::{Options, given};
+use super::manifest::{Manifest, metadata};
+use super::member_args::MemberArgs;
 use crate::api::kubefed::core::{Scope, TOKEN_KEY, TlsValidation};
 use crate::api::names;
 use crate::controllers::kubefed::kinds;
@@ -19,35 +23,10 @@ use crate::runtime::{Key, Kind};
 
 const TOKEN_PATIENCE: Duration = Duration::from_secs(30);
 
-/// Which cluster, and how its account is named.
-#[derive(clap::Args)]
-pub struct Member {
-    /// The cluster's name in the federation
-    pub name: String,
-    /// The cluster's context in the kubeconfig [default: NAME]
-    #[arg(long, value_name = "CONTEXT")]
-    cluster_context: Option<String>,
-    /// The host's name in the member's account, NAME-HOST [default: the host's context]
-    #[arg(long, value_name = "HOST")]
-    host_cluster_name: Option<String>,
-}
-
-impl Member {
-    pub fn context(&self) -> &str {
-        given(&self.cluster_context).unwrap_or(&self.name)
-    }
-
-    /// `joined` is the member's KubeFedCluster, if it has one.
-    pub fn host_name<'a>(&'a self, host: &'a Host, joined: Option<&'a Value>) -> &'a str {
-        let recorded = joined.and_then(|cluster| cluster["metadata"]["annotations"][HOST_NAME_ANNOTATION].as_str());
-        given(&self.host_cluster_name).or(recorded).unwrap_or(&host.cluster.context)
-    }
-}
-
 #[derive(clap::Args)]
 pub struct Join {
     #[command(flatten)]
-    member: Member,
+    member: MemberArgs,
     /// The Secret in the host that will hold the member's token [default: NAME and a suffix]
     #[arg(long, value_name = "SECRET")]
     secret_name: Option<String>,
@@ -57,10 +36,9 @@ pub struct Join {
 }
 
 /// An object that a join needs, and what has its name now.
-struct Step<'a> {
-    cluster: &'a Cluster,
-    kind: Kind,
-    wanted: Value,
+struct PlannedWrite<'a> {
+    cluster: &'a ClusterClient,
+    wanted: Manifest,
     live: Option<Value>,
 }
 
@@ -73,7 +51,7 @@ impl Join {
             bail!("KubeFedCluster {} already exists; pass --error-on-existing=false to renew it", host.key(name));
         }
         let host_name = self.member.host_name(&host, joined.as_ref());
-        let access = Access::new(&host.namespace, name, host_name)?;
+        let account = MemberAccount::new(&host.namespace, name, host_name)?;
         let member = options.cluster(self.member.context()).await?;
 
         let in_use = joined.as_ref().and_then(|cluster| cluster["spec"]["secretRef"]["name"].as_str());
@@ -92,40 +70,44 @@ impl Join {
         spec["secretRef"] = json!({"name": secret_name});
 
         // Everything is looked at before anything is written, so that a refusal leaves nothing behind.
-        let mut steps = Vec::new();
-        for object in [access.identity(), access.rights(control_plane.scope)].concat() {
-            steps.push(self.look(&member, object, &control_plane.uid).await?);
+        let grants = account.grants(control_plane.scope).into_iter().flat_map(|grant| [grant.role, grant.binding]);
+        let mut writes = Vec::new();
+        for manifest in account.identity().into_iter().chain(grants) {
+            writes.push(self.plan(&member, manifest, &control_plane.uid).await?);
         }
-        let secret = json!({"metadata": {"namespace": host.namespace, "name": secret_name}});
-        let mut secret = self.look(&host.cluster, typed(Kind::SECRET, secret), &control_plane.uid).await?;
-        let annotations = json!({HOST_NAME_ANNOTATION: host_name, JOINED_ANNOTATION: control_plane.uid});
-        let cluster =
-            json!({"metadata": {"namespace": host.namespace, "name": name, "annotations": annotations}, "spec": spec});
-        let (kind, wanted) = typed(kinds::CLUSTER, cluster);
+        let secret_key = host.key(&secret_name);
+        let mut secret = self.plan(&host.cluster, token_secret(&secret_key, None), &control_plane.uid).await?;
 
-        if member.get(&kinds::NAMESPACE, &Key::new("", &host.namespace)).await?.is_none() {
-            let (kind, namespace) = typed(kinds::NAMESPACE, json!({"metadata": {"name": host.namespace}}));
-            member.create(&kind, &namespace).await?;
+        let namespace = Key::new("", &host.namespace);
+        if member.get(&kinds::NAMESPACE, &namespace).await?.is_none() {
+            let namespace = Namespace { metadata: metadata(&namespace), ..Default::default() };
+            member.create(&kinds::NAMESPACE, &json!(namespace)).await?;
         }
-        for step in steps {
-            step.take().await?;
+        for write in writes {
+            write.apply().await?;
         }
         if joined.is_some() && control_plane.scope == Scope::Namespaced {
             // The control plane may have had scope Cluster when this member first joined.
-            Removal::new(joined.as_ref()).revoke(&member, &access, Scope::Cluster).await?;
+            Cleanup::new(joined.as_ref()).revoke(&member, &account, Scope::Cluster).await?;
         }
         if !member.dry_run {
-            secret.wanted["data"] = json!({TOKEN_KEY: token(&member, &access.account).await?});
+            let token = token(&member, &account.key).await?;
+            secret.wanted =
+                token_secret(&secret_key, Some(token)).with_annotation(JOINED_ANNOTATION, &control_plane.uid);
         }
-        secret.take().await?;
-        Step { cluster: &host.cluster, kind, wanted, live: joined.clone() }.take().await
+        secret.apply().await?;
+        let wanted = kubefed_cluster(&host.key(name), spec)
+            .with_annotation(HOST_NAME_ANNOTATION, host_name)
+            .with_annotation(JOINED_ANNOTATION, &control_plane.uid);
+        PlannedWrite { cluster: &host.cluster, wanted, live: joined }.apply().await
     }
 
-    async fn look<'a>(&self, cluster: &'a Cluster, (kind, mut wanted): (Kind, Value), uid: &str) -> Result<Step<'a>> {
-        let key = Key::of(&wanted);
-        let live = cluster.get(&kind, &key).await?;
-        if let Some(live) = live.as_ref().filter(|_| wanted["type"].is_string())
-            && (live["type"] != wanted["type"] || live["metadata"]["annotations"][ACCOUNT_ANNOTATION] != key.name)
+    /// Reads what has the name of `wanted` now, and refuses if the join of the control plane `uid` may not use it.
+    async fn plan<'a>(&self, cluster: &'a ClusterClient, wanted: Manifest, uid: &str) -> Result<PlannedWrite<'a>> {
+        let (kind, key, secret_type) = (&wanted.kind, wanted.key(), &wanted.object["type"]);
+        let live = cluster.get(kind, &key).await?;
+        if let Some(live) = live.as_ref().filter(|_| secret_type.is_string())
+            && (live["type"] != *secret_type || live["metadata"]["annotations"][ACCOUNT_ANNOTATION] != key.name)
         {
             bail!(
                 "{}: {kind} {key} is not the token of the account of that name; pass another --host-cluster-name",
@@ -138,26 +120,39 @@ impl Join {
                 cluster.context
             );
         }
-        wanted["metadata"]["annotations"][JOINED_ANNOTATION] = uid.into();
-        Ok(Step { cluster, kind, wanted, live })
+        Ok(PlannedWrite { cluster, wanted: wanted.with_annotation(JOINED_ANNOTATION, uid), live })
     }
 }
 
-impl Step<'_> {
-    async fn take(mut self) -> Result<()> {
+impl PlannedWrite<'_> {
+    async fn apply(self) -> Result<()> {
+        let Manifest { kind, mut object } = self.wanted;
         let Some(live) = &self.live else {
             // Merging drops the nulls, which would otherwise be stored.
             let mut fresh = Value::Null;
-            json_patch::merge(&mut fresh, &self.wanted);
-            return self.cluster.create(&self.kind, &fresh).await;
+            json_patch::merge(&mut fresh, &object);
+            return self.cluster.create(&kind, &fresh).await;
         };
         // An account or Secret that was there before is only borrowed, and outlives `unjoin`. Rights never do.
-        let grants = self.kind.api_version.starts_with("rbac.");
+        let grants = kind.api_version.starts_with("rbac.");
         if joined_to(live).is_none() && !grants {
-            self.wanted["metadata"] = json!({});
+            object["metadata"] = json!({});
         }
-        self.cluster.update(&self.kind, live, self.wanted).await
+        self.cluster.update(&kind, live, object).await
     }
+}
+
+/// The Secret in the host that holds a member's token.
+fn token_secret(key: &Key, token: Option<ByteString>) -> Manifest {
+    let data = token.map(|token| [(TOKEN_KEY.into(), token)].into());
+    Manifest::new(Kind::SECRET, &Secret { metadata: metadata(key), data, ..Default::default() })
+}
+
+/// It is JSON because it also serves as a merge patch, whose nulls the typed spec cannot hold.
+fn kubefed_cluster(key: &Key, spec: Value) -> Manifest {
+    let kind = kinds::CLUSTER;
+    let object = json!({"apiVersion": kind.api_version, "kind": kind.name, "metadata": metadata(key), "spec": spec});
+    Manifest { kind, object }
 }
 
 /// The fields of a KubeFedCluster that say how to reach `server`. Nulls clear what an earlier join set.
@@ -185,8 +180,8 @@ fn connection(server: kube::config::Cluster) -> Result<Value> {
     }))
 }
 
-/// The account's token, in base64, once the member has issued it.
-async fn token(member: &Cluster, account: &Key) -> Result<Value> {
+/// The account's token, once the member has issued it.
+async fn token(member: &ClusterClient, account: &Key) -> Result<ByteString> {
     let is_filled = |secret: &Value| secret["data"][TOKEN_KEY].is_string();
     let Some(secret) = member.wait_for(&Kind::SECRET, account, TOKEN_PATIENCE, is_filled).await? else {
         bail!(
@@ -195,5 +190,7 @@ async fn token(member: &Cluster, account: &Key) -> Result<Value> {
             member.context
         );
     };
-    Ok(secret["data"][TOKEN_KEY].clone())
+    // The decoder's error is left out, as it may quote the token.
+    let token = serde_json::from_value(secret["data"][TOKEN_KEY].clone()).ok();
+    token.with_context(|| format!("{}: the token in Secret {account} is not base64", member.context))
 }

@@ -1,7 +1,8 @@
 //! `kubefedctl`: joins clusters and federates types and objects, with the verbs and flags of upstream's tool.
 
-mod access;
-mod cluster;
+mod account;
+mod cleanup;
+mod cluster_client;
 mod convert;
 mod disable;
 mod discovery;
@@ -9,7 +10,10 @@ mod enable;
 mod federate;
 mod host;
 mod join;
+mod manifest;
+mod member_args;
 mod orphaning;
+mod output;
 mod status;
 mod unjoin;
 
@@ -18,7 +22,7 @@ use std::process::ExitCode;
 use clap::builder::BoolishValueParser;
 use clap::{ArgAction, CommandFactory, FromArgMatches, Parser, Subcommand};
 
-use super::output;
+use self::output::print;
 
 /// Manages a KubeFed control plane: its member clusters, its types and its federated objects.
 #[derive(Parser)]
@@ -58,7 +62,7 @@ pub fn main() -> ExitCode {
         Cli::from_arg_matches(&with_go_booleans(Cli::command()).get_matches()).unwrap_or_else(|error| error.exit());
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
     let outcome = runtime.map_err(Into::into).and_then(|runtime| runtime.block_on(run(cli)));
-    output::exit(outcome.map(|()| ExitCode::SUCCESS))
+    super::output::exit(outcome.map(|()| ExitCode::SUCCESS))
 }
 
 async fn run(Cli { verb, common }: Cli) -> anyhow::Result<()> {
@@ -93,14 +97,4 @@ fn with_go_booleans(command: clap::Command) -> clap::Command {
         }
         _ => flag,
     })
-}
-
-fn print(text: &str) -> anyhow::Result<()> {
-    Ok(output::print(text)?)
-}
-
-/// The formats of `--output` on verbs that can print objects in place of creating them.
-#[derive(Clone, Copy, clap::ValueEnum)]
-enum Manifests {
-    Yaml,
 }

@@ -4,8 +4,8 @@ use anyhow::{Context, Result};
 use serde_json::json;
 
 use super::discovery::Discovery;
-use super::host::{Host, Options, given};
-use super::print;
+use super::host::{HostCluster, Options, given};
+use super::output::print;
 use crate::api::kubefed::core::ApiType;
 use crate::api::kubefed::{ORPHAN_ANNOTATION, orphans};
 use crate::controllers::kubefed::kinds;
@@ -62,7 +62,7 @@ impl Orphaning {
 }
 
 /// The federated type that `name` means: itself, or the one that federates it.
-pub async fn resolve_federated(host: &Host, name: &str) -> Result<ApiType> {
+pub async fn resolve_federated(host: &HostCluster, name: &str) -> Result<ApiType> {
     let named = Discovery::of(&host.cluster).await?.resolve(name, None)?.api.clone();
     // Teams can use their federated objects without the right to read the control plane's types.
     if named.kind.starts_with("Federated") && named.group != "core.kubefed.io" {

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::host::{Options, given};
 use super::orphaning::resolve_federated;
-use super::print;
+use super::output::print;
 use crate::api::items;
 use crate::api::kubefed::core::{ControllerState, FederatedTypeConfig, KubeFedClusterStatus, Scope};
 use crate::api::kubefed::federated::FederatedStatus;

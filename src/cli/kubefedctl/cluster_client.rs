@@ -1,21 +1,21 @@
-//! One cluster, as the verbs write to it: every change is announced, and none is made in a dry run.
+//! The client through which the verbs read and write one cluster: every change is announced, and a dry run makes none.
 
 use std::time::Duration;
 
 use anyhow::{Context, Result};
 use serde_json::Value;
 
-use super::print;
+use super::output::print;
 use crate::runtime::{Client, Key, Kind, Meta};
 
-pub struct Cluster {
+pub struct ClusterClient {
     /// The kubeconfig context that leads to it.
     pub context: String,
     pub client: Client,
     pub dry_run: bool,
 }
 
-impl Cluster {
+impl ClusterClient {
     pub async fn get(&self, kind: &Kind, key: &Key) -> Result<Option<Value>> {
         self.client.get(kind, key).await.with_context(|| self.context.clone())
     }
