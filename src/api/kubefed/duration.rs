@@ -4,6 +4,9 @@ use std::{fmt, str::FromStr, time::Duration};
 
 use serde::{Deserialize, Serialize};
 
+/// Go's limit, about 292 years, which also keeps deadlines from overflowing.
+const LONGEST: Duration = Duration::from_nanos(i64::MAX as u64);
+
 /// A duration that is not negative, in Go's notation.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
@@ -17,34 +20,14 @@ impl FromStr for GoDuration {
     type Err = InvalidDuration;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
-        parse(text.strip_prefix('+').unwrap_or(text)).map(Self).ok_or_else(|| InvalidDuration(text.to_owned()))
-    }
-}
-
-fn parse(mut text: &str) -> Option<Duration> {
-    if text == "0" {
-        return Some(Duration::ZERO);
-    }
-    let numeric = |c: char| c.is_ascii_digit() || c == '.';
-    let mut nanos = 0.0;
-    loop {
-        let (number, rest) = text.split_at(text.find(|c| !numeric(c))?);
-        let (unit, rest) = rest.split_at(rest.find(numeric).unwrap_or(rest.len()));
-        let scale = match unit {
-            "ns" => 1.0,
-            "us" | "µs" | "μs" => 1e3,
-            "ms" => 1e6,
-            "s" => 1e9,
-            "m" => 60e9,
-            "h" => 3600e9,
-            _ => return None,
-        };
-        nanos += number.parse::<f64>().ok()? * scale;
-        if rest.is_empty() {
-            // Go's limit, about 292 years, also keeps deadlines from overflowing.
-            return (nanos < i64::MAX as f64).then(|| Duration::from_nanos(nanos.round() as u64));
+        // kube's parser is more lenient than Go's: it takes an empty text, several signs, and `1s0`.
+        let unsigned = text.strip_prefix('+').unwrap_or(text);
+        let is_well_formed =
+            unsigned == "0" || !unsigned.starts_with(['+', '-']) && unsigned.ends_with(char::is_alphabetic);
+        match unsigned.parse::<kube::core::Duration>().map(Duration::from) {
+            Ok(duration) if is_well_formed && duration <= LONGEST => Ok(Self(duration)),
+            _ => Err(InvalidDuration(text.to_owned())),
         }
-        text = rest;
     }
 }
 
@@ -97,6 +80,74 @@ mod tests {
         for text in ["", "10", "s", "-1s", "1d", "1 s", "1.2.3s", "1s2", "9999999h"] {
             assert!(text.parse::<GoDuration>().is_err(), "{text}");
         }
+    }
+
+    #[test]
+    fn refuses_odd_signs_and_overflow() {
+        let endless = format!("{}h", "9".repeat(400));
+        let sum = "18446744073709551615s".repeat(2);
+        for text in ["+", "-0", "++1s", "+-1s", "1s-1s", "1s0", "00", "1e3s", "infs", "2562048h", &endless, &sum] {
+            assert!(text.parse::<GoDuration>().is_err(), "{text}");
+        }
+        assert_eq!("2562047h".parse::<GoDuration>().unwrap().0, Duration::from_secs(2_562_047 * 3600));
+    }
+
+    const UNITS: [(&str, u64); 8] = [
+        ("ns", 1),
+        ("us", 1_000),
+        ("\u{b5}s", 1_000),
+        ("\u{3bc}s", 1_000),
+        ("ms", 1_000_000),
+        ("s", 1_000_000_000),
+        ("m", 60_000_000_000),
+        ("h", 3_600_000_000_000),
+    ];
+
+    /// The parser counts in floating point, which is exact to the nanosecond for parts of up to a week.
+    #[test]
+    fn a_duration_is_the_sum_of_its_parts() {
+        const WEEK_NANOS: u64 = 7 * 24 * 3_600_000_000_000;
+        let mut random = fastrand::Rng::with_seed(1);
+        for _ in 0..20_000 {
+            let (mut text, mut nanos) = (String::from(if random.bool() { "+" } else { "" }), 0);
+            for _ in 0..random.u8(1..4) {
+                let (unit, scale) = random.choice(UNITS).unwrap();
+                let whole = random.u64(..WEEK_NANOS / scale) >> random.u8(..20);
+                let thousandths = if scale > 1 && random.bool() { random.u64(..1000) } else { 0 };
+                text += &match thousandths {
+                    0 => format!("{whole}{unit}"),
+                    _ => format!("{whole}.{thousandths:03}{unit}"),
+                };
+                nanos += whole * scale + thousandths * scale / 1000;
+            }
+            assert_eq!(text.parse::<GoDuration>().unwrap().0, Duration::from_nanos(nanos), "{text}");
+        }
+    }
+
+    /// Go's grammar, less the minus sign: `0`, or numbers that each have a unit.
+    fn is_in_gos_grammar(text: &str) -> bool {
+        let text = text.strip_prefix('+').unwrap_or(text);
+        let is_numeric = |c: char| c.is_ascii_digit() || c == '.';
+        let mut numbers = text.split(|c| !is_numeric(c)).filter(|number| !number.is_empty());
+        let mut units = text.split(is_numeric).filter(|unit| !unit.is_empty());
+        text == "0"
+            || text.starts_with(is_numeric)
+                && !text.ends_with(is_numeric)
+                && numbers.all(|number| number != "." && number.matches('.').count() <= 1)
+                && units.all(|unit| UNITS.iter().any(|(known, _)| *known == unit))
+    }
+
+    #[test]
+    fn any_text_is_accepted_just_if_it_is_in_gos_grammar() {
+        let pieces = ["0", "1", "7", ".", "+", "-", " ", "e", "s", "m", "h", "n", "\u{b5}", "inf", "\u{663}", "\0"];
+        let (mut random, mut accepted) = (fastrand::Rng::with_seed(1), 0);
+        for _ in 0..50_000 {
+            let text: String = (0..random.u8(..7)).map(|_| random.choice(pieces).unwrap()).collect();
+            let is_accepted = text.parse::<GoDuration>().is_ok();
+            assert_eq!(is_accepted, is_in_gos_grammar(&text), "{text:?}");
+            accepted += usize::from(is_accepted);
+        }
+        assert!(accepted > 100, "only {accepted} texts were durations");
     }
 
     #[test]
