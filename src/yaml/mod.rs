@@ -7,6 +7,7 @@ mod decode;
 mod document;
 mod location;
 mod mark;
+mod read_back;
 mod scalar;
 #[cfg(test)]
 mod tests;
@@ -18,6 +19,7 @@ use std::{fs::File, io::Read, path::Path};
 pub use decode::MAX_BYTES;
 pub use document::{Document, Node};
 pub use location::{Error, Location};
+pub use read_back::read_back;
 pub use tree::Stream;
 pub use write::{to_inline, to_stream, to_string};
 

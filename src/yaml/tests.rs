@@ -96,8 +96,45 @@ fn output_is_in_kubectls_style() {
 
 fn any_value() -> impl Strategy<Value = Value> {
     let words = vec![
-        "on", "y", "~", "null", "1", "0", ".", "e", "x", "_", "-", "--", ":", " ", "#", "\n", "\t", "\r", "'", "\"",
-        "\\", "{{", "<<", "|", "é", "\u{85}", "\u{a0}", "\u{2028}", "\u{FEFF}", "...", "*", "=", "?", ",",
+        "on",
+        "y",
+        "~",
+        "null",
+        "1",
+        "0",
+        ".",
+        "e",
+        "x",
+        "_",
+        "-",
+        "--",
+        ":",
+        " ",
+        "#",
+        "\n",
+        "\t",
+        "\r",
+        "'",
+        "\"",
+        "\\",
+        "{{",
+        "<<",
+        "|",
+        "é",
+        "\u{85}",
+        "\u{a0}",
+        "\u{2028}",
+        "\u{FEFF}",
+        "...",
+        "*",
+        "=",
+        "?",
+        ",",
+        "0x",
+        "0o",
+        "0b",
+        "+",
+        "11111111111111111111111",
     ];
     let text = prop::collection::vec(prop::sample::select(words), 0..5).prop_map(|words| words.concat());
     let key = prop_oneof![30 => text.clone(), 1 => Just("k".repeat(1100))];
@@ -120,8 +157,7 @@ proptest! {
     fn what_is_written_reads_back_the_same(value in any_value()) {
         for text in [to_string(&value), to_inline(&value)] {
             prop_assert_eq!(&one(&text).value, &value);
-            // serde_yaml is libyaml, from which kubectl's parser descends.
-            prop_assert_eq!(&serde_yaml::from_str::<Value>(&text).unwrap(), &value);
+            read_back("out.yaml", &text, &value)?;
         }
     }
 }

@@ -96,11 +96,20 @@ fn is_plain(text: &str) -> bool {
     let may_be_number = text.starts_with(|c: char| c.is_ascii_digit()) && text.contains([':', '-', '_', ',']);
     (is_flag || text.starts_with(|c: char| c.is_alphanumeric() || "/_$(".contains(c)))
         && !may_be_number
+        && !is_wide_integer(text)
         && !text.ends_with([' ', ':'])
         && !text.contains(": ")
         && !text.contains(" #")
         && !text.contains(needs_escape)
         && scalar::resolve(text).is_some_and(|value| value.is_string())
+}
+
+/// kubectl reads an integer of more than 64 bits as text, but serde_yaml goes up to 128.
+fn is_wide_integer(text: &str) -> bool {
+    [("0x", 16), ("0o", 8), ("0b", 2)].into_iter().any(|(prefix, radix)| {
+        text.strip_prefix(prefix)
+            .is_some_and(|digits| !digits.starts_with('+') && u128::from_str_radix(digits, radix).is_ok())
+    })
 }
 
 fn fits_block(text: &str) -> bool {

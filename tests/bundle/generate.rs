@@ -290,3 +290,26 @@ fn templates_override_the_built_in_ones() {
     project.write("templates/csv.hbs", "");
     project.generate("--templates templates").fails().says("csv.hbs: unknown name");
 }
+
+#[test]
+fn a_file_that_the_second_parser_cannot_read_back_is_not_written() {
+    // The parser follows 128 levels. The template has fewer, and its marker adds the rest.
+    let project = Project::new();
+    let nested = |inside: &str| format!("{}{inside}{}", "{a: ".repeat(70), "}".repeat(70));
+    project.append(PACKAGE, &format!("values: {}\n", nested("b")));
+    project.write("templates/scorecard.yaml.hbs", nested("'{{yaml values}}'"));
+    let outcome = project.generate("--templates templates").fails();
+    outcome.says("bundle/tests/scorecard/config.yaml: a second YAML parser cannot read it back");
+    assert!(!project.path("bundle").exists());
+}
+
+#[test]
+fn text_that_only_the_second_parser_takes_for_a_number_is_quoted() {
+    let project = Project::new();
+    project.append(
+        OPERATOR,
+        "---\n{apiVersion: v1, kind: ConfigMap, metadata: {name: keys}, data: {id: 0x0123456789abcdef0123}}\n",
+    );
+    project.generate("").succeeds();
+    assert!(project.read("bundle/manifests/keys.configmap.yaml").contains("id: \"0x0123456789abcdef0123\"\n"));
+}

@@ -174,15 +174,14 @@ impl Draft {
         let scorecard = templates.render(templates::SCORECARD, &context)?;
         context["scorecard"] = scorecard.is_some().into();
         if let Some(scorecard) = scorecard {
-            self.write(SCORECARD_FILE, &scorecard);
+            self.write(SCORECARD_FILE, &scorecard)?;
         }
         for (template, path) in [(templates::CSV, csv_path.as_str()), (templates::ANNOTATIONS, ANNOTATIONS_FILE)] {
             let rendered =
                 templates.render(template, &context)?.with_context(|| format!("{template} gives nothing"))?;
-            self.write(path, &rendered);
+            self.write(path, &rendered)?;
         }
-        self.dependencies(&file);
-        Ok(())
+        Ok(self.dependencies(&file)?)
     }
 
     fn trace_flags(&mut self, release: &Release, csv_path: &str) {
@@ -292,11 +291,10 @@ impl Draft {
                 .error(format!("another {kind} would also be written to {path}; rename one")));
         }
         self.origins.add(&self.tree.name(&path), "", &object.root());
-        self.write(&path, &portable(object));
-        Ok(())
+        self.write(&path, &portable(object))
     }
 
-    fn dependencies(&mut self, file: &PackageFile) {
+    fn dependencies(&mut self, file: &PackageFile) -> Result<(), yaml::Error> {
         let mut dependencies = Vec::new();
         for (index, (name, range)) in file.package.required_packages.iter().enumerate() {
             let source = file.document.at("requiredPackages").get(name);
@@ -304,12 +302,16 @@ impl Draft {
             dependencies.push(json!({"type": "olm.package", "value": {"packageName": name, "version": range}}));
         }
         if !dependencies.is_empty() {
-            self.write(DEPENDENCIES_FILE, &json!({"dependencies": dependencies}));
+            self.write(DEPENDENCIES_FILE, &json!({"dependencies": dependencies}))?;
         }
+        Ok(())
     }
 
-    fn write(&mut self, path: &str, value: &Value) {
-        self.tree.insert(path, HEADER.to_owned() + &yaml::to_string(value));
+    fn write(&mut self, path: &str, value: &Value) -> Result<(), yaml::Error> {
+        let text = HEADER.to_owned() + &yaml::to_string(value);
+        yaml::read_back(&self.tree.name(path), &text, value)?;
+        self.tree.insert(path, text);
+        Ok(())
     }
 }
 
