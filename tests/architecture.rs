@@ -1,16 +1,22 @@
-//! Imports point one way.
+//! Imports point one way: between top-level modules, between controllers, and between files.
 
-use std::path::{Path, PathBuf};
+mod imports;
+mod modules;
 
-use testbed::repository;
+use std::collections::BTreeSet;
 
-/// Each top-level module, with the others that it may use.
-const MAY_IMPORT: [(&str, &str); 10] = [
-    ("fuzz", "olm controllers azure api yaml"),
-    ("cli", "install olm controllers runtime azure api yaml tls"),
+use imports::Import;
+use testbed::{Scratch, repository};
+
+/// Each top-level module, with the modules and items of ours that it may use.
+const MAY_IMPORT: &[(&str, &str)] = &[
+    ("fuzz", "olm controllers fence azure api yaml"),
+    ("cli", "install olm controllers fence runtime azure api yaml tls"),
     ("install", "controllers runtime api yaml"),
     ("olm", "api yaml tls"),
-    ("controllers", "runtime azure api yaml tls"),
+    ("controllers", "scaler fence runtime azure api yaml tls"),
+    ("scaler", "runtime azure api::names api::items"),
+    ("fence", "api::names"),
     ("runtime", "api tls"),
     ("azure", "tls"),
     ("api", ""),
@@ -18,57 +24,142 @@ const MAY_IMPORT: [(&str, &str); 10] = [
     ("tls", ""),
 ];
 
-fn rust_files(path: &Path) -> Vec<PathBuf> {
-    match std::fs::read_dir(path) {
-        Ok(entries) => entries.flat_map(|entry| rust_files(&entry.unwrap().path())).collect(),
-        Err(_) => path.extension().filter(|ending| *ending == "rs").map(|_| path.to_owned()).into_iter().collect(),
-    }
+/// Folders whose files may still import each other in a circle.
+const NOT_YET_CHECKED_FOR_CIRCLES: &[&str] = &["runtime/", "controllers/", "azure/", "cli/paddock/"];
+
+/// Whether `item` is `path` or lies below it.
+fn is_within(item: &str, path: &str) -> bool {
+    item.strip_prefix(path).is_some_and(|rest| rest.is_empty() || rest.starts_with("::"))
 }
 
-/// The first step of each path that follows `prefix`, with `{a, b::{c}}` opened.
-fn steps_after<'a>(source: &'a str, prefix: &str) -> Vec<&'a str> {
-    let word = |text: &'a str| {
-        text.trim_start().split(|letter: char| !letter.is_alphanumeric() && letter != '_').next().unwrap()
-    };
-    let mut steps = Vec::new();
-    for rest in source.split(prefix).skip(1) {
-        steps.push(word(rest));
-        let mut depth = 0;
-        for (at, letter) in rest.char_indices() {
-            depth += i32::from(letter == '{') - i32::from(letter == '}');
-            match (depth, letter) {
-                (..=0, _) => break,
-                (1, '{' | ',') => steps.push(word(&rest[at + 1..])),
-                _ => {}
-            }
-        }
+/// The rule that an import breaks, if any.
+fn broken_rule(import: &Import) -> Option<&'static str> {
+    let Import { file, item, defined_in, .. } = import;
+    let mut folders = file.trim_end_matches(".rs").split('/');
+    let (top, second) = (folders.next()?, folders.next());
+    if defined_in.is_none() {
+        let does_io = is_within(item, "tokio") || is_within(item, "kube") && !is_within(item, "kube::core");
+        return (top == "fence" && does_io).then_some("the fence does no I/O");
     }
-    steps.into_iter().filter(|step| !step.is_empty()).collect()
+    let Some((_, allowed)) = MAY_IMPORT.iter().find(|(module, _)| *module == top) else {
+        return Some("its module has no row in MAY_IMPORT");
+    };
+    if !allowed.split_whitespace().chain([top]).any(|path| is_within(item, path)) {
+        return Some("MAY_IMPORT does not allow it");
+    }
+    let controller = second.filter(|name| top == "controllers" && *name != "mod")?;
+    (is_within(item, "controllers") && !is_within(item, &format!("controllers::{controller}")))
+        .then_some("no controller imports another")
+}
+
+fn wrong_directions(imports: &BTreeSet<Import>) -> Vec<String> {
+    let describe = |import: &Import| Some(format!("{} imports {}: {}", import.file, import.item, broken_rule(import)?));
+    imports.iter().filter_map(describe).collect()
+}
+
+fn our_imports() -> BTreeSet<Import> {
+    let imports = imports::of_crate(&repository().join("src"));
+    assert!(imports.iter().any(|import| import.file.starts_with("cli/") && is_within(&import.item, "olm")));
+    imports
 }
 
 #[test]
 fn imports_point_one_way_and_no_controller_imports_another() {
-    assert_eq!(steps_after("use crate::{api::{a, b}, olm};\ncrate::cli::x()", "crate::"), ["api", "olm", "cli"]);
-    let root = repository().join("src");
-    for file in rust_files(&root) {
-        let parts: Vec<_> =
-            file.strip_prefix(&root).unwrap().iter().map(|it| it.to_str().unwrap().trim_end_matches(".rs")).collect();
-        if ["bin", "lib"].contains(&parts[0]) {
-            continue;
-        }
-        let (_, allowed) =
-            MAY_IMPORT.iter().find(|(module, _)| *module == parts[0]).expect("each module has its place");
-        let source = std::fs::read_to_string(&file).unwrap();
-        for import in steps_after(&source, "crate::") {
-            assert!(
-                import == parts[0] || allowed.split(' ').any(|it| it == import),
-                "{} imports {import}",
-                file.display()
-            );
-        }
-        if parts[0] == "controllers" && parts[1] != "mod" {
-            let others = steps_after(&source, "controllers::").into_iter().filter(|other| *other != parts[1]);
-            assert_eq!(others.collect::<Vec<_>>(), [""; 0], "{}", file.display());
-        }
+    let wrong = wrong_directions(&our_imports());
+    assert!(wrong.is_empty(), "these imports point the wrong way:\n{}", wrong.join("\n"));
+}
+
+#[test]
+fn no_files_import_each_other_in_a_circle() {
+    let mut circles = imports::circles(&our_imports());
+    circles.retain(|circle| {
+        !circle.0.iter().all(|step| NOT_YET_CHECKED_FOR_CIRCLES.iter().any(|folder| step.file.starts_with(folder)))
+    });
+    let chains: Vec<_> = circles.iter().map(ToString::to_string).collect();
+    assert!(chains.is_empty(), "these files in src/ import each other in a circle:\n{}", chains.join("\n"));
+}
+
+/// The imports of a made-up crate. Each line of `files` is a file's path, a colon, and its code.
+fn imports_of(files: &str) -> BTreeSet<Import> {
+    let scratch = Scratch::default();
+    for (file, code) in files.lines().filter_map(|line| line.trim().split_once(": ")) {
+        std::fs::create_dir_all(scratch.path(file).parent().unwrap()).unwrap();
+        scratch.write(file, code);
     }
+    imports::of_crate(&scratch.path(""))
+}
+
+fn circles_in(files: &str) -> Vec<String> {
+    imports::circles(&imports_of(files)).iter().map(ToString::to_string).collect()
+}
+
+#[test]
+fn a_circle_is_followed_through_re_exports_renames_and_inline_paths() {
+    let files = "
+        lib.rs: mod a; mod b; mod c;
+        a.rs: use crate::{b::{Renamed as Other}}; pub struct A;
+        b/mod.rs: mod inner; pub use self::inner::B as Renamed;
+        b/inner.rs: use crate::c; pub struct B; fn f() { c::make(); }
+        c.rs: pub fn make() { super::a::A::new(); }";
+    assert_eq!(circles_in(files), ["a.rs -[B]-> b/inner.rs -[make]-> c.rs -[A]-> a.rs"]);
+}
+
+#[test]
+fn a_parent_and_its_child_are_a_circle_only_if_each_uses_the_other() {
+    let with_parent = |code: &str| {
+        circles_in(&format!(
+            "lib.rs: mod p;
+             p/mod.rs: mod run; pub use run::{{run, LIMIT}}; pub struct Shared; {code}
+             p/run.rs: use super::Shared; pub fn run() {{}} pub const LIMIT: u8 = 1;"
+        ))
+    };
+    for (code, item) in [
+        ("fn f() { run::run() }", "run"),
+        ("fn f() { self::run::run() }", "run"),
+        ("fn f() { let run = run(); }", "run"),
+        ("fn f() { vec![(1, run::LIMIT)]; }", "LIMIT"),
+        ("fn f() { vec![0..LIMIT]; }", "LIMIT"),
+        ("fn f() { format!(\"{LIMIT}\"); }", "LIMIT"),
+        ("fn f(n: u8) { match n { LIMIT => {} _ => {} } }", "LIMIT"),
+        ("struct S { #[serde(default = \"run::run\")] field: () }", "run"),
+        ("mod inline { fn f() { super::run() } }", "run"),
+        ("use run::*;", "*"),
+    ] {
+        assert_eq!(with_parent(code), [format!("p/mod.rs -[{item}]-> p/run.rs -[Shared]-> p/mod.rs")], "{code}");
+    }
+    for code in [
+        "",
+        "/** Calls [`run::run`]. */ fn f() {}",
+        "fn f(run: u8) -> u8 { run }",
+        "fn f() { vec![Shared { run: other.run() }]; }",
+        "#[cfg(test)] mod tests;",
+        "#[cfg(test)] mod tests { use super::run::run; }",
+        "impl Shared { #[cfg(test)] fn f() { run() } }",
+    ] {
+        assert_eq!(with_parent(code), [""; 0], "{code}");
+    }
+}
+
+#[test]
+fn an_import_in_the_wrong_direction_is_named() {
+    let imports = imports_of(
+        "lib.rs: mod api; mod controllers; mod fence; mod scaler; mod stray;
+         api.rs: pub fn items() {} pub mod names { pub fn is_label() {} } pub mod cdtarget { pub struct Spec; }
+         controllers/mod.rs: mod one; mod two; fn all() { one::run(); two::run(); }
+         controllers/one.rs: pub fn run() { crate::fence::decide(); crate::scaler::round(); super::two::run(); }
+         controllers/two.rs: pub fn run() { tokio::spawn(); }
+         fence.rs: use crate::api::{items, names}; use kube::Client; fn decide() { names::is_label(); tokio::spawn(); }
+         scaler.rs: pub use crate::api::cdtarget::Spec; fn round() { crate::api::items(); crate::fence::decide(); }
+         stray.rs: use crate::api::items;",
+    );
+    let expected = [
+        "controllers/one.rs imports controllers::two::run: no controller imports another",
+        "fence.rs imports api::items: MAY_IMPORT does not allow it",
+        "fence.rs imports kube::Client: the fence does no I/O",
+        "fence.rs imports tokio::spawn: the fence does no I/O",
+        "scaler.rs imports api::cdtarget::Spec: MAY_IMPORT does not allow it",
+        "scaler.rs imports fence::decide: MAY_IMPORT does not allow it",
+        "stray.rs imports api::items: its module has no row in MAY_IMPORT",
+    ];
+    assert_eq!(wrong_directions(&imports), expected);
 }
