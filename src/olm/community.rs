@@ -11,14 +11,21 @@ use super::{
 };
 use crate::yaml;
 
+/// What to do if the checkout has a different bundle of the same version.
+#[derive(Clone, Copy, PartialEq)]
+pub enum OnConflict {
+    Refuse,
+    Replace,
+}
+
 /// Writes `operators/PACKAGE/VERSION`, and the package's `ci.yaml` if it has none. Returns the version's folder.
-pub fn lay_out(bundle: &Bundle, checkout: &Path, reviewers: &[String], replace: bool) -> Result<PathBuf> {
+pub fn lay_out(bundle: &Bundle, checkout: &Path, reviewers: &[String], on_conflict: OnConflict) -> Result<PathBuf> {
     let package = checkout.join("operators").join(bundle.package());
     let folder = package.join(bundle.version()?.to_string());
     let old = Tree::read(&folder, &FOLDERS)?;
     let mut changes = Tree { root: folder.clone(), files: bundle.tree.files.clone() }.changes_from(&old);
     ensure!(
-        replace || old.files.is_empty() || changes.is_empty(),
+        on_conflict == OnConflict::Replace || old.files.is_empty() || changes.is_empty(),
         "{} holds another bundle, and a published one must not change; raise the version, \
          or add --replace if it was never merged",
         folder.display()

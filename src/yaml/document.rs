@@ -4,7 +4,7 @@ use std::{fmt::Display, sync::Arc};
 
 use serde::de::DeserializeOwned;
 use serde_json::Value;
-use serde_path_to_error::Segment;
+use serde_path_to_error::{Path, Segment};
 
 use super::{Error, Location, mark::Mark};
 
@@ -143,28 +143,44 @@ impl<'a> Node<'a> {
 
     /// Reads this field as a `T`. As in a cluster, a key with no value counts as absent.
     pub fn parse<T: DeserializeOwned>(&self) -> Result<T, Error> {
-        serde_path_to_error::deserialize(cleaned(self.value, None)).map_err(|error| self.explain(&error))
+        self.deserialize(cleaned(self.value, None))
     }
 
     /// Like [`Node::parse`], for files of our own in which every scalar is text: `1.10` and `on` stay as written.
     pub fn parse_as_text<T: DeserializeOwned>(&self) -> Result<T, Error> {
-        serde_path_to_error::deserialize(cleaned(self.value, Some(self.mark))).map_err(|error| self.explain(&error))
+        self.deserialize(cleaned(self.value, Some(self.mark)))
     }
 
-    fn explain(&self, error: &serde_path_to_error::Error<serde_json::Error>) -> Error {
+    fn deserialize<T: DeserializeOwned>(&self, value: Value) -> Result<T, Error> {
+        let error = match serde_path_to_error::deserialize(&value) {
+            Ok(parsed) => return Ok(parsed),
+            Err(error) => error,
+        };
         let field = error.path().iter().fold(self.clone(), |node, segment| match segment {
             Segment::Seq { index } => node.item(*index),
             Segment::Map { key } | Segment::Enum { variant: key } => node.get(key),
             Segment::Unknown => node,
         });
-        let message = error.inner().to_string().replace("a sequence", "a list");
-        match &field.mark.spelling {
-            Some(spelling) if message.ends_with("expected a string") => {
+        Err(match &field.mark.spelling {
+            Some(spelling) if takes_as_text::<T>(value, error.path(), spelling) => {
                 field.error(format!("{spelling} is read as {}, not as text; write \"{spelling}\"", field.value))
             }
-            _ => field.error(message),
-        }
+            _ => field.error(error.inner().to_string().replace("a sequence", "a list")),
+        })
     }
+}
+
+/// Whether a `T` would have no complaint about the field at `path`, if that were `text`.
+fn takes_as_text<T: DeserializeOwned>(mut value: Value, path: &Path, text: &str) -> bool {
+    let field = path.iter().try_fold(&mut value, |value, segment| match segment {
+        Segment::Seq { index } => value.get_mut(index),
+        Segment::Map { key } | Segment::Enum { variant: key } => value.get_mut(key),
+        Segment::Unknown => Some(value),
+    });
+    let Some(field) = field else { return false };
+    *field = text.into();
+    let retried = serde_path_to_error::deserialize::<_, T>(value);
+    retried.err().is_none_or(|error| error.path().to_string() != path.to_string())
 }
 
 /// `value` without null fields and, if `mark` is given, with numbers and booleans as they were spelt.

@@ -57,6 +57,8 @@ fn typed_errors_name_line_field_and_fix() {
     let error = document.parse::<Lists>().unwrap_err().to_string();
     assert_eq!(error, "in.yaml:4: versions[1]: 1.10 is read as 1.1, not as text; write \"1.10\"");
     assert_eq!(json!(document.root().parse_as_text::<Lists>().unwrap()), json!({"versions": ["a", "1.10"]}));
+    let error = one("ready: 1\n").parse::<BTreeMap<String, bool>>().unwrap_err().to_string();
+    assert_eq!(error, "in.yaml:1: ready: invalid type: integer `1`, expected a boolean", "quotes would not help");
 }
 
 #[test]

@@ -30,20 +30,20 @@ impl Stream {
 }
 
 #[derive(Clone)]
-struct Tree {
+struct Subtree {
     value: Value,
     mark: Mark,
     depth: usize,
     weight: usize,
 }
 
-impl Tree {
+impl Subtree {
     fn new(value: Value, line: usize) -> Self {
         let weight = VALUE_WEIGHT + value.as_str().map_or(0, str::len);
         Self { value, mark: Mark { line, ..Mark::default() }, depth: 1, weight }
     }
 
-    fn count(&mut self, child: &Tree) {
+    fn count(&mut self, child: &Subtree) {
         self.depth = self.depth.max(child.depth + 1);
         self.weight += child.weight;
     }
@@ -106,7 +106,7 @@ struct Builder<'a> {
     text: &'a str,
     parser: Parser<'a, StrInput<'a>>,
     lines_before: usize,
-    anchors: HashMap<usize, Tree>,
+    anchors: HashMap<usize, Subtree>,
     copied: &'a mut usize,
     stream: &'a mut Stream,
 }
@@ -117,7 +117,7 @@ impl<'a> Builder<'a> {
             match self.next()? {
                 (Event::StreamEnd, _) => return Ok(()),
                 (event, line) if event.is_node() => {
-                    let Tree { value, mark, .. } = self.tree(event, line, 1)?;
+                    let Subtree { value, mark, .. } = self.tree(event, line, 1)?;
                     if !value.is_null() {
                         self.stream.documents.push(Document { value, mark, file: self.file.clone() });
                     }
@@ -143,7 +143,7 @@ impl<'a> Builder<'a> {
         Location::line(self.file, line).error(message)
     }
 
-    fn tree(&mut self, event: Event<'a>, line: usize, depth: usize) -> Result<Tree, Error> {
+    fn tree(&mut self, event: Event<'a>, line: usize, depth: usize) -> Result<Subtree, Error> {
         self.check_depth(depth, line)?;
         let anchor = event.anchor_id();
         let tree = match event {
@@ -175,14 +175,14 @@ impl<'a> Builder<'a> {
         }
     }
 
-    fn alias(&mut self, id: usize, line: usize, depth: usize) -> Result<Tree, Error> {
+    fn alias(&mut self, id: usize, line: usize, depth: usize) -> Result<Subtree, Error> {
         let tree = self.anchors.get(&id).cloned().ok_or_else(|| self.error(line, "this alias is inside its anchor"))?;
         self.check_depth(depth + tree.depth - 1, line)?;
         self.charge(tree.weight, line)?;
         Ok(tree)
     }
 
-    fn scalar(&self, text: &str, style: ScalarStyle, tag: Option<&Tag>, line: usize) -> Result<Tree, Error> {
+    fn scalar(&self, text: &str, style: ScalarStyle, tag: Option<&Tag>, line: usize) -> Result<Subtree, Error> {
         // This would become part of a key or a text, where its author sees indentation or a list.
         if style == ScalarStyle::Plain && text.trim_start_matches('-').starts_with('\u{A0}') {
             return Err(self.error(line, NO_BREAK_SPACE));
@@ -194,16 +194,16 @@ impl<'a> Builder<'a> {
         let value = if typed { scalar::resolve(text) } else { Some(text.into()) };
         let value =
             value.ok_or_else(|| self.error(line, format!("Kubernetes has no number {text}; put it in quotes")))?;
-        let mut tree = Tree::new(value, line);
+        let mut tree = Subtree::new(value, line);
         tree.mark.spelling = (tree.value.is_number() || tree.value.is_boolean()).then(|| text.into());
         Ok(tree)
     }
 
-    fn sequence(&mut self, line: usize, depth: usize) -> Result<Tree, Error> {
-        let (mut tree, mut items) = (Tree::new(Value::Null, line), Vec::new());
+    fn sequence(&mut self, line: usize, depth: usize) -> Result<Subtree, Error> {
+        let (mut tree, mut items) = (Subtree::new(Value::Null, line), Vec::new());
         loop {
             let item = match self.next()? {
-                (Event::SequenceEnd, _) => return Ok(Tree { value: items.into(), ..tree }),
+                (Event::SequenceEnd, _) => return Ok(Subtree { value: items.into(), ..tree }),
                 (event, line) => self.tree(event, line, depth + 1)?,
             };
             tree.count(&item);
@@ -212,8 +212,8 @@ impl<'a> Builder<'a> {
         }
     }
 
-    fn mapping(&mut self, line: usize, depth: usize) -> Result<Tree, Error> {
-        let (mut tree, mut fields, mut merged) = (Tree::new(Value::Null, line), Map::new(), Vec::new());
+    fn mapping(&mut self, line: usize, depth: usize) -> Result<Subtree, Error> {
+        let (mut tree, mut fields, mut merged) = (Subtree::new(Value::Null, line), Map::new(), Vec::new());
         let mut marks = BTreeMap::new();
         loop {
             let (event, line) = self.next()?;
@@ -252,7 +252,7 @@ impl<'a> Builder<'a> {
             }
         }
         tree.mark.fields = marks.into_iter().collect();
-        Ok(Tree { value: fields.into(), ..tree })
+        Ok(Subtree { value: fields.into(), ..tree })
     }
 
     fn key(&mut self, event: Event<'a>, line: usize, depth: usize) -> Result<String, Error> {

@@ -19,8 +19,8 @@ pub struct FederatedType {
 }
 
 impl FederatedType {
-    /// Federates `target` in the default group and version; set `federated`'s fields for others.
-    pub fn new(target: ApiType, short_names: Vec<String>, has_replicas: bool) -> Self {
+    /// Federates `target` in the default group and version, with no short names and no replicas.
+    pub fn new(target: ApiType) -> Self {
         let federated = ApiType {
             group: FEDERATED_GROUP.into(),
             version: FEDERATED_VERSION.into(),
@@ -29,7 +29,7 @@ impl FederatedType {
             // A FederatedNamespace lives inside the namespace that it places, under that namespace's RBAC.
             scope: if target.is_namespace() { Scope::Namespaced } else { target.scope },
         };
-        Self { target, federated, short_names, has_replicas }
+        Self { target, federated, short_names: Vec::new(), has_replicas: false }
     }
 
     /// The types that a new control plane starts with.
@@ -48,7 +48,11 @@ impl FederatedType {
         ]
         .map(|(group, kind, plural, scope, short_name)| {
             let short_names = short_name.into_iter().map(String::from).collect();
-            Self::new(ApiType::new(group, "v1", kind, plural, scope), short_names, group == "apps")
+            Self {
+                short_names,
+                has_replicas: group == "apps",
+                ..Self::new(ApiType::new(group, "v1", kind, plural, scope))
+            }
         })
         .into()
     }

@@ -11,7 +11,7 @@ use serde_json::json;
 
 use super::{
     registry::{IMAGE_PREFIX, RegistryOptions},
-    report::{OutputOptions, print, tally},
+    report::{OutputOptions, Report, print, tally},
 };
 use crate::olm::{
     bundle::Bundle,
@@ -101,7 +101,8 @@ impl Check {
         let (findings, name) = (catalog::check(&catalog::read(&self.catalog)?), self.catalog.display().to_string());
         let valid = !findings.has_errors();
         let text = format!("{findings}{name}: {}", tally(&findings));
-        self.output.report(valid, text, json!({"catalog": name, "valid": valid, "findings": findings}))
+        let json = json!({"catalog": name, "valid": valid, "findings": findings});
+        self.output.report(Report { passed: valid, text, json })
     }
 }
 

@@ -9,7 +9,7 @@ use serde_json::json;
 
 use super::{
     registry::RegistryOptions,
-    report::{OutputOptions, tally},
+    report::{OutputOptions, Report, tally},
 };
 use crate::cli::output;
 use crate::olm::{
@@ -59,11 +59,8 @@ impl Validate {
         let valid = !findings.has_errors();
         let verdict = olm_v1.as_ref().filter(|_| valid).map(|verdict| format!("\n{verdict}")).unwrap_or_default();
         let text = format!("{findings}{}: {}{verdict}", self.bundle, tally(&findings));
-        self.output.report(
-            valid,
-            text,
-            json!({"bundle": self.bundle, "valid": valid, "findings": findings, "olmV1": olm_v1}),
-        )
+        let json = json!({"bundle": self.bundle, "valid": valid, "findings": findings, "olmV1": olm_v1});
+        self.output.report(Report { passed: valid, text, json })
     }
 }
 
@@ -96,7 +93,7 @@ impl Diff {
         }
         let verdict = if diff.safe { "safe" } else { "unsafe" };
         text += &format!("The upgrade from {} to {} is {verdict}: {}", diff.from, diff.to, tally(&diff.findings));
-        self.output.report(diff.safe, text, json!(diff))
+        self.output.report(Report { passed: diff.safe, text, json: json!(diff) })
     }
 }
 
@@ -115,10 +112,7 @@ impl Rules {
             vec![command.into(), rule.id.into(), rule.severity.to_string(), rule.fix.into()]
         };
         let rows = groups.iter().flat_map(|(command, rules)| rules.iter().map(|rule| row(command, rule)));
-        self.output.report(
-            true,
-            output::table(rows),
-            groups.into_iter().map(|(command, rules)| (command, json!(rules))).collect(),
-        )
+        let json = groups.into_iter().map(|(command, rules)| (command, json!(rules))).collect();
+        self.output.report(Report { passed: true, text: output::table(rows), json })
     }
 }

@@ -11,7 +11,7 @@ use clap::Args;
 use super::{registry::RegistryOptions, report::print};
 use crate::olm::{
     bundle::Bundle,
-    community,
+    community::{self, OnConflict},
     image::{self, Image},
     validate,
 };
@@ -92,7 +92,8 @@ pub struct Community {
 impl Community {
     pub fn run(self) -> Result<ExitCode> {
         let bundle = valid_bundle(&self.bundle)?;
-        let folder = community::lay_out(&bundle, &self.out, &self.reviewer, self.replace)?;
+        let on_conflict = if self.replace { OnConflict::Replace } else { OnConflict::Refuse };
+        let folder = community::lay_out(&bundle, &self.out, &self.reviewer, on_conflict)?;
         let (package, version) = (bundle.package(), bundle.version()?);
         eprintln!(
             "Now, in the checkout: git add operators/{package} && git commit -s -m 'operator {package} ({version})'"

@@ -24,8 +24,16 @@ enum Format {
     Json,
 }
 
+/// A command's result, in both formats.
+pub struct Report {
+    /// Decides the exit code.
+    pub passed: bool,
+    pub text: String,
+    pub json: Value,
+}
+
 impl OutputOptions {
-    pub fn report(&self, passed: bool, text: impl Display, json: Value) -> Result<ExitCode> {
+    pub fn report(&self, Report { passed, text, json }: Report) -> Result<ExitCode> {
         match self.output {
             Format::Text => print(text)?,
             Format::Json => print(format_args!("{json:#}"))?,

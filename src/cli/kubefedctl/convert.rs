@@ -32,7 +32,7 @@ pub fn federated_object(object: &Value, target: &ApiType, federated: &ApiType) -
 pub fn type_of(api_version: &str, kind: &str) -> FederatedType {
     let (group, version) = api_version.rsplit_once('/').unwrap_or(("", api_version));
     let target = ApiType::new(group, version, kind, "", Scope::Namespaced);
-    FederatedType::new(target, Vec::new(), false)
+    FederatedType::new(target)
 }
 
 fn template(object: &Value, target: &ApiType) -> Value {

@@ -108,7 +108,11 @@ pub async fn federated_type(host: &HostCluster, target: &Served, choices: &Choic
         }),
         None => target.is_scalable,
     };
-    let mut federated = FederatedType::new(target.api.clone(), target.short_names.clone(), has_replicas);
+    let mut federated = FederatedType {
+        short_names: target.short_names.clone(),
+        has_replicas,
+        ..FederatedType::new(target.api.clone())
+    };
     if let Some(group) = given(&choices.federated_group) {
         ensure!(
             names::is_subdomain(group) && group.contains('.'),

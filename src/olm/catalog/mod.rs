@@ -39,19 +39,20 @@ fn documents(tree: &Tree) -> Result<Vec<(String, Document)>, yaml::Error> {
 
 /// `catalog` with each bundle in it, to be pulled from the image beside it. A bundle of the same name is replaced.
 pub fn add(catalog: &Tree, bundles: &[(Bundle, String)]) -> Result<Tree> {
-    let before: Vec<(String, Value)> = documents(catalog)?.into_iter().map(|(path, blob)| (path, blob.value)).collect();
-    let mut blobs = Blobs(before.clone());
+    let before: Vec<Blob> =
+        documents(catalog)?.into_iter().map(|(path, blob)| Blob { path, value: blob.value }).collect();
+    let mut blobs = Catalog(before.clone());
     for (bundle, image) in bundles {
         blobs.add(bundle, image)?;
     }
     for (bundle, _) in bundles {
         blobs.link_skip_ranges(bundle);
     }
-    let of_file = |blobs: &[(String, Value)], path: &str| -> Vec<Value> {
-        blobs.iter().filter(|(file, _)| file == path).map(|(_, blob)| blob.clone()).collect()
+    let of_file = |blobs: &[Blob], path: &str| -> Vec<Value> {
+        blobs.iter().filter(|blob| blob.path == path).map(|blob| blob.value.clone()).collect()
     };
     let mut tree = catalog.clone();
-    for path in blobs.0.iter().chain(&before).map(|(path, _)| path).collect::<BTreeSet<_>>() {
+    for path in blobs.0.iter().chain(&before).map(|blob| &blob.path).collect::<BTreeSet<_>>() {
         let mut values = of_file(&blobs.0, path);
         if values != of_file(&before, path) {
             values.sort_by_cached_key(|blob| {
@@ -65,38 +66,47 @@ pub fn add(catalog: &Tree, bundles: &[(Bundle, String)]) -> Result<Tree> {
     Ok(tree)
 }
 
-/// Each with the path of its file.
-struct Blobs(Vec<(String, Value)>);
+#[derive(Clone)]
+struct Blob {
+    /// The path of its file.
+    path: String,
+    value: Value,
+}
 
-impl Blobs {
+struct Catalog(Vec<Blob>);
+
+impl Catalog {
     fn of<'a>(&'a mut self, schema: &'a str, package: &'a str) -> impl Iterator<Item = &'a mut Value> {
         self.0
             .iter_mut()
-            .map(|(_, blob)| blob)
+            .map(|blob| &mut blob.value)
             .filter(move |blob| blob["schema"] == schema && package_of(blob) == package)
     }
 
     /// The blob of this name. A new one goes into the file of its package.
     fn entry(&mut self, schema: &str, package: &str, name: &str) -> &mut Value {
-        let is_wanted =
-            |(_, blob): &(_, Value)| blob["schema"] == schema && package_of(blob) == package && blob["name"] == name;
+        let is_wanted = |Blob { value: blob, .. }: &Blob| {
+            blob["schema"] == schema && package_of(blob) == package && blob["name"] == name
+        };
         let index = self.0.iter().position(is_wanted).unwrap_or_else(|| {
-            let home = self.0.iter().find(|(_, blob)| blob["schema"] == PACKAGE && blob["name"] == package);
-            let path = home.map_or_else(|| format!("{package}/catalog.yaml"), |(path, _)| path.clone());
+            let home = self.0.iter().find(|blob| blob.value["schema"] == PACKAGE && blob.value["name"] == package);
+            let path = home.map_or_else(|| format!("{package}/catalog.yaml"), |home| home.path.clone());
             let mut blob = json!({"schema": schema, "name": name});
             if schema != PACKAGE {
                 blob["package"] = package.into();
             }
-            self.0.push((path, blob));
+            self.0.push(Blob { path, value: blob });
             self.0.len() - 1
         });
-        &mut self.0[index].1
+        &mut self.0[index].value
     }
 
     fn add(&mut self, bundle: &Bundle, image: &str) -> Result<()> {
         let (package, name, channels) = (bundle.package(), bundle.csv.name(), bundle.channels());
         ensure!(names::is_image(image), "{image:?} is not an image such as example.com/team/bundle:v1.2.0");
-        if let Some((_, other)) = self.0.iter().find(|(_, blob)| blob["image"] == image && blob["name"] != name) {
+        if let Some(other) =
+            self.0.iter().map(|blob| &blob.value).find(|blob| blob["image"] == image && blob["name"] != name)
+        {
             bail!("{image} is already the image of {}; give {name} one of its own", other["name"]);
         }
         let version = Some(bundle.version()?);

@@ -26,7 +26,7 @@ enum Scope {
 
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "camelCase")]
-struct Target {
+struct RuleTarget {
     subject: String,
     scope: Scope,
     api_group: String,
@@ -38,13 +38,13 @@ struct Target {
 #[derive(Serialize)]
 pub struct Right {
     #[serde(flatten)]
-    target: Target,
+    target: RuleTarget,
     verbs: Vec<String>,
 }
 
 impl fmt::Display for Right {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Target { subject, scope, api_group, resource, resource_name } = &self.target;
+        let RuleTarget { subject, scope, api_group, resource, resource_name } = &self.target;
         let scope = match scope {
             Scope::OwnNamespace => "in its own namespace",
             Scope::WatchedNamespaces => "in watched namespaces",
@@ -56,12 +56,12 @@ impl fmt::Display for Right {
     }
 }
 
-type Grants = BTreeMap<Target, BTreeSet<String>>;
+type VerbsByTarget = BTreeMap<RuleTarget, BTreeSet<String>>;
 
 /// What `bundle` grants and `other` does not, not even through a wildcard or a wider scope.
 pub fn beyond(bundle: &Bundle, other: &Bundle) -> Vec<Right> {
     let held = grants(other);
-    let beyond = |(target, verbs): (Target, BTreeSet<String>)| {
+    let beyond = |(target, verbs): (RuleTarget, BTreeSet<String>)| {
         let covering = held.iter().filter(|(wider, _)| covers(wider, &target));
         let allowed: Vec<&String> = covering.flat_map(|(_, verbs)| verbs).collect();
         let verbs: Vec<String> =
@@ -71,8 +71,8 @@ pub fn beyond(bundle: &Bundle, other: &Bundle) -> Vec<Right> {
     grants(bundle).into_iter().filter_map(beyond).collect()
 }
 
-fn covers(wider: &Target, target: &Target) -> bool {
-    let is_url = |target: &Target| target.resource.starts_with("URL ");
+fn covers(wider: &RuleTarget, target: &RuleTarget) -> bool {
+    let is_url = |target: &RuleTarget| target.resource.starts_with("URL ");
     let is_role = target.resource.contains("Role ");
     // RBAC knows `*`, `*/SUBRESOURCE` and a URL's prefix. `pods/*` grants nothing.
     let has_wildcard = wider.resource == "*" || wider.resource.starts_with("*/") || is_url(wider);
@@ -85,8 +85,8 @@ fn covers(wider: &Target, target: &Target) -> bool {
         && (wider.resource_name.is_none() || wider.resource_name == target.resource_name)
 }
 
-fn grants(bundle: &Bundle) -> Grants {
-    let mut grants = Grants::new();
+fn grants(bundle: &Bundle) -> VerbsByTarget {
+    let mut grants = VerbsByTarget::new();
     for (list, scope) in [("permissions", Scope::WatchedNamespaces), ("clusterPermissions", Scope::Cluster)] {
         for entry in bundle.csv.at("spec.install.spec").get(list).items() {
             add_rules(&mut grants, entry.get("serviceAccountName").str(), scope, &entry.get("rules"));
@@ -113,7 +113,7 @@ fn grants(bundle: &Bundle) -> Grants {
                 Some(role) => add_rules(&mut grants, &subject, scope, &role.at("rules")),
                 None => {
                     let resource = format!("{kind} {name}");
-                    let target = Target { subject, scope, api_group: String::new(), resource, resource_name: None };
+                    let target = RuleTarget { subject, scope, api_group: String::new(), resource, resource_name: None };
                     grants.entry(target).or_default().insert("hold".to_owned());
                 }
             }
@@ -122,12 +122,12 @@ fn grants(bundle: &Bundle) -> Grants {
     grants
 }
 
-fn add_rules(grants: &mut Grants, subject: &str, scope: Scope, rules: &Node) {
+fn add_rules(grants: &mut VerbsByTarget, subject: &str, scope: Scope, rules: &Node) {
     for rule in rules.items() {
         let list = |name: &str| strings(&rule.get(name));
         let mut add = |group: &str, resource: String, name: Option<&str>| {
             let (subject, api_group) = (subject.to_owned(), group.to_owned());
-            let target = Target { subject, scope, api_group, resource, resource_name: name.map(str::to_owned) };
+            let target = RuleTarget { subject, scope, api_group, resource, resource_name: name.map(str::to_owned) };
             grants.entry(target).or_default().extend(list("verbs").into_iter().map(str::to_owned));
         };
         list("nonResourceURLs").into_iter().for_each(|url| add("", format!("URL {url}"), None));

@@ -20,16 +20,16 @@ const CONSTRAINTS: [&str; 8] =
 
 pub fn compare(subject: &str, old: &Node, new: &Node, findings: &mut Findings) {
     if !new.is_absent() {
-        Comparison { subject, findings }.field("", old, new);
+        SchemaDiff { subject, findings }.field("", old, new);
     }
 }
 
-struct Comparison<'a> {
+struct SchemaDiff<'a> {
     subject: &'a str,
     findings: &'a mut Findings,
 }
 
-impl Comparison<'_> {
+impl SchemaDiff<'_> {
     fn report(&mut self, rule: &'static Rule, node: &Node, path: &str, change: String) {
         let field = if path.is_empty() { "the resource" } else { path.trim_start_matches('.') };
         self.findings.add(rule, node, format!("{}: {field} {change}", self.subject));

@@ -76,13 +76,22 @@ pub fn operator_image(deployments: &[Document]) -> &str {
     main.map_or("", |container| container.get("image").str())
 }
 
+#[derive(Clone, Copy, PartialEq)]
+enum ImageMatch {
+    Exact,
+    /// Also the same name with a tag or digest after it.
+    AnyTag,
+}
+
 /// Also replaces the image in variables, through which an operator may know what to run.
 fn replace_image(deployments: &mut [Document], image: &ImageOverride) -> Result<()> {
     let old = image.old.clone().unwrap_or_else(|| operator_image(deployments).to_owned());
     let mut replaced = false;
-    let mut replace = |field: Option<&mut Value>, any_tag: bool| {
+    let mut replace = |field: Option<&mut Value>, matching: ImageMatch| {
         let is_old = |text: &str| match text.strip_prefix(&old) {
-            Some(rest) => rest.is_empty() || any_tag && rest.starts_with([':', '@']) && !rest.contains('/'),
+            Some(rest) => {
+                rest.is_empty() || matching == ImageMatch::AnyTag && rest.starts_with([':', '@']) && !rest.contains('/')
+            }
             None => false,
         };
         if let Some(field) = field.filter(|field| field.as_str().is_some_and(is_old)) {
@@ -90,12 +99,12 @@ fn replace_image(deployments: &mut [Document], image: &ImageOverride) -> Result<
         }
     };
     for container in deployments.iter_mut().flat_map(containers_mut) {
-        replace(container.get_mut("image"), true);
+        replace(container.get_mut("image"), ImageMatch::AnyTag);
         for variable in items_mut(container, "/env") {
             if variable["name"].as_str().is_some_and(|name| name.contains("IMAGE")) {
-                replace(variable.get_mut("value"), true);
+                replace(variable.get_mut("value"), ImageMatch::AnyTag);
             } else if old.contains([':', '/']) {
-                replace(variable.get_mut("value"), false);
+                replace(variable.get_mut("value"), ImageMatch::Exact);
             }
         }
     }

@@ -16,14 +16,14 @@ use crate::{
 };
 
 pub struct PackageFile {
-    pub package: Package,
+    pub package: PackageSettings,
     pub document: Document,
     pub path: PathBuf,
 }
 
 #[derive(Default, Deserialize, Serialize)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
-pub struct Package {
+pub struct PackageSettings {
     pub name: String,
     pub display_name: String,
     pub summary: String,
@@ -48,7 +48,7 @@ pub struct Package {
     pub skip_range: Option<String>,
     pub examples: List,
     pub extra_service_accounts: List,
-    pub roles: BTreeMap<String, Reach>,
+    pub roles: BTreeMap<String, RoleScope>,
     pub omit: List,
     pub crds: BTreeMap<String, CrdSettings>,
     #[serde(rename = "requiredCRDs")]
@@ -66,7 +66,7 @@ pub struct Package {
 /// Where the rules of a role hold under OLM.
 #[derive(Clone, Copy, PartialEq, Deserialize, Serialize)]
 #[serde(rename_all = "camelCase")]
-pub enum Reach {
+pub enum RoleScope {
     /// In `permissions`, even if a ClusterRoleBinding binds it.
     WatchedNamespaces,
     /// As a Role and RoleBinding of their own, which OLM copies nowhere.
@@ -92,14 +92,14 @@ pub struct Maintainer {
 pub struct CrdSettings {
     pub display_name: Option<String>,
     pub description: Option<String>,
-    pub resources: Vec<Resource>,
+    pub resources: Vec<OwnedResource>,
     /// By path, from `spec.` or `status.` on.
-    pub descriptors: BTreeMap<String, Descriptor>,
+    pub descriptors: BTreeMap<String, FieldDescriptor>,
 }
 
 #[derive(Deserialize, Serialize)]
 #[serde(deny_unknown_fields, expecting = "a mapping with kind and version")]
-pub struct Resource {
+pub struct OwnedResource {
     kind: String,
     version: String,
     #[serde(default)]
@@ -108,7 +108,7 @@ pub struct Resource {
 
 #[derive(Default, Deserialize, Serialize)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase", expecting = "a mapping")]
-pub struct Descriptor {
+pub struct FieldDescriptor {
     pub display_name: Option<String>,
     pub description: Option<String>,
     #[serde(rename = "x-descriptors")]
@@ -129,21 +129,21 @@ pub struct RequiredCrd {
 
 /// A list of words, which may also be written as one text with commas.
 #[derive(Default, Deserialize, Serialize)]
-#[serde(from = "Written")]
+#[serde(from = "WrittenList")]
 pub struct List(Vec<String>);
 
 #[derive(Deserialize)]
 #[serde(untagged, expecting = "expected a list of text, or one text with commas")]
-enum Written {
+enum WrittenList {
     Items(Vec<Option<String>>),
     Text(String),
 }
 
-impl From<Written> for List {
-    fn from(written: Written) -> Self {
+impl From<WrittenList> for List {
+    fn from(written: WrittenList) -> Self {
         let items: Vec<&str> = match &written {
-            Written::Items(items) => items.iter().flatten().map(String::as_str).collect(),
-            Written::Text(text) => text.split([',', '\n']).collect(),
+            WrittenList::Items(items) => items.iter().flatten().map(String::as_str).collect(),
+            WrittenList::Text(text) => text.split([',', '\n']).collect(),
         };
         Self(items.into_iter().map(str::trim).filter(|item| !item.is_empty()).map(str::to_owned).collect())
     }
@@ -174,7 +174,7 @@ impl PackageFile {
         if !document.value.is_object() {
             return Err(document.root().error("a package file is a mapping, which starts with `name: PACKAGE`"));
         }
-        let mut package: Package = document.root().parse_as_text()?;
+        let mut package: PackageSettings = document.root().parse_as_text()?;
         restore_switches(&mut package.values, &document.value["values"]);
         if !names::is_label(&package.name) {
             let message = "give the package a name of at most 63 lower-case letters, digits and dashes";

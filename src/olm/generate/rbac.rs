@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::{
     input::Input,
     notes::Notes,
-    package::{PackageFile, Reach},
+    package::{PackageFile, RoleScope},
 };
 use crate::{
     olm::bundle::service_account,
@@ -83,7 +83,7 @@ impl<'a> Sorter<'a, '_> {
                 .add(&role.at("aggregationRule"), "OLM aggregates nothing; only this role's own rules are granted");
         }
         let grants = match (self.file.package.roles.get(role.name()), binding.kind()) {
-            (Some(Reach::OwnNamespace), _) => {
+            (Some(RoleScope::OwnNamespace), _) => {
                 if (binding.kind(), role.kind()) != ("RoleBinding", "Role") {
                     let setting = self.file.document.at("roles").get(role.name());
                     return Err(setting.error("ownNamespace is for a Role that a RoleBinding binds"));

@@ -68,10 +68,13 @@ fn check_shape(node: &Node, schema: &Value, findings: &mut Findings) {
     }
 }
 
+/// A field, and what is wrong with it.
+pub type Fault<'a> = (Node<'a>, String);
+
 /// Where and why an API server would refuse or prune `resource`. CEL rules are not run.
-pub fn faults<'a>(resource: &Node<'a>, schema: &Value) -> Vec<(Node<'a>, String)> {
+pub fn faults<'a>(resource: &Node<'a>, schema: &Value) -> Vec<Fault<'a>> {
     let mut faults = Vec::new();
-    let stored = admit(resource, schema, true, &mut faults);
+    let stored = admit(resource, schema, Level::Resource, &mut faults);
     // OpenAPI 3.0 schemas are JSON Schema's fourth draft, but for nulls, which `admit` has dealt with.
     match jsonschema::draft4::options().should_validate_formats(false).build(schema) {
         Ok(validator) => {
@@ -89,18 +92,25 @@ pub fn faults<'a>(resource: &Node<'a>, schema: &Value) -> Vec<(Node<'a>, String)
     faults
 }
 
+/// A whole resource keeps its `apiVersion`, `kind` and `metadata`, whatever its schema says.
+#[derive(PartialEq)]
+enum Level {
+    Resource,
+    Field,
+}
+
 /// Prunes and defaults a value, as an API server does before it validates.
-fn admit<'a>(node: &Node<'a>, schema: &Value, is_resource: bool, faults: &mut Vec<(Node<'a>, String)>) -> Value {
+fn admit<'a>(node: &Node<'a>, schema: &Value, level: Level, faults: &mut Vec<Fault<'a>>) -> Value {
     if schema["x-kubernetes-int-or-string"] == true && !node.value().is_i64() && !node.value().is_string() {
         faults.push((node.clone(), format!("{} is neither a whole number nor text", node.value())));
     }
     if schema["type"] == "array" && node.value().is_array() {
-        return node.items().map(|item| admit(&item, &schema["items"], false, faults)).collect();
+        return node.items().map(|item| admit(&item, &schema["items"], Level::Field, faults)).collect();
     }
     if schema["type"] != "object" || !node.value().is_object() {
         return node.value().clone();
     }
-    let is_resource = is_resource || schema["x-kubernetes-embedded-resource"] == true;
+    let is_resource = level == Level::Resource || schema["x-kubernetes-embedded-resource"] == true;
     let properties = schema["properties"].as_object().into_iter().flatten();
     let mut stored: Value =
         properties.filter_map(|(name, field)| Some((name.clone(), field.get("default")?.clone()))).collect();
@@ -110,7 +120,7 @@ fn admit<'a>(node: &Node<'a>, schema: &Value, is_resource: bool, faults: &mut Ve
         stored[name] = match known {
             _ if is_resource && ["apiVersion", "kind", "metadata"].contains(&name) => field.value().clone(),
             Some(known) if field.is_absent() && known["nullable"] != true => continue,
-            Some(known) if !field.is_absent() => admit(&field, known, false, faults),
+            Some(known) if !field.is_absent() => admit(&field, known, Level::Field, faults),
             None if !keeps_unknown_fields(schema) => {
                 faults.push((field, "the schema has no such field".to_owned()));
                 continue;
