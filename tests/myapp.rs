@@ -83,8 +83,8 @@ impl Team {
     }
 
     /// The operator's writes of this kind to pods, refused ones included, but not those that a stale version made void.
-    fn pod_writes(&self, verb: &str) -> usize {
-        let writes = self.tenant.writes();
+    async fn pod_writes(&self, verb: &str) -> usize {
+        let writes = self.tenant.writes().await;
         writes.iter().filter(|write| write.resource == "pods" && write.verb == verb && write.code != 409).count()
     }
 
@@ -136,12 +136,12 @@ async fn an_autoscaler_finds_what_it_needs_and_a_restart_writes_nothing() {
     team.edit("web", json!({"replica": 5})).await;
     team.wait_for_reason("web", "PodsReady").await;
     operator.settled().await;
-    assert_eq!((team.pod_writes("create"), team.pod_writes("delete")), (40, 35));
+    assert_eq!((team.pod_writes("create").await, team.pod_writes("delete").await), (40, 35));
 
-    let before = team.tenant.writes();
+    let before = team.tenant.writes().await;
     operator.restart().await;
     operator.settled().await;
-    assert_eq!(team.tenant.writes(), before);
+    assert_eq!(team.tenant.writes().await, before);
 }
 
 #[tokio::test]
@@ -183,7 +183,7 @@ async fn a_mistyped_image_causes_no_outage() {
     let app = team.wait_for_reason("web", "PodsCannotStart").await;
     assert!(text(&condition(&app, "Ready")["message"]).contains("ImagePullBackOff"));
     operator.settled().await;
-    assert_eq!((team.pod_writes("create"), team.pod_writes("delete")), (5, 0));
+    assert_eq!((team.pod_writes("create").await, team.pod_writes("delete").await), (5, 0));
 
     team.edit("web", json!({"image": "nginx"})).await;
     assert_eq!(names(&team.wait_for_pods("web", 4, "nginx").await), before);
@@ -236,9 +236,10 @@ async fn a_refusal_is_tried_one_pod_at_a_time_and_told_once() {
     team.create("web", json!({"image": "nginx", "replica": 20})).await;
     let app = team.wait_for_reason("web", "PodsRefused").await;
     assert!(text(&condition(&app, "Ready")["message"]).contains("violates PodSecurity"));
-    let tries =
-        eventually("a third try", async || Some(team.pod_writes("create")).filter(|n| *n >= 3).ok_or_else(String::new))
-            .await;
+    let tries = eventually("a third try", async || {
+        Some(team.pod_writes("create").await).filter(|n| *n >= 3).ok_or_else(String::new)
+    })
+    .await;
     assert!(started.elapsed().as_secs() + 1 >= 1 << (tries - 1), "{tries} tries in {:?}", started.elapsed());
     assert_eq!(team.warnings("web", "PodsRefused").await, 1);
 
@@ -255,7 +256,7 @@ async fn pods_that_fail_at_once_back_off_and_the_last_is_kept() {
     let app = team.wait_for_reason("web", "PodsFailing").await;
     assert!(text(&condition(&app, "Ready")["message"]).contains("exit code 1"));
     let tries = eventually("a third failure, alone", async || {
-        let (tries, pods) = (team.pod_writes("create"), team.pods("web").await);
+        let (tries, pods) = (team.pod_writes("create").await, team.pods("web").await);
         if tries >= 3 && pods.len() == 1 && pods[0]["status"]["phase"] == "Failed" {
             Ok(tries)
         } else {
@@ -282,7 +283,7 @@ async fn what_the_bash_operator_left_is_taken_over_with_no_restart() {
         }
         team.api.create(&object).await;
     }
-    let _operator = team.start().await;
+    let operator = team.start().await;
     let app = team.wait_for_reason("web", "PodsReady").await;
     assert_eq!(app["metadata"]["finalizers"], json!(["example.com/backup"]));
     let pods = team.pods("web").await;
@@ -290,7 +291,8 @@ async fn what_the_bash_operator_left_is_taken_over_with_no_restart() {
         pods.len() == 2
             && pods.iter().all(|pod| pod["metadata"]["ownerReferences"][0]["uid"] == app["metadata"]["uid"])
     );
-    assert_eq!((team.pod_writes("create"), team.pod_writes("delete")), (0, 0));
+    operator.settled().await;
+    assert_eq!((team.pod_writes("create").await, team.pod_writes("delete").await), (0, 0));
 }
 
 #[tokio::test]

@@ -14,15 +14,6 @@ use crate::{Api, Process, Scratch, eventually, free_port, program};
 pub const USUAL_CONTROLLERS: &str = "clusterrole-aggregation,deployment,disruption,garbagecollector,namespace,\
                                      replicaset,resourcequota,serviceaccount,serviceaccount-token";
 
-const AUDIT_POLICY: &str = "
-apiVersion: audit.k8s.io/v1
-kind: Policy
-omitStages: [RequestReceived]
-rules:
-- {level: Metadata, verbs: [create, update, patch, delete, deletecollection], userGroups: ['system:serviceaccounts']}
-- {level: Metadata, verbs: [create], resources: [{resources: [pods]}]}
-";
-
 pub struct ControlPlane {
     /// `https://127.0.0.1:PORT`.
     pub server: String,
@@ -38,18 +29,6 @@ pub struct ControlPlane {
     pub scratch: Scratch,
 }
 
-/// A service account's write, from the audit log.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Write {
-    pub user: String,
-    pub verb: String,
-    /// Such as `pods` or `cdtargets/status`.
-    pub resource: String,
-    pub namespace: String,
-    pub name: String,
-    pub code: u64,
-}
-
 impl ControlPlane {
     pub async fn start() -> Self {
         Self::start_with(&[]).await
@@ -61,7 +40,7 @@ impl ControlPlane {
         let ca_pem = write_keys(&scratch).expect("keys can be made");
         let admin_token: String = std::iter::repeat_with(fastrand::alphanumeric).take(32).collect();
         scratch.write("tokens.csv", format!("{admin_token},admin,admin,system:masters\n"));
-        scratch.write("audit.yaml", AUDIT_POLICY);
+        scratch.write("audit.yaml", crate::audit::POLICY);
         let (clients, peers) =
             (format!("http://127.0.0.1:{}", free_port()), format!("http://127.0.0.1:{}", free_port()));
         let mut etcd = Command::new(program("etcd"));
@@ -197,34 +176,6 @@ impl ControlPlane {
         let mut command = Command::new(program("kubectl"));
         command.env("KUBECONFIG", self.admin_kubeconfig()).env("KUBECACHEDIR", self.scratch.path("kubectl"));
         command.args(arguments).output().expect("kubectl runs")
-    }
-
-    /// All that a service account has written or tried to, in order.
-    pub fn writes_by(&self, namespace: &str, account: &str) -> Vec<Write> {
-        let user = format!("system:serviceaccount:{namespace}:{account}");
-        let log = std::fs::read_to_string(self.scratch.path("audit.log")).unwrap_or_default();
-        let quoted = format!("\"{user}\"");
-        let entries = log
-            .lines()
-            .filter(|line| line.contains(&quoted))
-            .filter_map(|line| serde_json::from_str::<Value>(line).ok());
-        let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
-        entries
-            .filter(|entry| entry["user"]["username"] == user)
-            .map(|entry| {
-                let object = &entry["objectRef"];
-                Write {
-                    user: user.clone(),
-                    verb: text(&entry["verb"]),
-                    resource: format!("{}/{}", text(&object["resource"]), text(&object["subresource"]))
-                        .trim_end_matches('/')
-                        .into(),
-                    namespace: text(&object["namespace"]),
-                    name: text(&object["name"]),
-                    code: entry["responseStatus"]["code"].as_u64().unwrap_or_default(),
-                }
-            })
-            .collect()
     }
 }
 

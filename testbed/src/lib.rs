@@ -1,6 +1,7 @@
 //! A real control plane on loopback, and the stand-ins that paddock is tested with.
 
 mod api;
+mod audit;
 pub mod azure;
 pub mod chaos;
 mod control_plane;
@@ -12,9 +13,10 @@ mod operator;
 mod process;
 
 pub use api::{Api, PATIENCE, Refusal, condition, eventually, parse_yaml};
-pub use control_plane::{ControlPlane, USUAL_CONTROLLERS, Write};
+pub use audit::Write;
+pub use control_plane::{ControlPlane, USUAL_CONTROLLERS};
 pub use fixtures::{fixture, fixture_if_present, peer, repository};
-pub use operator::{Operator, Tenant, block_on, built, keda_crds, manifests, open_crd, shared_plane};
+pub use operator::{Operator, Tenant, block_on, built, keda_crds, manifests, open_crd, shared_plane, use_programs_in};
 pub use process::{Process, Scratch, find_program, free_port, program};
 
 /// Call before building any TLS client or server.

@@ -9,8 +9,18 @@ use serde_json::{Value, json};
 
 use crate::{ControlPlane, Process, Scratch, eventually, fixture_if_present, free_port, parse_yaml};
 
+static OTHER_PROGRAMS: OnceLock<PathBuf> = OnceLock::new();
+
+/// From now on `built` gives the programs in `folder`, such as those of an earlier release.
+pub fn use_programs_in(folder: &Path) {
+    OTHER_PROGRAMS.set(folder.to_owned()).expect("the programs are chosen once");
+}
+
 /// One of the workspace's programs, from the folder that this test or tool was built into.
 pub fn built(name: &str) -> PathBuf {
+    if let Some(folder) = OTHER_PROGRAMS.get() {
+        return folder.join(name);
+    }
     let own = std::env::current_exe().expect("this program has a path");
     let found = own.ancestors().skip(1).take(2).map(|folder| folder.join(name)).find(|file| file.is_file());
     found.unwrap_or_else(|| panic!("{name} is not built; run `make build`"))
@@ -82,9 +92,12 @@ pub struct Tenant<'a> {
 
 impl<'a> Tenant<'a> {
     pub async fn new(plane: &'a ControlPlane) -> Self {
-        let api = plane.admin();
-        let team = api.namespace("team").await;
-        let system = format!("{team}-system");
+        Self::named(plane, &plane.admin().namespace("team").await).await
+    }
+
+    pub async fn named(plane: &'a ControlPlane, team: &str) -> Self {
+        let (api, team, system) = (plane.admin(), team.to_owned(), format!("{team}-system"));
+        api.ensure_namespace(&team).await;
         api.ensure_namespace(&system).await;
         let mut objects = manifests(&["--namespace", &system, "--watch-namespace", &team, "--only", "operator"]);
         objects.retain(|object| object["kind"] != "Deployment" && object["kind"] != "Service");
@@ -102,8 +115,8 @@ impl<'a> Tenant<'a> {
     }
 
     /// The operator's writes so far, from the audit log.
-    pub fn writes(&self) -> Vec<crate::Write> {
-        self.plane.writes_by(&self.system, "paddock")
+    pub async fn writes(&self) -> Vec<crate::Write> {
+        self.plane.writes_by(&self.system, "paddock").await
     }
 }
 
@@ -173,14 +186,30 @@ impl Operator {
             .sum()
     }
 
-    /// Waits until it has reconciled something and has nothing queued or under way.
+    /// Waits until each of its controllers has started, and has no reconcile queued, running or waiting for a retry.
+    ///
+    /// That covers all that was in the cluster when the process started. A later change may still be on its way
+    /// through a watch, so first wait for a sign that the operator has seen it.
     pub async fn settled(&self) {
         eventually("the operator to settle", async || {
             let text = self.metrics().await;
-            let is_busy = |line: &str| line.starts_with("paddock_queue_depth") && !line.ends_with(" 0");
-            if text.lines().any(is_busy) || text.contains("\nreconciles_total 0\n") { Err(text) } else { Ok(()) }
+            let gauges: Vec<_> = text.lines().filter(|line| line.starts_with("paddock_queue_unfinished{")).collect();
+            let has_started = |queue| gauges.iter().any(|line| line.contains(&format!("controller=\"{queue}\"")));
+            let is_settled = self.queues().all(has_started) && gauges.iter().all(|line| line.ends_with(" 0"));
+            if is_settled { Ok(()) } else { Err(gauges.join(", ")) }
         })
         .await;
+    }
+
+    /// The work queues that its controllers always have.
+    fn queues(&self) -> impl Iterator<Item = &str> {
+        let mut flags = self.command.get_args().filter_map(|flag| flag.to_str());
+        let controllers = flags.find_map(|flag| flag.strip_prefix("--controllers=")).unwrap_or("cdtarget,myapp");
+        controllers.split(',').flat_map(|controller| match controller {
+            "kubefed" => vec!["kubefed-clusters", "kubefed-types", "kubefed-sync"],
+            "kubefed-operator" => vec![controller, "kubefed-webhook-installer"],
+            _ => vec![controller],
+        })
     }
 
     async fn fetch(&self, port: u16, path: &str) -> Result<String, String> {

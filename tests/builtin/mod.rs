@@ -10,7 +10,7 @@ use std::time::Duration;
 use serde_json::{Value, json};
 use testbed::azure::{Azure, Outcome, State};
 use testbed::kubelet::Kubelet;
-use testbed::{Api, Operator, Tenant, condition, eventually, shared_plane};
+use testbed::{Api, Operator, Tenant, Write, condition, eventually, shared_plane};
 
 const TARGET: &str = "cnad.gofound.nl/v1alpha1/CDTarget";
 const POOL: &str = "Linux & Co / 100% Ü";
@@ -103,8 +103,14 @@ impl Team {
         self.kubelet.history().created.len()
     }
 
-    fn pods_deleted(&self) -> usize {
-        self.tenant.writes().iter().filter(|write| write.resource == "pods" && write.verb == "delete").count()
+    /// The operator's writes, once no reconcile is left. The scaler's rounds are not reconciles: see `polls`.
+    async fn settled_writes(&self) -> Vec<Write> {
+        self.operator.settled().await;
+        self.tenant.writes().await
+    }
+
+    async fn pods_deleted(&self) -> usize {
+        self.settled_writes().await.iter().filter(|write| write.resource == "pods" && write.verb == "delete").count()
     }
 
     fn requests(&self, text: &str) -> usize {

@@ -27,7 +27,7 @@ async fn a_job_assigned_just_before_the_disable_keeps_its_pod() {
     team.edit("web", json!({"minReplicaCount": 0})).await;
     team.wait_for_status("web", |status| status["agents"]["busy"] == 1).await;
     team.polls(2).await;
-    assert_eq!((team.requests("DELETE"), team.pods_deleted()), (0, 0));
+    assert_eq!((team.requests("DELETE"), team.pods_deleted().await), (0, 0));
     team.end_jobs();
     team.assert_all_done(1).await;
 }
@@ -55,7 +55,7 @@ async fn a_refused_removal_means_busy() {
     team.azure.state().job_before_disable = Some(LONG);
     team.edit("web", json!({"minReplicaCount": 0})).await;
     team.until("a second try", |state| state.requests.iter().filter(|it| it.method == "DELETE").count() >= 2).await;
-    assert_eq!(team.pods_deleted(), 0);
+    assert_eq!(team.pods_deleted().await, 0);
     team.end_jobs();
     team.assert_all_done(1).await;
 }
@@ -73,7 +73,8 @@ async fn a_failed_poll_is_not_an_empty_queue() {
         team.edit("web", json!({"minReplicaCount": 0, "builtin": {"burst": fastrand::u16(1..1000)}})).await;
         team.wait_for_reason("web", "Scaling", reason).await;
     }
-    assert_eq!((team.azure.state().idle(), team.pods_deleted()), (1, 0));
+    assert_eq!(team.pods_deleted().await, 0);
+    assert_eq!(team.azure.state().idle(), 1);
     team.azure.state().faults.extend([("PATCH", Fault::CutReply), ("DELETE", Fault::CutReply)]);
     team.azure.state().outage = None;
     team.edit("web", json!({"builtin": {"burst": 1000}})).await;

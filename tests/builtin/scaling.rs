@@ -143,10 +143,10 @@ async fn an_idle_target_and_a_restart_write_nothing() {
     let mut team = Team::with_target(json!({"minReplicaCount": 1})).await;
     team.wait_for_reason("web", "AgentsAvailable", "PodsReady").await;
     team.polls(2).await;
-    let before = (team.tenant.writes(), team.requests("") - team.requests("GET"));
+    let before = (team.settled_writes().await, team.requests("") - team.requests("GET"));
     team.operator.restart().await;
     team.polls(3).await;
-    assert_eq!((team.tenant.writes(), team.requests("") - team.requests("GET")), before);
+    assert_eq!((team.settled_writes().await, team.requests("") - team.requests("GET")), before);
 }
 
 #[tokio::test]

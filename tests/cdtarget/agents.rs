@@ -25,14 +25,14 @@ async fn a_new_target_costs_eight_writes_and_then_none_even_after_a_restart() {
     team.apply("web", spec, "Reconciled").await;
     team.apply("waiting", json!({"tokenRef": "not-yet"}), "TokenMissing").await;
     team.wait(DEPLOYMENT, "web", |deployment| deployment["status"]["replicas"] == 1).await;
-    let writes = team.settled_writes().await;
+    let writes = team.settled_writes(&operator).await;
     let of_web: Vec<_> =
         writes.iter().filter(|write| write.name.starts_with("web")).map(|write| write.resource.as_str()).collect();
     let expected = "networkpolicies networkpolicies cdtargets configmaps deployments triggerauthentications scaledobjects cdtargets/status";
     assert_eq!((of_web.join(" ").as_str(), writes.len()), (expected, 16), "{writes:#?}");
 
     operator.restart().await;
-    assert_eq!(team.settled_writes().await, writes);
+    assert_eq!(team.settled_writes(&operator).await, writes);
     assert!(!format!("{}{}", operator.process.log(), operator.metrics().await).contains(TOKEN));
 }
 
@@ -62,16 +62,20 @@ async fn a_missing_token_is_created_empty_and_no_agent_starts_until_it_is_filled
 
 #[tokio::test]
 async fn agents_roll_when_a_secrets_value_changes_and_not_when_its_metadata_does() {
-    let (team, _operator) = Team::running().await;
+    let (team, operator) = Team::running().await;
     team.apply("web", json!({"proxyRef": "proxy", "caCertRef": "ca"}), "Reconciled").await;
     for (secret, key) in [("token", "AZP_TOKEN"), ("proxy", "PROXY_PW"), ("proxy", "HTTPS_PROXY"), ("ca", "ca.crt")] {
         let before = team.get(DEPLOYMENT, "web").await;
         team.set_secret(secret, json!({key: "new value"})).await;
         team.wait(DEPLOYMENT, "web", |now| template(now) != template(&before)).await;
     }
+    team.apply("witness", json!({"tokenRef": "later"}), "TokenMissing").await;
     let before = team.get(DEPLOYMENT, "web").await;
     team.patch("v1/Secret", "token", json!({"metadata": {"labels": {"a": "b"}}, "stringData": {"OTHER": "x"}})).await;
-    team.settled_writes().await;
+    // One watch brings the changes of all Secrets in order, so an operator that has seen the next has seen that one.
+    team.set_secret("later", json!({"AZP_TOKEN": TOKEN})).await;
+    team.reason("witness", "Reconciled").await;
+    operator.settled().await;
     assert_eq!(template(&team.get(DEPLOYMENT, "web").await), template(&before));
 }
 
@@ -160,10 +164,10 @@ async fn a_new_default_image_waits_until_agents_roll_anyway() {
         |image: &'static str| move |deployment: &Value| template(deployment)["spec"]["containers"][0]["image"] == image;
     let old_release = start("agent:1").await;
     team.apply("web", json!({}), "Reconciled").await;
-    let writes = team.settled_writes().await;
+    let writes = team.settled_writes(&old_release).await;
     drop(old_release);
-    let _new_release = start("agent:2").await;
-    assert_eq!(team.settled_writes().await, writes);
+    let new_release = start("agent:2").await;
+    assert_eq!(team.settled_writes(&new_release).await, writes);
     assert!(runs("agent:1")(&team.get(DEPLOYMENT, "web").await));
     assert!(team.tenant.plane.kubectl(&["rollout", "restart", "-n", &team.name, "deployment/web"]).status.success());
     team.wait(DEPLOYMENT, "web", runs("agent:2")).await;

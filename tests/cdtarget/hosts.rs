@@ -24,14 +24,14 @@ async fn looked_up_again(dns: &DnsServer, name: &str) {
 
 #[tokio::test]
 async fn a_rotation_keeps_the_old_address_for_the_grace_period() {
-    let (team, dns, _operator) = start(json!({})).await;
+    let (team, dns, operator) = start(json!({})).await;
     dns.set(DB, Answer::Alias("db.cloud.example.net"));
     dns.set("db.cloud.example.net", Answer::Addresses("10.0.0.1 2001:db8::1"));
     team.apply("web", json!({"hosts": ["DB.example.com."]}), "Reconciled").await;
     team.opens("web", &["10.0.0.1/32,2001:db8::1/128 on 22/TCP"]).await;
-    let writes = team.settled_writes().await;
+    let writes = team.settled_writes(&operator).await;
     looked_up_again(&dns, DB).await;
-    assert_eq!(team.settled_writes().await, writes, "an unchanged answer causes no write");
+    assert_eq!(team.settled_writes(&operator).await, writes, "an unchanged answer causes no write");
 
     dns.set("db.cloud.example.net", Answer::Addresses("10.0.0.2"));
     team.opens("web", &["10.0.0.1/32,10.0.0.2/32,2001:db8::1/128 on 22/TCP"]).await;
@@ -52,10 +52,10 @@ async fn a_failed_lookup_keeps_the_last_answer_across_a_restart_and_says_so() {
         let target = team.wait(TARGET, "web", |target| message(target, "HostsResolved").contains(told)).await;
         assert_eq!(condition(&target, "Ready")["status"], "True");
     }
-    let writes = team.settled_writes().await;
+    let writes = team.settled_writes(&operator).await;
     operator.restart().await;
     looked_up_again(&dns, DB).await;
-    assert_eq!(team.settled_writes().await, writes);
+    assert_eq!(team.settled_writes(&operator).await, writes);
     assert_eq!(openings(&team.get(POLICY, "web").await), ["10.0.0.1/32 on 22/TCP"]);
     assert_eq!(operator.metric("paddock_target_failing_hosts").await, 1.0);
 }

@@ -117,16 +117,11 @@ impl<'a> Team<'a> {
         self.wait(POLICY, policy, move |policy| openings(policy) == expected)
     }
 
-    /// The operator's writes for other targets than the marker, once it has worked through all that it had to
-    /// do. The marker is a new target, which joins the back of the queue.
-    pub async fn settled_writes(&self) -> Vec<Write> {
-        let marker = format!("marker-{}", fastrand::u32(..));
-        self.api.apply(&self.target(&marker, json!({}))).await;
-        self.wait(TARGET, &marker, |target| !target["status"].is_null()).await;
-        let is_done = |write: &Write| write.name == marker && write.resource == "cdtargets/status";
-        let logged = async || Some(self.tenant.writes()).filter(|all| all.iter().any(is_done)).ok_or_else(String::new);
-        let mut writes = testbed::eventually("the audit log", logged).await;
-        writes.retain(|write| write.namespace == self.name && !write.name.starts_with("marker-"));
+    /// The operator's writes in the team's namespace, once it has finished all that it had to do.
+    pub async fn settled_writes(&self, operator: &Operator) -> Vec<Write> {
+        operator.settled().await;
+        let mut writes = self.tenant.writes().await;
+        writes.retain(|write| write.namespace == self.name);
         writes
     }
 }

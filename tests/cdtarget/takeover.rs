@@ -103,16 +103,22 @@ async fn old_pods_stay_fenced_and_get_time_to_finish_their_jobs() {
     let bystander = json!({"metadata": {"labels": selector}, "spec": {"containers": [{"name": "db", "image": "db"}]}});
     team.api.create(&team.object("v1/Pod", "database", bystander)).await;
     team.set_policy(json!({"unlistedEgress": "allow"})).await;
-    let _operator = team.tenant.run(&[]).await;
+    let operator = team.tenant.run(&[]).await;
 
     let is_rolled =
         |it: &Value| it["spec"]["paused"].is_null() && it["spec"]["template"].to_string().contains("paddock/cdtarget");
     team.wait(DEPLOYMENT, "web", |deployment| is_rolled(deployment) && deployment["status"]["updatedReplicas"] == 2)
         .await;
-    let deletions: Vec<_> =
-        team.tenant.writes().into_iter().filter(|write| write.resource == "pods").map(|write| write.name).collect();
+    let deletions: Vec<_> = team
+        .tenant
+        .writes()
+        .await
+        .into_iter()
+        .filter(|write| write.resource == "pods")
+        .map(|write| write.name)
+        .collect();
     assert!(deletions.contains(&busy) && !deletions.contains(&"database".into()), "{deletions:?}");
-    team.settled_writes().await;
+    operator.settled().await;
     team.wait(TARGET, "web", |target| condition(target, "TakingOver")["status"] == "True").await;
     let pool = team.get(POLICY, "web-pool").await;
     assert_eq!(

@@ -35,7 +35,7 @@ async fn removing_a_control_plane_touches_no_member(scope: Scope) {
     let (host, system) = (&federation.host, federation.system.as_str());
     federation.federate("ConfigMap", "web", config_map("1", &MEMBERS)).await;
     federation.propagated("ConfigMap", "web").await;
-    let before = (copy(&federation, 0, CONFIG_MAP, "web").await, federation.member_writes(0));
+    let before = (copy(&federation, 0, CONFIG_MAP, "web").await, federation.member_writes(0).await);
     assert_eq!(has_cluster_rights(host, system).await, scope == Scope::Cluster);
 
     // A second KubeFed is refused, and its removal takes nothing of the first's.
@@ -55,7 +55,7 @@ async fn removing_a_control_plane_touches_no_member(scope: Scope) {
     })
     .await;
     assert!(host.get(CRD, "", "federatedconfigmaps.types.kubefed.io").await.is_some());
-    assert_eq!((copy(&federation, 0, CONFIG_MAP, "web").await, federation.member_writes(0)), before);
+    assert_eq!((copy(&federation, 0, CONFIG_MAP, "web").await, federation.member_writes(0).await), before);
 }
 
 #[tokio::test]

@@ -74,8 +74,8 @@ async fn drift_is_repaired_and_a_restart_writes_nothing(scope: Scope) {
         federation.federate(kind, "web", spec.clone()).await;
         federation.propagated(kind, "web").await;
     }
-    assert_eq!(federation.member_writes(1).iter().filter(|write| write.name == "web").count(), 3);
-    let settled = federation.member_writes(1);
+    assert_eq!(federation.member_writes(1).await.iter().filter(|write| write.name == "web").count(), 3);
+    let settled = federation.member_writes(1).await;
 
     for edit in [
         json!({"data": {"v": "edited"}}),
@@ -104,9 +104,9 @@ async fn drift_is_repaired_and_a_restart_writes_nothing(scope: Scope) {
         json!([{"clusterName": "cluster1", "clusterOverrides": [{"path": "/spec/paused", "value": true}]}]);
     federation.federate("Deployment", "web", scaled).await;
     federation.propagated("Deployment", "web").await;
-    assert_eq!(federation.member_writes(1), settled);
+    assert_eq!(federation.member_writes(1).await, settled);
 
-    let before = [federation.member_writes(0), settled];
+    let before = [federation.member_writes(0).await, settled];
     federation.control_plane.process.signal("KILL");
     // Only a pass over each object by the new process brings its status back.
     for (kind, _) in &objects {
@@ -119,7 +119,7 @@ async fn drift_is_repaired_and_a_restart_writes_nothing(scope: Scope) {
     for (kind, _) in &objects {
         federation.propagated(kind, "web").await;
     }
-    assert_eq!([federation.member_writes(0), federation.member_writes(1)], before);
+    assert_eq!([federation.member_writes(0).await, federation.member_writes(1).await], before);
 }
 
 async fn updates_keep_what_the_member_set(scope: Scope) {

@@ -91,7 +91,7 @@ async fn type_whose_federated_kind_cannot_be_read_says_so_and_lets_no_copy_go() 
     let (host, system) = (&federation.host, federation.system.as_str());
     federation.federate("ConfigMap", "web", config_map("1", &MEMBERS)).await;
     federation.propagated("ConfigMap", "web").await;
-    let before = federation.member_writes(0);
+    let before = federation.member_writes(0).await;
     for (group, plural, cause) in [
         ("types.kubefed.io", "federatedmissing", "the CRD federatedmissing.types.kubefed.io is missing"),
         ("example.com", "federatedconfigmaps", "forbidden"),
@@ -104,5 +104,5 @@ async fn type_whose_federated_kind_cannot_be_read_says_so_and_lets_no_copy_go() 
         .await;
     let is_well = |it: &Value| it["status"]["observedGeneration"] == 4 && it["status"]["message"].is_null();
     host.wait(TYPE_CONFIG, system, "configmaps", is_well).await;
-    assert_eq!(federation.member_writes(0), before);
+    assert_eq!(federation.member_writes(0).await, before);
 }

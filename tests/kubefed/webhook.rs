@@ -235,18 +235,17 @@ async fn one_trusted_webhook_is_installed_mended_and_removed() {
     for namespace in ["team", TRUSTED] {
         api.delete(WEBHOOK, namespace, "kubefed").await;
     }
-    host.operator.settled().await;
-    let installed = |host: &Host| {
-        let writes = host.plane.writes_by(SYSTEM, "paddock-kubefed");
+    let installed = async |host: &Host| {
+        host.operator.settled().await;
+        let writes = host.plane.writes_by(SYSTEM, "paddock-kubefed").await;
         writes
             .into_iter()
             .filter(|write| write.name.contains("admission") || write.resource.contains("webhookconf"))
             .count()
     };
-    let before = installed(&host);
+    let before = installed(&host).await;
     host.operator.restart().await;
-    host.operator.settled().await;
-    assert_eq!(installed(&host), before);
+    assert_eq!(installed(&host).await, before);
 
     // The running server still has the old certificate, and later gets the new one with no restart.
     api.delete("v1/Secret", SYSTEM, SECRET).await;

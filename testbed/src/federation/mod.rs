@@ -41,15 +41,11 @@ pub struct Clusters {
 impl Clusters {
     pub async fn start() -> Self {
         let (host, one, two) = tokio::join!(ControlPlane::start(), ControlPlane::start(), ControlPlane::start());
-        let mut objects = manifests(&["--package", "paddock-kubefed", "--namespace", SYSTEM]);
-        objects.retain(|object| object["kind"] != "Deployment");
-        host.admin().apply_all(&objects).await;
+        install_operator(&host).await;
         for plane in [&host, &one, &two] {
             plane.start_controller_manager(USUAL_CONTROLLERS);
         }
-        let kubeconfig = host.account_kubeconfig(SYSTEM, "paddock-kubefed").await;
-        let flags = ["--controllers=kubefed-operator", "--namespace", SYSTEM, "--trusted-namespace", TRUSTED];
-        Self { operator: Operator::start(&kubeconfig, &flags, &[]).await, host, members: [one, two] }
+        Self { operator: run_operator(&host).await, host, members: [one, two] }
     }
 
     /// The clusters on which Namespaced control planes run side by side.
@@ -194,9 +190,12 @@ impl<'a> Federation<'a> {
         self.reports(kind, name, "True cluster1 cluster2")
     }
 
-    /// What the control plane has written, or tried to, to a member's `namespace` and its contents.
-    pub fn member_writes(&self, member: usize) -> Vec<Write> {
-        let mut writes = self.clusters.members[member].writes_by(&self.system, &format!("{}-host", MEMBERS[member]));
+    /// What the control plane has written, or tried to, to a member's `namespace` and its contents, once its queues
+    /// are empty. Copies are written outside the queues, so first wait for the federated object's status.
+    pub async fn member_writes(&self, member: usize) -> Vec<Write> {
+        self.control_plane.settled().await;
+        let account = format!("{}-host", MEMBERS[member]);
+        let mut writes = self.clusters.members[member].writes_by(&self.system, &account).await;
         writes.retain(|write| write.namespace == self.namespace);
         writes
     }
@@ -247,6 +246,20 @@ async fn configure(host: &Api, system: &str, scope: Scope, settings: Value) {
         &json!({"apiVersion": "core.kubefed.io/v1beta1", "kind": "KubeFedConfig", "metadata": metadata, "spec": spec}),
     )
     .await;
+}
+
+/// Applies the package's manifests, but for the Deployment.
+pub async fn install_operator(host: &ControlPlane) {
+    let mut objects = manifests(&["--package", "paddock-kubefed", "--namespace", SYSTEM]);
+    objects.retain(|object| object["kind"] != "Deployment");
+    host.admin().apply_all(&objects).await;
+}
+
+/// Runs the operator that installs control planes. Their image is named, since the default changes with each version.
+pub async fn run_operator(host: &ControlPlane) -> Operator {
+    let kubeconfig = host.account_kubeconfig(SYSTEM, "paddock-kubefed").await;
+    let flags = ["--controllers=kubefed-operator", "--namespace", SYSTEM, "--trusted-namespace", TRUSTED];
+    Operator::start(&kubeconfig, &flags, &[("RELATED_IMAGE_KUBEFED", "registry.example.com/paddock:tested")]).await
 }
 
 /// Runs what the operator's Deployment in `system` would, as one replica without a Lease.

@@ -1,0 +1,71 @@
+//! Service accounts' writes, from the API server's audit log.
+//!
+//! The API server logs a request before it handles it, and again when it has answered. So every write whose effect
+//! or answer anyone has seen is in the log, and the log is complete once each of those has its second entry.
+
+use std::collections::HashSet;
+
+use serde_json::Value;
+
+use crate::{ControlPlane, eventually};
+
+pub(crate) const POLICY: &str = "
+apiVersion: audit.k8s.io/v1
+kind: Policy
+rules:
+- {level: Metadata, verbs: [create, update, patch, delete, deletecollection], userGroups: ['system:serviceaccounts']}
+- {level: Metadata, verbs: [create], resources: [{resources: [pods]}]}
+";
+
+/// A service account's write.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Write {
+    pub user: String,
+    pub verb: String,
+    /// Such as `pods` or `cdtargets/status`.
+    pub resource: String,
+    pub namespace: String,
+    pub name: String,
+    pub code: u64,
+}
+
+impl Write {
+    fn of(entry: &Value) -> Self {
+        let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
+        let object = &entry["objectRef"];
+        let resource = format!("{}/{}", text(&object["resource"]), text(&object["subresource"]));
+        Self {
+            user: text(&entry["user"]["username"]),
+            verb: text(&entry["verb"]),
+            resource: resource.trim_end_matches('/').into(),
+            namespace: text(&object["namespace"]),
+            name: text(&object["name"]),
+            code: entry["responseStatus"]["code"].as_u64().unwrap_or_default(),
+        }
+    }
+}
+
+impl ControlPlane {
+    /// All that a service account has written or tried to, in order. Waits for the writes that are under way.
+    pub async fn writes_by(&self, namespace: &str, account: &str) -> Vec<Write> {
+        let user = format!("system:serviceaccount:{namespace}:{account}");
+        let received: HashSet<_> = self.audit_entries(&user).iter().map(|entry| entry["auditID"].clone()).collect();
+        eventually("the audit log to catch up", async || {
+            let mut answered = self.audit_entries(&user);
+            answered.retain(|entry| entry["stage"] != "RequestReceived");
+            match received.len() - answered.iter().filter(|entry| received.contains(&entry["auditID"])).count() {
+                0 => Ok(answered.iter().map(Write::of).collect()),
+                open => Err(format!("{open} requests of {user} without an answer")),
+            }
+        })
+        .await
+    }
+
+    fn audit_entries(&self, user: &str) -> Vec<Value> {
+        // The file is made with its first entry, and its last line may be half written.
+        let log = std::fs::read_to_string(self.scratch.path("audit.log")).unwrap_or_default();
+        let quoted = format!("\"{user}\"");
+        let entries = log.lines().filter(|line| line.contains(&quoted)).flat_map(serde_json::from_str::<Value>);
+        entries.filter(|entry| entry["user"]["username"] == user).collect()
+    }
+}
