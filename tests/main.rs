@@ -7,6 +7,7 @@ mod builtin;
 mod bundle;
 mod cdtarget;
 mod chaos;
+mod compatibility;
 mod install;
 mod kubefed;
 mod monitoring;

@@ -4,6 +4,7 @@ mod api;
 mod audit;
 pub mod azure;
 pub mod chaos;
+pub mod compatibility;
 mod control_plane;
 pub mod dns;
 pub mod federation;

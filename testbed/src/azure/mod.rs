@@ -5,6 +5,7 @@
 
 mod control;
 mod faults;
+mod registration;
 mod rest;
 mod state;
 
@@ -21,6 +22,7 @@ use tokio::{net::TcpListener, task::JoinSet};
 
 pub use self::{
     faults::{Fault, Refusal},
+    registration::Registration,
     state::{Agent, Job, Outcome, Request, Scope, State, Work},
 };
 
@@ -78,6 +80,15 @@ impl Azure {
     /// Everything the service knows, to read or to change. Don't hold it across an `await`.
     pub fn state(&self) -> MutexGuard<'_, State> {
         self.state.lock()
+    }
+
+    /// Waits until the pool's queue has been read this many times more.
+    pub async fn wait_for_polls(&self, pool: &str, count: usize) {
+        let path = format!("/pools/{}/jobrequests", self.state().pool_id(pool).expect("the pool was added"));
+        let polls = || self.state().requests.iter().filter(|request| request.path.contains(&path)).count();
+        let enough = polls() + count;
+        let check = async || if polls() >= enough { Ok(()) } else { Err(format!("{} of {enough}", polls())) };
+        crate::eventually(&format!("polls of the pool {pool}"), check).await;
     }
 
     /// What `config.sh` does.

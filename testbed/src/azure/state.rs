@@ -120,7 +120,7 @@ impl State {
         self.tokens.insert(token.to_owned(), Scope::Manage);
     }
 
-    fn pool_id(&self, name: &str) -> Option<i64> {
+    pub(super) fn pool_id(&self, name: &str) -> Option<i64> {
         self.pools.iter().position(|pool| pool.to_lowercase() == name.to_lowercase()).map(|index| index as i64 + 1)
     }
 

@@ -1,0 +1,4 @@
+//! Today's programs beside what a release printed and stored. docs/testing.md says how the data is recorded.
+
+mod render;
+mod stored;
