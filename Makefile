@@ -15,7 +15,7 @@ SHELL := bash
 .SHELLFLAGS := -euo pipefail -c
 export PATH := $(if $(KUBEBUILDER_ASSETS),$(KUBEBUILDER_ASSETS):)$(PATH):$(CURDIR)/.tools/bin
 
-.PHONY: help build tools test lint demo manifests install uninstall deploy undeploy run docker-build docker-push
+.PHONY: help build tools test lint lint-shell demo manifests install uninstall deploy undeploy run docker-build docker-push
 
 help: ## List the targets
 	@grep -hE '^[a-z0-9-]+:.*## ' $(MAKEFILE_LIST) | sed -E 's/:.*## /\t/' | awk -F'\t' '{ printf "  %-17s %s\n", $$1, $$2 }'
@@ -26,12 +26,17 @@ build: ## Build the programs and the testbed
 tools: ## Find or install etcd, kube-apiserver, kube-controller-manager and kubectl
 	@hack/install-tools
 
-test: tools build ## Run all tests, against real API servers on loopback
-	cargo test --locked
+test: tools build ## Run all tests, against real API servers on loopback; ARGS picks some by name
+	@hack/test $(ARGS)
 
 lint: ## Check the format, and run clippy with warnings denied
 	cargo fmt --all --check
 	cargo clippy --locked --all-targets -- --deny warnings
+
+# The second list is of files that are sourced. The scenarios split the output of commands into words on purpose.
+lint-shell: ## Run shellcheck on the shell scripts
+	grep -rlE '^#!/.*sh$$' .ci e2e fuzz/instrument hack images testbed | xargs shellcheck --severity=warning --external-sources
+	shellcheck --severity=warning --shell=bash --exclude=SC2046 e2e/lib.sh e2e/scenarios/*.sh testbed/agent/bin/call.sh
 
 demo: tools build ## Show paddock at work on a local control plane
 	@$(BIN)/demo

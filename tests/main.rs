@@ -13,3 +13,4 @@ mod kubefed;
 mod monitoring;
 mod myapp;
 mod runtime;
+mod summary;

@@ -20,15 +20,16 @@ jobs:
           version=$(sed -n 's/^rust-version = "\(.*\)"/\1/p' Cargo.toml)
           rustup toolchain install "$version" --profile minimal --component clippy,rustfmt
           rustup default "$version"
-      - name: Install a registry for the tests of paddock-bundle
-        run: sudo apt-get update && sudo apt-get install --yes docker-registry
+      - name: Prepare the package managers that .ci/run installs its programs with
+        run: sudo apt-get update
+      - uses: mamba-org/setup-micromamba@v2
       - uses: actions/cache@v4
         with:
           path: |
             ~/.cargo/registry
             target
             .tools
-          key: ci-${{ hashFiles('Cargo.lock', 'Cargo.toml', 'hack/install-tools') }}
+          key: ci-${{ hashFiles('Cargo.lock', 'Cargo.toml', 'hack/install-*') }}
       - run: .ci/run
 
   dependencies:

@@ -2,7 +2,7 @@
 # Stands in for the agent's config.sh: the same options, and the same files left behind.
 cd "$(dirname "$0")" || exit 1
 source bin/call.sh
-token=${VSTS_AGENT_INPUT_TOKEN:-} verb=$1
+token=${VSTS_AGENT_INPUT_TOKEN:-} verb=$1 url="" pool="" agent=""
 while (($#)); do
   case $1 in
     --url | --pool | --agent | --token) declare "${1#--}=$2" ;;

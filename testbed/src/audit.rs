@@ -7,15 +7,23 @@ use std::collections::HashSet;
 
 use serde_json::Value;
 
-use crate::{ControlPlane, eventually};
+use crate::{ControlPlane, Scratch, eventually};
 
-pub(crate) const POLICY: &str = "
+const POLICY: &str = "
 apiVersion: audit.k8s.io/v1
 kind: Policy
 rules:
 - {level: Metadata, verbs: [create, update, patch, delete, deletecollection], userGroups: ['system:serviceaccounts']}
 - {level: Metadata, verbs: [create], resources: [{resources: [pods]}]}
 ";
+
+/// An API server flag that logs only the answers, which costs a benchmark less. `writes_by` cannot wait with it.
+pub const AUDIT_ANSWERS_ONLY: &str = "--audit-policy-file=audit-answers.yaml";
+
+pub(crate) fn write_policies(scratch: &Scratch) {
+    scratch.write("audit.yaml", POLICY);
+    scratch.write("audit-answers.yaml", format!("{POLICY}omitStages: [RequestReceived]\n"));
+}
 
 /// A service account's write.
 #[derive(Clone, Debug, PartialEq, Eq)]

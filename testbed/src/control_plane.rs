@@ -40,7 +40,7 @@ impl ControlPlane {
         let ca_pem = write_keys(&scratch).expect("keys can be made");
         let admin_token: String = std::iter::repeat_with(fastrand::alphanumeric).take(32).collect();
         scratch.write("tokens.csv", format!("{admin_token},admin,admin,system:masters\n"));
-        scratch.write("audit.yaml", crate::audit::POLICY);
+        crate::audit::write_policies(&scratch);
         let (clients, peers) =
             (format!("http://127.0.0.1:{}", free_port()), format!("http://127.0.0.1:{}", free_port()));
         let mut etcd = Command::new(program("etcd"));

@@ -3,11 +3,12 @@
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::sync::OnceLock;
+use std::sync::{Once, OnceLock};
 
 use serde_json::{Value, json};
 
-use crate::{ControlPlane, Process, Scratch, eventually, fixture_if_present, free_port, parse_yaml};
+use crate::fixtures::{fixture_if_present, note};
+use crate::{ControlPlane, Process, Scratch, eventually, free_port, parse_yaml};
 
 static OTHER_PROGRAMS: OnceLock<PathBuf> = OnceLock::new();
 
@@ -33,13 +34,17 @@ pub fn manifests(arguments: &[&str]) -> Vec<Value> {
     parse_yaml(&String::from_utf8_lossy(&output.stdout))
 }
 
-/// KEDA's CRDs: the real ones of `release` where the fixtures are, else ones that take any content.
+/// KEDA's CRDs: the real ones of `release` where the fixtures are, else ones that take any content, with a note.
 pub fn keda_crds(release: &str) -> Vec<Value> {
+    static NOTED: Once = Once::new();
     let crd = |kind: &str| {
         let plural = format!("{}s", kind.to_lowercase());
         match fixture_if_present(&format!("keda/{release}/keda.sh_{plural}.yaml")) {
             Some(file) => parse_yaml(&std::fs::read_to_string(file).unwrap()).remove(0),
-            None => open_crd("keda.sh", "v1alpha1", kind, &plural),
+            None => {
+                NOTED.call_once(|| note("there are no fixtures, so CRDs that take any content stand in for KEDA's"));
+                open_crd("keda.sh", "v1alpha1", kind, &plural)
+            }
         }
     };
     vec![crd("ScaledObject"), crd("TriggerAuthentication")]

@@ -1,7 +1,11 @@
 //! KEDA's objects, and life without KEDA.
 
+use std::path::Path;
+use std::process::Command;
+
 use serde_json::json;
-use testbed::{condition, keda_crds, manifests};
+use testbed::compatibility::data;
+use testbed::{built, condition, keda_crds, manifests, parse_yaml};
 
 use super::*;
 
@@ -40,6 +44,31 @@ async fn long_names_fit_kubernetes_and_kedas_limits() {
         let autoscaler = &scaled["spec"]["advanced"]["horizontalPodAutoscalerConfig"]["name"];
         assert!([&scaled["metadata"]["name"], autoscaler].iter().all(|name| name.as_str().unwrap().len() <= 63));
         assert_eq!(scaled["spec"]["scaleTargetRef"]["name"], name);
+    }
+}
+
+/// A strict apply also refuses a field that the schema does not know, which the API server would otherwise drop.
+#[tokio::test]
+async fn the_schemas_of_old_and_new_keda_take_all_that_we_write() {
+    let Some(_) = testbed::fixture("keda") else { return };
+    let inputs = ["keda", "pod-names"].map(|name| data(&format!("render/inputs/{name}.yaml")));
+    let mut render = Command::new(built("paddock"));
+    let output = render.arg("render").args(inputs.iter().flat_map(|file| [Path::new("-f"), file])).output().unwrap();
+    let mut objects = parse_yaml(std::str::from_utf8(&output.stdout).unwrap());
+    objects.retain(|object| object["apiVersion"] == "keda.sh/v1alpha1");
+    assert_eq!(objects.len(), 16);
+
+    let old = ControlPlane::start().await;
+    old.admin().apply_all(&keda_crds("2.12")).await;
+    for api in [old.admin(), shared_plane().admin()] {
+        let namespace = api.namespace("keda").await;
+        for object in &mut objects {
+            object["metadata"]["namespace"] = json!(namespace);
+            api.apply(object).await;
+        }
+        let mut misspelt = objects[0].clone();
+        misspelt["spec"]["misspelt"] = json!(true);
+        assert!(api.try_apply(&misspelt).await.is_err(), "the CRD takes any content");
     }
 }
 

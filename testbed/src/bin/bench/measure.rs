@@ -50,7 +50,7 @@ impl Audit {
     /// Reads what has come. `each` gets the path of every write that succeeded.
     pub fn read(&mut self, mut each: impl FnMut(&str)) {
         while self.log.read_line(&mut self.line).unwrap() > 0 && self.line.ends_with('\n') {
-            // Each write has two entries, and only the second has a code.
+            // The federation's clusters also log each request as it arrives. That entry has no code.
             self.writes += usize::from(!self.line.contains("\"stage\":\"RequestReceived\""));
             if self.line.contains("\"code\":20") {
                 let path = self.line.split("\"requestURI\":\"").nth(1).unwrap_or_default();

@@ -18,7 +18,7 @@ pub struct Rig {
 
 impl Rig {
     pub async fn new() -> Self {
-        let plane = ControlPlane::start().await;
+        let plane = ControlPlane::start_with(&[testbed::AUDIT_ANSWERS_ONLY]).await;
         let admin = plane.admin();
         let mut objects = [manifests(&[]), keda_crds("2.12")].concat();
         objects.retain(|object| object["kind"] != "Deployment");
