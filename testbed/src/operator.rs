@@ -163,12 +163,17 @@ impl Operator {
         .await;
     }
 
-    /// `kill -9`, then the same command again, until it is ready.
-    pub async fn restart(&mut self) {
+    /// `kill -9`, until it has ended.
+    pub async fn kill(&mut self) {
         if self.process.exit_status().is_none() {
             self.process.signal("KILL");
             eventually("the operator to end", async || self.process.exit_status().ok_or_else(String::new)).await;
         }
+    }
+
+    /// `kill -9`, then the same command again, until it is ready.
+    pub async fn restart(&mut self) {
+        self.kill().await;
         self.process = Process::spawn(&mut self.command, &self.scratch.path("log"));
         self.ready().await;
     }

@@ -31,7 +31,7 @@ async fn has_cluster_rights(host: &Api, namespace: &str) -> bool {
 }
 
 async fn removing_a_control_plane_touches_no_member(scope: Scope) {
-    let federation = Federation::start(scope).await;
+    let mut federation = Federation::start(scope).await;
     let (host, system) = (&federation.host, federation.system.as_str());
     federation.federate("ConfigMap", "web", config_map("1", &MEMBERS)).await;
     federation.propagated("ConfigMap", "web").await;
@@ -55,7 +55,9 @@ async fn removing_a_control_plane_touches_no_member(scope: Scope) {
     })
     .await;
     assert!(host.get(CRD, "", "federatedconfigmaps.types.kubefed.io").await.is_some());
-    assert_eq!((copy(&federation, 0, CONFIG_MAP, "web").await, federation.member_writes(0).await), before);
+    // Its pod would end with the Deployment. Left running without its account, it may retry a write for ever.
+    federation.control_plane.kill().await;
+    assert_eq!((copy(&federation, 0, CONFIG_MAP, "web").await, federation.member_writes_so_far(0).await), before);
 }
 
 #[tokio::test]

@@ -194,6 +194,11 @@ impl<'a> Federation<'a> {
     /// are empty. Copies are written outside the queues, so first wait for the federated object's status.
     pub async fn member_writes(&self, member: usize) -> Vec<Write> {
         self.control_plane.settled().await;
+        self.member_writes_so_far(member).await
+    }
+
+    /// Like `member_writes`, for a control plane that has ended.
+    pub async fn member_writes_so_far(&self, member: usize) -> Vec<Write> {
         let account = format!("{}-host", MEMBERS[member]);
         let mut writes = self.clusters.members[member].writes_by(&self.system, &account).await;
         writes.retain(|write| write.namespace == self.namespace);
