@@ -9,7 +9,8 @@ use serde_json::Value;
 use crate::{
     api::kubefed::federated::ClusterOverrides,
     azure::Capabilities,
-    controllers::{cdtarget::egress::Policy, kubefed::sync::overrides},
+    controllers::kubefed::sync::overrides,
+    fence::PolicyState,
     olm::{bundle::Bundle, catalog, diff, tree::Tree, validate},
     yaml,
 };
@@ -29,16 +30,17 @@ fn named_parts(input: &[u8]) -> BTreeMap<String, String> {
 
 fn policy(input: &[u8]) -> bool {
     let data = named_parts(input);
-    let policy = Policy::parse(&data);
+    let state = PolicyState::parse(&data);
+    if !input.contains(&b'\r') {
+        let from_windows = data.iter().map(|(key, text)| (key.clone(), text.replace('\n', "\r\n"))).collect();
+        assert_eq!(PolicyState::parse(&from_windows), state);
+    }
+    let Some(policy) = state.valid() else { return false };
     for net in &policy.denied {
         assert!(policy.admit(net).is_err(), "{net} is both denied and admitted");
     }
     assert!(policy.admit(&"169.254.169.254/32".parse().expect("a range")).is_err(), "the metadata address is open");
-    if !input.contains(&b'\r') {
-        let from_windows = data.iter().map(|(key, text)| (key.clone(), text.replace('\n', "\r\n"))).collect();
-        assert_eq!(Policy::parse(&from_windows), policy);
-    }
-    policy.is_sound()
+    true
 }
 
 fn demands(input: &[u8]) -> bool {

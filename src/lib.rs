@@ -6,10 +6,12 @@ mod api;
 mod azure;
 pub mod cli;
 mod controllers;
+mod fence;
 #[cfg(any(test, fuzzing))]
 pub mod fuzz;
 mod install;
 mod olm;
 mod runtime;
+mod scaler;
 mod tls;
 mod yaml;

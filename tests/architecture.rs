@@ -24,8 +24,8 @@ const MAY_IMPORT: &[(&str, &str)] = &[
     ("tls", ""),
 ];
 
-/// Folders whose files may still import each other in a circle.
-const NOT_YET_CHECKED_FOR_CIRCLES: &[&str] = &["runtime/", "controllers/", "azure/", "cli/paddock/"];
+/// What every controller may import of the module `controllers`.
+const SHARED_BY_CONTROLLERS: [&str; 3] = ["declaration", "operator_pod", "settings"];
 
 /// Whether `item` is `path` or lies below it.
 fn is_within(item: &str, path: &str) -> bool {
@@ -48,7 +48,8 @@ fn broken_rule(import: &Import) -> Option<&'static str> {
         return Some("MAY_IMPORT does not allow it");
     }
     let controller = second.filter(|name| top == "controllers" && *name != "mod")?;
-    (is_within(item, "controllers") && !is_within(item, &format!("controllers::{controller}")))
+    let mut open_to_it = SHARED_BY_CONTROLLERS.into_iter().chain([controller]);
+    (is_within(item, "controllers") && !open_to_it.any(|module| is_within(item, &format!("controllers::{module}"))))
         .then_some("no controller imports another")
 }
 
@@ -71,11 +72,7 @@ fn imports_point_one_way_and_no_controller_imports_another() {
 
 #[test]
 fn no_files_import_each_other_in_a_circle() {
-    let mut circles = imports::circles(&our_imports());
-    circles.retain(|circle| {
-        !circle.0.iter().all(|step| NOT_YET_CHECKED_FOR_CIRCLES.iter().any(|folder| step.file.starts_with(folder)))
-    });
-    let chains: Vec<_> = circles.iter().map(ToString::to_string).collect();
+    let chains: Vec<_> = imports::circles(&our_imports()).iter().map(ToString::to_string).collect();
     assert!(chains.is_empty(), "these files in src/ import each other in a circle:\n{}", chains.join("\n"));
 }
 

@@ -1,7 +1,7 @@
 //! `cnad.gofound.nl`: the CDTarget resource.
 //!
-//! Kubernetes' own types are held as JSON. They pass into the pod unread, and the typed ones refuse
-//! forms that the API server takes, such as `cpu: 1`.
+//! Kubernetes' own types are held as JSON. They pass into the pod unread. The typed ones would respell
+//! `cpu: 1` and drop newer fields, and a digest of the pod decides when agents are replaced.
 
 use std::collections::BTreeMap;
 use std::net::IpAddr;

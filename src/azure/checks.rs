@@ -5,11 +5,11 @@ use std::sync::Arc;
 use super::{Capabilities, Client, Error, Organization, Removal, Route, Token};
 
 async fn check(url: &str, pool_name: &str, token: &str) {
-    let client = |token| {
+    let client = |token: &str| {
         let organization = Organization::parse(url).unwrap();
         Client::new(
             organization,
-            Token::new(token),
+            Token::new(token.trim()),
             "6.0".into(),
             &Route::default(),
             Arc::default(),

@@ -32,9 +32,8 @@ const AGENT_DETAILS: [(&str, &str); 2] = [("includeAssignedRequest", "true"), ("
 pub struct Token(String);
 
 impl Token {
-    /// Drops what editors and `echo` put around it.
     pub fn new(text: &str) -> Self {
-        Self(text.trim_start_matches('\u{feff}').trim().to_owned())
+        Self(text.to_owned())
     }
 }
 
@@ -109,7 +108,7 @@ impl Client {
         pace: Arc<Pace>,
         observer: Observer,
     ) -> Result<Self, Error> {
-        let http = http_client(route, organization.is_https())
+        let http = http_client(route, &organization)
             .map_err(|error| Error::InvalidRoute(format!("the proxy or CA can't be used: {}", root_cause(&error))))?;
         Ok(Self { http, organization, token, api_version, pace, observer })
     }
@@ -280,14 +279,14 @@ fn agent_path(pool: PoolId, agent: &Agent) -> String {
     format!("pools/{}/agents/{}", pool.0, agent.id)
 }
 
-fn http_client(route: &Route, is_https: bool) -> Result<reqwest::Client, reqwest::Error> {
+fn http_client(route: &Route, organization: &Organization) -> Result<reqwest::Client, reqwest::Error> {
     crate::tls::install_provider();
     let mut builder = reqwest::Client::builder()
         .user_agent(concat!("paddock/", env!("CARGO_PKG_VERSION")))
         .redirect(redirect::Policy::none())
         .connect_timeout(CONNECT_TIMEOUT)
         .timeout(TIMEOUT);
-    if !is_https && route.proxy.is_none() {
+    if !organization.is_https() && route.proxy.is_none() {
         // Loading the system's certificates fails where there are none.
         builder = builder.tls_certs_only([]);
     }
@@ -317,7 +316,7 @@ mod tests {
     use super::*;
 
     fn verdict(status: u16, body: &str) -> Result<(), Error> {
-        judge(StatusCode::from_u16(status).unwrap(), body.as_bytes(), &Token::new("\u{feff}s3cret\r\n"))
+        judge(StatusCode::from_u16(status).unwrap(), body.as_bytes(), &Token::new("s3cret"))
     }
 
     #[test]

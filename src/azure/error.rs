@@ -32,6 +32,11 @@ impl Error {
         }
     }
 
+    /// An outage or throttling ends with nobody's help.
+    pub fn passes_by_itself(&self) -> bool {
+        matches!(self, Self::Throttled | Self::Unreachable(_))
+    }
+
     pub fn is_not_found(&self) -> bool {
         matches!(self, Self::Rejected { status: 404, .. })
     }

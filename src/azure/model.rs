@@ -102,6 +102,54 @@ impl Agent {
     }
 }
 
+/// What a simulated pool answers with.
+#[cfg(test)]
+mod simulated {
+    use super::*;
+
+    impl Job {
+        pub fn simulated(id: i64, demands: Vec<String>, agent: Option<String>) -> Self {
+            Self {
+                id,
+                demands,
+                reserved_agent: agent.map(|name| AgentReference { name: Some(name) }),
+                ..Self::default()
+            }
+        }
+    }
+
+    impl Agent {
+        /// It is enabled, online and idle.
+        pub fn simulated(name: &str) -> Self {
+            Self {
+                id: 0,
+                name: name.to_owned(),
+                enabled: None,
+                status: Some("online".into()),
+                assigned_request: None,
+                last_completed_request: None,
+                system_capabilities: BTreeMap::new(),
+            }
+        }
+
+        pub fn set_disabled(&mut self) {
+            self.enabled = Some(false);
+        }
+
+        pub fn set_offline(&mut self) {
+            self.status = None;
+        }
+
+        pub fn assign(&mut self, job: Job) {
+            self.assigned_request = Some(job);
+        }
+
+        pub fn complete(&mut self) {
+            self.last_completed_request = self.assigned_request.take();
+        }
+    }
+}
+
 #[derive(Default, Deserialize)]
 pub(super) struct Fault {
     pub message: Option<String>,

@@ -7,7 +7,6 @@ use reqwest::{StatusCode, header::HeaderMap};
 
 const PAUSE_WITHOUT_ADVICE: Duration = Duration::from_secs(5);
 const LONGEST_PAUSE: Duration = Duration::from_secs(3600);
-const LONGEST_INTERVAL: Duration = Duration::from_secs(60);
 const MOST_DOUBLINGS: u32 = 6;
 /// Intervals halve again after each quiet spell this long.
 const RECOVERY: Duration = Duration::from_secs(10);
@@ -28,9 +27,9 @@ impl Pace {
         self.0.lock().paused_until.map_or(Duration::ZERO, |until| until.saturating_duration_since(now))
     }
 
-    /// `interval`, stretched while the service signals throttling.
-    pub fn stretch(&self, interval: Duration) -> Duration {
-        (interval * (1 << self.0.lock().doublings)).min(LONGEST_INTERVAL.max(interval))
+    /// How many times callers should double the interval between their polls, while the service signals throttling.
+    pub fn doublings(&self) -> u32 {
+        self.0.lock().doublings
     }
 
     /// The signals also come with a 200, as a warning before requests are refused.
@@ -96,9 +95,9 @@ mod tests {
             let pace = after(StatusCode::OK, warning, now);
             assert_eq!(pace.pause(now), Duration::ZERO);
             pace.observe(StatusCode::OK, &HeaderMap::new(), now + SECOND);
-            assert_eq!(pace.stretch(SECOND), 2 * SECOND);
+            assert_eq!(pace.doublings(), 1);
             pace.observe(StatusCode::OK, &HeaderMap::new(), now + RECOVERY);
-            assert_eq!(pace.stretch(SECOND), SECOND);
+            assert_eq!(pace.doublings(), 0);
         }
     }
 }

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use crate::controllers;
-use crate::runtime::{Controller, Package, Permission};
+use crate::controllers::declaration::{Controller, Package, Permission};
 
 pub fn controllers_of(package: Package) -> impl Iterator<Item = &'static Controller> {
     controllers::ALL.iter().filter(move |controller| controller.package == Some(package))

@@ -1,88 +1,30 @@
-//! The operator's Deployment, which meets the `restricted` Pod Security level, and the Service for its metrics.
+//! The operator's Deployment, and the Service for its metrics.
 
-use k8s_openapi::api::apps::v1::{Deployment, DeploymentSpec};
+use k8s_openapi::api::apps::v1::Deployment;
 use k8s_openapi::api::core::v1::{
-    Capabilities, Container, ContainerPort, EnvVar, EnvVarSource, HTTPGetAction, ObjectFieldSelector,
-    PodSecurityContext, PodSpec, PodTemplateSpec, Probe, ResourceRequirements, SeccompProfile, SecurityContext,
-    Service, ServicePort, ServiceSpec,
+    Container, EnvVar, EnvVarSource, ObjectFieldSelector, Service, ServicePort, ServiceSpec,
 };
-use k8s_openapi::apimachinery::pkg::api::resource::Quantity;
-use k8s_openapi::apimachinery::pkg::apis::meta::v1::{LabelSelector, ObjectMeta};
 use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
 
 use super::declared::controllers_of;
 use super::settings::Install;
-use crate::runtime::Package;
+use crate::controllers::declaration::Package;
+use crate::controllers::operator_pod::{self, METRICS};
 
-struct Port {
-    name: &'static str,
-    number: i32,
-}
-
-const METRICS: Port = Port { name: "metrics", number: 8080 };
-const HEALTH: Port = Port { name: "health", number: 8081 };
+/// Nearly three times the peak with 10,000 targets: see docs/performance.md.
+const MEMORY_LIMIT: &str = "256Mi";
 
 pub fn deployment(install: &Install) -> Deployment {
-    let pod = PodSpec {
-        service_account_name: Some(install.name("")),
-        // No runAsUser: the image names one, and OpenShift assigns its own.
-        security_context: Some(PodSecurityContext {
-            run_as_non_root: Some(true),
-            seccomp_profile: Some(SeccompProfile { type_: "RuntimeDefault".into(), localhost_profile: None }),
-            ..Default::default()
-        }),
-        containers: vec![container(install)],
-        ..Default::default()
-    };
-    let spec = DeploymentSpec {
-        replicas: Some(1),
-        selector: LabelSelector { match_labels: Some(install.labels()), match_expressions: None },
-        template: PodTemplateSpec {
-            metadata: Some(ObjectMeta { labels: Some(install.labels()), ..Default::default() }),
-            spec: Some(pod),
-        },
-        ..Default::default()
-    };
-    Deployment { metadata: install.metadata(Some(&install.namespace), ""), spec: Some(spec), status: None }
-}
-
-fn container(install: &Install) -> Container {
     let controllers: Vec<_> = controllers_of(install.package).map(|controller| controller.name).collect();
     let controllers = format!("--controllers={}", controllers.join(","));
-    let port =
-        |port: Port| ContainerPort { name: Some(port.name.into()), container_port: port.number, ..Default::default() };
-    Container {
+    let container = Container {
         name: "operator".into(),
-        image: Some(install.image.clone()),
         args: Some(["run", &controllers, "--leader-elect", "--log-format=json"].map(String::from).into()),
         env: Some(environment(install)),
-        ports: Some(vec![port(METRICS), port(HEALTH)]),
-        liveness_probe: Some(probe("/healthz")),
-        readiness_probe: Some(probe("/readyz")),
-        // The request holds 1,000 targets, and the limit nearly three times the peak of 10,000: see docs/performance.md.
-        resources: Some(ResourceRequirements {
-            requests: Some([("cpu".into(), Quantity("10m".into())), ("memory".into(), Quantity("32Mi".into()))].into()),
-            limits: Some([("memory".into(), Quantity("256Mi".into()))].into()),
-            claims: None,
-        }),
-        security_context: Some(SecurityContext {
-            allow_privilege_escalation: Some(false),
-            read_only_root_filesystem: Some(true),
-            capabilities: Some(Capabilities { drop: Some(vec!["ALL".into()]), add: None }),
-            ..Default::default()
-        }),
-        ..Default::default()
-    }
-}
-
-fn probe(path: &str) -> Probe {
-    let port = IntOrString::String(HEALTH.name.into());
-    Probe {
-        http_get: Some(HTTPGetAction { path: Some(path.into()), port, ..Default::default() }),
-        period_seconds: Some(5),
-        timeout_seconds: Some(3),
-        ..Default::default()
-    }
+        ..operator_pod::container(&install.image, MEMORY_LIMIT)
+    };
+    let pod = operator_pod::pod(install.name(""), container);
+    operator_pod::deployment(install.metadata(Some(&install.namespace), ""), install.labels(), 1, pod)
 }
 
 fn environment(install: &Install) -> Vec<EnvVar> {

@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::declared::{controllers_of, permissions};
 use super::settings::Install;
-use crate::runtime::{Permission, Reach};
+use crate::controllers::declaration::{Permission, Reach};
 
 #[derive(Serialize)]
 #[serde(untagged)]

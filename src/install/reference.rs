@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::declared::{crds, permissions};
-use crate::runtime::{Package, Reach};
+use crate::controllers::declaration::{Package, Reach};
 
 /// Kubernetes' own types; `kubectl explain` has their fields.
 const STANDARD: [&str; 7] =

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 
-use crate::runtime::Package;
+use crate::controllers::declaration::Package;
 
 pub struct Install {
     pub package: Package,

@@ -4,13 +4,21 @@ use std::time::Duration;
 
 use futures::AsyncBufRead;
 use http::{Method, Request, header};
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::APIResourceList;
+use kube::api::{DeleteParams, Preconditions};
 use serde_json::{Value, json};
 
-use super::leader::Leadership;
-use super::wire::{self, Page, Unread};
+use super::discovery::{Discovery, Served};
+use super::leadership::Leadership;
+use super::wire::{self, Page, RawObject};
 use super::{Key, Kind, Meta, Metrics};
 
 const JSON: &str = "application/json";
+const JSON_PATCH: &str = "application/json-patch+json";
+/// The query of every write.
+const WRITE: &str = "fieldManager=paddock";
+/// The query of a write that holds fields from a user, so that a misspelt one is reported and not dropped.
+const STRICT_WRITE: &str = "fieldManager=paddock&fieldValidation=Strict";
 const PAGE_SIZE: &str = "100";
 
 #[derive(Clone, Debug, thiserror::Error)]
@@ -21,13 +29,12 @@ pub struct ApiError {
     /// The HTTP status, if the server answered.
     pub code: Option<u16>,
     pub message: String,
+    is_timeout: bool,
 }
 
 impl ApiError {
-    const TIMED_OUT: &str = "the API server did not answer in time";
-
     pub(super) fn new(action: &str, code: Option<u16>, message: impl ToString) -> Self {
-        Self { action: action.to_owned(), code, message: message.to_string() }
+        Self { action: action.to_owned(), code, message: message.to_string(), is_timeout: false }
     }
 
     pub(super) fn unreadable(action: &str) -> Self {
@@ -36,7 +43,7 @@ impl ApiError {
 
     fn from_kube(action: &str, error: &kube::Error) -> Self {
         if let kube::Error::Api(status) = error {
-            return Self::new(action, Some(status.code), without_echo(&status.message));
+            return Self::new(action, Some(status.code), without_long_values(&status.message));
         }
         let mut cause: &dyn std::error::Error = error;
         while let Some(deeper) = cause.source() {
@@ -55,7 +62,7 @@ impl ApiError {
     }
 
     pub fn is_timeout(&self) -> bool {
-        self.code.is_none() && self.message == Self::TIMED_OUT
+        self.is_timeout
     }
 }
 
@@ -64,39 +71,43 @@ pub struct Client {
     kube: kube::Client,
     timeout: Duration,
     metrics: Metrics,
+    discovery: Discovery,
     pub(super) leadership: Leadership,
+}
+
+/// The content of a write.
+struct Body<'a> {
+    media_type: &'static str,
+    content: &'a Value,
 }
 
 impl Client {
     /// A client for a command line: it may always write.
     pub fn new(config: kube::Config) -> Result<Self, ApiError> {
-        Self::for_operator(config, Metrics::default(), Leadership::uncontested())
+        Self::with_metrics(config, Metrics::default())
     }
 
-    pub(super) fn for_operator(
-        mut config: kube::Config,
-        metrics: Metrics,
-        leadership: Leadership,
-    ) -> Result<Self, ApiError> {
+    pub(super) fn with_metrics(mut config: kube::Config, metrics: Metrics) -> Result<Self, ApiError> {
         crate::tls::install_provider();
         // kube would repeat a POST whose reply was lost. The queue retries instead, from fresh state.
         config.default_retry = false;
         let kube = kube::Client::try_from(config).map_err(|error| ApiError::from_kube("set up a client", &error))?;
-        Ok(Self { kube, timeout: Duration::from_secs(30), metrics, leadership })
+        let (discovery, leadership) = (Discovery::default(), Leadership::uncontested());
+        Ok(Self { kube, timeout: Duration::from_secs(30), metrics, discovery, leadership })
     }
 
     /// A client of another cluster, under this one's leadership and metrics.
     pub fn for_cluster(&self, kube: kube::Client) -> Self {
-        Self { kube, ..self.clone() }
+        Self { kube, discovery: Discovery::default(), ..self.clone() }
     }
 
     pub fn with_timeout(&self, timeout: Duration) -> Self {
         Self { timeout, ..self.clone() }
     }
 
-    /// For the Lease itself, which is written before there is a leader.
-    pub(super) fn ungated(&self) -> Self {
-        Self { leadership: Leadership::uncontested(), ..self.clone() }
+    /// A client that writes only while `leadership` is held.
+    pub(super) fn led_by(&self, leadership: Leadership) -> Self {
+        Self { leadership, ..self.clone() }
     }
 
     pub fn default_namespace(&self) -> &str {
@@ -122,6 +133,27 @@ impl Client {
         self.send(&format!("get {path}"), Request::get(path).body(Vec::new())).await
     }
 
+    /// Resolves when a kind that was not found is worth listing again.
+    pub(super) async fn until_served(&self, kind: &Kind) {
+        let (client, path) = (self.clone(), kind.group_path());
+        self.discovery.until_served(kind, move || client.clone().read_group(path.clone())).await;
+    }
+
+    /// Has the watches of kinds that are not installed look for them now. Otherwise they do every half minute.
+    pub fn look_for_new_kinds(&self) {
+        self.discovery.restart();
+    }
+
+    async fn read_group(self, path: String) -> Served {
+        match self.get_text(&path).await {
+            Ok(text) => {
+                let group: APIResourceList = serde_json::from_str(&text).ok()?;
+                Some(group.resources.into_iter().map(|resource| resource.name).collect())
+            }
+            Err(error) => error.is_not_found().then(Vec::new),
+        }
+    }
+
     /// Every object that matches the label selector; an empty namespace means all.
     pub async fn list(&self, kind: &Kind, namespace: &str, labels: &str) -> Result<Vec<Value>, ApiError> {
         let mut objects = Vec::new();
@@ -136,7 +168,7 @@ impl Client {
         kind: &Kind,
         namespace: &str,
         selectors: &[(&str, &str)],
-        each: &mut (dyn FnMut(Unread) + Send),
+        each: &mut (dyn FnMut(RawObject) + Send),
     ) -> Result<String, ApiError> {
         let (action, mut next) = (format!("list {}", kind.plural), String::new());
         loop {
@@ -145,7 +177,7 @@ impl Client {
             let text = self.send(&action, Request::get(path).body(Vec::new())).await?;
             let Page { metadata, items } = serde_json::from_str(&text).map_err(|_| ApiError::unreadable(&action))?;
             for item in items.unwrap_or_default() {
-                each(Unread::new(kind, item).ok_or_else(|| ApiError::unreadable(&action))?);
+                each(RawObject::new(kind, item).ok_or_else(|| ApiError::unreadable(&action))?);
             }
             if metadata.r#continue.is_empty() {
                 return Ok(metadata.resource_version);
@@ -155,70 +187,99 @@ impl Client {
     }
 
     pub async fn create(&self, kind: &Kind, object: &Value) -> Result<Value, ApiError> {
-        let key = Key::of(object);
-        let path = format!("{}?fieldManager=paddock", kind.collection_path(&key.namespace));
-        self.call(Method::POST, &format!("create {kind} {key}"), path, Some((JSON, object))).await
+        self.post(kind, object, WRITE).await
+    }
+
+    pub(super) async fn create_strictly(&self, kind: &Kind, object: &Value) -> Result<Value, ApiError> {
+        self.post(kind, object, STRICT_WRITE).await
+    }
+
+    /// Whether the API server would create `object` once its name is free. Nothing is written.
+    pub(super) async fn try_create(&self, kind: &Kind, object: &Value) -> Result<(), ApiError> {
+        match self.post(kind, object, &format!("{STRICT_WRITE}&dryRun=All")).await {
+            // The name is checked last.
+            Err(error) if !error.is_conflict() => Err(error),
+            _ => Ok(()),
+        }
     }
 
     /// With `metadata.resourceVersion` in `object`, this fails if someone else wrote first.
     pub async fn replace(&self, kind: &Kind, object: &Value) -> Result<Value, ApiError> {
-        let key = Key::of(object);
-        let path = format!("{}?fieldManager=paddock", kind.path(&key));
-        self.call(Method::PUT, &format!("update {kind} {key}"), path, Some((JSON, object))).await
+        let (key, body) = (Key::of(object), Body { media_type: JSON, content: object });
+        self.call(Method::PUT, &format!("update {kind} {key}"), format!("{}?{WRITE}", kind.path(&key)), Some(body))
+            .await
     }
 
     pub async fn merge_patch(&self, kind: &Kind, key: &Key, patch: &Value) -> Result<Value, ApiError> {
-        self.patch(kind, key, "", "application/merge-patch+json", patch).await
+        self.patch(kind, key, WRITE, Body { media_type: "application/merge-patch+json", content: patch }).await
+    }
+
+    pub async fn strategic_patch(&self, kind: &Kind, key: &Key, patch: &Value) -> Result<Value, ApiError> {
+        self.patch(kind, key, WRITE, Body { media_type: "application/strategic-merge-patch+json", content: patch })
+            .await
+    }
+
+    pub(super) async fn json_patch_strictly(&self, kind: &Kind, key: &Key, patch: &Value) -> Result<Value, ApiError> {
+        self.patch(kind, key, STRICT_WRITE, Body { media_type: JSON_PATCH, content: patch }).await
     }
 
     /// Replaces the whole status of exactly this object, not of a later one with its name.
-    pub async fn write_status(&self, kind: &Kind, object: &Meta, status: &Value) -> Result<Value, ApiError> {
+    pub(super) async fn write_status(&self, kind: &Kind, object: &Meta, status: &Value) -> Result<Value, ApiError> {
         let operations = json!([
             {"op": "test", "path": "/metadata/uid", "value": object.uid},
             {"op": "add", "path": "/status", "value": status},
         ]);
-        self.patch(kind, &object.key, "/status", "application/json-patch+json", &operations).await
+        let (key, body) = (&object.key, Body { media_type: JSON_PATCH, content: &operations });
+        let path = format!("{}/status?{WRITE}", kind.path(key));
+        self.call(Method::PATCH, &format!("update {kind} {key}/status"), path, Some(body)).await
     }
 
-    /// Adds or removes one finalizer. Fails with a conflict if `object` is stale, so others' entries are safe.
-    pub async fn set_finalizer(&self, kind: &Kind, object: &Meta, name: &str, held: bool) -> Result<Value, ApiError> {
-        let others = object.finalizers.iter().map(String::as_str).filter(|other| *other != name);
-        let finalizers: Vec<_> = others.chain(held.then_some(name)).collect();
+    /// Fails with a conflict if `object` is stale, so others' entries are safe.
+    pub async fn set_finalizers(&self, kind: &Kind, object: &Meta, finalizers: Vec<&str>) -> Result<Value, ApiError> {
         let patch = json!({"metadata": {"resourceVersion": object.resource_version, "finalizers": finalizers}});
         self.merge_patch(kind, &object.key, &patch).await
     }
 
     /// Deletes exactly this object, not a later one with its name. One that is already gone is fine.
     pub async fn delete(&self, kind: &Kind, object: &Meta) -> Result<(), ApiError> {
-        let options = json!({"preconditions": {"uid": object.uid}, "propagationPolicy": "Background"});
+        let preconditions = Preconditions { uid: Some(object.uid.clone()), resource_version: None };
+        let options = json!(DeleteParams::background().preconditions(preconditions));
         self.delete_with(kind, &object.key, &options).await.map(drop)
     }
 
     /// Deletes with the caller's `DeleteOptions`. `None` means that it was already gone.
     pub async fn delete_with(&self, kind: &Kind, key: &Key, options: &Value) -> Result<Option<Value>, ApiError> {
-        let action = format!("delete {kind} {key}");
-        absent_if_not_found(self.call(Method::DELETE, &action, kind.path(key), Some((JSON, options))).await)
+        let (action, body) = (format!("delete {kind} {key}"), Body { media_type: JSON, content: options });
+        absent_if_not_found(self.call(Method::DELETE, &action, kind.path(key), Some(body)).await)
     }
 
-    async fn patch(&self, kind: &Kind, key: &Key, part: &str, media: &str, body: &Value) -> Result<Value, ApiError> {
-        let path = format!("{}{part}?fieldManager=paddock", kind.path(key));
-        self.call(Method::PATCH, &format!("update {kind} {key}{part}"), path, Some((media, body))).await
+    async fn post(&self, kind: &Kind, object: &Value, query: &str) -> Result<Value, ApiError> {
+        let (key, body) = (Key::of(object), Body { media_type: JSON, content: object });
+        let path = format!("{}?{query}", kind.collection_path(&key.namespace));
+        self.call(Method::POST, &format!("create {kind} {key}"), path, Some(body)).await
     }
 
-    /// Any call that answers in JSON. `body` is a media type and the content.
-    pub async fn call(
+    async fn patch(&self, kind: &Kind, key: &Key, query: &str, body: Body<'_>) -> Result<Value, ApiError> {
+        let path = format!("{}?{query}", kind.path(key));
+        self.call(Method::PATCH, &format!("update {kind} {key}"), path, Some(body)).await
+    }
+
+    /// Any call that answers in JSON.
+    async fn call(
         &self,
         method: Method,
         action: &str,
         path: String,
-        body: Option<(&str, &Value)>,
+        body: Option<Body<'_>>,
     ) -> Result<Value, ApiError> {
         if method != Method::GET && !self.leadership.is_held() {
             return Err(ApiError::new(action, None, "this replica is not the leader"));
         }
         let request = Request::builder().method(method).uri(path);
         let request = match body {
-            Some((media, body)) => request.header(header::CONTENT_TYPE, media).body(body.to_string().into_bytes()),
+            Some(Body { media_type, content }) => {
+                request.header(header::CONTENT_TYPE, media_type).body(content.to_string().into_bytes())
+            }
             None => request.body(Vec::new()),
         };
         // Decoded here, because kube logs a body that it cannot decode, and that may be a Secret.
@@ -248,7 +309,10 @@ impl Client {
     fn finish<T>(&self, action: &str, verb: &str, reply: Option<kube::Result<T>>) -> Result<T, ApiError> {
         let result = match reply {
             Some(result) => result.map_err(|error| ApiError::from_kube(action, &error)),
-            None => Err(ApiError::new(action, None, ApiError::TIMED_OUT)),
+            None => Err(ApiError {
+                is_timeout: true,
+                ..ApiError::new(action, None, "the API server did not answer in time")
+            }),
         };
         self.metrics.count_api_call(verb, result.as_ref().map_or_else(|error| error.code, |_| Some(200)));
         result
@@ -269,7 +333,7 @@ pub(super) fn with_query(path: String, parameters: &[(&str, &str)]) -> String {
 }
 
 /// A refusal may quote the whole object, secrets included, before it gives the reason.
-fn without_echo(message: &str) -> String {
+fn without_long_values(message: &str) -> String {
     const MARK: &str = "Invalid value: \"";
     const LONGEST: usize = 120;
     let (mut kept, mut rest) = (String::new(), message);
@@ -297,7 +361,7 @@ mod tests {
         let message =
             format!(r#"patch: Invalid value: {object}: unknown field "x", name: Invalid value: "A": too loud"#);
         assert_eq!(
-            without_echo(&message),
+            without_long_values(&message),
             r#"patch: Invalid value: "...": unknown field "x", name: Invalid value: "A": too loud"#
         );
     }

@@ -3,7 +3,7 @@
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, Time};
 use k8s_openapi::jiff::Timestamp;
 
-use super::{Class, Problem};
+use super::Problem;
 
 const MESSAGE_LIMIT: usize = 4096;
 
@@ -22,8 +22,15 @@ impl<'a> Conditions<'a> {
         Self { previous, generation, now: Timestamp::from_second(now.as_second()).unwrap_or(now), next: Vec::new() }
     }
 
-    pub fn set(&mut self, name: &str, holds: bool, reason: &str, message: &str) {
-        let status = if holds { "True" } else { "False" };
+    pub fn set_true(&mut self, name: &str, reason: &str, message: &str) {
+        self.set(name, "True", reason, message);
+    }
+
+    pub fn set_false(&mut self, name: &str, reason: &str, message: &str) {
+        self.set(name, "False", reason, message);
+    }
+
+    fn set(&mut self, name: &str, status: &str, reason: &str, message: &str) {
         let unchanged = self.previous.iter().find(|old| old.type_ == name && old.status == status);
         self.next.push(Condition {
             type_: name.to_owned(),
@@ -37,13 +44,18 @@ impl<'a> Conditions<'a> {
 
     /// Sets `Ready`: true with `reason` and `message`, or false beside `Stalled` or `Reconciling`.
     pub fn set_ready(&mut self, problem: Option<&Problem>, reason: &str, message: &str) {
-        let Some(problem) = problem else { return self.set("Ready", true, reason, message) };
-        self.set("Ready", false, problem.reason, &problem.message);
-        let state = if problem.class == Class::Stalled { "Stalled" } else { "Reconciling" };
-        self.set(state, true, problem.reason, &problem.message);
+        let Some(problem) = problem else { return self.set_true("Ready", reason, message) };
+        self.set_false("Ready", problem.reason, &problem.message);
+        let state = if problem.needs_a_person() { "Stalled" } else { "Reconciling" };
+        self.set_true(state, problem.reason, &problem.message);
     }
 
-    /// Keeps the earlier conditions that this pass could not judge, with the generation that they judged.
+    /// Keeps an earlier condition that this pass could not judge, with the generation that it judged.
+    pub fn keep(&mut self, name: &str) {
+        self.next.extend(self.previous.iter().find(|old| old.type_ == name).cloned());
+    }
+
+    /// Like `keep`, for all that have not been set.
     pub fn keep_others(&mut self) {
         let is_judged =
             |name: &str| ["Stalled", "Reconciling"].contains(&name) || self.next.iter().any(|new| new.type_ == name);
@@ -55,6 +67,11 @@ impl<'a> Conditions<'a> {
     pub fn transition(&self, name: &str) -> Option<&Condition> {
         let old = self.previous.iter().find(|old| old.type_ == name)?;
         self.next.iter().find(|new| new.type_ == name && (&new.status, &new.reason) != (&old.status, &old.reason))
+    }
+
+    /// Whether no earlier condition had `problem`'s reason, so that it has not been told of yet.
+    pub fn is_news(&self, problem: &Problem) -> bool {
+        self.previous.iter().all(|old| old.reason != problem.reason)
     }
 
     pub fn finish(self) -> Vec<Condition> {

@@ -1,57 +1,63 @@
-//! What all controllers share.
+//! What all controllers share. It knows none of their kinds or settings.
 //!
 //! ```text
-//! API server ─watch─▶ Cache ─wakes─▶ Queue ─▶ reconcile ─▶ Children, status, Events ─▶ API server
+//! API server ─watch─▶ Cache ─wakes─▶ Queue ─▶ reconcile ─▶ Children::sync, Resources::report ─▶ API server
 //!                       ▲──────────── our own writes are recorded at once ───┘
 //! ```
 //!
 //! Objects travel as JSON, and each cache keeps only the small view that its controller reads. So one
 //! client and one watch loop serve every kind, and one malformed object never fails a list.
 
+mod backoff;
 mod cache;
 mod children;
 mod client;
 mod conditions;
 mod context;
-mod declaration;
+mod discovery;
+mod election;
 mod events;
-mod fingerprint;
-mod interner;
-mod leader;
-mod marks;
+mod halt;
+mod leadership;
+mod manifest;
 mod metrics;
 mod names;
 mod object;
 mod on_demand;
 pub mod podset;
 mod probes;
-mod problem;
 mod process;
 mod queue;
+mod resources;
+mod scope;
 mod store;
+mod string_map;
 mod task;
 mod upgradeable;
 mod watch;
 mod wire;
 
+pub use backoff::Backoff;
 pub use cache::Cache;
-pub use children::{ChildError, Children, Found, MANAGED_LABEL};
+#[cfg(test)]
+pub use children::Child;
+pub use children::{Children, Found, Lookup, SyncError};
 pub use client::{ApiError, Client};
 pub use conditions::Conditions;
-pub use context::{Context, Scope, Settings};
-pub use declaration::{Controller, Package, Permission, Reach};
-pub use events::{Events, Severity};
-pub use fingerprint::RESTARTED_AT;
-pub use interner::Interner;
-pub use leader::Election;
-pub use marks::Marks;
+pub use context::Context;
+pub use election::Election;
+pub use events::Event;
+pub use halt::{Class, Halt, Problem};
+pub use manifest::Manifest;
 pub use metrics::Metrics;
 pub use names::{digest, shorten};
-pub use object::{Key, Kind, Meta, Owner};
+pub use object::{Key, Kind, MANAGED_LABEL, Meta};
 pub use on_demand::OnDemand;
-pub use problem::{Class, Problem};
-pub use process::{Listeners, run};
+pub use process::{Process, Runnable};
 pub use queue::Queue;
+pub use resources::{Report, Resources};
+pub use scope::Scope;
 pub use store::{Cached, Change};
+pub use string_map::StringMap;
 pub use task::Task;
 pub use watch::{Health, Watch};

@@ -2,14 +2,19 @@
 
 use std::borrow::Cow;
 use std::fmt;
-use std::sync::Arc;
 
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::{ObjectMeta, OwnerReference};
 use k8s_openapi::jiff::Timestamp;
-use serde_json::{Value, json};
+use serde_json::Value;
 
-use super::{Interner, Marks, marks};
+use super::{StringMap, string_map};
 use crate::api::items;
 
+/// On every object that a controller makes, with that controller's name. Watches select it, so others' objects cost
+/// no memory.
+pub const MANAGED_LABEL: &str = "paddock/managed";
+/// `NAMESPACE/NAME/UID` of the owner, where an owner reference is impossible or would have the object collected.
+pub(super) const OWNER_ANNOTATION: &str = "paddock/owner";
 const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 
 /// A type of object that an API server may serve.
@@ -22,25 +27,28 @@ pub struct Kind {
 }
 
 impl Kind {
-    pub const CONFIG_MAP: Self = Self::new("v1", "ConfigMap", "configmaps");
-    pub const CRD: Self = Self::new("apiextensions.k8s.io/v1", "CustomResourceDefinition", "customresourcedefinitions");
-    pub const DEPLOYMENT: Self = Self::new("apps/v1", "Deployment", "deployments");
-    pub const NETWORK_POLICY: Self = Self::new("networking.k8s.io/v1", "NetworkPolicy", "networkpolicies");
-    pub const POD: Self = Self::new("v1", "Pod", "pods");
-    pub const SECRET: Self = Self::new("v1", "Secret", "secrets");
-
     pub const fn new(api_version: &'static str, name: &'static str, plural: &'static str) -> Self {
         Self { api_version: Cow::Borrowed(api_version), name: Cow::Borrowed(name), plural: Cow::Borrowed(plural) }
     }
 
-    /// The path of the collection; an empty namespace means all of them, or a cluster-scoped kind.
-    pub(super) fn collection_path(&self, namespace: &str) -> String {
+    /// The kind of a Rust type.
+    pub fn of<K: kube::Resource<DynamicType = ()>>() -> Self {
+        Self { api_version: K::api_version(&()), name: K::kind(&()), plural: K::plural(&()) }
+    }
+
+    /// The path of the API group's discovery document.
+    pub(super) fn group_path(&self) -> String {
         let root = if self.api_version.contains('/') { "apis" } else { "api" };
         let version: Vec<_> = self.api_version.split('/').map(segment).collect();
-        let (version, plural) = (version.join("/"), segment(&self.plural));
+        format!("/{root}/{}", version.join("/"))
+    }
+
+    /// The path of the collection; an empty namespace means all of them, or a cluster-scoped kind.
+    pub(super) fn collection_path(&self, namespace: &str) -> String {
+        let (group, plural) = (self.group_path(), segment(&self.plural));
         match namespace {
-            "" => format!("/{root}/{version}/{plural}"),
-            _ => format!("/{root}/{version}/namespaces/{}/{plural}", segment(namespace)),
+            "" => format!("{group}/{plural}"),
+            _ => format!("{group}/namespaces/{}/{plural}", segment(namespace)),
         }
     }
 
@@ -80,6 +88,12 @@ impl Key {
     pub fn sibling(&self, name: impl Into<String>) -> Self {
         Self::new(&self.namespace, name)
     }
+
+    /// The metadata of a new object in this place.
+    pub fn metadata(&self) -> ObjectMeta {
+        let namespace = Some(self.namespace.clone()).filter(|namespace| !namespace.is_empty());
+        ObjectMeta { namespace, name: Some(self.name.clone()), ..ObjectMeta::default() }
+    }
 }
 
 impl fmt::Display for Key {
@@ -91,12 +105,20 @@ impl fmt::Display for Key {
     }
 }
 
-/// An object's controller reference.
-#[derive(Debug, PartialEq, Eq, Hash)]
-pub struct Owner {
+/// An entry of an object's `ownerReferences`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Reference {
     pub kind: String,
     pub name: String,
     pub uid: String,
+    is_controller: bool,
+}
+
+/// The resource that an object was made for.
+#[derive(Debug, PartialEq, Eq)]
+pub struct Owner<'a> {
+    pub key: Key,
+    pub uid: &'a str,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -107,18 +129,23 @@ pub struct Meta {
     pub generation: i64,
     pub created: Option<Timestamp>,
     pub deleted: Option<Timestamp>,
-    pub labels: Marks,
+    pub labels: StringMap,
     /// Without kubectl's copy of the whole object, which would hold a Secret's values.
-    pub annotations: Marks,
+    pub annotations: StringMap,
     pub finalizers: Box<[String]>,
-    pub controller: Option<Arc<Owner>>,
+    pub references: Box<[Reference]>,
 }
 
 impl Meta {
     pub fn of(object: &Value) -> Self {
-        static OWNERS: Interner<Owner> = Interner::new();
         let metadata = &object["metadata"];
         let time = |field: &str| metadata[field].as_str().and_then(|time| time.parse().ok());
+        let reference = |entry: &Value| Reference {
+            kind: text(&entry["kind"]),
+            name: text(&entry["name"]),
+            uid: text(&entry["uid"]),
+            is_controller: entry["controller"] == true,
+        };
         Self {
             key: Key::of(object),
             uid: text(&metadata["uid"]),
@@ -126,12 +153,12 @@ impl Meta {
             generation: metadata["generation"].as_i64().unwrap_or_default(),
             created: time("creationTimestamp"),
             deleted: time("deletionTimestamp"),
-            labels: Marks::of(&metadata["labels"]),
-            annotations: marks::entries(&metadata["annotations"]).filter(|(key, _)| *key != LAST_APPLIED).collect(),
+            labels: StringMap::of(&metadata["labels"]),
+            annotations: string_map::entries(&metadata["annotations"])
+                .filter(|(key, _)| *key != LAST_APPLIED)
+                .collect(),
             finalizers: items(&metadata["finalizers"]).map(text).collect(),
-            controller: items(&metadata["ownerReferences"]).find(|owner| owner["controller"] == true).map(|owner| {
-                OWNERS.share(Owner { kind: text(&owner["kind"]), name: text(&owner["name"]), uid: text(&owner["uid"]) })
-            }),
+            references: items(&metadata["ownerReferences"]).map(reference).collect(),
         }
     }
 
@@ -143,22 +170,58 @@ impl Meta {
         self.finalizers.iter().any(|held| held == finalizer)
     }
 
+    pub fn finalizers_without(&self, finalizer: &str) -> Vec<&str> {
+        self.finalizers.iter().map(String::as_str).filter(|held| *held != finalizer).collect()
+    }
+
     /// With a generation, this means that only the status differs.
     pub(super) fn is_same_but_for_version(&self, other: &Self) -> bool {
         Self { resource_version: other.resource_version.clone(), ..self.clone() } == *other
     }
 
-    pub fn is_controlled_by(&self, owner: &Meta) -> bool {
-        self.controller.as_ref().is_some_and(|controller| controller.uid == owner.uid)
+    pub fn controller(&self) -> Option<&Reference> {
+        self.references.iter().find(|reference| reference.is_controller)
     }
 
-    /// The entry of `ownerReferences` that makes this object, of `kind`, another's controller.
-    pub fn controller_reference(&self, kind: &Kind) -> Value {
-        json!({
-            "apiVersion": kind.api_version, "kind": kind.name, "name": self.key.name, "uid": self.uid,
-            "controller": true, "blockOwnerDeletion": true,
-        })
+    /// What the controller reference names or, without one, `OWNER_ANNOTATION`.
+    pub fn owner(&self) -> Option<Owner<'_>> {
+        if let Some(Reference { name, uid, .. }) = self.controller() {
+            return Some(Owner { key: self.key.sibling(name), uid });
+        }
+        let mut parts = self.annotation(OWNER_ANNOTATION)?.split('/');
+        Some(Owner { key: Key::new(parts.next()?, parts.next()?), uid: parts.next()? })
     }
+
+    /// Whether this object is `resource`'s to change and delete.
+    pub fn is_owned_by(&self, resource: &Meta) -> bool {
+        self.owner().is_some_and(|owner| owner.uid == resource.uid)
+    }
+
+    /// The value of `OWNER_ANNOTATION` that names this object.
+    pub(super) fn owner_annotation(&self) -> String {
+        format!("{}/{}/{}", self.key.namespace, self.key.name, self.uid)
+    }
+
+    /// The entry of `ownerReferences` that has another object collected when this one, of `kind`, is deleted.
+    pub fn reference(&self, kind: &Kind) -> OwnerReference {
+        OwnerReference {
+            api_version: kind.api_version.to_string(),
+            kind: kind.name.to_string(),
+            name: self.key.name.clone(),
+            uid: self.uid.clone(),
+            ..OwnerReference::default()
+        }
+    }
+
+    /// The entry of `ownerReferences` that makes this object, of `kind`, another's owner.
+    pub fn controller_reference(&self, kind: &Kind) -> OwnerReference {
+        OwnerReference { controller: Some(true), block_owner_deletion: Some(true), ..self.reference(kind) }
+    }
+}
+
+/// Resource versions of one kind are integers that grow with each write. A watch refuses a server where they are not.
+pub(super) fn ordinal(resource_version: &str) -> u64 {
+    resource_version.parse().unwrap_or_default()
 }
 
 fn text(value: &Value) -> String {
@@ -167,11 +230,26 @@ fn text(value: &Value) -> String {
 
 #[cfg(test)]
 mod tests {
+    use serde_json::json;
+
     use super::*;
 
     #[test]
     fn a_name_cannot_leave_its_path_segment() {
-        let path = Kind::SECRET.path(&Key::new("team", "../../other/secrets/a b?x=1"));
+        let path =
+            Kind::of::<k8s_openapi::api::core::v1::Secret>().path(&Key::new("team", "../../other/secrets/a b?x=1"));
         assert_eq!(path, "/api/v1/namespaces/team/secrets/..%2F..%2Fother%2Fsecrets%2Fa%20b%3Fx%3D1");
+    }
+
+    #[test]
+    fn only_a_controller_reference_or_our_annotation_makes_an_object_ours() {
+        let resource = Meta { key: Key::new("team", "web"), uid: "1".into(), ..Meta::default() };
+        let is_ours = |metadata| Meta::of(&json!({"metadata": metadata})).is_owned_by(&resource);
+        let (kind, annotation) = (Kind::new("v1", "A", "as"), json!({OWNER_ANNOTATION: resource.owner_annotation()}));
+        let others = Meta { uid: "2".into(), ..resource.clone() }.controller_reference(&kind);
+        assert!(is_ours(json!({"ownerReferences": [resource.controller_reference(&kind)]})));
+        assert!(is_ours(json!({"annotations": annotation})));
+        assert!(!is_ours(json!({"ownerReferences": [resource.reference(&kind)]})));
+        assert!(!is_ours(json!({"ownerReferences": [others], "annotations": annotation})));
     }
 }

@@ -9,7 +9,7 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use serde_json::Value;
 
-use super::watch::Event;
+use super::watch::WatchEvent;
 use super::{ApiError, Client, Key, Kind, Task, Watch};
 
 pub struct OnDemand<T> {
@@ -40,15 +40,15 @@ impl<T: Send + Sync + 'static> OnDemand<T> {
         let wake = Arc::new(wake);
         let watches = watch.scope.shards().into_iter().map(|namespace| {
             let (state, wake) = (state.clone(), wake.clone());
-            let sink = Box::new(move |event: Event| {
+            let sink = Box::new(move |event: WatchEvent| {
                 let mut state = state.lock();
                 let stale: Vec<&mut Reading<T>> = match event {
-                    Event::Seen(object) | Event::Deleted(object) => {
+                    WatchEvent::Seen(object) | WatchEvent::Deleted(object) => {
                         state.readings.get_mut(&object.key).into_iter().collect()
                     }
                     // Anything may have changed while there was no watch.
-                    Event::ListEnded { .. } => state.readings.values_mut().collect(),
-                    Event::ListStarted | Event::Health(_) => return,
+                    WatchEvent::ListEnded { .. } | WatchEvent::Cleared => state.readings.values_mut().collect(),
+                    WatchEvent::ListStarted | WatchEvent::Health(_) => return,
                 };
                 for reading in stale {
                     reading.cell = Arc::default();

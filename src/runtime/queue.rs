@@ -16,10 +16,11 @@ use tokio::time::Instant;
 use tracing::Instrument;
 
 use super::metrics::QueueGauges;
-use super::{Cache, Class, Context, Key, Problem};
+use super::{Backoff, Cache, Class, Context, Halt, Key};
 
-const FIRST_RETRY: Duration = Duration::from_millis(100);
-const LAST_RETRY: Duration = Duration::from_secs(30);
+const RETRY: Backoff = Backoff::new(Duration::from_millis(100), Duration::from_secs(30));
+/// How often a blocked resource is looked at.
+const RECHECK: Duration = Duration::from_secs(9);
 /// Of this many turns, one goes to the slow lane however busy the other is.
 const FAIR_SHARE: u32 = 8;
 
@@ -46,7 +47,8 @@ struct State {
     running: HashSet<Key>,
     timers: BTreeSet<(Instant, Key)>,
     alarms: HashMap<Key, Instant>,
-    failures: HashMap<Key, u32>,
+    /// For each key that waits for a retry, how many it has had.
+    retries: HashMap<Key, u32>,
     turns: u32,
     /// Present once the queue runs.
     gauges: Option<QueueGauges>,
@@ -79,14 +81,14 @@ impl Queue {
     }
 
     /// Waits for leadership, then reconciles up to `workers` keys at once until cancelled.
-    pub async fn run<F>(
+    pub(super) async fn run<F>(
         &self,
         context: &Context,
         controller: &'static str,
         workers: usize,
         reconcile: impl Fn(Key) -> F,
     ) where
-        F: Future<Output = Result<(), Problem>> + Send,
+        F: Future<Output = Result<(), Halt>> + Send,
     {
         context.leading().await;
         self.update(|state| state.gauges = Some(context.metrics.queue_gauges(controller)));
@@ -114,26 +116,31 @@ impl Queue {
         context: &Context,
         controller: &'static str,
         key: Key,
-        work: BoxFuture<'_, Result<(), Problem>>,
+        work: BoxFuture<'_, Result<(), Halt>>,
     ) {
         let started = Instant::now();
         let span = tracing::info_span!("reconcile", controller, object = %key);
         let result = work.instrument(span.clone()).await;
-        let failure = result.as_ref().err().filter(|problem| problem.class == Class::Transient);
-        context.metrics.count_reconcile(controller, started.elapsed(), failure.map(|problem| problem.reason));
-        match (&result, failure) {
-            (_, Some(problem)) => tracing::warn!(parent: &span, reason = problem.reason, "{problem}"),
-            (Err(problem), None) => tracing::debug!(parent: &span, reason = problem.reason, "{problem}"),
-            (Ok(()), None) => tracing::debug!(parent: &span, "settled"),
+        let mut failure = None;
+        match &result {
+            Err(Halt::Problem(problem)) if problem.class == Class::Transient => {
+                tracing::warn!(parent: &span, reason = problem.reason, "{problem}");
+                failure = Some(problem.reason);
+            }
+            Err(Halt::Problem(problem)) => tracing::debug!(parent: &span, reason = problem.reason, "{problem}"),
+            Err(Halt::Conflict) => tracing::debug!(parent: &span, "an object changed meanwhile"),
+            Err(Halt::Loading) => tracing::debug!(parent: &span, "waiting for a cache"),
+            Ok(()) => tracing::debug!(parent: &span, "settled"),
         }
-        self.update(|state| state.finish(key, failure.is_some()));
+        context.metrics.count_reconcile(controller, started.elapsed(), failure);
+        self.update(|state| state.finish(key, &result));
     }
 
     fn update<R>(&self, change: impl FnOnce(&mut State) -> R) -> R {
         let mut state = self.0.state.lock();
         let before = (state.due.len(), state.timers.first().map(|(time, _)| *time));
         let result = change(&mut state);
-        let (waiting, unfinished) = (state.due.len(), state.due.len() + state.running.len() + state.failures.len());
+        let (waiting, unfinished) = (state.due.len(), state.due.len() + state.running.len() + state.retries.len());
         if let Some(gauges) = &mut state.gauges {
             gauges.depth.set(waiting);
             gauges.unfinished.set(unfinished);
@@ -168,18 +175,24 @@ impl State {
         None
     }
 
-    fn finish(&mut self, key: Key, failed: bool) {
+    fn finish(&mut self, key: Key, result: &Result<(), Halt>) {
         self.running.remove(&key);
         if let Some(lane) = self.due.get(&key) {
             self.lanes[*lane as usize].push_back(key.clone());
         }
-        if failed {
-            let failures = self.failures.entry(key.clone()).or_default();
-            let delay = LAST_RETRY.min(FIRST_RETRY * 2u32.pow((*failures).min(16)));
-            *failures = failures.saturating_add(1);
-            self.set_alarm(key, delay.mul_f64(0.75 + fastrand::f64() / 4.0));
-        } else {
-            self.failures.remove(&key);
+        let retries = self.retries.remove(&key).map_or(0, |retries| retries.saturating_add(1));
+        let class = match result {
+            Ok(()) | Err(Halt::Loading) => return,
+            Err(Halt::Conflict) => Class::Transient,
+            Err(Halt::Problem(problem)) => problem.class,
+        };
+        match class {
+            Class::Transient => {
+                self.retries.insert(key.clone(), retries);
+                self.set_alarm(key, RETRY.jittered(retries));
+            }
+            Class::Blocked => self.set_alarm(key, RECHECK),
+            Class::Waiting | Class::Stalled => {}
         }
     }
 
@@ -207,6 +220,7 @@ impl State {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::runtime::Problem;
 
     fn key(name: impl ToString) -> Key {
         Key::new("team", name.to_string())
@@ -228,8 +242,21 @@ mod tests {
         assert_eq!(state.take(), Some(key("a")));
         state.add(key("a"), Lane::Fast);
         assert_eq!(state.take(), None);
-        state.finish(key("a"), false);
+        state.finish(key("a"), &Ok(()));
         assert_eq!((state.take(), state.take()), (Some(key("a")), None));
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn only_what_no_watch_will_report_comes_back_by_itself() {
+        let comes_back = |halt: Halt| {
+            let mut state = State::default();
+            state.finish(key("a"), &Err(halt));
+            state.alarms.get(&key("a")).map(|time| (*time - Instant::now()).as_secs())
+        };
+        assert_eq!([Halt::Conflict, Problem::transient("A", "").into()].map(comes_back), [Some(0), Some(0)]);
+        assert_eq!(comes_back(Problem::blocked("A", "").into()), Some(9));
+        let woken_by_a_watch = [Halt::Loading, Problem::waiting("A", "").into(), Problem::stalled("A", "").into()];
+        assert_eq!(woken_by_a_watch.map(comes_back), [None; 3]);
     }
 
     #[test]

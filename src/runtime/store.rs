@@ -1,11 +1,10 @@
 //! The objects of a cache, by key and by index term.
 
-use std::borrow::Borrow;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use super::watch::ordinal;
+use super::object::ordinal;
 use super::{Key, Meta};
 
 #[derive(Debug)]
@@ -38,7 +37,7 @@ impl<T> Cached<T> {
 pub struct Change<T> {
     pub old: Option<Arc<Cached<T>>>,
     pub new: Option<Arc<Cached<T>>>,
-    /// It is exactly what a `write` of ours did, so the writer has nothing to learn from it.
+    /// The change is exactly what one of our own guarded writes did, so the writer has nothing to learn from it.
     pub is_echo: bool,
 }
 
@@ -58,22 +57,27 @@ impl<T> Change<T> {
 pub(super) type Indexer<T> = fn(&Cached<T>) -> Vec<String>;
 
 pub(super) struct Store<T> {
-    objects: BTreeSet<ByKey<T>>,
+    objects: BTreeMap<Key, Arc<Cached<T>>>,
     indexer: Indexer<T>,
     index: BTreeSet<(String, Key)>,
 }
 
 impl<T> Store<T> {
     pub fn new(indexer: Indexer<T>) -> Self {
-        Self { objects: BTreeSet::new(), indexer, index: BTreeSet::new() }
+        Self { objects: BTreeMap::new(), indexer, index: BTreeSet::new() }
     }
 
     pub fn get(&self, key: &Key) -> Option<&Arc<Cached<T>>> {
-        self.objects.get(key).map(|found| &found.0)
+        self.objects.get(key)
     }
 
     pub fn iter(&self) -> impl Iterator<Item = &Arc<Cached<T>>> {
-        self.objects.iter().map(|object| &object.0)
+        self.objects.values()
+    }
+
+    /// The keys in one namespace, or in all if it is empty.
+    pub fn keys_in(&self, namespace: &str) -> BTreeSet<Key> {
+        self.objects.keys().filter(|key| namespace.is_empty() || key.namespace == namespace).cloned().collect()
     }
 
     pub fn indexed(&self, term: &str) -> Vec<Arc<Cached<T>>> {
@@ -81,58 +85,39 @@ impl<T> Store<T> {
         entries.filter_map(|(_, key)| self.get(key).cloned()).collect()
     }
 
-    /// An older version than the one that is here goes in only if it `overrules`.
-    pub fn put(&mut self, new: Arc<Cached<T>>, overrules: bool) -> Option<Change<T>> {
+    /// Stores `new` unless the same or a later version is here.
+    pub fn put_if_newer(&mut self, new: Arc<Cached<T>>) -> Option<Change<T>> {
+        let is_newer = self.get(&new.meta.key).is_none_or(|old| old.version() < new.version());
+        is_newer.then(|| self.put(new))?
+    }
+
+    /// Stores `new` even over a later version.
+    pub fn put(&mut self, new: Arc<Cached<T>>) -> Option<Change<T>> {
         if let Some(old) = self.get(&new.meta.key) {
-            if old.version() == new.version() || (old.version() > new.version() && !overrules) {
+            if old.version() == new.version() {
                 return None;
             }
             if old.meta.uid == new.meta.uid && old.deleted_by_us.load(Ordering::Relaxed) {
                 new.note_deletion();
             }
         }
-        let old = self.remove(&new.meta.key, u64::MAX).and_then(|change| change.old);
+        let old = self.remove(&new.meta.key).and_then(|change| change.old);
         self.index.extend((self.indexer)(&new).into_iter().map(|term| (term, new.meta.key.clone())));
-        self.objects.insert(ByKey(new.clone()));
+        self.objects.insert(new.meta.key.clone(), new.clone());
         Some(Change { old, new: Some(new), is_echo: false })
     }
 
     /// Removes what was known as of `version`; a later write of ours stays.
-    pub fn remove(&mut self, key: &Key, version: u64) -> Option<Change<T>> {
+    pub fn remove_as_of(&mut self, key: &Key, version: u64) -> Option<Change<T>> {
         self.get(key).filter(|old| old.version() <= version)?;
-        let ByKey(old) = self.objects.take(key)?;
+        self.remove(key)
+    }
+
+    pub fn remove(&mut self, key: &Key) -> Option<Change<T>> {
+        let old = self.objects.remove(key)?;
         for term in (self.indexer)(&old) {
             self.index.remove(&(term, key.clone()));
         }
         Some(Change { old: Some(old), new: None, is_echo: false })
     }
 }
-
-/// A map would hold each key a second time.
-struct ByKey<T>(Arc<Cached<T>>);
-
-impl<T> Borrow<Key> for ByKey<T> {
-    fn borrow(&self) -> &Key {
-        &self.0.meta.key
-    }
-}
-
-impl<T> Ord for ByKey<T> {
-    fn cmp(&self, other: &Self) -> std::cmp::Ordering {
-        self.0.meta.key.cmp(&other.0.meta.key)
-    }
-}
-
-impl<T> PartialOrd for ByKey<T> {
-    fn partial_cmp(&self, other: &Self) -> Option<std::cmp::Ordering> {
-        Some(self.cmp(other))
-    }
-}
-
-impl<T> PartialEq for ByKey<T> {
-    fn eq(&self, other: &Self) -> bool {
-        self.cmp(other).is_eq()
-    }
-}
-
-impl<T> Eq for ByKey<T> {}

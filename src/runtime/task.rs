@@ -1,6 +1,6 @@
 //! Background work that ends with its owner.
 
-/// A spawned future that is cancelled when this is dropped.
+/// A spawned future that is cancelled when this is dropped. If it panics, `Process::run` ends the process.
 #[derive(Debug)]
 #[must_use = "dropping a task cancels it"]
 pub struct Task(tokio::task::AbortHandle);

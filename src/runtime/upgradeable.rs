@@ -1,27 +1,28 @@
 //! Tells OLM that an upgrade may go ahead.
 //!
 //! All state lives in the cluster and a restart touches no agent, so the answer is always yes. A no
-//! would also hold back the release that mends whatever caused it.
+//! would also hold back the release that fixes whatever caused it.
 
 use std::time::Duration;
 
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, Time};
 use k8s_openapi::jiff::Timestamp;
 use serde_json::json;
 
-use super::{ApiError, Client, Context, Key, Kind};
+use super::{ApiError, Backoff, Client, Context, Key, Kind};
 
 const OPERATOR_CONDITION: Kind = Kind::new("operators.coreos.com/v2", "OperatorCondition", "operatorconditions");
+const RETRY: Backoff = Backoff::new(Duration::from_millis(500), Duration::from_secs(60));
 
 /// Does nothing outside OLM. OLM grants the right to the object some time after the pod starts.
-pub(super) async fn report(context: Context) {
+pub(super) async fn report(context: &Context) {
     let Ok(name) = std::env::var("OPERATOR_CONDITION_NAME") else { return };
-    let key = Key::new(&context.settings.namespace, name);
-    context.leading().await;
-    let mut pause = Duration::from_millis(500);
+    let key = Key::new(&context.namespace, name);
+    let mut retries = 0;
     while let Err(error) = write(&context.client, &key).await {
         tracing::warn!("{error}");
-        tokio::time::sleep(pause).await;
-        pause = Duration::from_secs(60).min(pause * 2);
+        tokio::time::sleep(RETRY.delay(retries)).await;
+        retries = retries.saturating_add(1);
     }
 }
 
@@ -33,10 +34,13 @@ async fn write(client: &Client, key: &Key) -> Result<(), ApiError> {
         return Ok(());
     }
     conditions.retain(|condition| condition["type"] != "Upgradeable");
-    conditions.push(json!({
-        "type": "Upgradeable", "status": "True", "reason": "OperatorUpgradeable",
-        "message": "All state is in the cluster, so the operator can be replaced at any time.",
-        "lastTransitionTime": Timestamp::now().strftime("%FT%TZ").to_string(),
+    conditions.push(json!(Condition {
+        type_: "Upgradeable".into(),
+        status: "True".into(),
+        reason: "OperatorUpgradeable".into(),
+        message: "All state is in the cluster, so the operator can be replaced at any time.".into(),
+        last_transition_time: Time(Timestamp::now()),
+        observed_generation: None,
     }));
     let version = &live["metadata"]["resourceVersion"];
     let patch = json!({"metadata": {"resourceVersion": version}, "spec": {"conditions": conditions}});

@@ -10,14 +10,13 @@ use http::Request;
 use http::header::ACCEPT;
 
 use super::client::with_query;
-use super::leader::Doubt;
-use super::wire::{Line, Page, Unread};
-use super::{ApiError, Client, Kind, Scope};
+use super::leadership::PendingRelist;
+use super::wire::{Line, Page, RawObject};
+use super::{ApiError, Backoff, Client, Kind, Scope};
 
 /// The server ends each watch after this long, so a silently dead connection is noticed soon after.
 const WATCH_SECONDS: u64 = 60;
-const FIRST_RETRY: Duration = Duration::from_millis(200);
-const LAST_RETRY: Duration = Duration::from_secs(5);
+const RETRY: Backoff = Backoff::new(Duration::from_millis(200), Duration::from_secs(5));
 
 /// What to watch.
 #[derive(Clone)]
@@ -40,14 +39,16 @@ pub enum Health {
     Failing(String),
 }
 
-pub(super) enum Event<'a> {
+pub(super) enum WatchEvent<'a> {
     ListStarted,
     /// Listed, added or modified.
-    Seen(Unread<'a>),
+    Seen(RawObject<'a>),
     ListEnded {
         version: u64,
     },
-    Deleted(Unread<'a>),
+    Deleted(RawObject<'a>),
+    /// All that was seen is void, and no list replaces it for now.
+    Cleared,
     Health(Health),
 }
 
@@ -60,15 +61,16 @@ impl Watch {
         Self { labels: selector.into(), ..self }
     }
 
-    pub fn fields(self, selector: impl Into<String>) -> Self {
-        Self { fields: selector.into(), ..self }
+    /// Narrows the watch to the objects with this name.
+    pub fn named(self, name: &str) -> Self {
+        Self { fields: format!("metadata.name={name}"), ..self }
     }
 
     /// Runs until cancelled.
-    pub(super) async fn run(self, namespace: String, mut sink: Box<dyn FnMut(Event) + Send>) {
+    pub(super) async fn run(self, namespace: String, mut sink: Box<dyn FnMut(WatchEvent) + Send>) {
         let leadership = &self.client.leadership;
-        let doubt = leadership.doubt();
-        if doubt.is_some() {
+        let relist = leadership.require_relist();
+        if relist.is_some() {
             // A standby cannot tell that its watch is behind. Acting on it would undo the last leader's work, and
             // open again what a team has withdrawn, so a new leader starts from a new list.
             tokio::select! {
@@ -76,19 +78,24 @@ impl Watch {
                 () = self.keep_following(&namespace, None, &mut *sink) => {}
             }
         }
-        self.keep_following(&namespace, doubt, &mut *sink).await;
+        self.keep_following(&namespace, relist, &mut *sink).await;
     }
 
-    /// Drops `doubt` once nothing from before this call is left in `sink`.
-    async fn keep_following(&self, namespace: &str, mut doubt: Option<Doubt>, sink: &mut (dyn FnMut(Event) + Send)) {
+    /// Drops `relist` once nothing from before this call is left in `sink`.
+    async fn keep_following(
+        &self,
+        namespace: &str,
+        mut relist: Option<PendingRelist>,
+        sink: &mut (dyn FnMut(WatchEvent) + Send),
+    ) {
         let mut version = None;
-        let mut pause = FIRST_RETRY;
+        let mut retries = 0;
         let mut last_failure = None;
         loop {
-            let Err(error) = self.follow(namespace, &mut version, &mut doubt, sink).await else {
-                (pause, last_failure) = (FIRST_RETRY, None);
+            let Err(error) = self.follow(namespace, &mut version, &mut relist, sink).await else {
+                (retries, last_failure) = (0, None);
                 // A proxy that ends every watch at once must not make this spin.
-                tokio::time::sleep(FIRST_RETRY).await;
+                tokio::time::sleep(RETRY.delay(0)).await;
                 continue;
             };
             // An answer may mean that our version is of no use any more. A lost connection doesn't.
@@ -96,24 +103,23 @@ impl Watch {
                 version = None;
             }
             if error.is_not_found() {
-                sink(Event::ListStarted);
-                sink(Event::ListEnded { version: u64::MAX });
-                sink(Event::Health(Health::NotInstalled));
-                doubt = None;
+                sink(WatchEvent::Cleared);
+                sink(WatchEvent::Health(Health::NotInstalled));
+                relist = None;
+                self.client.until_served(&self.kind).await;
             } else if error.code != Some(410) {
                 if last_failure.replace(error.message.clone()).as_ref() != Some(&error.message) {
                     tracing::warn!(namespace, "{error}");
                 }
-                sink(Event::Health(Health::Failing(error.to_string())));
+                sink(WatchEvent::Health(Health::Failing(error.to_string())));
             }
             // What cannot be listed again is forgotten, so that it holds up no other kind or namespace.
-            if doubt.is_some() && (error.code == Some(403) || pause == LAST_RETRY) {
-                sink(Event::ListStarted);
-                sink(Event::ListEnded { version: 0 });
-                doubt = None;
+            if relist.is_some() && (error.code == Some(403) || RETRY.is_at_longest(retries)) {
+                sink(WatchEvent::Cleared);
+                relist = None;
             }
-            tokio::time::sleep(pause.mul_f64(0.5 + fastrand::f64() / 2.0)).await;
-            pause = LAST_RETRY.min(pause * 2);
+            tokio::time::sleep(RETRY.jittered(retries)).await;
+            retries = retries.saturating_add(1);
         }
     }
 
@@ -122,17 +128,20 @@ impl Watch {
         &self,
         namespace: &str,
         version: &mut Option<String>,
-        doubt: &mut Option<Doubt>,
-        sink: &mut (dyn FnMut(Event) + Send),
+        relist: &mut Option<PendingRelist>,
+        sink: &mut (dyn FnMut(WatchEvent) + Send),
     ) -> Result<(), ApiError> {
         let selectors = [("labelSelector", self.labels.as_str()), ("fieldSelector", self.fields.as_str())];
         let from = match version {
             Some(known) => known.clone(),
             None => {
-                sink(Event::ListStarted);
+                sink(WatchEvent::ListStarted);
                 let listed = self.list(namespace, &selectors, sink).await?;
-                sink(Event::ListEnded { version: ordinal(&listed) });
-                *doubt = None;
+                // A cache orders what it sees by these numbers, and would go stale in silence without them.
+                let unordered = format!("its resource version {listed:?} is not a number, so paddock cannot follow it");
+                let unordered = |_| ApiError::new(&format!("list {}", self.kind.plural), None, unordered);
+                sink(WatchEvent::ListEnded { version: listed.parse().map_err(unordered)? });
+                *relist = None;
                 version.insert(listed).clone()
             }
         };
@@ -150,20 +159,20 @@ impl Watch {
         };
         let action = format!("watch {}", self.kind.plural);
         let mut lines = Box::pin(self.client.stream(&action, &path, accept).await?.lines());
-        sink(Event::Health(Health::Live));
+        sink(WatchEvent::Health(Health::Live));
 
         let deadline = tokio::time::Instant::now() + Duration::from_secs(WATCH_SECONDS + 10);
         let broken = |cause: &dyn std::fmt::Display| ApiError::new(&action, None, cause);
         while let Some(line) = tokio::time::timeout_at(deadline, lines.next()).await.map_err(|error| broken(&error))? {
             let line = line.map_err(|error| broken(&error))?;
             let Line { verb, object } = serde_json::from_str(&line).map_err(|_| ApiError::unreadable(&action))?;
-            let object = Unread::new(&self.kind, object).ok_or_else(|| ApiError::unreadable(&action))?;
+            let object = RawObject::new(&self.kind, object).ok_or_else(|| ApiError::unreadable(&action))?;
             if !object.resource_version.is_empty() {
                 *version = Some(object.resource_version.clone());
             }
             match verb {
-                "ADDED" | "MODIFIED" => sink(Event::Seen(object)),
-                "DELETED" => sink(Event::Deleted(object)),
+                "ADDED" | "MODIFIED" => sink(WatchEvent::Seen(object)),
+                "DELETED" => sink(WatchEvent::Deleted(object)),
                 "ERROR" => {
                     let status = object.read();
                     let code = status["code"].as_u64().and_then(|code| code.try_into().ok());
@@ -179,10 +188,13 @@ impl Watch {
         &self,
         namespace: &str,
         selectors: &[(&str, &str)],
-        sink: &mut (dyn FnMut(Event) + Send),
+        sink: &mut (dyn FnMut(WatchEvent) + Send),
     ) -> Result<String, ApiError> {
         if !self.changes_only {
-            return self.client.list_pages(&self.kind, namespace, selectors, &mut |item| sink(Event::Seen(item))).await;
+            return self
+                .client
+                .list_pages(&self.kind, namespace, selectors, &mut |item| sink(WatchEvent::Seen(item)))
+                .await;
         }
         // Only the version to start from is wanted.
         let path = with_query(self.kind.collection_path(namespace), &[("limit", "1")]);
@@ -193,9 +205,4 @@ impl Watch {
         let page: Page = serde_json::from_str(&page).map_err(|_| ApiError::unreadable(&action))?;
         Ok(page.metadata.resource_version)
     }
-}
-
-/// Resource versions of one kind are integers that grow with each write.
-pub(super) fn ordinal(resource_version: &str) -> u64 {
-    resource_version.parse().unwrap_or_default()
 }

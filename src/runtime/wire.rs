@@ -43,14 +43,14 @@ pub(super) struct Head {
 }
 
 /// An object of which only the name and version have been read.
-pub(super) struct Unread<'a> {
+pub(super) struct RawObject<'a> {
     pub key: Key,
     pub resource_version: String,
     kind: &'a Kind,
     text: &'a str,
 }
 
-impl<'a> Unread<'a> {
+impl<'a> RawObject<'a> {
     pub fn new(kind: &'a Kind, object: &'a RawValue) -> Option<Self> {
         #[derive(Deserialize)]
         struct Envelope {
@@ -132,7 +132,8 @@ mod tests {
     use super::*;
 
     fn read(text: &str) -> Value {
-        Unread::new(&Kind::POD, serde_json::from_str(text).unwrap()).unwrap().read()
+        let kind = Kind::new("v1", "Pod", "pods");
+        RawObject::new(&kind, serde_json::from_str(text).unwrap()).unwrap().read()
     }
 
     #[test]

@@ -135,7 +135,12 @@ async fn a_deleted_target_keeps_its_fence_until_the_job_ends_and_then_leaves_not
     team.api.wait_gone(TARGET, &team.namespace, "web").await;
     team.assert_all_done(1).await;
     team.assert_no_busy_pod_was_deleted();
-    assert!(team.azure.state().agents.is_empty() && !team.operator.metrics().await.contains("name=\"web\""));
+    assert!(team.azure.state().agents.is_empty());
+    eventually("its metrics to go", async || {
+        let metrics = team.operator.metrics().await;
+        if metrics.contains("name=\"web\"") { Err(metrics) } else { Ok(()) }
+    })
+    .await;
 }
 
 #[tokio::test]

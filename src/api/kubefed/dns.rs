@@ -140,7 +140,9 @@ pub struct EntryPoint {
 )]
 pub struct DnsEndpointSpec {
     /// The records, sorted by name and type.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    // An empty list is written out, and the CRD has no default for it.
+    #[serde(default)]
+    #[schemars(skip_serializing_if = "Vec::is_empty")]
     pub endpoints: Vec<Endpoint>,
 }
 

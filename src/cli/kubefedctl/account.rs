@@ -10,7 +10,7 @@ use super::manifest::{Manifest, metadata};
 use crate::api::kubefed::core::Scope;
 use crate::api::names;
 use crate::controllers::kubefed::kinds;
-use crate::runtime::{Key, Kind};
+use crate::runtime::Key;
 
 /// On each object that `join` made: the UID of the KubeFedConfig that it was made for.
 pub const JOINED_ANNOTATION: &str = "kubefed.io/joined-to";
@@ -58,7 +58,7 @@ impl MemberAccount {
             ..Default::default()
         };
         token.metadata.annotations = Some([(ACCOUNT_ANNOTATION.into(), self.key.name.clone())].into());
-        [Manifest::new(kinds::SERVICE_ACCOUNT, &account), Manifest::new(Kind::SECRET, &token)]
+        [Manifest::new(kinds::SERVICE_ACCOUNT, &account), Manifest::new(kinds::SECRET, &token)]
     }
 
     /// What a control plane of `scope` needs.

@@ -11,7 +11,7 @@ use super::host::{HostCluster, Options, given};
 use crate::api::items;
 use crate::api::kubefed::core::ApiType;
 use crate::controllers::kubefed::kinds;
-use crate::runtime::{Key, Kind};
+use crate::runtime::Key;
 
 const STOP_PATIENCE: Duration = Duration::from_secs(10);
 
@@ -65,7 +65,7 @@ impl Disable {
         if self.delete_crd
             && let Some(crd) = unused_crd(&host, &federated).await?
         {
-            cluster.delete(&Kind::CRD, &crd).await?;
+            cluster.delete(&kinds::CRD, &crd).await?;
         }
         match &config {
             Some(config) => cluster.delete(kind, config).await,
@@ -89,7 +89,7 @@ async fn stop(host: &HostCluster, config: &Value) -> Result<()> {
 /// The CRD of `federated`, if there is one. It is an error if deleting it would delete anything else.
 async fn unused_crd(host: &HostCluster, federated: &ApiType) -> Result<Option<Value>> {
     let key = Key::new("", federated.qualified_name());
-    let Some(crd) = host.cluster.get(&Kind::CRD, &key).await? else { return Ok(None) };
+    let Some(crd) = host.cluster.get(&kinds::CRD, &key).await? else { return Ok(None) };
     ensure!(is_federated(&crd), "the CRD {key} is not a federated type, so it is left alone");
     let version =
         items(&crd["spec"]["versions"]).find(|version| version["served"] == true).and_then(|it| it["name"].as_str());

@@ -15,7 +15,7 @@ use crate::api::kubefed::core::FederatedTypeConfig;
 use crate::api::kubefed::types::FederatedType;
 use crate::api::names;
 use crate::controllers::kubefed::kinds;
-use crate::runtime::{Key, Kind};
+use crate::runtime::Key;
 use crate::yaml;
 
 const CRD_PATIENCE: Duration = Duration::from_secs(30);
@@ -102,7 +102,7 @@ pub async fn federated_type(host: &HostCluster, target: &Served, choices: &Choic
     let name = target.api.qualified_name();
     ensure!(target.is_stored, "{name} cannot be federated: its objects cannot be created and listed");
     // Every built-in kind with `spec.replicas` can be scaled; a custom one may have the field without that.
-    let has_replicas = match host.cluster.get(&Kind::CRD, &Key::new("", &name)).await? {
+    let has_replicas = match host.cluster.get(&kinds::CRD, &Key::new("", &name)).await? {
         Some(crd) => items(&crd["spec"]["versions"]).any(|version| {
             version["name"] == target.api.version && spec_fields(version)["replicas"]["type"] == "integer"
         }),
@@ -141,18 +141,18 @@ pub async fn enable(host: &HostCluster, wanted: &FederatedType) -> Result<()> {
     refuse_conflicts(wanted, &host.type_configs().await?)?;
     let (cluster, mut crd) = (&host.cluster, wanted.crd());
     let key = Key::of(&crd);
-    match cluster.get(&Kind::CRD, &key).await? {
-        None => cluster.create(&Kind::CRD, &crd).await?,
+    match cluster.get(&kinds::CRD, &key).await? {
+        None => cluster.create(&kinds::CRD, &crd).await?,
         Some(live) if !is_federated(&live) => {
             bail!("the CRD {key} exists and is not a federated type; choose another group with --federated-group")
         }
-        Some(live) => cluster.update(&Kind::CRD, &live, json!({"spec": crd["spec"].take()})).await?,
+        Some(live) => cluster.update(&kinds::CRD, &live, json!({"spec": crd["spec"].take()})).await?,
     }
     if !cluster.dry_run {
         let established = |crd: &Value| {
             items(&crd["status"]["conditions"]).any(|it| it["type"] == "Established" && it["status"] == "True")
         };
-        let served = cluster.wait_for(&Kind::CRD, &key, CRD_PATIENCE, established).await?;
+        let served = cluster.wait_for(&kinds::CRD, &key, CRD_PATIENCE, established).await?;
         served.with_context(|| format!("the host does not serve {key}; `kubectl describe crd {key}` says why"))?;
     }
     let config = json!(wanted.type_config(&host.namespace));

@@ -19,7 +19,7 @@ use super::member_args::MemberArgs;
 use crate::api::kubefed::core::{Scope, TOKEN_KEY, TlsValidation};
 use crate::api::names;
 use crate::controllers::kubefed::kinds;
-use crate::runtime::{Key, Kind};
+use crate::runtime::Key;
 
 const TOKEN_PATIENCE: Duration = Duration::from_secs(30);
 
@@ -145,7 +145,7 @@ impl PlannedWrite<'_> {
 /// The Secret in the host that holds a member's token.
 fn token_secret(key: &Key, token: Option<ByteString>) -> Manifest {
     let data = token.map(|token| [(TOKEN_KEY.into(), token)].into());
-    Manifest::new(Kind::SECRET, &Secret { metadata: metadata(key), data, ..Default::default() })
+    Manifest::new(kinds::SECRET, &Secret { metadata: metadata(key), data, ..Default::default() })
 }
 
 /// It is JSON because it also serves as a merge patch, whose nulls the typed spec cannot hold.
@@ -183,7 +183,7 @@ fn connection(server: kube::config::Cluster) -> Result<Value> {
 /// The account's token, once the member has issued it.
 async fn token(member: &ClusterClient, account: &Key) -> Result<ByteString> {
     let is_filled = |secret: &Value| secret["data"][TOKEN_KEY].is_string();
-    let Some(secret) = member.wait_for(&Kind::SECRET, account, TOKEN_PATIENCE, is_filled).await? else {
+    let Some(secret) = member.wait_for(&kinds::SECRET, account, TOKEN_PATIENCE, is_filled).await? else {
         bail!(
             "{}: Secret {account} got no token within {TOKEN_PATIENCE:?}; check that kube-controller-manager runs \
              there, then join again",

@@ -9,7 +9,6 @@ use super::host::{HostCluster, Options};
 use super::member_args::MemberArgs;
 use crate::api::kubefed::core::Scope;
 use crate::controllers::kubefed::kinds;
-use crate::runtime::Kind;
 
 #[derive(clap::Args)]
 pub struct Unjoin {
@@ -41,7 +40,7 @@ impl Unjoin {
             None => default_secret_name(&key.name, &host.control_plane().await?.uid),
         };
         if host.other_user_of(&secret, &key.name).await?.is_none() {
-            cleanup.remove(&host.cluster, &Kind::SECRET, &host.key(&secret)).await?;
+            cleanup.remove(&host.cluster, &kinds::SECRET, &host.key(&secret)).await?;
         }
         match &joined {
             Some(cluster) => host.cluster.delete(&kinds::CLUSTER, cluster).await,

@@ -4,13 +4,16 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, anyhow};
+use k8s_openapi::api::core::v1::Pod;
+use k8s_openapi::api::networking::v1::NetworkPolicy;
 use kube::config::{KubeConfigOptions, Kubeconfig};
 use serde_json::Value;
 
 use super::reach::Fence;
-use crate::api::cdtarget::{CDTargetSpec, CDTargetStatus};
-use crate::controllers::cdtarget::target::{Labels, TARGET_LABEL, Target};
-use crate::controllers::cdtarget::{CDTARGET, CILIUM_POLICY};
+use crate::api::cdtarget::{CDTarget, CDTargetSpec, CDTargetStatus};
+use crate::controllers::cdtarget::policies::CiliumNetworkPolicy;
+use crate::controllers::cdtarget::target::{Labels, TARGET_LABEL, ValidTarget, label_value};
+use crate::controllers::cdtarget::validate;
 use crate::runtime::{ApiError, Client, Key, Kind, Meta};
 
 #[derive(clap::Args)]
@@ -26,14 +29,15 @@ pub struct ClusterFlags {
     kubeconfig: Option<PathBuf>,
 }
 
-pub struct Cluster {
+/// The part of a cluster that a command looks at.
+pub struct ClusterView {
     pub client: Client,
     /// Empty for all.
     pub namespace: String,
 }
 
 impl ClusterFlags {
-    pub async fn connect(&self, all_namespaces: bool) -> Result<Cluster> {
+    pub async fn connect(&self) -> Result<ClusterView> {
         // A syntax error quotes the lines around it, which may hold a key.
         let first_line =
             |error: &dyn std::fmt::Display| anyhow!("{}", error.to_string().lines().next().unwrap_or_default());
@@ -45,11 +49,10 @@ impl ClusterFlags {
         };
         let client = Client::new(config.context("cannot find a cluster; check --kubeconfig and --context")?)?;
         let namespace = match &self.namespace {
-            _ if all_namespaces => String::new(),
             Some(namespace) if !namespace.is_empty() => namespace.clone(),
             _ => client.default_namespace().to_owned(),
         };
-        Ok(Cluster { client, namespace })
+        Ok(ClusterView { client, namespace })
     }
 }
 
@@ -69,15 +72,15 @@ impl LiveTarget {
         }
     }
 
-    pub fn target(&self) -> Target<'_> {
-        Target { key: &self.meta.key, spec: &self.spec }
+    pub fn validated(&self) -> ValidTarget {
+        validate(self.meta.clone(), Ok(self.spec.clone()), self.status.clone())
     }
 
     /// The labels that paddock gives the agents.
     fn planned_labels(&self) -> Labels {
         let own = self.spec.pod_template.as_ref().map(|template| template["metadata"]["labels"].clone());
         let own: Labels = own.and_then(|labels| serde_json::from_value(labels).ok()).unwrap_or_default();
-        own.into_iter().chain(self.target().team_labels()).chain(self.target().own_label()).collect()
+        own.into_iter().chain(self.validated().pod_labels()).collect()
     }
 }
 
@@ -102,7 +105,7 @@ impl Policies {
 
     pub fn fence(&self, target: &LiveTarget) -> Fence {
         let key = &target.meta.key;
-        let running = self.agents.get(&key.sibling(&target.target().own_label()[TARGET_LABEL]));
+        let running = self.agents.get(&key.sibling(label_value(&key.name)));
         let labels = running.cloned().unwrap_or_else(|| target.planned_labels());
         let cilium = self.cilium.as_ref().ok().and_then(|all| all.get(&key.namespace));
         let network = self.network.get(&key.namespace);
@@ -110,9 +113,13 @@ impl Policies {
     }
 }
 
-impl Cluster {
+impl ClusterView {
+    pub fn widen_to_all_namespaces(&mut self) {
+        self.namespace.clear();
+    }
+
     pub async fn targets(&self) -> Result<Vec<LiveTarget>> {
-        match self.client.list(&CDTARGET, &self.namespace, "").await {
+        match self.client.list(&Kind::of::<CDTarget>(), &self.namespace, "").await {
             Err(error) if error.is_not_found() => {
                 Err(anyhow!("this cluster has no CDTarget CRD; install paddock first"))
             }
@@ -130,12 +137,13 @@ impl Cluster {
         };
         // Rights are checked first, so only discovery tells a user without them that there is no Cilium.
         let cilium = async {
-            self.client.get_text(&format!("/apis/{}", CILIUM_POLICY.api_version)).await?;
-            by_namespace(CILIUM_POLICY).await
+            let kind = Kind::of::<CiliumNetworkPolicy>();
+            self.client.get_text(&format!("/apis/{}", kind.api_version)).await?;
+            by_namespace(kind).await
         };
-        let pod = Kind::POD;
+        let pod = Kind::of::<Pod>();
         let (network, cilium, pods) = tokio::join!(
-            by_namespace(Kind::NETWORK_POLICY),
+            by_namespace(Kind::of::<NetworkPolicy>()),
             cilium,
             self.client.list(&pod, &self.namespace, TARGET_LABEL)
         );

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::net::IpAddr;
 
-use crate::controllers::cdtarget::egress::{Host, Ports, Protocol};
+use crate::fence::{Host, Ports, Protocol};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Place {

@@ -5,15 +5,17 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 use ipnet::IpNet;
+use k8s_openapi::api::core::v1::ConfigMap;
 use serde_json::json;
 
-use super::cluster::{Cluster, ClusterFlags, LiveTarget};
+use super::cluster::{ClusterFlags, ClusterView, LiveTarget};
 use super::destination::{Destination, Place};
 use super::format::Format;
 use super::reach::{Fence, Opening};
 use super::run::dns_server;
-use crate::controllers::cdtarget::egress::{Host, POLICY_NAME, Policy, Ports};
-use crate::controllers::cdtarget::{CDTARGET, Dns};
+use crate::api::cdtarget::CDTarget;
+use crate::controllers::cdtarget::{Dns, ENTRIES_REFUSED, TOKEN_MISSING};
+use crate::fence::{Host, POLICY_NAME, Policy, PolicyState, Ports};
 use crate::runtime::{Key, Kind};
 
 /// Say whether a target's agents may reach a host, and why; exit 1 if they may not
@@ -51,9 +53,9 @@ struct Answer {
 
 impl Explain {
     pub async fn execute(self) -> Result<ExitCode> {
-        let cluster = self.cluster.connect(false).await?;
+        let cluster = self.cluster.connect().await?;
         let key = Key::new(&cluster.namespace, self.target.rsplit('/').next().unwrap_or_default());
-        let found = cluster.client.get(&CDTARGET, &key).await?;
+        let found = cluster.client.get(&Kind::of::<CDTarget>(), &key).await?;
         let target = LiveTarget::of(
             &found.with_context(|| format!("there is no CDTarget {key}; `paddock status -A` lists them"))?,
         );
@@ -161,9 +163,9 @@ impl Explain {
             && !known.any(|entry| self.is_place(entry))
     }
 
-    async fn admins_policy(&self, cluster: &Cluster) -> Option<Policy> {
-        let found = cluster.client.get(&Kind::CONFIG_MAP, &Key::new(&self.policy_namespace, POLICY_NAME)).await;
-        found.ok().flatten().as_ref().map(Policy::of).filter(Policy::is_sound)
+    async fn admins_policy(&self, cluster: &ClusterView) -> Option<Policy> {
+        let found = cluster.client.get(&Kind::of::<ConfigMap>(), &Key::new(&self.policy_namespace, POLICY_NAME)).await;
+        PolicyState::of(&found.ok()??).valid().cloned()
     }
 
     /// Who must change what.
@@ -200,7 +202,7 @@ impl Explain {
         let own = fence.0.iter().filter(|source| source.is_ours && source.name == target.meta.key.name);
         let shown = own
             .flat_map(|source| {
-                source.rules.iter().map(|rule| rule.ports.clone()).chain(source.names().into_iter().map(|it| it.1))
+                source.rules.iter().map(|rule| rule.ports.clone()).chain(source.names().map(|(_, ports)| ports.clone()))
             })
             .next();
         let port = self.destination.port_text().unwrap_or_else(|| "a port".into());
@@ -214,7 +216,7 @@ impl Explain {
         match ready {
             Some(ready) if ready.observed_generation == Some(target.meta.generation) => {
                 let is_news =
-                    ready.status != "True" && !["EntriesRefused", "TokenMissing"].contains(&ready.reason.as_str());
+                    ready.status != "True" && ![ENTRIES_REFUSED, TOKEN_MISSING].contains(&ready.reason.as_str());
                 steps.extend(is_news.then(|| format!("the target is not ready: {}", ready.message)));
             }
             _ => steps.push("the operator has not acted on the target's latest spec; see that it is running".into()),

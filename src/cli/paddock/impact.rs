@@ -6,18 +6,20 @@ use anyhow::Result;
 use k8s_openapi::jiff::Timestamp;
 use serde_json::{Value, json};
 
-use super::cluster::{Cluster, LiveTarget};
+use super::cluster::{ClusterView, LiveTarget, Policies};
 use super::format::Format;
-use super::reach::Fence;
-use crate::controllers::cdtarget::egress::{self, Host, Inputs, LiveRules, Policy, Ports, Rule, open_names};
+use crate::controllers::cdtarget::plan::{Plan, plan};
+use crate::controllers::cdtarget::{Observed, SERVER_NOT_ALLOWED, egress};
+use crate::fence::{Host, NameRule, Policy, PolicyState, Ports, Rule};
 
-pub async fn print(cluster: &Cluster, policy: &Policy, format: Format) -> Result<()> {
+pub async fn print(cluster: &ClusterView, policy: &Policy, format: Format) -> Result<()> {
     let (targets, policies) = (cluster.targets().await?, cluster.policies().await?);
     if let Some(error) = policies.cilium_error() {
         eprintln!("warning: names that Cilium opens now are not counted: {error}");
     }
-    let changes: Vec<_> =
-        targets.iter().map(|it| changes(it, &policies.fence(it), policy, policies.has_cilium())).collect();
+    let observed =
+        Observed { has_cilium: policies.has_cilium(), ..Observed::assumed(PolicyState::Valid(policy.clone())) };
+    let changes: Vec<_> = targets.iter().map(|target| changes(target, &policies, policy, &observed)).collect();
     let affected = changes.iter().filter(|changes| !changes.is_empty()).count();
     if affected > 0 || format != Format::Table {
         format.print_records(changes.concat(), &["namespace", "target", "change", "destination", "ports", "why"])?;
@@ -49,39 +51,40 @@ impl Access {
     }
 }
 
-fn changes(target: &LiveTarget, fence: &Fence, policy: &Policy, has_cilium: bool) -> Vec<Value> {
-    let ours = fence.0.iter().filter(|source| source.is_ours);
-    let before = Access { rules: fence.our_rules(), names: ours.flat_map(|source| source.names()).collect() };
-    let earlier_hosts = target.status.egress.as_ref().map_or(&[][..], |egress| &egress.hosts);
-    let (spec, lookups, now) = (&target.spec, &BTreeMap::new(), Timestamp::now());
-    let planned =
-        egress::decide(&Inputs { spec, policy, has_cilium, lookups, earlier_hosts, live: LiveRules::default(), now });
+/// `observed` holds the new `policy`.
+fn changes(target: &LiveTarget, policies: &Policies, policy: &Policy, observed: &Observed) -> Vec<Value> {
+    let owned = |(host, ports): (&Host, &Ports)| (host.clone(), ports.clone());
+    let live = policies.fence(target);
+    let ours = live.0.iter().filter(|source| source.is_ours);
+    let before = Access { rules: live.our_rules(), names: ours.flat_map(|source| source.names()).map(owned).collect() };
 
-    let mut names = planned.cilium.as_ref().map(open_names).unwrap_or_default();
+    let validated = target.validated();
+    let Plan { fence, findings, names_to_resolve, .. } = plan(&validated, observed, Timestamp::now());
+    let mut names: Vec<_> = fence.allowed.name_rules().into_iter().flat_map(NameRule::each_host).map(owned).collect();
     // A name that the operator does not follow yet has no addresses to show.
-    let is_new = |name: &Host| earlier_hosts.iter().all(|earlier| earlier.name != name.as_str());
-    for name in egress::names_to_resolve(spec, policy).into_iter().filter(is_new) {
+    let followed = egress::earlier_hosts(&target.status);
+    for name in names_to_resolve.into_iter().filter(|name| !followed.contains_key(name)) {
         let admins = policy.platform_hosts().find(|(host, _)| **host == name).map(|(_, ports)| ports);
-        names.push((name.clone(), admins.unwrap_or(&policy.ports).clone()));
+        names.push((name, admins.unwrap_or(&policy.ports).clone()));
     }
-    let after = Access { rules: [planned.team, planned.pool].concat(), names };
+    let after = Access { rules: [fence.allowed.team, fence.allowed.shared].concat(), names };
 
     let why = |destination: &str| {
         let bare = destination.trim_end_matches("/32").trim_end_matches("/128");
-        let refusal = planned.status.refused.iter().find(|it| [destination, bare].contains(&it.entry.as_str()));
+        let refusal = findings.refused.iter().find(|it| [destination, bare].contains(&it.entry.as_str()));
         refusal.map(|refusal| refusal.reason.clone())
     };
-    let record = |change: &str, (destination, ports): (String, Ports)| {
+    let record = |change: &str, destination: String, ports: Ports| {
         json!({
             "namespace": target.meta.key.namespace, "target": target.meta.key.name, "change": change,
             "why": why(&destination), "destination": destination, "ports": ports.to_string(),
         })
     };
-    let lost = before.beyond(&after).into_iter().map(|it| record("loses", it));
-    let gained = after.beyond(&before).into_iter().map(|it| record("gains", it));
-    let is_refused_now = target.status.conditions.iter().any(|condition| condition.reason == "ServerNotAllowed");
-    let is_refused = policy.refused_server(spec).is_some();
-    let scaling = spec.config.as_ref().filter(|_| is_refused != is_refused_now).map(|config| {
+    let lost = before.beyond(&after).into_iter().map(|(destination, ports)| record("loses", destination, ports));
+    let gained = after.beyond(&before).into_iter().map(|(destination, ports)| record("gains", destination, ports));
+    let is_refused_now = target.status.conditions.iter().any(|condition| condition.reason == SERVER_NOT_ALLOWED);
+    let is_refused = validated.refused_server(&observed.policy).is_some();
+    let scaling = target.spec.config.as_ref().filter(|_| is_refused != is_refused_now).map(|config| {
         let (change, is) = if is_refused { ("loses", "is not") } else { ("gains", "is") };
         json!({
             "namespace": target.meta.key.namespace, "target": target.meta.key.name, "change": change,

@@ -6,8 +6,8 @@ use std::process::ExitCode;
 use anyhow::Context;
 
 use crate::cli::output;
+use crate::controllers::declaration::Package;
 use crate::install::{self, Install};
-use crate::runtime::Package;
 use crate::yaml;
 
 /// Print everything that an install needs

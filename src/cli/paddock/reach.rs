@@ -3,13 +3,15 @@
 use std::net::IpAddr;
 
 use ipnet::IpNet;
+use k8s_openapi::api::networking::v1::NetworkPolicySpec;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
 use kube::core::{Selector, SelectorExt};
+use serde::Deserialize;
 use serde_json::Value;
 
 use crate::api::items;
-use crate::controllers::cdtarget::egress::{Host, Peer, Ports, Rule, open_names};
 use crate::controllers::cdtarget::target::Labels;
+use crate::fence::{Host, NameRule, Peer, Ports, Rule, cilium, network_policy};
 use crate::runtime::Meta;
 
 /// A policy that restricts the agents' egress.
@@ -19,13 +21,13 @@ pub struct Source {
     pub name: String,
     pub is_ours: bool,
     pub rules: Vec<Rule>,
-    /// The spec, if it is a CiliumNetworkPolicy. Of those, only the names are read.
-    pub cilium: Option<Value>,
+    /// Present for a CiliumNetworkPolicy. Of those, only the names are read.
+    pub name_rules: Option<Vec<NameRule>>,
 }
 
 impl Source {
-    pub fn names(&self) -> Vec<(Host, Ports)> {
-        self.cilium.as_ref().map(open_names).unwrap_or_default()
+    pub fn names(&self) -> impl Iterator<Item = (&Host, &Ports)> {
+        self.name_rules.iter().flatten().flat_map(NameRule::each_host)
     }
 }
 
@@ -41,17 +43,20 @@ pub struct Fence(pub Vec<Source>);
 
 impl Fence {
     pub fn new(target: &Meta, labels: &Labels, network: &[Value], cilium: &[Value]) -> Self {
-        let source = |policy: &Value, rules, cilium| {
+        let source = |policy: &Value, rules, name_rules| {
             let meta = Meta::of(policy);
             let title = format!("{} {}", policy["kind"].as_str().unwrap_or_default(), meta.key.name);
-            Source { title, is_ours: meta.is_controlled_by(target), name: meta.key.name, rules, cilium }
+            Source { title, is_ours: meta.is_owned_by(target), name: meta.key.name, rules, name_rules }
         };
         let restricts = |policy: &&Value| {
             let types = policy["spec"]["policyTypes"].as_array();
             types.is_some_and(|types| types.contains(&"Egress".into()))
                 && selects(&policy["spec"]["podSelector"], labels)
         };
-        let network = network.iter().filter(restricts).map(|policy| source(policy, Rule::all_of(policy), None));
+        let network = network.iter().filter(restricts).map(|policy| {
+            let spec = NetworkPolicySpec::deserialize(&policy["spec"]).unwrap_or_default();
+            source(policy, network_policy::read(&spec), None)
+        });
         // Cilium's selectors may name a label's source.
         let sourced = labels
             .iter()
@@ -62,7 +67,8 @@ impl Fence {
             let specs = items(&policy["specs"]).chain([&policy["spec"]]);
             let selecting =
                 specs.filter(|spec| spec["egress"].is_array() && selects(&spec["endpointSelector"], &sourced));
-            sources.extend(selecting.map(|spec| source(policy, Vec::new(), Some(spec.clone()))));
+            let names = selecting.map(|spec| cilium::Spec::deserialize(spec).unwrap_or_default().name_rules());
+            sources.extend(names.map(|names| source(policy, Vec::new(), Some(names))));
         }
         Self(sources)
     }
@@ -98,10 +104,13 @@ impl Fence {
     /// The Cilium rules that open `host`. Cilium's `*` stands for one label.
     pub fn openings_by_name(&self, host: &Host) -> Vec<Opening<'_>> {
         let depth = |host: &Host| host.as_str().split('.').count();
-        let all =
-            self.0.iter().flat_map(|source| source.names().into_iter().map(move |(name, ports)| (source, name, ports)));
+        let all = self.0.iter().flat_map(|source| source.names().map(move |(name, ports)| (source, name, ports)));
         all.filter(|(_, name, _)| name.covers(host) && depth(name) == depth(host))
-            .map(|(source, name, ports)| Opening { source, rule: format!("toFQDNs ({name} on {ports})"), ports })
+            .map(|(source, name, ports)| Opening {
+                source,
+                rule: format!("toFQDNs ({name} on {ports})"),
+                ports: ports.clone(),
+            })
             .collect()
     }
 
@@ -109,7 +118,7 @@ impl Fence {
     pub fn widenings(&self) -> Vec<String> {
         let ours = self.our_rules();
         let describe = |source: &Source| {
-            if source.cilium.is_some() {
+            if source.name_rules.is_some() {
                 return Some(format!(
                     "{} is not paddock's and also selects these agents; only its names are read here",
                     source.title
@@ -143,7 +152,7 @@ mod tests {
     use serde_json::json;
 
     use super::*;
-    use crate::controllers::cdtarget::egress::Protocol;
+    use crate::fence::Protocol;
 
     fn pick(random: &mut fastrand::Rng, from: &Value) -> Value {
         random.choice(from.as_array().unwrap()).unwrap().clone()

@@ -5,20 +5,22 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, bail};
+use k8s_openapi::jiff::Timestamp;
 use serde_json::{Value, json};
 
 use super::cluster::ClusterFlags;
 use super::format::Format;
 use super::reach::Fence;
 use super::{impact, status};
-use crate::api::cdtarget::{self, CDTargetSpec};
+use crate::api::cdtarget::{self, CDTargetSpec, CDTargetStatus};
 use crate::api::names::is_subdomain;
 use crate::cli::output;
-use crate::controllers::cdtarget::egress::{self, POLICY_NAME, Policy};
-use crate::controllers::cdtarget::plan::{self, Observed};
-use crate::controllers::cdtarget::target::Target;
+use crate::controllers::cdtarget::plan::plan;
+use crate::controllers::cdtarget::policies::Policies;
+use crate::controllers::cdtarget::{Observed, validate};
 use crate::controllers::myapp;
-use crate::runtime::{Key, Meta};
+use crate::fence::{Enforcement, Fault, POLICY_NAME, Policy, PolicyState};
+use crate::runtime::{Key, Manifest, Meta};
 use crate::yaml::{self, Document};
 use crate::{api, olm};
 
@@ -67,14 +69,18 @@ impl Render {
         };
         let format = self.output.unwrap_or_default();
         if self.live {
-            let cluster = self.cluster.connect(self.all_namespaces || self.cluster.namespace.is_none()).await?;
+            let mut cluster = self.cluster.connect().await?;
+            if self.all_namespaces || self.cluster.namespace.is_none() {
+                cluster.widen_to_all_namespaces();
+            }
             return impact::print(&cluster, &policy, format).await.map(|()| ExitCode::SUCCESS);
         }
         if self.files.is_empty() {
             eprintln!("The policy is valid. It opens {} to teams' addresses.", policy.ports);
             return Ok(ExitCode::SUCCESS);
         }
-        let Rendered { objects, egress, errors } = self.render_all(&documents, &policy)?;
+        let Rendered { objects, egress, errors } =
+            self.render_all(&documents, &Observed::assumed(PolicyState::Valid(policy)))?;
         match (self.egress, format) {
             (true, _) => format.print_records(egress, &status::EGRESS_COLUMNS[1..])?,
             (false, Format::Json) => {
@@ -86,7 +92,7 @@ impl Render {
         Ok(if errors.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
     }
 
-    fn render_all(&self, documents: &[Document], policy: &Policy) -> Result<Rendered> {
+    fn render_all(&self, documents: &[Document], observed: &Observed) -> Result<Rendered> {
         let crds = [cdtarget::crd(), api::myapp::crd()];
         let (mut rendered, mut count) = (Rendered::default(), 0);
         for document in documents.iter().filter(|document| !is_policy(document)) {
@@ -104,15 +110,12 @@ impl Render {
             let key = Key::new(namespace.or(self.cluster.namespace.as_deref()).unwrap_or("default"), document.name());
             match document.kind() {
                 "MyApp" => match myapp::render(&key, &document.parse()?) {
-                    Ok(pod) => rendered.objects.push(pod),
-                    Err(problem) => rendered.errors.push(
-                        document
-                            .at(problem.message.split([' ', ':']).next().unwrap_or_default())
-                            .location()
-                            .error(problem.message),
-                    ),
+                    Ok(pod) => rendered.objects.push(json!(pod)),
+                    Err(invalid) => {
+                        rendered.errors.push(document.at(&invalid.field).location().error(invalid.problem.message))
+                    }
                 },
-                _ => self.render_target(document, &key, policy, &mut rendered)?,
+                _ => self.render_target(document, &key, observed, &mut rendered)?,
             }
         }
         if count == 0 {
@@ -124,11 +127,17 @@ impl Render {
         Ok(rendered)
     }
 
-    fn render_target(&self, document: &Document, key: &Key, policy: &Policy, rendered: &mut Rendered) -> Result<()> {
+    fn render_target(
+        &self,
+        document: &Document,
+        key: &Key,
+        observed: &Observed,
+        rendered: &mut Rendered,
+    ) -> Result<()> {
         let spec: CDTargetSpec = document.at("spec").parse()?;
-        let (target, image) = (Target { key, spec: &spec }, plan::default_agent_image());
-        let plan = plan::plan(&Observed::assumed(target, policy, &image));
-        for refused in &plan.egress.status.refused {
+        let target = validate(Meta { key: key.clone(), ..Meta::default() }, Ok(spec), CDTargetStatus::default());
+        let plan = plan(&target, observed, Timestamp::now());
+        for refused in &plan.findings.refused {
             let message = format!("{:?} is left out: {}", refused.entry, refused.reason);
             let field = document.at(&refused.field);
             rendered.errors.push(if field.is_absent() {
@@ -137,22 +146,21 @@ impl Render {
                 field.error(message)
             });
         }
-        if let Some(server) = policy.refused_server(&spec) {
+        if let Some(server) = target.refused_server(&observed.policy) {
             let message = format!("{server} is not within the admin's serverURLs, so no agent would start");
             rendered.errors.push(document.at("spec.config.url").error(message));
         }
-        for name in egress::names_to_resolve(&spec, policy) {
+        for name in &plan.names_to_resolve {
             eprintln!("note: {name} is allowed; its addresses join the policy once the operator has looked it up");
         }
-        rendered
-            .errors
-            .extend(plan.agents.as_ref().err().map(|invalid| document.at(&invalid.field).error(&invalid.reason)));
+        rendered.errors.extend(plan.invalid_field().map(|invalid| document.at(&invalid.field).error(&invalid.reason)));
 
-        let network = [plan.fence.team.clone(), plan.fence.pool.clone()];
-        let mut fence = Fence::new(&Meta::default(), &target.own_label(), &network, plan.fence.cilium.as_slice());
+        let Policies { team, pool, cilium } = plan.fence.policies(&target);
+        let (network, cilium) = ([team, pool].map(Manifest::into_json), cilium.map(Manifest::into_json));
+        let mut fence = Fence::new(&target.meta, &target.own_label(), &network, cilium.as_slice());
         fence.0.iter_mut().for_each(|source| source.is_ours = true);
         rendered.egress.extend(status::egress(key, &fence, self.output.unwrap_or_default()));
-        rendered.objects.extend(plan.objects().into_iter().cloned());
+        rendered.objects.extend(plan.objects(&target));
         Ok(())
     }
 }
@@ -206,17 +214,19 @@ fn read_policy(document: &Document) -> Result<Policy> {
             }
         }
     }
-    let policy = Policy::parse(&values);
-    let faults: Vec<_> = policy
-        .faults
-        .iter()
-        .map(|fault| data.get(&fault.key).location().error(fault.to_string()).to_string())
-        .collect();
-    if !faults.is_empty() {
-        bail!("{}", faults.join("\nerror: "));
-    }
+    let policy = match PolicyState::parse(&values) {
+        PolicyState::Valid(policy) => policy,
+        PolicyState::Broken { faults, .. } => {
+            let place = |fault: &Fault| match fault {
+                Fault::Line { key, .. } => data.get(key).location(),
+                Fault::Unreadable(_) => data.location(),
+            };
+            let errors: Vec<_> = faults.iter().map(|fault| place(fault).error(fault.to_string()).to_string()).collect();
+            bail!("{}", errors.join("\nerror: "));
+        }
+    };
     let wildcard = policy.platform_hosts().find(|(host, _)| host.is_wildcard());
-    if let Some((host, _)) = wildcard.filter(|_| policy.host_policy != egress::HostPolicy::Cilium) {
+    if let Some((host, _)) = wildcard.filter(|_| policy.enforcement != Enforcement::Cilium) {
         let message = format!("{host} has no addresses to open; list each name, or set hostPolicy to cilium");
         return Err(data.get("platformEgress").error(message).into());
     }

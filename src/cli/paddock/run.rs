@@ -4,16 +4,20 @@ use std::io::IsTerminal;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, ToSocketAddrs};
 use std::path::PathBuf;
 use std::process::ExitCode;
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Context;
 use clap::builder::PossibleValuesParser;
 use clap::error::ErrorKind;
 use k8s_openapi::jiff::SignedDuration;
+use tokio::signal::unix::{SignalKind, signal};
 use tracing_subscriber::EnvFilter;
 
 use crate::controllers;
-use crate::runtime::{self, Election, Listeners, Package, Scope, Settings};
+use crate::controllers::declaration::Package;
+use crate::controllers::settings::Settings;
+use crate::runtime::{Election, Process, Scope};
 
 /// Run controllers against the cluster that KUBECONFIG names, or the one that this pod is in
 #[derive(clap::Args)]
@@ -54,7 +58,7 @@ pub struct Run {
     /// Namespaces, besides the operator's own, that may hold a KubeFed of scope Cluster or a KubeFedWebHook
     #[arg(long, value_name = "LIST", env = "TRUSTED_NAMESPACES", default_value = "")]
     trusted_namespace: String,
-    /// Work only while holding a Lease, so that several replicas can run
+    /// Run each controller only while holding its Lease, so that several replicas can run
     #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_value = "false", default_missing_value = "true", action = clap::ArgAction::Set)]
     leader_elect: bool,
     /// How long other replicas wait for a silent leader
@@ -87,27 +91,28 @@ impl Run {
         let config = kube::Config::infer().await.context("cannot find a cluster; set KUBECONFIG")?;
         let given = |namespace: Option<String>| namespace.filter(|name| !name.is_empty());
         let namespace = given(self.namespace).unwrap_or_else(|| config.default_namespace.clone());
-        let settings = Settings {
+        let trusted = self.trusted_namespace.split([',', ' ', '\n']).filter(|name| !name.is_empty());
+        let settings = Arc::new(Settings {
             policy_namespace: given(self.policy_namespace).unwrap_or_else(|| namespace.clone()),
-            namespace,
-            scope: Scope::parse(&self.watch_namespace),
             dns_servers: self.dns_servers,
             webhook_address: self.webhook_bind_address.0,
             webhook_cert_dir: self.webhook_cert_dir,
             kubefed_image: self.kubefed_image,
-            trusted_namespaces: self
-                .trusted_namespace
-                .split([',', ' ', '\n'])
-                .filter(|name| !name.is_empty())
-                .map(String::from)
-                .collect(),
-        };
+            trusted_namespaces: trusted.chain([namespace.as_str()]).map(String::from).collect(),
+        });
         let chosen = controllers::ALL.iter().filter(|controller| match self.controllers.as_slice() {
             [] => controller.package == Some(Package::Paddock),
             names => names.iter().any(|name| name == controller.name),
         });
-        let listeners = Listeners { metrics: self.metrics_bind_address.0, health: self.health_probe_bind_address.0 };
-        runtime::run(&chosen.copied().collect::<Vec<_>>(), config, settings, listeners, election).await?;
+        let process = Process {
+            config,
+            namespace,
+            scope: Scope::parse(&self.watch_namespace),
+            metrics_addresses: self.metrics_bind_address.0,
+            health_addresses: self.health_probe_bind_address.0,
+            election,
+        };
+        process.run(chosen.map(|controller| controller.with(settings.clone())).collect(), stop_signal()?).await?;
         Ok(ExitCode::SUCCESS)
     }
 
@@ -123,6 +128,17 @@ impl Run {
         }
         election
     }
+}
+
+/// Resolves on SIGTERM or SIGINT.
+fn stop_signal() -> std::io::Result<impl Future<Output = ()>> {
+    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    Ok(async move {
+        tokio::select! {
+            _ = terminate.recv() => {}
+            _ = interrupt.recv() => {}
+        }
+    })
 }
 
 fn start_logging(format: LogFormat) {

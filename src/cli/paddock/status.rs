@@ -7,8 +7,9 @@ use serde_json::{Value, json};
 
 use super::cluster::{ClusterFlags, LiveTarget};
 use super::format::Format;
-use super::reach::Fence;
-use crate::controllers::cdtarget::egress::{Peer, Policy, Rule};
+use super::reach::{Fence, Source};
+use crate::controllers::cdtarget::{KEDA_STOPS_BUSY_AGENTS, SCALED_TO_ZERO};
+use crate::fence::{Peer, Policy, Ports};
 use crate::runtime::Key;
 
 pub const EGRESS_COLUMNS: [&str; 5] = ["namespace", "target", "destination", "ports", "policy"];
@@ -32,7 +33,10 @@ pub struct Status {
 
 impl Status {
     pub async fn execute(self) -> Result<ExitCode> {
-        let cluster = self.cluster.connect(self.all_namespaces).await?;
+        let mut cluster = self.cluster.connect().await?;
+        if self.all_namespaces {
+            cluster.widen_to_all_namespaces();
+        }
         let targets = cluster.targets().await?;
         let (records, columns) = if self.egress {
             let policies = cluster.policies().await?;
@@ -61,7 +65,7 @@ fn summary(target: &LiveTarget, format: Format) -> Value {
     let mut troubles = conditions.iter().filter(|it| match it.type_.as_str() {
         "Stalled" | "Reconciling" | "ReconcileSuccess" => false,
         "SelectorShared" => true,
-        _ => it.reason == "KedaStopsBusyAgents" || (it.status == "False" && it.reason != "ScaledToZero"),
+        _ => it.reason == KEDA_STOPS_BUSY_AGENTS || (it.status == "False" && it.reason != SCALED_TO_ZERO),
     });
     let problem = match troubles.next() {
         _ if !is_current => Some("the operator has not acted on the latest spec".to_owned()),
@@ -82,16 +86,18 @@ fn summary(target: &LiveTarget, format: Format) -> Value {
 
 /// A record for each destination. For a person, Azure DevOps' ranges are one.
 pub fn egress(target: &Key, fence: &Fence, format: Format) -> Vec<Value> {
-    let record = |destination: String, ports: String, policy: &str, is_ours: bool| {
+    let record = |destination: String, ports: &Ports, source: Option<&Source>| {
+        let is_ours = source.is_some_and(|source| source.is_ours);
+        let policy = source.map_or("none", |source| &source.name);
         let policy =
             if is_ours || format != Format::Table { policy.to_owned() } else { format!("{policy} (not paddock's)") };
         json!({
             "namespace": target.namespace, "target": target.name,
-            "destination": destination, "ports": ports, "policy": policy, "paddocks": is_ours,
+            "destination": destination, "ports": ports.to_string(), "policy": policy, "paddocks": is_ours,
         })
     };
     if fence.is_absent() {
-        return vec![record(Peer::Anywhere.to_string(), Rule::allow_all().ports.to_string(), "none", false)];
+        return vec![record(Peer::Anywhere.to_string(), &Ports::all(), None)];
     }
     let azure: Vec<_> = Policy::default().azure_devops.into_iter().map(Peer::from).collect();
     let mut records = Vec::new();
@@ -101,16 +107,9 @@ pub fn egress(target: &Key, fence: &Fence, format: Format) -> Vec<Value> {
                 true => vec![format!("Azure DevOps ({} ranges)", azure.len())],
                 false => rule.peers.iter().map(Peer::to_string).collect(),
             };
-            records.extend(
-                destinations.into_iter().map(|it| record(it, rule.ports.to_string(), &source.name, source.is_ours)),
-            );
+            records.extend(destinations.into_iter().map(|it| record(it, &rule.ports, Some(source))));
         }
-        records.extend(
-            source
-                .names()
-                .iter()
-                .map(|(name, ports)| record(name.to_string(), ports.to_string(), &source.name, source.is_ours)),
-        );
+        records.extend(source.names().map(|(name, ports)| record(name.to_string(), ports, Some(source))));
     }
     records
 }

@@ -1,253 +1,284 @@
-//! Writes a plan, the fence before the agents, and takes a deleted target down in the opposite order.
+//! Writes a plan: the fence, and only then the agents.
 
+use std::time::Duration;
+
+use k8s_openapi::api::core::v1::Secret;
 use k8s_openapi::jiff::Timestamp;
-use serde_json::{Value, json};
 
-use super::builtin::Duty;
-use super::deployment::Stage;
-use super::egress::Rule;
-use super::observe::{Cluster, not_available};
-use super::plan::{Agents, Plan, Runner};
-use super::pod::GRACE_SECONDS;
-use super::reconciler::{POLL, Reconciler};
-use super::report::Findings;
-use super::resource::Resource;
-use super::target::{Target, pool_policy_key, selector_text};
-use super::{CDTARGET, keda};
-use crate::runtime::{ApiError, Cached, ChildError, Children, Found, Key, Kind, Meta, Problem, Severity};
+use super::builtin::BuiltinStatus;
+use super::deployment::{self, RETIRING, Replicas};
+use super::deployment_pods::{self, let_finish};
+use super::failure::{Failure, Operand};
+use super::keda::KedaObjects;
+use super::observe::{Observed, Read, summary};
+use super::plan::{AgentsPlan, Leftovers, Plan, Runner, TrueCondition};
+use super::pod::AgentPod;
+use super::policies::{FencePlan, Policies};
+use super::services::Services;
+use super::target::{POLL, ValidTarget, selector_text};
+use crate::api::stored_form::StoredForm;
+use crate::fence::{Findings, Rule};
+use crate::runtime::{Children, Event, Found, Halt, Key, Kind, Manifest};
+use crate::scaler::Goal;
 
 /// Without it the policies would be collected while agents are still finishing their jobs.
-const FINALIZER: &str = "cnad.gofound.nl/fence";
-pub const NAME_CONFLICT: &str = "NameConflict";
+pub const FINALIZER: &str = "cnad.gofound.nl/fence";
 
-pub enum Failure {
-    /// Something changed under us. There is nothing to report, only to look again.
-    Stale,
-    Problem(Problem),
+/// What a pass did, as far as the status tells of it.
+#[derive(Default)]
+pub struct Applied {
+    pub findings: Findings,
+    /// The first thing that went wrong.
+    pub failure: Option<Failure>,
+    /// Who scales the Deployment, if one was planned.
+    pub replicas: Option<Replicas>,
+    /// The Deployment, if it was written or found to be right.
+    pub deployment: Option<deployment::Live>,
+    pub builtin: BuiltinStatus,
+    pub condition: Option<TrueCondition>,
 }
 
-impl From<Problem> for Failure {
-    fn from(problem: Problem) -> Self {
-        Self::Problem(problem)
+/// What became of a target's policies.
+pub struct FenceOutcome {
+    pub result: Result<(), Halt<Failure>>,
+    /// Neither NetworkPolicy existed or could be written, so nothing holds the agents.
+    pub is_missing: bool,
+}
+
+/// Writes one target's objects.
+pub struct Writer<'a> {
+    pub services: &'a Services,
+    pub target: &'a ValidTarget,
+    pub observed: &'a Observed,
+    pub now: Timestamp,
+}
+
+pub async fn apply(
+    services: &Services,
+    target: &ValidTarget,
+    observed: &Observed,
+    plan: Plan,
+    now: Timestamp,
+) -> Result<Applied, Halt> {
+    let Plan { fence, findings, names_to_resolve, agents, leftovers } = plan;
+    let writer = Writer { services, target, observed, now };
+    services.sources.resolver.follow(target.key(), names_to_resolve, &observed.answers);
+    writer.wake_when_an_address_retires(&findings);
+
+    let mut applied = Applied { findings, condition: leftovers.condition, ..Applied::default() };
+    if let Ok(AgentsPlan { runner: Runner::Deployment { deployment, .. }, .. }) = &agents {
+        applied.replicas = Some(deployment.replicas);
     }
-}
+    // The Builtin scaler's agents are retired once the target runs a Deployment.
+    let leave = Goal::Leave { is_owner_deleted: false };
+    let mut goal = if applied.replicas.is_some() { leave.clone() } else { Goal::Hold };
 
-/// For writes of the target itself, which may be edited or deleted at any time.
-impl From<ApiError> for Failure {
-    fn from(error: ApiError) -> Self {
-        if error.is_conflict() || error.is_not_found() { Self::Stale } else { Self::Problem(error.into()) }
-    }
-}
-
-/// cdtarget-operator's reasons for a write that failed.
-pub fn failed_reason(kind: &str) -> &'static str {
-    match kind {
-        "ConfigMap" => "OperandConfigMapFailed",
-        "Deployment" | "Pod" => "OperandDeploymentFailed",
-        "Secret" => "OperandSecretFailed",
-        "ScaledObject" => "OperandScaledObjectFailed",
-        "TriggerAuthentication" => "OperandTriggerAuthenticationFailed",
-        _ => "OperandNetworkPolicyFailed",
-    }
-}
-
-pub fn failed(kind: &Kind, error: impl Into<ChildError>) -> Failure {
-    match error.into() {
-        ChildError::Stale { .. } => Failure::Stale,
-        ChildError::Api(error) if error.is_conflict() => Failure::Stale,
-        ChildError::Api(error) => Problem::transient(failed_reason(&kind.name), error).into(),
-        foreign @ ChildError::Foreign { .. } => Problem::stalled(NAME_CONFLICT, foreign).into(),
-    }
-}
-
-/// Keeps one child as `wanted`, or removes it. A `detached` one is out of the garbage collector's reach.
-async fn keep<T: Send + Sync + 'static>(
-    children: &Children<T>,
-    owner: &Meta,
-    found: &Found<T>,
-    wanted: Option<&Value>,
-    detached: bool,
-) -> Result<(), Failure> {
-    let result = match wanted.cloned() {
-        Some(wanted) if detached => children.ensure_detached(owner, found, wanted).await.map(drop),
-        Some(wanted) => children.ensure(&CDTARGET, owner, found, wanted).await.map(drop),
-        None => children.remove(found).await.map_err(Into::into),
+    let fence = writer.sync_fence(&fence).await;
+    let outcome = match (fence.result, agents) {
+        (Err(halt @ Halt::Problem(_)), _) if fence.is_missing => {
+            goal = leave;
+            writer.remove_deployment().await.and(Err(halt))
+        }
+        (Err(halt), _) => Err(halt),
+        (Ok(()), Err(cause)) => Err(Halt::Problem(cause.into())),
+        (Ok(()), Ok(agents)) => writer.sync_agents(agents, &leftovers, &mut applied).await,
     };
-    result.map_err(|error| failed(children.cache.kind(), error))
-}
-
-/// For children that the planner does not look at.
-async fn find_and_keep(
-    children: &Children,
-    owner: &Meta,
-    key: &Key,
-    wanted: Option<&Value>,
-    is_new: bool,
-) -> Result<(), Failure> {
-    let found = children.find(owner, key, is_new).await.map_err(not_available(children.cache.kind()))?;
-    keep(children, owner, &found, wanted, false).await
-}
-
-impl Reconciler {
-    pub async fn apply(
-        &self,
-        meta: &Meta,
-        target: Target<'_>,
-        cluster: &Cluster,
-        plan: &Plan,
-        is_new: bool,
-    ) -> Result<(), Failure> {
-        if let Err(failure) = self.apply_fence(meta, cluster, plan, false).await {
-            if matches!(failure, Failure::Problem(_)) && self.is_unfenced(meta, cluster) {
-                keep(&self.deployments, meta, &cluster.deployment, None, false).await?;
-            }
-            return Err(failure);
+    let scaled = match outcome {
+        Ok(Some(pod)) => writer.serve(pod, &leftovers).await,
+        Ok(None) => writer.steer(goal).await,
+        Err(halt) => {
+            applied.failure = Some(halt.into_problem()?);
+            writer.steer(goal).await
         }
-        let Ok(agents) = &plan.agents else { return Ok(()) };
-        cluster.secrets.as_ref().map_err(Problem::clone)?;
-        self.apply_agents(meta, target, cluster, agents, is_new).await
+    };
+    match scaled {
+        Ok(builtin) => applied.builtin = builtin,
+        Err(halt) => {
+            applied.failure.get_or_insert(halt.into_problem()?);
+            applied.builtin = BuiltinStatus::unknown();
+        }
     }
+    Ok(applied)
+}
 
-    /// True when neither policy existed or could be written. Then the agents are stopped.
-    pub fn is_unfenced(&self, meta: &Meta, cluster: &Cluster) -> bool {
-        let was_written =
-            |key: &Key| self.network_policies.cache.get(key).is_some_and(|it| it.meta.is_controlled_by(meta));
-        let policies = [(&cluster.team_policy, meta.key.clone()), (&cluster.pool_policy, pool_policy_key(&meta.key))];
-        !policies.iter().any(|(found, key)| found.ours().is_some() || was_written(key))
-    }
-
-    /// Each policy is written even if another fails, so that a conflict on one name leaves no stale rule in the rest.
-    async fn apply_fence(&self, meta: &Meta, cluster: &Cluster, plan: &Plan, detached: bool) -> Result<(), Failure> {
+impl Writer<'_> {
+    /// Each policy is written even if another fails, so that trouble with one leaves no stale rule in the rest.
+    pub async fn sync_fence(&self, fence: &FencePlan) -> FenceOutcome {
+        let (children, observed) = (&self.services.children, self.observed);
+        let Policies { team, pool, cilium } = fence.policies(self.target);
         let (team, pool, cilium) = tokio::join!(
-            keep(&self.network_policies, meta, &cluster.team_policy, Some(&plan.fence.team), detached),
-            keep(&self.network_policies, meta, &cluster.pool_policy, Some(&plan.fence.pool), detached),
-            keep(&self.cilium_policies, meta, &cluster.cilium_policy, plan.fence.cilium.as_ref(), detached),
+            self.sync_policy(&children.network_policies, &observed.team_policy, Some(team)),
+            self.sync_policy(&children.network_policies, &observed.pool_policy, Some(pool)),
+            self.sync_policy(
+                &children.cilium_policies,
+                &observed.cilium_policy,
+                cilium.map(|it| fence.with_team_hosts(it))
+            ),
         );
-        let was_open = cluster.pool_policy.facts().is_some_and(|live| live.rules.contains(&Rule::allow_all()));
-        if pool.is_ok() && was_open && !plan.egress.pool.contains(&Rule::allow_all()) {
-            let message = format!(
-                "Removed the rule that let these agents reach everything. They now reach DNS, Azure DevOps, the admin's \
-                 platformEgress, and spec.ip and spec.hosts on the admin's ports. Agent downloads, artifacts and package \
-                 feeds are closed unless the admin opens them: set unlistedEgress to public-https, or to allow, in \
-                 ConfigMap {}.",
-                self.policy.key
-            );
-            self.context.events.publish(&CDTARGET, meta, Severity::Warning, "EgressClosed", &message).await;
+        let was_open = summary(&observed.pool_policy).is_some_and(|live| live.rules.contains(&Rule::allow_all()));
+        if pool.is_ok() && was_open && !fence.allowed.shared.contains(&Rule::allow_all()) {
+            self.services.targets.publish(&self.target.meta, egress_closed(&observed.policy_key)).await;
         }
-        team.and(pool).and(cilium)
+        let was_missing = |read: &Read<_>| read.as_ref().is_ok_and(|found| found.ours().is_none());
+        let is_missing =
+            team.is_err() && pool.is_err() && was_missing(&observed.team_policy) && was_missing(&observed.pool_policy);
+        FenceOutcome { result: team.and(pool).and(cilium), is_missing }
     }
 
-    async fn apply_agents(
+    pub async fn remove_fence(&self) -> Result<(), Halt<Failure>> {
+        let (children, observed) = (&self.services.children, self.observed);
+        self.sync_policy(&children.cilium_policies, &observed.cilium_policy, None).await?;
+        self.sync_policy(&children.network_policies, &observed.team_policy, None).await?;
+        self.sync_policy(&children.network_policies, &observed.pool_policy, None).await
+    }
+
+    pub async fn remove_deployment(&self) -> Result<(), Halt<Failure>> {
+        let found = self.observed.deployment.as_ref().map_err(Failure::clone)?;
+        let removed = self.services.children.deployments.sync(&self.target.meta, found, None).await;
+        removed.map(drop).map_err(|error| Operand::Deployment.write_failed(error))
+    }
+
+    /// Tells the Builtin scaler what to do.
+    pub async fn steer(&self, goal: Goal) -> Result<BuiltinStatus, Halt<Failure>> {
+        let Self { services, target, observed, now } = *self;
+        Ok(services.builtin.steer(target, &observed.policy, observed.secrets.as_ref().ok(), goal, now).await?)
+    }
+
+    pub fn poll_again(&self) {
+        self.services.targets.queue.add_after(self.target.key().clone(), POLL);
+    }
+
+    fn wake_when_an_address_retires(&self, findings: &Findings) {
+        let retiring = findings.hosts.values().flat_map(|host| &host.retiring);
+        if let Some(delay) =
+            retiring.filter_map(|old| Duration::try_from(self.now.duration_until(old.until)).ok()).min()
+        {
+            self.services.targets.queue.add_after(self.target.key().clone(), delay);
+        }
+    }
+
+    async fn sync_policy<K: StoredForm, T: Send + Sync + 'static>(
         &self,
-        meta: &Meta,
-        target: Target<'_>,
-        cluster: &Cluster,
-        agents: &Agents,
-        is_new: bool,
-    ) -> Result<(), Failure> {
-        let Agents { token_secret, config_map, is_held, runner } = agents;
-        if !is_held && !meta.has_finalizer(FINALIZER) {
-            self.targets.add_finalizer(meta, FINALIZER).await?;
+        policies: &Children<K, T>,
+        read: &Read<T>,
+        wanted: Option<Manifest<K>>,
+    ) -> Result<(), Halt<Failure>> {
+        let synced = policies.sync(&self.target.meta, read.as_ref().map_err(Failure::clone)?, wanted).await;
+        synced.map(drop).map_err(|error| Operand::NetworkPolicy.write_failed(error))
+    }
+
+    /// For children that the planner does not look at.
+    async fn find_and_sync<K: StoredForm>(
+        &self,
+        operand: Operand,
+        children: &Children<K>,
+        key: &Key,
+        wanted: Option<Manifest<K>>,
+    ) -> Result<(), Halt<Failure>> {
+        let owner = &self.target.meta;
+        let found =
+            children.find(owner, key, self.observed.lookup).await.map_err(|error| operand.read_failed(error))?;
+        children.sync(owner, &found, wanted).await.map(drop).map_err(|error| operand.write_failed(error))
+    }
+
+    /// Returns the pod for the Builtin scaler, if that may now start agents.
+    async fn sync_agents(
+        &self,
+        agents: AgentsPlan,
+        leftovers: &Leftovers,
+        applied: &mut Applied,
+    ) -> Result<Option<AgentPod>, Halt<Failure>> {
+        let (Self { services, target, .. }, AgentsPlan { token_secret, config_map, is_held, runner }) = (self, agents);
+        if !is_held {
+            services.targets.add_finalizer(&target.meta, FINALIZER).await?;
         }
         if let Some(secret) = token_secret {
-            let created = self.context.client.create(&Kind::SECRET, secret).await;
-            self.secrets.invalidate(&Key::of(secret));
-            created.map_err(|error| failed(&Kind::SECRET, error))?;
+            // It is the team's from the start, so it is no child.
+            let created = services.client.create(&Kind::of::<Secret>(), secret.json()).await;
+            services.sources.secrets.invalidate(&secret.key());
+            created.map_err(|error| Operand::Secret.write_failed(error))?;
         }
-        find_and_keep(&self.config_maps, meta, &target.config_key(), Some(config_map), is_new).await?;
+        self.find_and_sync(Operand::ConfigMap, &services.children.config_maps, &target.config_key(), Some(config_map))
+            .await?;
+        if leftovers.condition.is_some() {
+            self.poll_again();
+        }
+        match runner {
+            Runner::Deployment { deployment, keda } => {
+                if leftovers.end_pods_now {
+                    let_finish(&services.client, &leftovers.pods).await?;
+                }
+                applied.deployment = self.sync_deployment(*deployment).await?;
+                self.sync_keda(keda, leftovers).await.map(|()| None)
+            }
+            Runner::Builtin(pod) => self.sync_keda(None, leftovers).await.map(|()| Some(pod).filter(|_| !is_held)),
+        }
+    }
 
-        if cluster.old_selector.is_some() {
-            self.queue.add_after(meta.key.clone(), POLL);
-        }
-        let Runner::Deployment { deployment, scaler, .. } = runner else {
-            // Objects without our label can only be cdtarget-operator's, and go before its Deployment does.
-            return self.apply_keda(meta, target, None, cluster.deployment.facts().is_none()).await;
-        };
-        if cluster.deployment.facts().is_some_and(|live| live.stage == Stage::Paused) {
-            self.let_finish(&cluster.old_pods).await?;
-        }
-        let mut found = &cluster.deployment;
-        if deployment.replaces_live {
-            self.deployments.check(&deployment.object).await.map_err(|error| failed(&Kind::DEPLOYMENT, error))?;
-            keep(&self.deployments, meta, found, None, false).await?;
+    async fn sync_deployment(&self, wanted: deployment::Wanted) -> Result<Option<deployment::Live>, Halt<Failure>> {
+        let deployments = &self.services.children.deployments;
+        let mut found = self.observed.deployment.as_ref().map_err(Failure::clone)?;
+        let (replaces_live, manifest) = (wanted.replaces_live, wanted.into_manifest());
+        if replaces_live {
+            deployments.check(&manifest).await.map_err(|error| Operand::Deployment.write_failed(error))?;
+            self.remove_deployment().await?;
             found = &Found::Absent;
         }
-        keep(&self.deployments, meta, found, Some(&deployment.object), false).await?;
-        self.apply_keda(meta, target, scaler.as_ref(), is_new).await
+        let synced = deployments.sync(&self.target.meta, found, Some(manifest)).await;
+        Ok(synced.map_err(|error| Operand::Deployment.write_failed(error))?.map(|live| live.view.summary.clone()))
     }
 
-    async fn apply_keda(
-        &self,
-        meta: &Meta,
-        target: Target<'_>,
-        scaler: Option<&keda::Scaler>,
-        is_new: bool,
-    ) -> Result<(), Failure> {
-        let (authentication, scaled_object) = scaler.map(|it| (&it.authentication, &it.scaled_object)).unzip();
-        find_and_keep(&self.authentications, meta, &target.trigger_auth_key(), authentication, is_new).await?;
-        if target.scaled_object_key() != meta.key {
-            // cdtarget-operator made one with a name that KEDA cannot use.
-            find_and_keep(&self.scaled_objects, meta, &meta.key, None, is_new).await?;
+    async fn sync_keda(&self, wanted: Option<KedaObjects>, leftovers: &Leftovers) -> Result<(), Halt<Failure>> {
+        let (children, target) = (&self.services.children, self.target);
+        let (authentication, scaled_object) = wanted.map(|it| (it.authentication, it.scaled_object)).unzip();
+        self.find_and_sync(
+            Operand::TriggerAuthentication,
+            &children.authentications,
+            &target.trigger_auth_key(),
+            authentication,
+        )
+        .await?;
+        if let Some(key) = &leftovers.scaled_object {
+            self.find_and_sync(Operand::ScaledObject, &children.scaled_objects, key, None).await?;
         }
-        find_and_keep(&self.scaled_objects, meta, &target.scaled_object_key(), scaled_object, is_new).await
+        self.find_and_sync(Operand::ScaledObject, &children.scaled_objects, &target.scaled_object_key(), scaled_object)
+            .await
     }
 
-    /// Ends pods with a job's length of grace. On SIGTERM their start script waits for the job.
-    pub async fn let_finish(&self, pods: &[Meta]) -> Result<(), Failure> {
-        for pod in pods.iter().filter(|pod| pod.deleted.is_none()) {
-            let options = json!({"gracePeriodSeconds": GRACE_SECONDS, "preconditions": {"uid": pod.uid}});
-            self.context
-                .client
-                .delete_with(&Kind::POD, &pod.key, &options)
-                .await
-                .map_err(|error| failed(&Kind::POD, error))?;
-        }
-        Ok(())
-    }
+    /// Has the Builtin scaler run agents, and replace the Deployment that the Keda scaler ran if there still is one.
+    async fn serve(&self, pod: AgentPod, leftovers: &Leftovers) -> Result<BuiltinStatus, Halt<Failure>> {
+        let Self { services, target, observed, now } = *self;
+        let mut group = pod.into_group(target);
+        let Some(deployment) = observed.deployment.as_ref().ok().and_then(Found::ours) else {
+            return self.steer(Goal::Serve(group.into())).await;
+        };
 
-    /// Stops the agents, keeps their fence until the last has ended, and then lets the target go.
-    pub async fn wind_down(
-        &self,
-        resource: &Cached<Resource>,
-        target: Target<'_>,
-        cluster: &Cluster,
-        plan: &Plan,
-        now: Timestamp,
-    ) -> Result<(), Failure> {
-        let meta = &resource.meta;
-        // With --cascade=orphan everything is to stay.
-        if meta.has_finalizer("orphan") || !meta.has_finalizer(FINALIZER) {
-            return self.release(meta).await;
+        // A Deployment can't choose which pod to stop, so it goes whole, once none of its agents can have a job.
+        self.poll_again();
+        let live = &deployment.view.summary;
+        if !live.is_retiring {
+            let marked = services.children.deployments.cache.annotate(&deployment.meta, RETIRING, Some("true")).await;
+            marked.map_err(|error| Operand::Deployment.write_failed(error))?;
         }
-        let has_own_pods = self.command(meta, target, cluster, Duty::Leave).await?.is_active;
-        if matches!(cluster.deployment, Found::Foreign) && !has_own_pods {
-            return self.release(meta).await;
+        let pods =
+            deployment_pods::list(&services.client, target.key(), &selector_text(&live.selector.to_map()), now).await?;
+        // The name of such an agent ends in its pod's name or, where that would be too long, its pod's UID.
+        group.predecessors = Some(pods.into_iter().flat_map(|pod| [pod.key.name, pod.uid]).collect());
+        let builtin = self.steer(Goal::Serve(group.into())).await?;
+        if builtin.are_predecessors_retired {
+            let_finish(&services.client, &leftovers.pods).await?;
+            self.remove_deployment().await?;
         }
-        self.let_finish(&cluster.old_pods).await?;
-        keep(&self.deployments, meta, &cluster.deployment, None, false).await?;
-        let labelled = self.deployment_pods(target, &selector_text(&target.own_label()), now).await?;
-        let remaining = labelled.len() + cluster.old_pods.len();
-        if remaining == 0 && !has_own_pods && cluster.deployment.facts().is_none() {
-            keep(&self.cilium_policies, meta, &cluster.cilium_policy, None, false).await?;
-            keep(&self.network_policies, meta, &cluster.team_policy, None, false).await?;
-            keep(&self.network_policies, meta, &cluster.pool_policy, None, false).await?;
-            return self.release(meta).await;
-        }
-        self.queue.add_after(meta.key.clone(), POLL);
-        // A foreground deletion collects the policies at once, so they come back without an owner reference.
-        // In a namespace that is being deleted they cannot, and the pods are still waited for.
-        if let Err(Failure::Problem(problem)) = self.apply_fence(meta, cluster, plan, true).await {
-            tracing::debug!("{problem}");
-        }
-        let waiting =
-            Problem::waiting("Deleting", "the policies stay until the agents have finished their jobs and ended");
-        self.report(resource, Findings::only(waiting, now)).await
+        Ok(builtin)
     }
+}
 
-    pub async fn release(&self, meta: &Meta) -> Result<(), Failure> {
-        if meta.has_finalizer(FINALIZER) {
-            self.context.client.set_finalizer(&CDTARGET, meta, FINALIZER, false).await?;
-        }
-        Ok(())
-    }
+fn egress_closed(policy: &Key) -> Event {
+    let message = format!(
+        "Removed the rule that let these agents reach everything. They now reach DNS, Azure DevOps, the admin's \
+         platformEgress, and spec.ip and spec.hosts on the admin's ports. Agent downloads, artifacts and package \
+         feeds are closed unless the admin opens them: set unlistedEgress to public-https, or to allow, in \
+         ConfigMap {policy}."
+    );
+    Event::warning("EgressClosed", message)
 }

@@ -1,196 +1,201 @@
-//! The agents' Deployment: who sets its replicas, and how one that cdtarget-operator made is taken over.
+//! The agents' Deployment under the Keda scaler: who sets its replicas, and when its pods roll.
+//!
+//! A few annotations on it say what we did last. `Live::of` reads them, and `plan` writes them.
 
+use std::fmt;
+
+use k8s_openapi::api::apps::v1::{Deployment, DeploymentSpec};
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
+use kube::ResourceExt;
 use serde_json::{Value, json};
 
-use super::pod;
+use super::pod::{self, Lifetime, PodTemplate};
 use super::secrets::TOKEN_KEY;
-use super::target::{Invalid, Labels, TARGET_LABEL, Target, given, label_value};
+use super::target::{Labels, TARGET_LABEL};
 use crate::api::items;
-use crate::runtime::{Kind, Marks, Meta, RESTARTED_AT, digest};
+use crate::api::stored_form::RESTARTED_AT;
+use crate::runtime::{Manifest, StringMap, digest};
 
-/// On the pod template; agents roll when it changes.
+/// On the pod template: a digest of the agents' ConfigMap and Secrets, so that agents roll when those change.
 const SETTINGS: &str = "paddock/settings";
-/// The count that we last set where KEDA sets none, or `HELD`.
+/// A `Replicas` other than `ByKeda`.
 const REPLICAS: &str = "paddock/replicas";
-const HELD: &str = "held";
-/// A digest of the pod apart from the default image, then the default image that went with it.
+/// A `PinnedImage`.
 const DEFAULT_IMAGE: &str = "paddock/default-image";
-/// Present while pods without our label may exist.
-const TAKEOVER: &str = "paddock/takeover";
 /// Present once the Builtin scaler has begun to disable its agents, which only new pods undo.
 pub const RETIRING: &str = "paddock/retiring";
 
-/// What the planner reads of a live Deployment.
-#[derive(Clone, Debug, Default)]
-pub struct Live {
-    pub selector: Marks,
-    pub replicas: i32,
-    pub ready: i32,
-    /// Why pods cannot be created, if they can't.
-    pub failure: Option<String>,
-    pub stage: Stage,
-    pub is_retiring: bool,
-    pub settings: Option<String>,
-    pub token_secret: Option<String>,
-    replicas_note: Option<String>,
-    image_note: Option<String>,
-    restarted_at: Option<String>,
-}
-
-/// A takeover must not cut jobs short, but the old pods have 30 s to stop and that cannot be changed. So
-/// the rollout starts paused, we delete those pods ourselves with a long grace period, and then it runs.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Stage {
-    /// Its pods do not get our label.
-    Unlabelled,
-    Paused,
-    Rolling,
-    /// It starts no more old pods, but some may still be finishing.
-    Rolled,
-    #[default]
-    Ours,
-}
-
-impl Live {
-    pub fn of(deployment: &Value) -> Self {
-        let (meta, spec, status) = (Meta::of(deployment), &deployment["spec"], &deployment["status"]);
-        let count = |value: &Value| value.as_i64().and_then(|count| count.try_into().ok()).unwrap_or(0);
-        let is_all = |field: &str| count(&status[field]) == count(&spec["replicas"]);
-        // No controller has seen it if it has no status, so it has no old pods to replace.
-        let is_rolled = status["observedGeneration"]
-            .as_i64()
-            .is_none_or(|seen| seen >= meta.generation && is_all("replicas") && is_all("updatedReplicas"));
-        let stage = match meta.annotation(TAKEOVER) {
-            _ if spec["template"]["metadata"]["labels"][TARGET_LABEL] != label_value(&meta.key.name) => {
-                Stage::Unlabelled
-            }
-            None => Stage::Ours,
-            Some(_) if spec["paused"] == true => Stage::Paused,
-            Some(_) if is_rolled => Stage::Rolled,
-            Some(_) => Stage::Rolling,
-        };
-        let failure = items(&status["conditions"]).find(|it| it["type"] == "ReplicaFailure");
-        let variables = items(&spec["template"]["spec"]["containers"][0]["env"]);
-        let token = variables.rev().find(|variable| variable["name"] == TOKEN_KEY);
-        Self {
-            token_secret: token.and_then(|it| it["valueFrom"]["secretKeyRef"]["name"].as_str()).map(String::from),
-            selector: Marks::of(&spec["selector"]["matchLabels"]),
-            replicas: count(&spec["replicas"]),
-            ready: count(&status["readyReplicas"]),
-            failure: failure.and_then(|condition| condition["message"].as_str()).map(String::from),
-            stage,
-            is_retiring: meta.annotation(RETIRING).is_some(),
-            settings: spec["template"]["metadata"]["annotations"][SETTINGS].as_str().map(String::from),
-            replicas_note: meta.annotation(REPLICAS).map(String::from),
-            image_note: meta.annotation(DEFAULT_IMAGE).map(String::from),
-            restarted_at: spec["template"]["metadata"]["annotations"][RESTARTED_AT].as_str().map(String::from),
-        }
-    }
-
-    pub fn is_held(&self) -> bool {
-        self.replicas_note.as_deref() == Some(HELD)
-    }
-}
-
+/// Who decides how many agents run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Sizing {
+pub enum Replicas {
     /// No agent may start.
     Held,
-    Keda,
+    ByKeda,
     /// Nothing scales it. The count is set when it changes, so `kubectl scale` works in between.
     Fixed(i32),
 }
 
-#[derive(Debug)]
+/// An upgrade of paddock brings a new default image, and must restart no agent. So the image stays for as long as
+/// the rest of the pod does.
+#[derive(Clone, Debug, PartialEq)]
+struct PinnedImage {
+    /// A digest of the pod apart from its image.
+    rest_of_pod: String,
+    image: String,
+}
+
+/// What the planner reads of a live Deployment.
+#[derive(Clone, Debug)]
+pub struct Live {
+    pub selector: StringMap,
+    /// The value of `TARGET_LABEL` in its pod template.
+    pub target_label: Option<String>,
+    pub replicas: i32,
+    pub ready: i32,
+    /// Why pods cannot be created, if they can't.
+    pub failure: Option<String>,
+    pub is_paused: bool,
+    /// It starts no more pods of an earlier template.
+    pub is_rolled_out: bool,
+    pub is_retiring: bool,
+    pub settings: Option<String>,
+    pub token_secret: Option<String>,
+    last_planned: Replicas,
+    pinned_image: Option<PinnedImage>,
+    restarted_at: Option<String>,
+}
+
 pub struct Wanted {
-    pub object: Value,
+    /// Without its pod template.
+    pub deployment: Deployment,
+    pub template: PodTemplate,
+    pub replicas: Replicas,
     /// The live Deployment must go first, as when its selector is to change. The policies hold both sets of pods.
     pub replaces_live: bool,
 }
 
-/// `old_selector` is given while pods without our label may exist.
-pub fn plan(
-    target: Target,
-    default_image: &str,
-    settings: &str,
-    sizing: Sizing,
-    live: Option<&Live>,
-    old_selector: Option<&Labels>,
-) -> Result<Wanted, Invalid> {
-    // An upgrade of paddock brings a new default image, and must restart no agent. So the new one waits
-    // until the agents roll for some other reason.
-    let restarted_at = live.and_then(|it| it.restarted_at.as_ref());
-    let rest = match given(&target.spec.agent_image) {
-        Some(_) => None,
-        None => Some(digest(json!([pod::template(target, "")?, settings, restarted_at]).to_string())),
-    };
-    let noted = live.and_then(|live| live.image_note.as_deref()?.strip_prefix(rest.as_ref()?)?.strip_prefix(' '));
-    let image = noted.unwrap_or(default_image);
-    let mut template = pod::template(target, image)?;
-    let is_current = |selector: &&Labels| {
-        selector.iter().filter(|(key, _)| *key != TARGET_LABEL).eq(&target.spec.additional_selector)
-    };
-    let live_selector = live.map(|live| live.selector.to_map());
-    let kept = old_selector.or(live_selector.as_ref().filter(is_current));
-    let selector =
-        kept.cloned().unwrap_or_else(|| target.team_labels().into_iter().chain(target.own_label()).collect());
-    for (key, value) in &selector {
-        template["metadata"]["labels"][key] = json!(value);
+impl Replicas {
+    fn from_annotation(text: Option<&str>) -> Self {
+        match text {
+            Some("held") => Self::Held,
+            _ => text.and_then(|count| count.parse().ok()).map_or(Self::ByKeda, Self::Fixed),
+        }
     }
-    template["metadata"]["annotations"][SETTINGS] = json!(settings);
 
-    let mut object = target.object(&Kind::DEPLOYMENT, target.key);
-    object["spec"] = json!({"selector": {"matchLabels": selector}});
-    object["spec"]["template"] = template;
-    if let Some(rest) = rest {
-        object["metadata"]["annotations"][DEFAULT_IMAGE] = json!(format!("{rest} {image}"));
+    fn annotation(self) -> Option<String> {
+        match self {
+            Self::Held => Some("held".into()),
+            Self::ByKeda => None,
+            Self::Fixed(count) => Some(count.to_string()),
+        }
     }
-    if old_selector.is_some() {
-        object["metadata"]["annotations"][TAKEOVER] = json!("pods without paddock's label may exist");
-        // The old ReplicaSet replaces the pods that we end. Those must go before they can take a job.
-        object["spec"]["strategy"] = json!({"rollingUpdate": {"maxUnavailable": "100%"}});
-    }
-    if live.is_some_and(|live| live.stage == Stage::Unlabelled) {
-        object["spec"]["paused"] = json!(true);
-    }
-    // Deleting the Deployment would give cdtarget-operator's pods only 30 s, so that waits until they are gone.
-    let is_retiring = live.is_some_and(|live| live.is_retiring);
-    if is_retiring && old_selector.is_some() {
-        object["metadata"]["annotations"][RETIRING] = json!("true");
-    }
-    let replaces_live = live.is_some() && (kept.is_none() || (is_retiring && old_selector.is_none()));
-    let (replicas, note) = replicas(sizing, live);
-    if let Some(replicas) = replicas.or(live.filter(|_| replaces_live).map(|live| live.replicas)) {
-        object["spec"]["replicas"] = json!(replicas);
-    }
-    if let Some(note) = note {
-        object["metadata"]["annotations"][REPLICAS] = json!(note);
-    }
-    Ok(Wanted { object, replaces_live })
-}
 
-/// The count to set, if it is ours to set now, and the note to leave.
-fn replicas(sizing: Sizing, live: Option<&Live>) -> (Option<i32>, Option<String>) {
-    match sizing {
-        Sizing::Held => (Some(0), Some(HELD.into())),
-        // One agent must register before Azure DevOps queues jobs for KEDA to count.
-        Sizing::Keda => (live.is_some_and(Live::is_held).then_some(1), None),
-        Sizing::Fixed(count) => {
-            let set = match live.map(|live| (live, live.replicas_note.as_deref())) {
-                Some((live, None)) => Some(count.max(live.replicas)),
-                Some((_, Some(note))) if note == count.to_string() => None,
-                _ => Some(count),
-            };
-            (set, Some(count.to_string()))
+    /// The count to set, if it is ours to set now.
+    fn count(self, live: Option<&Live>) -> Option<i32> {
+        match (self, live.map(|live| live.last_planned)) {
+            (Self::Held, _) => Some(0),
+            // One agent must register before Azure DevOps queues jobs for KEDA to count.
+            (Self::ByKeda, Some(Self::Held)) => Some(1),
+            (Self::ByKeda, _) => None,
+            (Self::Fixed(count), Some(Self::ByKeda)) => live.map(|live| count.max(live.replicas)),
+            (Self::Fixed(count), last) => (last != Some(self)).then_some(count),
         }
     }
 }
 
-/// Whether `pod` came from the Deployment with this name, which may itself be gone.
-pub fn made(deployment: &str, pod: &Meta) -> bool {
-    /// A ReplicaSet's name is cut to fit its hash.
-    const STEM_LIMIT: usize = 240;
-    let replica_set = pod.controller.as_ref().filter(|owner| owner.kind == "ReplicaSet");
-    let stem = replica_set.and_then(|owner| Some(owner.name.rsplit_once('-')?.0));
-    stem.is_some_and(|stem| stem == deployment || (stem.len() >= STEM_LIMIT && deployment.starts_with(stem)))
+impl PinnedImage {
+    fn parse(text: &str) -> Option<Self> {
+        let (rest_of_pod, image) = text.split_once(' ')?;
+        Some(Self { rest_of_pod: rest_of_pod.to_owned(), image: image.to_owned() })
+    }
+}
+
+impl fmt::Display for PinnedImage {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} {}", self.rest_of_pod, self.image)
+    }
+}
+
+impl Live {
+    pub fn of(deployment: &Value) -> Self {
+        let (metadata, spec, status) = (&deployment["metadata"], &deployment["spec"], &deployment["status"]);
+        let (annotation, template) = (|key: &str| metadata["annotations"][key].as_str(), &spec["template"]);
+        let text = |value: &Value| value.as_str().map(String::from);
+        let count = |value: &Value| value.as_i64().and_then(|count| count.try_into().ok()).unwrap_or(0);
+        let is_all = |field: &str| count(&status[field]) == count(&spec["replicas"]);
+        let is_seen = |seen: i64| Some(seen) >= metadata["generation"].as_i64();
+        let failure = items(&status["conditions"]).find(|it| it["type"] == "ReplicaFailure");
+        let token =
+            items(&template["spec"]["containers"][0]["env"]).rev().find(|variable| variable["name"] == TOKEN_KEY);
+        Self {
+            selector: StringMap::of(&spec["selector"]["matchLabels"]),
+            target_label: text(&template["metadata"]["labels"][TARGET_LABEL]),
+            replicas: count(&spec["replicas"]),
+            ready: count(&status["readyReplicas"]),
+            failure: failure.and_then(|condition| text(&condition["message"])),
+            is_paused: spec["paused"] == true,
+            // No controller has seen it if it has no status, so it has no old pods to replace.
+            is_rolled_out: status["observedGeneration"]
+                .as_i64()
+                .is_none_or(|seen| is_seen(seen) && is_all("replicas") && is_all("updatedReplicas")),
+            is_retiring: annotation(RETIRING).is_some(),
+            settings: text(&template["metadata"]["annotations"][SETTINGS]),
+            token_secret: token.and_then(|variable| text(&variable["valueFrom"]["secretKeyRef"]["name"])),
+            last_planned: Replicas::from_annotation(annotation(REPLICAS)),
+            pinned_image: annotation(DEFAULT_IMAGE).and_then(PinnedImage::parse),
+            restarted_at: text(&template["metadata"]["annotations"][RESTARTED_AT]),
+        }
+    }
+
+    pub fn is_held(&self) -> bool {
+        self.last_planned == Replicas::Held
+    }
+}
+
+impl Wanted {
+    pub fn spec_mut(&mut self) -> &mut DeploymentSpec {
+        self.deployment.spec.get_or_insert_default()
+    }
+
+    /// Makes it select `labels`, and gives its pods those.
+    pub fn select(&mut self, labels: Labels) {
+        self.template.add_labels(&labels);
+        self.spec_mut().selector = LabelSelector { match_labels: Some(labels), match_expressions: None };
+    }
+
+    pub fn into_manifest(self) -> Manifest<Deployment> {
+        Manifest::from(self.deployment).with_spec_field("template", self.template.into_json())
+    }
+}
+
+pub fn plan(inputs: pod::Inputs, replicas: Replicas, live: Option<&Live>) -> Wanted {
+    let target = inputs.target;
+    let pinned = inputs.spec.image.is_none().then(|| pin_default_image(inputs, live));
+    let default_image = pinned.as_ref().map_or(inputs.default_image, |pinned| &pinned.image);
+    let mut template = pod::template(pod::Inputs { default_image, ..inputs }, Lifetime::Reused);
+    template.annotate(SETTINGS, inputs.settings);
+
+    // A selector cannot be changed, so one that lacks only our own label is kept.
+    let is_current = |selector: &Labels| selector.iter().filter(|(key, _)| *key != TARGET_LABEL).eq(&target.labels);
+    let kept_selector = live.map(|live| live.selector.to_map()).filter(is_current);
+    let replaced = live.filter(|live| kept_selector.is_none() || live.is_retiring);
+
+    let mut deployment = Deployment { metadata: target.metadata(target.key()), ..Deployment::default() };
+    let notes = [(DEFAULT_IMAGE, pinned.as_ref().map(PinnedImage::to_string)), (REPLICAS, replicas.annotation())];
+    for (key, value) in notes.into_iter().filter_map(|(key, value)| Some((key, value?))) {
+        deployment.annotations_mut().insert(key.to_owned(), value);
+    }
+    let mut wanted = Wanted { deployment, template, replicas, replaces_live: replaced.is_some() };
+    wanted.spec_mut().replicas = replicas.count(live).or(replaced.map(|live| live.replicas));
+    wanted.select(kept_selector.unwrap_or_else(|| target.pod_labels()));
+    wanted
+}
+
+fn pin_default_image(inputs: pod::Inputs, live: Option<&Live>) -> PinnedImage {
+    let without_image = pod::template(pod::Inputs { default_image: "", ..inputs }, Lifetime::Reused).into_json();
+    let restarted_at = live.and_then(|live| live.restarted_at.as_deref());
+    let rest_of_pod =
+        digest(Value::Array(vec![without_image, json!(inputs.settings), json!(restarted_at)]).to_string());
+    let kept = live.and_then(|live| live.pinned_image.clone()).filter(|pinned| pinned.rest_of_pod == rest_of_pod);
+    kept.unwrap_or_else(|| PinnedImage { rest_of_pod, image: inputs.default_image.to_owned() })
 }

@@ -1,20 +1,71 @@
-//! KEDA's objects for a target.
+//! KEDA's objects for a target, with the fields of them that we set.
 
-use serde_json::{Value, json};
+use std::collections::BTreeMap;
 
+use kube::{CustomResource, ResourceExt};
+use serde::{Deserialize, Serialize};
+
+use super::deployment::Replicas;
 use super::secrets::TOKEN_KEY;
-use super::target::{LABEL_LIMIT, Target};
-use crate::runtime::{Kind, shorten};
+use super::target::{AgentSpec, LABEL_LIMIT, ValidTarget};
+use crate::api::stored_form::StoredForm;
+use crate::runtime::{Manifest, shorten};
 
-pub const SCALED_OBJECT: Kind = Kind::new("keda.sh/v1alpha1", "ScaledObject", "scaledobjects");
-pub const TRIGGER_AUTHENTICATION: Kind =
-    Kind::new("keda.sh/v1alpha1", "TriggerAuthentication", "triggerauthentications");
 pub const SCALED_OBJECT_CRD: &str = "scaledobjects.keda.sh";
 
-#[derive(Debug)]
-pub struct Scaler {
-    pub scaled_object: Value,
-    pub authentication: Value,
+#[derive(CustomResource, Clone, Debug, Serialize, Deserialize)]
+#[kube(group = "keda.sh", version = "v1alpha1", kind = "ScaledObject", namespaced, schema = "disabled")]
+#[serde(rename_all = "camelCase")]
+pub struct ScaledObjectSpec {
+    scale_target_ref: Named,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    min_replica_count: Option<i32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    max_replica_count: Option<i32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    advanced: Option<Advanced>,
+    triggers: Vec<Trigger>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+struct Named {
+    name: String,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Advanced {
+    horizontal_pod_autoscaler_config: Named,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Trigger {
+    r#type: String,
+    metadata: BTreeMap<String, String>,
+    authentication_ref: Named,
+}
+
+#[derive(CustomResource, Clone, Debug, Serialize, Deserialize)]
+#[kube(group = "keda.sh", version = "v1alpha1", kind = "TriggerAuthentication", namespaced, schema = "disabled")]
+#[serde(rename_all = "camelCase")]
+pub struct TriggerAuthenticationSpec {
+    secret_target_ref: Vec<SecretParameter>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+struct SecretParameter {
+    parameter: String,
+    name: String,
+    key: String,
+}
+
+impl StoredForm for ScaledObject {}
+impl StoredForm for TriggerAuthentication {}
+
+pub struct KedaObjects {
+    pub scaled_object: Manifest<ScaledObject>,
+    pub authentication: Manifest<TriggerAuthentication>,
 }
 
 /// These releases stop counting a job once it runs, so they scale busy agents away.
@@ -22,53 +73,56 @@ pub fn stops_busy_agents(version: &str) -> bool {
     ["2.20.0", "2.20.1", "2.20.2"].contains(&version.trim_start_matches('v'))
 }
 
-pub fn names_a_pool(target: Target) -> bool {
-    trigger_metadata(target)
-        .as_object()
-        .is_some_and(|keys| keys.contains_key("poolName") || keys.contains_key("poolID"))
-}
-
-pub fn plan(target: Target, is_held: bool) -> Scaler {
-    let (key, auth_key) = (target.scaled_object_key(), target.trigger_auth_key());
-    let mut authentication = target.object(&TRIGGER_AUTHENTICATION, &auth_key);
-    let token = json!({"parameter": "personalAccessToken", "name": target.spec.token_ref.trim(), "key": TOKEN_KEY});
-    authentication["spec"] = json!({"secretTargetRef": [token]});
-
-    let mut scaled_object = target.object(&SCALED_OBJECT, &key);
-    let trigger = json!({"type": "azure-pipelines", "metadata": trigger_metadata(target), "authenticationRef": {"name": auth_key.name}});
-    let mut spec = json!({"scaleTargetRef": {"name": target.key.name}, "triggers": [trigger]});
-    for (field, count) in
-        [("minReplicaCount", target.spec.min_replica_count), ("maxReplicaCount", target.spec.max_replica_count)]
-    {
-        if let Some(count) = count {
-            spec[field] = json!(count);
-        }
-    }
-    let autoscaler = format!("keda-hpa-{}", key.name);
-    if autoscaler.len() > LABEL_LIMIT {
-        spec["advanced"] = json!({"horizontalPodAutoscalerConfig": {"name": shorten(&autoscaler, "", LABEL_LIMIT)}});
-    }
-    scaled_object["spec"] = spec;
-    if is_held {
-        scaled_object["metadata"]["annotations"] = json!({"autoscaling.keda.sh/paused-replicas": "0"});
-    }
-    Scaler { scaled_object, authentication }
-}
-
-fn trigger_metadata(target: Target) -> Value {
-    let own = &target.spec.trigger_meta;
+/// Ours, overlaid with the `team`'s. `None` if that names no pool, which leaves KEDA nothing to watch.
+pub fn trigger_metadata(spec: &AgentSpec, team: &BTreeMap<String, String>) -> Option<BTreeMap<String, String>> {
     // KEDA ignores keys that it does not know yet.
-    let mut metadata = json!({"organizationURLFromEnv": "AZP_URL", "scaleOnInFlight": "true"});
+    let mut ours = vec![("organizationURLFromEnv", "AZP_URL"), ("scaleOnInFlight", "true")];
     // A name would win over the team's poolID.
-    if let Some(config) =
-        target.spec.config.as_ref().filter(|it| !it.pool_name.is_empty() && !own.contains_key("poolID"))
-    {
-        metadata["poolName"] = json!(config.pool_name);
+    if !spec.config.pool_name.is_empty() && !team.contains_key("poolID") {
+        ours.push(("poolName", &spec.config.pool_name));
     }
     // KEDA refuses the two together.
-    if !own.contains_key("jobsToFetch") {
-        metadata["fetchUnfinishedJobsOnly"] = json!("true");
+    if !team.contains_key("jobsToFetch") {
+        ours.push(("fetchUnfinishedJobsOnly", "true"));
     }
-    own.iter().for_each(|(key, value)| metadata[key] = json!(value));
-    metadata
+    let ours = ours.into_iter().map(|(key, value)| (key.to_owned(), value.to_owned()));
+    Some(ours.chain(team.clone()).collect::<BTreeMap<_, _>>())
+        .filter(|all| all.contains_key("poolName") || all.contains_key("poolID"))
+}
+
+pub fn plan(
+    target: &ValidTarget,
+    spec: &AgentSpec,
+    metadata: BTreeMap<String, String>,
+    replicas: Replicas,
+) -> KedaObjects {
+    let (key, auth_key) = (target.scaled_object_key(), target.trigger_auth_key());
+    let token = SecretParameter {
+        parameter: "personalAccessToken".into(),
+        name: spec.token_secret.clone(),
+        key: TOKEN_KEY.into(),
+    };
+    let authentication = TriggerAuthentication {
+        metadata: target.metadata(&auth_key),
+        spec: TriggerAuthenticationSpec { secret_target_ref: vec![token] },
+    };
+
+    let autoscaler = format!("keda-hpa-{}", key.name);
+    let short_name = (autoscaler.len() > LABEL_LIMIT).then(|| Named { name: shorten(&autoscaler, "", LABEL_LIMIT) });
+    let trigger =
+        Trigger { r#type: "azure-pipelines".into(), metadata, authentication_ref: Named { name: auth_key.name } };
+    let mut scaled_object = ScaledObject {
+        metadata: target.metadata(&key),
+        spec: ScaledObjectSpec {
+            scale_target_ref: Named { name: target.key().name.clone() },
+            min_replica_count: spec.min_replicas,
+            max_replica_count: spec.max_replicas,
+            advanced: short_name.map(|name| Advanced { horizontal_pod_autoscaler_config: name }),
+            triggers: vec![trigger],
+        },
+    };
+    if replicas == Replicas::Held {
+        scaled_object.annotations_mut().insert("autoscaling.keda.sh/paused-replicas".into(), "0".into());
+    }
+    KedaObjects { scaled_object: scaled_object.into(), authentication: authentication.into() }
 }

@@ -13,7 +13,6 @@ pub struct TargetMetrics {
     ready: PerTarget,
     refused: PerTarget,
     failing_hosts: PerTarget,
-    pub policy_faults: Gauge,
 }
 
 impl TargetMetrics {
@@ -30,7 +29,6 @@ impl TargetMetrics {
             "Host names whose last lookup failed",
             metrics.failing_hosts.clone(),
         );
-        registry.register("paddock_policy_faults", "Faults in the admin's policy", metrics.policy_faults.clone());
         metrics
     }
 

@@ -8,40 +8,51 @@
 //!    └──reads──▶ its token, proxy and CA Secrets; the admin's ConfigMap; DNS
 //! ```
 //!
-//! No agent starts before its fence is in place, and the fence stays until the last agent has ended.
+//! No agent starts before its fence is in place, and the fence stays until the last agent has ended. Start reading
+//! at `reconcile.rs`.
 
 mod admin_policy;
 mod apply;
 mod builtin;
+mod deletion;
 mod deployment;
+mod deployment_pods;
 pub mod egress;
+mod failure;
 mod keda;
 mod metrics;
 mod observe;
 mod permissions;
 pub mod plan;
 mod pod;
-mod reconciler;
-mod report;
+pub mod policies;
+mod reconcile;
 mod resolver;
-mod resource;
 mod secrets;
+mod services;
+mod status;
+mod stored;
+mod takeover;
 pub mod target;
+#[cfg(test)]
+mod testing;
+mod validate;
 
-pub use resolver::Dns;
-
+pub use self::builtin::SERVER_NOT_ALLOWED;
+pub use self::observe::Observed;
+pub use self::resolver::Dns;
+pub use self::secrets::TOKEN_MISSING;
+pub use self::status::{ENTRIES_REFUSED, KEDA_STOPS_BUSY_AGENTS, SCALED_TO_ZERO};
+pub use self::validate::validate;
+use super::declaration::{Controller, Package};
 use crate::api::cdtarget;
-use crate::runtime::{Controller, Kind, Package};
-
-pub const CDTARGET: Kind = Kind::new("cnad.gofound.nl/v1alpha1", "CDTarget", "cdtargets");
-pub const CILIUM_POLICY: Kind = Kind::new("cilium.io/v2", "CiliumNetworkPolicy", "ciliumnetworkpolicies");
-const NAME: &str = "cdtarget";
 
 pub const CONTROLLER: Controller = Controller {
-    name: NAME,
+    name: target::CONTROLLER_NAME,
+    lease: "paddock",
     package: Some(Package::Paddock),
     crds: || vec![cdtarget::crd()],
     user_kinds: &[("cnad.gofound.nl", "cdtargets")],
     permissions: permissions::all,
-    run: |context| Box::pin(reconciler::run(context)),
+    run: |context, settings| Box::pin(reconcile::run(context, settings)),
 };

@@ -1,9 +1,9 @@
 //! The rights that this controller needs, each with its reason.
 
-use super::egress::POLICY_NAME;
 use super::keda::SCALED_OBJECT_CRD;
-use crate::runtime::Permission;
-use crate::runtime::Reach::{Cluster, Policy, Watched};
+use crate::controllers::declaration::Permission;
+use crate::controllers::declaration::Reach::{Cluster, Policy, Watched};
+use crate::fence::POLICY_NAME;
 
 const KEEP: &str = "get list watch create patch delete";
 

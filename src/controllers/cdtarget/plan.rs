@@ -1,194 +1,287 @@
-//! Everything that should exist for a target. All decisions are made here, with no client and no clock.
+//! Everything that should exist for a target. It needs no client and no clock, and `paddock render` prints it.
 
-use std::collections::BTreeMap;
+use std::collections::BTreeSet;
 
+use k8s_openapi::ByteString;
+use k8s_openapi::api::core::v1::{ConfigMap, Secret};
 use k8s_openapi::jiff::Timestamp;
 use serde_json::{Value, json};
 
-use super::builtin::pod::{self as builtin, AgentPod};
-use super::deployment::{self, Sizing};
-use super::egress::{self, Egress, Host, LiveRules, Lookup, Policy, Rule};
+use super::deployment::{self, Replicas};
+use super::egress;
+use super::failure::Failure;
+use super::keda::{self, KedaObjects};
+use super::observe::Observed;
+use super::pod::{self, AgentPod};
+use super::policies::{FencePlan, Policies};
 use super::secrets::{Secrets, TOKEN_KEY};
-use super::target::{Invalid, Labels, Target, pool_policy_key};
-use super::{CILIUM_POLICY, keda, pod};
-use crate::api::cdtarget::{CDTargetSpec, HostStatus};
-use crate::runtime::{Key, Kind, digest};
+use super::target::{AgentSpec, RunnerSpec, ValidTarget};
+use crate::api::InvalidField;
+use crate::fence::{self, AllowList, Decision, Findings, Host};
+use crate::runtime::{Key, Manifest, Meta, digest};
 
-/// The image of agents whose target names none. The install sets it.
-pub fn default_agent_image() -> String {
-    std::env::var("RELATED_IMAGE_AGENT").unwrap_or_else(|_| concat!("paddock-agent:", env!("CARGO_PKG_VERSION")).into())
-}
-
-pub struct Observed<'a> {
-    pub target: Target<'a>,
-    pub policy: &'a Policy,
-    pub has_keda: bool,
-    pub has_cilium: bool,
-    pub secrets: Secrets,
-    pub lookups: &'a BTreeMap<Host, Lookup>,
-    pub earlier_hosts: &'a [HostStatus],
-    pub rules: LiveRules<'a>,
-    pub deployment: Option<&'a deployment::Live>,
-    /// What selects the agents while some may lack our label.
-    pub old_selector: Option<&'a Labels>,
-    pub default_image: &'a str,
-    pub now: Timestamp,
-}
-
-impl<'a> Observed<'a> {
-    /// A new target with its token filled in, on a cluster that has KEDA and Cilium.
-    pub fn assumed(target: Target<'a>, policy: &'a Policy, default_image: &'a str) -> Self {
-        static NO_LOOKUPS: BTreeMap<Host, Lookup> = BTreeMap::new();
-        Self {
-            target,
-            policy,
-            has_keda: true,
-            has_cilium: true,
-            secrets: Secrets { has_token: true, token_secret_exists: true, digest: String::new() },
-            lookups: &NO_LOOKUPS,
-            earlier_hosts: &[],
-            rules: LiveRules::default(),
-            deployment: None,
-            old_selector: None,
-            default_image,
-            now: Timestamp::UNIX_EPOCH,
-        }
-    }
-
-    /// A team may give its agents credentials through `env` instead, unless the operator needs them too.
-    pub fn has_token(&self) -> bool {
-        let is_credential =
-            |variable: &Value| [TOKEN_KEY, "AZP_TOKEN_FILE", "AZP_CLIENTID"].iter().any(|it| variable["name"] == *it);
-        self.secrets.has_token || (!self.target.spec.is_builtin() && self.target.spec.env.iter().any(is_credential))
-    }
-}
-
-#[derive(Debug)]
 pub struct Plan {
-    pub egress: Egress,
-    /// Planned whatever else is wrong with the spec, so that a removal always takes effect.
-    pub fence: Fence,
-    pub agents: Result<Agents, Invalid>,
+    /// Planned whatever else is wrong, so that a withdrawal always takes effect.
+    pub fence: FencePlan,
+    pub findings: Findings,
+    pub names_to_resolve: BTreeSet<Host>,
+    pub agents: Result<AgentsPlan, NoAgents>,
+    pub leftovers: Leftovers,
 }
 
+/// Why the agents are left as they are.
 #[derive(Debug)]
-pub struct Fence {
-    pub team: Value,
-    pub pool: Value,
-    pub cilium: Option<Value>,
+pub enum NoAgents {
+    Invalid(InvalidField),
+    /// Something that they are planned from could not be read.
+    Unread(Failure),
 }
 
-#[derive(Debug)]
-pub struct Agents {
+pub struct AgentsPlan {
     /// An empty one, if the team has made none.
-    pub token_secret: Option<Value>,
-    pub config_map: Value,
+    pub token_secret: Option<Manifest<Secret>>,
+    pub config_map: Manifest<ConfigMap>,
     /// No agent may start.
     pub is_held: bool,
     pub runner: Runner,
 }
 
 /// What runs the agents.
-#[derive(Debug)]
 pub enum Runner {
-    Deployment { deployment: deployment::Wanted, scaler: Option<keda::Scaler>, sizing: Sizing },
+    Deployment { deployment: Box<deployment::Wanted>, keda: Option<KedaObjects> },
     Builtin(AgentPod),
 }
 
+/// What remains to be done about objects that paddock took over and did not make.
+#[derive(Default)]
+pub struct Leftovers {
+    /// Agents of the Deployment whose own grace period is too short for a job. Before the Deployment goes, they are
+    /// deleted with a longer one.
+    pub pods: Vec<Meta>,
+    /// The same must be done before the Deployment is written.
+    pub end_pods_now: bool,
+    /// A ScaledObject to remove, beside the one under the usual name.
+    pub scaled_object: Option<Key>,
+    /// While there is one, the target is looked at every few seconds.
+    pub condition: Option<TrueCondition>,
+}
+
+#[derive(Clone, Copy)]
+pub struct TrueCondition {
+    pub name: &'static str,
+    pub reason: &'static str,
+    pub message: &'static str,
+}
+
+impl From<NoAgents> for Failure {
+    fn from(cause: NoAgents) -> Self {
+        match cause {
+            NoAgents::Invalid(invalid) => invalid.into(),
+            NoAgents::Unread(failure) => failure,
+        }
+    }
+}
+
 impl Plan {
-    pub fn objects(&self) -> Vec<&Value> {
-        let mut objects = vec![&self.fence.team, &self.fence.pool];
-        objects.extend(&self.fence.cilium);
-        if let Ok(agents) = &self.agents {
-            objects.extend(agents.token_secret.iter().chain([&agents.config_map]));
-            match &agents.runner {
-                Runner::Deployment { deployment, scaler, .. } => {
-                    objects.push(&deployment.object);
-                    objects.extend(scaler.iter().flat_map(|scaler| [&scaler.authentication, &scaler.scaled_object]));
-                }
-                Runner::Builtin(pod) => objects.push(&pod.object),
+    pub fn invalid_field(&self) -> Option<&InvalidField> {
+        match &self.agents {
+            Err(NoAgents::Invalid(invalid)) => Some(invalid),
+            Err(NoAgents::Unread(_)) | Ok(_) => None,
+        }
+    }
+
+    /// The objects, in the order in which they are written.
+    pub fn objects(self, target: &ValidTarget) -> Vec<Value> {
+        let Policies { team, pool, cilium } = self.fence.policies(target);
+        let mut objects = vec![team.into_json(), pool.into_json()];
+        objects.extend(cilium.map(Manifest::into_json));
+        let Ok(AgentsPlan { token_secret, config_map, is_held: _, runner }) = self.agents else { return objects };
+        objects.extend(token_secret.map(Manifest::into_json).into_iter().chain([config_map.into_json()]));
+        match runner {
+            Runner::Deployment { deployment, keda } => {
+                objects.push(deployment.into_manifest().into_json());
+                objects.extend(
+                    keda.into_iter().flat_map(|it| [it.authentication.into_json(), it.scaled_object.into_json()]),
+                );
             }
+            Runner::Builtin(pod) => objects.push(pod.into_object(target)),
         }
         objects
     }
 }
 
-pub fn plan(observed: &Observed) -> Plan {
-    let Observed { target, policy, has_cilium, lookups, earlier_hosts, rules, now, .. } = *observed;
-    let egress = egress::decide(&egress::Inputs {
-        spec: target.spec,
-        policy,
-        has_cilium,
-        lookups,
-        earlier_hosts,
-        live: rules,
+pub fn plan(target: &ValidTarget, observed: &Observed, now: Timestamp) -> Plan {
+    let Decision { allowed, findings } = fence::decide(&fence::Inputs {
+        destinations: &target.destinations,
+        policy: &observed.policy,
+        has_cilium: observed.has_cilium,
+        answers: &observed.answers,
+        earlier_hosts: &egress::earlier_hosts(&target.status),
+        live: &observed.policy.valid().map_or_else(|| observed.live_allow_list(), |_| AllowList::default()),
         now,
     });
-    let selector = json!({"matchLabels": observed.old_selector.cloned().unwrap_or_else(|| target.own_label())});
-    let fence = Fence {
-        team: network_policy(target, target.key, &selector, &egress.team),
-        pool: network_policy(target, &pool_policy_key(target.key), &selector, &egress.pool),
-        cilium: egress.cilium.clone().map(|spec| {
-            let mut object = target.object(&CILIUM_POLICY, target.key);
-            object["spec"] = spec;
-            object["spec"]["endpointSelector"] = selector.clone();
-            object
-        }),
-    };
-    Plan { egress, fence, agents: agents(observed) }
-}
-
-fn network_policy(target: Target, key: &Key, selector: &Value, rules: &[Rule]) -> Value {
-    let mut object = target.object(&Kind::NETWORK_POLICY, key);
-    // Without policyTypes, a policy denies all ingress too.
-    object["spec"] = json!({"podSelector": selector, "policyTypes": ["Egress"]});
-    let rules: Vec<_> = rules.iter().filter_map(Rule::to_json).collect();
-    if !rules.is_empty() {
-        object["spec"]["egress"] = rules.into();
+    Plan {
+        fence: FencePlan { allowed, selector: target.own_label() },
+        findings,
+        names_to_resolve: fence::names_to_resolve(&target.destinations, &observed.policy),
+        agents: agents(target, observed),
+        leftovers: Leftovers::default(),
     }
-    object
 }
 
-fn agents(observed: &Observed) -> Result<Agents, Invalid> {
-    let target = observed.target;
-    target.validate()?;
-    let config_map = pod::config_map(target);
-    let settings = digest(json!([config_map["data"], observed.secrets.digest]).to_string());
-    let runner = match target.spec.is_builtin() {
-        true => Runner::Builtin(builtin::plan(observed, &settings)?),
-        false => deployed(observed, settings)?,
+fn agents(target: &ValidTarget, observed: &Observed) -> Result<AgentsPlan, NoAgents> {
+    let spec = target.agents.as_ref().map_err(|invalid| NoAgents::Invalid(invalid.clone()))?;
+    let unread = |failure: &Failure| NoAgents::Unread(failure.clone());
+    let (live, secrets) =
+        (observed.deployment.as_ref().map_err(unread)?.summary(), observed.secrets.as_ref().map_err(unread)?);
+
+    let config_map = pod::config_map(target, spec);
+    let settings = digest(json!([config_map.data, secrets.digest]).to_string());
+    let inputs = pod::Inputs { target, spec, default_image: &observed.default_image, settings: &settings };
+    let (runner, is_held) = match &spec.runner {
+        RunnerSpec::Builtin { pool, isolate_token } => {
+            let pod = pod::single_use(inputs, pool, *isolate_token).map_err(NoAgents::Invalid)?;
+            (Runner::Builtin(pod), !secrets.can_sign_in(spec))
+        }
+        RunnerSpec::Keda { trigger_meta } => {
+            // Agents that have started are neither stopped nor rolled because their token has gone.
+            let is_held = !secrets.can_sign_in(spec) && live.is_none_or(deployment::Live::is_held);
+            let trigger = observed.keda.as_ref().and_then(|_| keda::trigger_metadata(spec, trigger_meta));
+            let replicas = match trigger {
+                _ if is_held => Replicas::Held,
+                Some(_) => Replicas::ByKeda,
+                None => Replicas::Fixed(spec.min_replicas.unwrap_or(0).max(1)),
+            };
+            let as_running = as_running(spec, secrets, live);
+            let spec = as_running.as_ref().unwrap_or(spec);
+            let settings = live
+                .and_then(|live| live.settings.as_ref())
+                .filter(|_| !secrets.can_sign_in(spec))
+                .unwrap_or(&settings);
+            let deployment = deployment::plan(pod::Inputs { spec, settings, ..inputs }, replicas, live).into();
+            (
+                Runner::Deployment {
+                    deployment,
+                    keda: trigger.map(|trigger| keda::plan(target, spec, trigger, replicas)),
+                },
+                is_held,
+            )
+        }
     };
-    let is_held = match &runner {
-        Runner::Deployment { sizing, .. } => *sizing == Sizing::Held,
-        Runner::Builtin(_) => !observed.has_token(),
-    };
-    let token_secret = (!observed.secrets.token_secret_exists).then(|| {
-        let mut secret = target.object(&Kind::SECRET, &target.key.sibling(target.spec.token_ref.trim()));
-        secret["data"] = json!({TOKEN_KEY: ""});
-        secret
-    });
-    Ok(Agents { token_secret, config_map, is_held, runner })
+    let token_secret = (!secrets.token_secret_exists).then(|| empty_token_secret(target, spec).into());
+    Ok(AgentsPlan { token_secret, config_map: config_map.into(), is_held, runner })
 }
 
-fn deployed(observed: &Observed, settings: String) -> Result<Runner, Invalid> {
-    let Observed { target, deployment: live, .. } = *observed;
-    // Agents that have started are neither stopped nor rolled because their token has gone.
-    let awaits_token = !observed.has_token() && live.is_none_or(deployment::Live::is_held);
-    let settings = live.and_then(|live| live.settings.clone()).filter(|_| !observed.has_token()).unwrap_or(settings);
-    // Nor are they moved to a Secret that has none yet.
-    let running = live.and_then(|live| live.token_secret.clone()).filter(|_| !observed.has_token() && !awaits_token);
-    let as_running = running.map(|token_ref| CDTargetSpec { token_ref, ..target.spec.clone() });
-    let target = Target { spec: as_running.as_ref().unwrap_or(target.spec), ..target };
+/// Agents that have started are not moved to a Secret that has no token yet.
+fn as_running(spec: &AgentSpec, secrets: &Secrets, live: Option<&deployment::Live>) -> Option<AgentSpec> {
+    let running = live.filter(|live| !secrets.can_sign_in(spec) && !live.is_held())?;
+    Some(AgentSpec { token_secret: running.token_secret.clone()?, ..spec.clone() })
+}
 
-    let has_scaler = observed.has_keda && keda::names_a_pool(target);
-    let sizing = match has_scaler {
-        _ if awaits_token => Sizing::Held,
-        true => Sizing::Keda,
-        false => Sizing::Fixed(target.spec.min_replica_count.unwrap_or(0).max(1)),
-    };
-    Ok(Runner::Deployment {
-        deployment: deployment::plan(target, observed.default_image, &settings, sizing, live, observed.old_selector)?,
-        scaler: has_scaler.then(|| keda::plan(target, sizing == Sizing::Held)),
-        sizing,
-    })
+fn empty_token_secret(target: &ValidTarget, spec: &AgentSpec) -> Secret {
+    Secret {
+        metadata: target.metadata(&target.key().sibling(&spec.token_secret)),
+        data: Some([(TOKEN_KEY.to_owned(), ByteString::default())].into()),
+        ..Secret::default()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::controllers::cdtarget::testing::{NOW, observed, observed_after, target, unread};
+    use crate::fence::PolicyState;
+
+    fn objects(target: &ValidTarget, observed: &Observed) -> Vec<Value> {
+        plan(target, observed, NOW).objects(target)
+    }
+
+    fn kinds(target: &ValidTarget, observed: &Observed) -> String {
+        objects(target, observed).iter().map(|object| object["kind"].as_str().unwrap()).collect::<Vec<_>>().join(" ")
+    }
+
+    fn deployment(target: &ValidTarget, observed: &Observed) -> Value {
+        objects(target, observed).into_iter().find(|object| object["kind"] == "Deployment").unwrap()
+    }
+
+    fn without_token(observed: Observed) -> Observed {
+        Observed { secrets: Ok(Secrets::new(None, None, None)), ..observed }
+    }
+
+    #[test]
+    fn each_scaler_gets_its_objects_and_the_fence_comes_first() {
+        let (keda, fenced) = (target(json!({})), "NetworkPolicy NetworkPolicy ConfigMap");
+        assert_eq!(kinds(&keda, &observed()), format!("{fenced} Deployment TriggerAuthentication ScaledObject"));
+        assert_eq!(kinds(&keda, &Observed { keda: None, ..observed() }), format!("{fenced} Deployment"));
+        assert_eq!(kinds(&target(json!({"scaler": "Builtin"})), &observed()), format!("{fenced} Pod"));
+    }
+
+    #[test]
+    fn the_fence_is_planned_whatever_is_wrong_with_the_agents() {
+        let listed = || target(json!({"ip": ["10.0.0.1"]}));
+        for (target, observed) in [
+            (target(json!({"ip": ["10.0.0.1"], "maxReplicaCount": 0})), observed()),
+            (listed(), Observed { deployment: Err(unread()), ..observed() }),
+            (listed(), Observed { secrets: Err(unread()), ..observed() }),
+        ] {
+            assert_eq!(kinds(&target, &observed), "NetworkPolicy NetworkPolicy");
+            assert_eq!(objects(&target, &observed)[0]["spec"]["egress"][0]["to"][0]["ipBlock"]["cidr"], "10.0.0.1/32");
+        }
+    }
+
+    #[test]
+    fn a_broken_policy_is_planned_from_what_is_open_now() {
+        let before = target(json!({"ip": ["10.0.0.1", "10.0.0.2"]}));
+        let broken =
+            Observed { policy: PolicyState::unreadable("gone").into(), ..observed_after(&before, &observed()) };
+        let policies = objects(&target(json!({"ip": ["10.0.0.2", "10.0.0.3"]})), &broken);
+        assert_eq!(policies[0]["spec"]["egress"][0]["to"], json!([{"ipBlock": {"cidr": "10.0.0.2/32"}}]));
+    }
+
+    #[test]
+    fn without_a_token_new_agents_are_held_and_running_ones_are_left_alone() {
+        let web = target(json!({}));
+        let held = without_token(observed());
+        assert_eq!(
+            (deployment(&web, &held)["spec"]["replicas"].as_i64(), kinds(&web, &held).contains("Secret")),
+            (Some(0), true)
+        );
+        let released = Observed { secrets: observed().secrets, ..observed_after(&web, &held) };
+        assert_eq!(deployment(&web, &released)["spec"]["replicas"], 1);
+
+        let running = without_token(observed_after(&web, &observed()));
+        let mistyped = deployment(&target(json!({"tokenRef": "mistyped"})), &running);
+        assert_eq!(mistyped["spec"], deployment(&web, &observed())["spec"]);
+    }
+
+    #[test]
+    fn a_new_default_image_waits_until_the_agents_roll_for_another_reason() {
+        let web = target(json!({}));
+        let upgraded = Observed { default_image: "agent:2".into(), ..observed_after(&web, &observed()) };
+        let image = |target: &ValidTarget| {
+            deployment(target, &upgraded)["spec"]["template"]["spec"]["containers"][0]["image"].take()
+        };
+        assert_eq!([image(&web), image(&target(json!({"dnsPolicy": "Default"})))], ["agent:1", "agent:2"]);
+    }
+
+    #[test]
+    fn a_fixed_count_is_set_only_when_it_changes() {
+        let count = |least: i32| target(json!({"minReplicaCount": least}));
+        let running = observed_after(&count(2), &Observed { keda: None, ..observed() });
+        let replicas = |least| deployment(&count(least), &running)["spec"]["replicas"].as_i64();
+        assert_eq!([2, 3].map(replicas), [None, Some(3)]);
+    }
+
+    #[test]
+    fn only_a_new_selector_replaces_the_deployment() {
+        let running = observed_after(&target(json!({})), &observed());
+        let replaces = |fields| match plan(&target(fields), &running, NOW).agents.unwrap().runner {
+            Runner::Deployment { deployment, .. } => deployment.replaces_live,
+            Runner::Builtin(_) => unreachable!(),
+        };
+        assert_eq!(
+            [json!({"agentImage": "other"}), json!({"additionalSelector": {"app": "other"}})].map(replaces),
+            [false, true]
+        );
+    }
 }

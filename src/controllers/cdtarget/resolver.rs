@@ -12,12 +12,12 @@ use hickory_resolver::net::runtime::TokioRuntimeProvider;
 use hickory_resolver::proto::rr::RecordType;
 use parking_lot::Mutex;
 
-use super::egress::{Host, Lookup};
-use crate::runtime::{Key, Queue, Task};
+use crate::fence::{Answer, Host};
+use crate::runtime::{Backoff, Key, Queue, Task};
 
 const SHORTEST_TTL: Duration = Duration::from_secs(1);
 const LONGEST_TTL: Duration = Duration::from_secs(300);
-const LONGEST_RETRY: Duration = Duration::from_secs(30);
+const RETRY: Backoff = Backoff::new(SHORTEST_TTL, Duration::from_secs(30));
 
 /// A DNS client. A machine without a usable configuration fails each lookup, not the program.
 #[derive(Clone)]
@@ -50,7 +50,7 @@ impl Dns {
 
     /// A and AAAA, through any CNAMEs, and how long the answer holds. If either fails, the whole does, so
     /// that half an answer never closes the other half.
-    pub async fn lookup(&self, host: &Host) -> (Lookup, Duration) {
+    pub async fn lookup(&self, host: &Host) -> (Answer, Duration) {
         let resolver = match &self.0 {
             Ok(resolver) => resolver,
             Err(reason) => return (Err(reason.clone()), LONGEST_TTL),
@@ -91,7 +91,7 @@ struct State {
 
 struct Followed {
     targets: BTreeSet<Key>,
-    latest: Option<Lookup>,
+    latest: Option<Answer>,
     _lookups: Task,
 }
 
@@ -100,15 +100,24 @@ impl Resolver {
         Self { dns: Dns::new(servers), queue: queue.clone(), state: Arc::default() }
     }
 
-    /// Sets the names that `target` uses, and gives what is known of them. It is queued when that changes.
-    pub fn follow(&self, target: &Key, names: BTreeSet<Host>) -> BTreeMap<Host, Lookup> {
+    /// The latest answer for each of `names` that has one.
+    pub fn answers(&self, names: &BTreeSet<Host>) -> BTreeMap<Host, Answer> {
+        let state = self.state.lock();
+        names.iter().filter_map(|name| Some((name.clone(), state.names.get(name)?.latest.clone()?))).collect()
+    }
+
+    pub fn forget(&self, target: &Key) {
+        self.follow(target, BTreeSet::new(), &BTreeMap::new());
+    }
+
+    /// Sets the names that `target` uses. It is queued whenever an answer differs from those that it has `seen`.
+    pub fn follow(&self, target: &Key, names: BTreeSet<Host>, seen: &BTreeMap<Host, Answer>) {
         let mut state = self.state.lock();
         for dropped in state.by_target.remove(target).unwrap_or_default().difference(&names) {
             if state.names.get_mut(dropped).is_some_and(|it| it.targets.remove(target) && it.targets.is_empty()) {
                 state.names.remove(dropped);
             }
         }
-        let mut known = BTreeMap::new();
         for name in &names {
             let followed = state.names.entry(name.clone()).or_insert_with(|| {
                 let lookups =
@@ -116,21 +125,22 @@ impl Resolver {
                 Followed { targets: BTreeSet::new(), latest: None, _lookups: Task::spawn(lookups) }
             });
             followed.targets.insert(target.clone());
-            known.extend(followed.latest.clone().map(|lookup| (name.clone(), lookup)));
+            if followed.latest.as_ref() != seen.get(name) {
+                self.queue.add_bulk(target.clone());
+            }
         }
         if !names.is_empty() {
             state.by_target.insert(target.clone(), names);
         }
-        known
     }
 }
 
 async fn keep_looking(dns: Dns, name: Host, state: Weak<Mutex<State>>, queue: Queue) {
-    let mut retry = SHORTEST_TTL;
+    let mut retries = 0;
     loop {
         let (lookup, ttl) = dns.lookup(&name).await;
-        let pause = if lookup.is_ok() { ttl } else { retry };
-        retry = if lookup.is_ok() { SHORTEST_TTL } else { LONGEST_RETRY.min(retry * 2) };
+        let pause = if lookup.is_ok() { ttl } else { RETRY.delay(retries) };
+        retries = if lookup.is_ok() { 0 } else { retries.saturating_add(1) };
         if let Some(state) = state.upgrade()
             && let Some(followed) = state.lock().names.get_mut(&name)
             && followed.latest.as_ref() != Some(&lookup)

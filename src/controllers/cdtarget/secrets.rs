@@ -2,26 +2,34 @@
 
 use std::collections::BTreeMap;
 
-use base64::Engine;
 use serde_json::Value;
 
+use super::target::AgentSpec;
+use crate::api::secret::SecretData;
 use crate::runtime::digest;
 
 pub const TOKEN_KEY: &str = "AZP_TOKEN";
 pub const PROXY_KEYS: [&str; 7] =
     ["HTTP_PROXY", "HTTPS_PROXY", "FTP_PROXY", "NO_PROXY", "PROXY_URL", "PROXY_USER", "PROXY_PW"];
+/// The reason of `Ready` while there is no token.
+pub const TOKEN_MISSING: &str = "TokenMissing";
 
-/// A digest of each value that is not blank.
 #[derive(Debug, Default)]
-pub struct Digests(BTreeMap<String, String>);
+pub struct Digests {
+    /// Of each value that is more than white space. Pods carry a digest of these, so the rule never changes.
+    by_key: BTreeMap<String, String>,
+    has_token: bool,
+}
 
 impl Digests {
     pub fn of(secret: &Value) -> Self {
-        let values = secret["data"].as_object().into_iter().flatten().filter_map(|(key, encoded)| {
-            let value = base64::engine::general_purpose::STANDARD.decode(encoded.as_str()?).ok()?;
-            (!value.trim_ascii().is_empty()).then(|| (key.clone(), digest(value)))
-        });
-        Self(values.collect())
+        let data = SecretData::of(secret);
+        let values = data.iter().filter(|(_, value)| !value.trim_ascii().is_empty());
+        Self {
+            by_key: values.map(|(key, value)| (key.to_owned(), digest(value))).collect(),
+            // One that is not text is there all the same, and whoever uses it says what is wrong with it.
+            has_token: data.text(TOKEN_KEY) != Ok(None),
+        }
     }
 }
 
@@ -37,14 +45,21 @@ pub struct Secrets {
 
 impl Secrets {
     pub fn new(token: Option<&Digests>, proxy: Option<&Digests>, certificates: Option<&Digests>) -> Self {
-        let token_digest = token.and_then(|secret| secret.0.get(TOKEN_KEY));
-        let proxy = PROXY_KEYS.map(|key| proxy.and_then(|secret| secret.0.get(key)));
-        let certificates = certificates.map(|secret| &secret.0).filter(|files| !files.is_empty());
-        let all = serde_json::json!([token_digest, proxy, certificates]);
+        let token_digest = token.and_then(|secret| secret.by_key.get(TOKEN_KEY));
+        let proxy = PROXY_KEYS.map(|key| proxy.and_then(|secret| secret.by_key.get(key)));
+        let certificates = certificates.map(|secret| &secret.by_key).filter(|files| !files.is_empty());
         Self {
             token_secret_exists: token.is_some(),
-            has_token: token_digest.is_some(),
-            digest: digest(all.to_string()),
+            has_token: token.is_some_and(|secret| secret.has_token),
+            digest: digest(serde_json::json!([token_digest, proxy, certificates]).to_string()),
         }
     }
+
+    pub fn can_sign_in(&self, agents: &AgentSpec) -> bool {
+        self.has_token || agents.has_own_credentials
+    }
+}
+
+pub fn missing_token_message(secret: &str) -> String {
+    format!("Secret {secret} has no {TOKEN_KEY}; put a personal access token there")
 }

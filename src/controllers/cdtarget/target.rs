@@ -1,51 +1,154 @@
-//! A CDTarget as the planner sees it, and the names that come from it.
+//! A CDTarget once it has been checked, and the names that come from it.
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
-use serde_json::{Value, json};
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
+use serde_json::Value;
 
-use crate::api::cdtarget::{CDTargetSpec, DEFAULT_MAX_REPLICAS, MAX_LABELS};
-use crate::api::names::{is_label_key, is_label_value, is_subdomain};
-use crate::runtime::{Key, Kind, Problem, shorten};
+use crate::api::InvalidField;
+use crate::api::cdtarget::{AgentConfig, CDTargetStatus, Scaler};
+use crate::azure::Organization;
+use crate::fence::{Destinations, PolicyState, ServerVerdict};
+use crate::runtime::{Key, Meta, shorten};
+use crate::scaler::{PoolKey, Tuning};
 
+pub const CONTROLLER_NAME: &str = "cdtarget";
 /// On every agent pod. The policies select this, never the team's own labels, which could name another workload.
 pub const TARGET_LABEL: &str = "paddock/cdtarget";
-pub const OUR_PREFIX: &str = "paddock/";
+/// Azure Pipelines gives a job 60 minutes by default, and 5 more to unwind when it is cancelled.
+pub const GRACE_SECONDS: u32 = 65 * 60;
 /// The agent does not publish longer values.
 pub const LONGEST_CAPABILITY: usize = 1023;
-const NAME_LIMIT: usize = 253;
+/// How often a target looks at what no watch of ours reports, such as the pods of its Deployment.
+pub const POLL: Duration = Duration::from_secs(3);
 pub const LABEL_LIMIT: usize = 63;
+const NAME_LIMIT: usize = 253;
 
 pub type Labels = BTreeMap<String, String>;
 
-#[derive(Clone, Copy)]
-pub struct Target<'a> {
-    pub key: &'a Key,
-    pub spec: &'a CDTargetSpec,
+/// Everything but `agents` can be used whatever is wrong with the spec. So a withdrawal always takes effect, and
+/// agents that already run can still be retired.
+pub struct ValidTarget {
+    pub meta: Meta,
+    /// As it is stored.
+    pub status: CDTargetStatus,
+    /// The team's labels. Bad ones are left out, so that they cannot keep a policy from being written.
+    pub labels: Labels,
+    pub destinations: Destinations,
+    pub secrets: SecretNames,
+    pub scaler: Scaler,
+    pub builtin: BuiltinSpec,
+    pub agents: Result<AgentSpec, InvalidField>,
 }
 
-/// A field that must change before agents can run.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Invalid {
-    pub field: String,
-    pub reason: String,
+/// The Secrets that the spec names, as far as the names are valid.
+pub struct SecretNames {
+    pub token: Option<String>,
+    pub proxy: Option<String>,
+    pub certificates: Option<String>,
 }
 
-impl Invalid {
-    pub fn new(field: impl Into<String>, reason: impl Into<String>) -> Self {
-        Self { field: field.into(), reason: reason.into() }
+/// What the Builtin scaler needs. A target that has moved to KEDA needs it too, until its old agents are gone.
+pub struct BuiltinSpec {
+    pub pool: Option<NamedPool>,
+    pub api_version: String,
+    pub tuning: Tuning,
+    /// The pods' grace period.
+    pub grace: Duration,
+}
+
+/// A pool as the spec spells it.
+#[derive(Clone)]
+pub struct NamedPool {
+    pub organization: Organization,
+    pub name: String,
+}
+
+/// The agents to run. An optional text is `None` unless it has something in it.
+#[derive(Clone)]
+pub struct AgentSpec {
+    pub image: Option<String>,
+    pub token_secret: String,
+    pub proxy_secret: Option<String>,
+    pub ca_secret: Option<String>,
+    /// The team signs its agents in through `env`, so they start without a token in the Secret.
+    pub has_own_credentials: bool,
+    pub config: AgentConfig,
+    pub name_prefix: Option<String>,
+    pub capabilities: BTreeMap<String, String>,
+    /// The fields that go into the pod unread, `env` among them, in the shape of a pod template.
+    pub pod_fields: Value,
+    /// The team's own `podTemplate`, or null.
+    pub pod_template: Value,
+    pub min_replicas: Option<i32>,
+    pub max_replicas: Option<i32>,
+    pub runner: RunnerSpec,
+}
+
+#[derive(Clone)]
+pub enum RunnerSpec {
+    Keda { trigger_meta: BTreeMap<String, String> },
+    Builtin { pool: NamedPool, isolate_token: Option<bool> },
+}
+
+impl NamedPool {
+    pub fn key(&self) -> PoolKey {
+        PoolKey::new(&self.organization, &self.name)
     }
 }
 
-impl From<&Invalid> for Problem {
-    fn from(invalid: &Invalid) -> Self {
-        Self::stalled("InvalidSpec", format!("{}: {}", invalid.field, invalid.reason))
+impl ValidTarget {
+    pub fn key(&self) -> &Key {
+        &self.meta.key
     }
-}
 
-/// An optional field counts only if it has something in it.
-pub fn given(text: &Option<String>) -> Option<&str> {
-    text.as_deref().map(str::trim).filter(|text| !text.is_empty())
+    /// Whether it has never been reported on.
+    pub fn is_new(&self) -> bool {
+        self.status.conditions.is_empty()
+    }
+
+    /// The server that a Builtin target names, if the admin's policy rules it out.
+    pub fn refused_server(&self, policy: &PolicyState) -> Option<&Organization> {
+        let pool = self.builtin.pool.as_ref().filter(|_| self.scaler == Scaler::Builtin)?;
+        (policy.check_server(pool.organization.url()) == ServerVerdict::Refused).then_some(&pool.organization)
+    }
+
+    pub fn pool_policy_key(&self) -> Key {
+        self.child_key("-pool", NAME_LIMIT)
+    }
+
+    pub fn config_key(&self) -> Key {
+        self.child_key("-config", NAME_LIMIT)
+    }
+
+    /// KEDA puts this name in a label.
+    pub fn scaled_object_key(&self) -> Key {
+        self.child_key("", LABEL_LIMIT)
+    }
+
+    pub fn trigger_auth_key(&self) -> Key {
+        self.child_key("-trigger-auth", NAME_LIMIT)
+    }
+
+    /// What the policies select.
+    pub fn own_label(&self) -> Labels {
+        [(TARGET_LABEL.to_owned(), label_value(&self.key().name))].into()
+    }
+
+    /// The team's labels and ours.
+    pub fn pod_labels(&self) -> Labels {
+        self.labels.clone().into_iter().chain(self.own_label()).collect()
+    }
+
+    /// The metadata of an object of this target's.
+    pub fn metadata(&self, key: &Key) -> ObjectMeta {
+        ObjectMeta { labels: Some(self.labels.clone()), ..key.metadata() }
+    }
+
+    fn child_key(&self, suffix: &str, limit: usize) -> Key {
+        self.key().sibling(shorten(&self.key().name, suffix, limit))
+    }
 }
 
 /// The value of `TARGET_LABEL` for a target with this name.
@@ -53,103 +156,12 @@ pub fn label_value(name: &str) -> String {
     shorten(name, "", LABEL_LIMIT)
 }
 
-pub fn pool_policy_key(target: &Key) -> Key {
-    target.sibling(shorten(&target.name, "-pool", NAME_LIMIT))
-}
-
 /// In the form of a `labelSelector` parameter.
 pub fn selector_text(labels: &Labels) -> String {
     labels.iter().map(|(key, value)| format!("{key}={value}")).collect::<Vec<_>>().join(",")
 }
 
-impl Target<'_> {
-    pub fn config_key(&self) -> Key {
-        self.key.sibling(shorten(&self.key.name, "-config", NAME_LIMIT))
-    }
-
-    /// KEDA puts this name in a label.
-    pub fn scaled_object_key(&self) -> Key {
-        self.key.sibling(shorten(&self.key.name, "", LABEL_LIMIT))
-    }
-
-    pub fn trigger_auth_key(&self) -> Key {
-        self.key.sibling(shorten(&self.key.name, "-trigger-auth", NAME_LIMIT))
-    }
-
-    /// What the policies select.
-    pub fn own_label(&self) -> Labels {
-        [(TARGET_LABEL.to_owned(), label_value(&self.key.name))].into()
-    }
-
-    /// The team's labels. Bad ones are left out, so that they cannot keep a policy from being written.
-    pub fn team_labels(&self) -> Labels {
-        let labels = self.spec.additional_selector.iter().filter(|(key, value)| check_label(key, value).is_ok());
-        labels.take(MAX_LABELS).map(|(key, value)| (key.clone(), value.clone())).collect()
-    }
-
-    /// An object of this target's, with no content yet.
-    pub fn object(&self, kind: &Kind, key: &Key) -> Value {
-        let metadata = json!({"namespace": key.namespace, "name": key.name, "labels": self.team_labels()});
-        json!({"apiVersion": kind.api_version, "kind": kind.name, "metadata": metadata})
-    }
-
-    /// Checks what the CRD cannot, and what it did not when an old target was stored.
-    pub fn validate(&self) -> Result<(), Invalid> {
-        let spec = self.spec;
-        if spec.additional_selector.is_empty() {
-            return Err(Invalid::new("spec.additionalSelector", "give at least one label, such as app: NAME"));
-        }
-        if spec.additional_selector.len() > MAX_LABELS {
-            return Err(Invalid::new("spec.additionalSelector", format!("give at most {MAX_LABELS} labels")));
-        }
-        for (key, value) in &spec.additional_selector {
-            check_label(key, value).map_err(|reason| Invalid::new("spec.additionalSelector", reason))?;
-        }
-        let secrets = [
-            ("tokenRef", Some(spec.token_ref.trim())),
-            ("proxyRef", given(&spec.proxy_ref)),
-            ("caCertRef", given(&spec.ca_cert_ref)),
-        ];
-        if let Some((field, _)) = secrets.iter().find(|(_, name)| name.is_some_and(|name| !is_subdomain(name))) {
-            // The value is not repeated: people paste the token itself here.
-            return Err(Invalid::new(
-                format!("spec.{field}"),
-                "give the name of a Secret, in lower-case letters, digits, dashes and dots",
-            ));
-        }
-        let is_name = |name: &str| {
-            name.starts_with(|c: char| !c.is_ascii_digit())
-                && name.chars().all(|c| c.is_ascii_alphanumeric() || "._-".contains(c))
-        };
-        if let Some((name, _)) =
-            spec.capabilities.iter().find(|(name, value)| !is_name(name) || value.len() > LONGEST_CAPABILITY)
-        {
-            let rule = "a name has letters, digits, dots, dashes and underscores and starts with no digit, and a value has up to";
-            return Err(Invalid::new("spec.capabilities", format!("{name:?}: {rule} {LONGEST_CAPABILITY} characters")));
-        }
-        let (least, most) =
-            (spec.min_replica_count.unwrap_or(0), spec.max_replica_count.unwrap_or(DEFAULT_MAX_REPLICAS));
-        if most < 1 {
-            return Err(Invalid::new("spec.maxReplicaCount", "it must be at least 1"));
-        }
-        if !(0..=most).contains(&least) {
-            return Err(Invalid::new(
-                "spec.minReplicaCount",
-                format!("it must be from 0 to maxReplicaCount, which is {most}"),
-            ));
-        }
-        Ok(())
-    }
-}
-
-pub fn check_label(key: &str, value: &str) -> Result<(), String> {
-    if key.starts_with(OUR_PREFIX) {
-        return Err(format!("{key:?}: labels that start with {OUR_PREFIX} are paddock's; choose another"));
-    }
-    if !is_label_key(key) || !is_label_value(value) {
-        return Err(format!(
-            "{key:?}: {value:?} is not a label; use up to 63 letters, digits, dashes, dots and underscores"
-        ));
-    }
-    Ok(())
+/// An optional field counts only if it has something in it.
+pub fn given(text: &Option<String>) -> Option<&str> {
+    text.as_deref().map(str::trim).filter(|text| !text.is_empty())
 }

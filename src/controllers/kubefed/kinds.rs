@@ -16,9 +16,11 @@ pub const CLUSTER_VERSION: Kind =
 
 pub const CLUSTER_ROLE: Kind = Kind::new(RBAC, "ClusterRole", "clusterroles");
 pub const CLUSTER_ROLE_BINDING: Kind = Kind::new(RBAC, "ClusterRoleBinding", "clusterrolebindings");
+pub const CRD: Kind = Kind::new("apiextensions.k8s.io/v1", "CustomResourceDefinition", "customresourcedefinitions");
 pub const NAMESPACE: Kind = Kind::new("v1", "Namespace", "namespaces");
 pub const ROLE: Kind = Kind::new(RBAC, "Role", "roles");
 pub const ROLE_BINDING: Kind = Kind::new(RBAC, "RoleBinding", "rolebindings");
+pub const SECRET: Kind = Kind::new("v1", "Secret", "secrets");
 pub const SERVICE: Kind = Kind::new("v1", "Service", "services");
 pub const SERVICE_ACCOUNT: Kind = Kind::new("v1", "ServiceAccount", "serviceaccounts");
 

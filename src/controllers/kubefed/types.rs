@@ -4,16 +4,18 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use serde_json::json;
 
+use super::federation::Federation;
 use super::sync::{self, Assignment, NamespacePlacements, Records};
-use super::{Federation, kinds, parse_field, service_status};
+use super::{kinds, service_status};
 use crate::api::kubefed::TYPE_CONFIG_FINALIZER;
 use crate::api::kubefed::config::{Feature, KubeFedConfigSpec};
 use crate::api::kubefed::core::{
     ApiType, ControllerState, FederatedTypeConfigSpec, FederatedTypeConfigStatus, Scope, Switch,
 };
-use crate::runtime::{Cache, Cached, Health, Key, Permission, Problem, Queue, Reach, Task};
+use crate::api::{InvalidField, parse_field};
+use crate::controllers::declaration::{Permission, Reach};
+use crate::runtime::{Cache, Cached, Halt, Health, Key, Resources, Task};
 
 pub const PERMISSIONS: &[Permission] = &[Permission::new(
     Reach::Own,
@@ -27,28 +29,27 @@ pub const PERMISSIONS: &[Permission] = &[Permission::new(
 const NAMESPACES: &str = "namespaces";
 
 struct TypeConfig {
-    spec: Result<FederatedTypeConfigSpec, String>,
+    spec: Result<FederatedTypeConfigSpec, InvalidField>,
     status: Option<FederatedTypeConfigStatus>,
 }
 
 /// What should run for one type config.
 #[derive(Clone, Debug, Default, PartialEq)]
-struct Duties {
+struct Controllers {
     sync: Option<Assignment>,
     service_status: Option<service_status::Assignment>,
 }
 
 struct Running {
-    duties: Duties,
+    controllers: Controllers,
     /// Why the federated kind cannot be read, while that is so.
     trouble: Arc<Mutex<Option<String>>>,
     _tasks: Vec<Task>,
 }
 
 struct Types {
-    queue: Queue,
     federation: Federation,
-    configs: Cache<TypeConfig>,
+    configs: Resources<TypeConfig>,
     records: Records,
     namespaces: Mutex<Option<(ApiType, NamespacePlacements)>>,
     running: Mutex<BTreeMap<Key, Running>>,
@@ -60,63 +61,48 @@ pub async fn run(federation: Federation) {
         status: parse_field(object, "status").ok(),
     });
     let records = Records::start(&federation).await;
-    configs.filled().await;
-    let queue = Queue::default();
-    let types = Arc::new(Types {
-        queue: queue.clone(),
-        federation,
-        configs,
-        records,
-        namespaces: Mutex::default(),
-        running: Mutex::default(),
-    });
-    let (weak, wake) = (Arc::downgrade(&types), queue.clone());
+    configs.synced().await;
+    let configs = Resources::new(&federation.context, "kubefed-types", configs);
     // One type config can decide another's fate, and there are few of them.
-    types.configs.on_change(move |change| {
-        let others = weak.upgrade().filter(|_| change.is_edit()).map(|types| types.configs.all()).unwrap_or_default();
-        change.states().chain(others.iter().map(Arc::as_ref)).for_each(|config| wake.add(config.meta.key.clone()));
-    });
-    queue.run(&types.federation.context, "kubefed-types", 4, |key| types.reconcile(key)).await;
+    configs.depend_on(&configs.cache);
+    // The status is ours alone, so an edit of it is corrected.
+    let queue = configs.queue.clone();
+    configs.cache.on_change(move |change| change.states().for_each(|config| queue.add(config.meta.key.clone())));
+    let types = Types { federation, configs, records, namespaces: Mutex::default(), running: Mutex::default() };
+    types.configs.run(4, |key| types.reconcile(key)).await;
 }
 
 impl Types {
-    async fn reconcile(&self, key: Key) -> Result<(), Problem> {
-        let client = &self.federation.context.client;
-        let mut config = match self.configs.get(&key) {
+    async fn reconcile(&self, key: Key) -> Result<(), Halt> {
+        let config = match self.configs.cache.get(&key) {
             Some(config) if !config.is_deleting() => config,
             gone => {
                 self.running.lock().remove(&key);
-                if let Some(config) = gone.filter(|config| config.meta.has_finalizer(TYPE_CONFIG_FINALIZER)) {
-                    client.set_finalizer(&kinds::TYPE_CONFIG, &config.meta, TYPE_CONFIG_FINALIZER, false).await?;
-                }
-                return Ok(());
+                let Some(config) = gone else { return Ok(()) };
+                return self.configs.remove_finalizer(&config.meta, TYPE_CONFIG_FINALIZER).await;
             }
         };
         // Before any write, which the webhook could refuse while it is down.
         let decided = self.decide(&config);
-        let duties = decided.clone().unwrap_or_default();
-        let trouble = self.perform(key, &duties);
+        let controllers = decided.clone().unwrap_or_default();
+        let trouble = self.ensure_running(key, &controllers);
 
-        if !config.meta.has_finalizer(TYPE_CONFIG_FINALIZER) {
-            config = self.configs.add_finalizer(&config.meta, TYPE_CONFIG_FINALIZER).await?;
-        }
+        let config = self.configs.add_finalizer(&config.meta, TYPE_CONFIG_FINALIZER).await?.unwrap_or(config);
         let state = |running| if running { ControllerState::Running } else { ControllerState::NotRunning };
-        let collects = duties.service_status.is_some() || duties.sync.as_ref().is_some_and(|sync| sync.collects_status);
+        let collects =
+            controllers.service_status.is_some() || controllers.sync.as_ref().is_some_and(|sync| sync.collects_status);
         let status = FederatedTypeConfigStatus {
             observed_generation: config.meta.generation,
-            propagation_controller: state(duties.sync.is_some()),
+            propagation_controller: state(controllers.sync.is_some()),
             status_controller: Some(state(collects)),
             message: decided.err().or(trouble),
         };
-        if config.view.status.as_ref() != Some(&status) {
-            self.configs.record(&client.write_status(&kinds::TYPE_CONFIG, &config.meta, &json!(status)).await?);
-        }
-        Ok(())
+        self.configs.report(&config.meta, &config.view.status, Some(status).into()).await
     }
 
-    fn decide(&self, config: &Cached<TypeConfig>) -> Result<Duties, String> {
-        let spec = config.view.spec.as_ref()?;
-        let all = self.configs.all();
+    fn decide(&self, config: &Cached<TypeConfig>) -> Result<Controllers, String> {
+        let spec = config.view.spec.as_ref().map_err(ToString::to_string)?;
+        let all = self.configs.cache.all();
         let others = || all.iter().filter(|other| !other.is_deleting() && other.meta.key != config.meta.key);
         let federated_type = |other: &Cached<TypeConfig>| Some(other.view.spec.as_ref().ok()?.federated_type.clone());
         let age = |config: &Cached<TypeConfig>| (config.meta.created, config.meta.key.clone());
@@ -128,21 +114,21 @@ impl Types {
         }
         let namespaces =
             others().find(|other| other.meta.key.name == NAMESPACES).and_then(|other| federated_type(other));
-        duties(&config.meta.key.name, spec, namespaces, &self.federation.config)
+        controllers_for(&config.meta.key.name, spec, namespaces, &self.federation.config)
     }
 
-    /// Starts `duties` unless they are running, and says what hinders them.
-    fn perform(&self, key: Key, duties: &Duties) -> Option<String> {
+    /// Starts `controllers` unless they are running, and says what hinders them.
+    fn ensure_running(&self, key: Key, controllers: &Controllers) -> Option<String> {
         let mut running = self.running.lock();
-        if let Some(current) = running.get(&key).filter(|current| current.duties == *duties) {
+        if let Some(current) = running.get(&key).filter(|current| current.controllers == *controllers) {
             return current.trouble.lock().clone();
         }
         running.remove(&key);
         let (mut tasks, trouble) = (Vec::new(), Arc::<Mutex<Option<String>>>::default());
-        if let Some(assignment) = duties.sync.clone() {
+        if let Some(assignment) = controllers.sync.clone() {
             let namespaces = assignment.namespaces.as_ref().map(|kind| self.namespace_placements(kind));
             let (queue, key, trouble, crd) =
-                (self.queue.clone(), key.clone(), trouble.clone(), assignment.federated.qualified_name());
+                (self.configs.queue.clone(), key.clone(), trouble.clone(), assignment.federated.qualified_name());
             let on_health = move |health: &Health| {
                 *trouble.lock() = match health {
                     Health::Loading | Health::Live => None,
@@ -161,10 +147,10 @@ impl Types {
                 on_health,
             )));
         }
-        if let Some(assignment) = duties.service_status.clone() {
+        if let Some(assignment) = controllers.service_status.clone() {
             tasks.push(Task::spawn(service_status::run(self.federation.clone(), assignment)));
         }
-        running.insert(key, Running { duties: duties.clone(), trouble, _tasks: tasks });
+        running.insert(key, Running { controllers: controllers.clone(), trouble, _tasks: tasks });
         None
     }
 
@@ -177,12 +163,12 @@ impl Types {
 }
 
 /// What to run for the type config `name`, or why nothing may.
-fn duties(
+fn controllers_for(
     name: &str,
     spec: &FederatedTypeConfigSpec,
     namespaces: Option<ApiType>,
     config: &KubeFedConfigSpec,
-) -> Result<Duties, String> {
+) -> Result<Controllers, String> {
     let (target, federated) = (spec.target_type.clone(), spec.federated_type.clone());
     if name != target.qualified_name() {
         return Err(format!("metadata.name must be {}, after spec.targetType", target.qualified_name()));
@@ -199,7 +185,7 @@ fn duties(
     let collects = spec.status_collection.is_some_and(Switch::is_enabled);
     let raw = config.enabled(Feature::RawResourceStatusCollection);
     let status_type = spec.status_type.clone().filter(|_| collects && !raw && name == "services");
-    Ok(Duties {
+    Ok(Controllers {
         service_status: status_type.map(|status| service_status::Assignment {
             target: kinds::of(&target),
             federated: kinds::of(&federated),
@@ -224,7 +210,8 @@ mod tests {
         let namespaces = defaults.iter().find(|it| with_namespaces && it.target.is_namespace()).map(|it| &it.federated);
         let runs = |kind: &&FederatedType| {
             let spec = kind.type_config("home").spec;
-            duties(&kind.target.qualified_name(), &spec, namespaces.cloned(), &KubeFedConfigSpec::new(scope)).is_ok()
+            controllers_for(&kind.target.qualified_name(), &spec, namespaces.cloned(), &KubeFedConfigSpec::new(scope))
+                .is_ok()
         };
         defaults.iter().filter(runs).map(|kind| kind.target.kind.clone()).collect()
     }

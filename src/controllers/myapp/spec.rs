@@ -1,14 +1,31 @@
 //! A MyApp's spec, checked, and the pod that it stands for.
 
+use k8s_openapi::api::core::v1::{Container, Pod, PodSpec};
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
+use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{KIND, LABEL};
-use crate::api::items;
-use crate::api::myapp::{LONGEST_NAME, MOST_REPLICAS, MyAppSpec};
-use crate::runtime::podset::{Pod, literal};
-use crate::runtime::{Meta, Problem, digest};
+use crate::api::myapp::{LONGEST_NAME, MOST_REPLICAS, MyAppSpec, MyAppStatus};
+use crate::api::{items, parse_field};
+use crate::runtime::podset::{PodSummary, literal};
+use crate::runtime::{Key, Problem, digest};
 
+/// On each pod, with its MyApp's name.
+pub const LABEL: &str = "myapp";
 const CONTAINER: &str = "app";
+
+/// A MyApp as it is cached.
+pub struct App {
+    pub spec: Result<Spec, InvalidSpec>,
+    pub status: MyAppStatus,
+}
+
+#[derive(Debug)]
+pub struct InvalidSpec {
+    /// The path of the field at fault.
+    pub field: String,
+    pub problem: Problem,
+}
 
 #[derive(Debug)]
 pub struct Spec {
@@ -19,24 +36,38 @@ pub struct Spec {
     words: Vec<String>,
 }
 
+impl App {
+    pub fn read(object: &Value) -> Self {
+        Self { spec: Spec::parse(object), status: MyAppStatus::deserialize(&object["status"]).unwrap_or_default() }
+    }
+}
+
+impl InvalidSpec {
+    /// `what` is the rest of a sentence that starts with the field.
+    fn new(reason: &'static str, field: &str, what: &str) -> Self {
+        Self { field: field.to_owned(), problem: Problem::stalled(reason, format!("{field}{what}")) }
+    }
+}
+
 impl Spec {
     /// The CRD refuses most of this, but not in objects that were stored before it was installed.
-    pub fn parse(object: &Value) -> Result<Self, Problem> {
-        let invalid = |message| Problem::stalled("InvalidSpec", message);
+    pub fn parse(object: &Value) -> Result<Self, InvalidSpec> {
+        let invalid = |field: &str, what: String| InvalidSpec::new("InvalidSpec", field, &what);
         if object["metadata"]["name"].as_str().is_some_and(|name| name.len() > LONGEST_NAME) {
-            return Err(invalid(format!("metadata.name is longer than {LONGEST_NAME} characters; create it anew")));
+            return Err(invalid("metadata.name", format!(" is longer than {LONGEST_NAME} characters; create it anew")));
         }
         let spec = object.get("spec").filter(|spec| !spec.is_null()).cloned().unwrap_or_else(|| json!({}));
         let MyAppSpec { replica, image, command } =
-            serde_path_to_error::deserialize(spec).map_err(|error| invalid(format!("spec.{error}")))?;
+            parse_field(&json!({"spec": spec}), "spec").map_err(|it| invalid(&it.field, format!(": {}", it.reason)))?;
         let replicas = usize::try_from(replica).ok().filter(|_| replica <= MOST_REPLICAS);
-        let replicas = replicas.ok_or_else(|| invalid(format!("spec.replica must be from 0 to {MOST_REPLICAS}")))?;
+        let replicas =
+            replicas.ok_or_else(|| invalid("spec.replica", format!(" must be from 0 to {MOST_REPLICAS}")))?;
         let image = image.unwrap_or_default().trim().to_owned();
         if image.is_empty() {
-            return Err(Problem::stalled("ImageNotSet", "spec.image is empty; name the image to run"));
+            return Err(InvalidSpec::new("ImageNotSet", "spec.image", " is empty; name the image to run"));
         }
         let words = shell_words::split(&command.as_deref().unwrap_or_default().replace("\r\n", "\n"))
-            .map_err(|_| Problem::stalled("InvalidCommand", "spec.command has a quote that is never closed"))?;
+            .map_err(|_| InvalidSpec::new("InvalidCommand", "spec.command", " has a quote that is never closed"))?;
         Ok(Self { replicas, image, command, words })
     }
 
@@ -44,24 +75,38 @@ impl Spec {
         revision(&json!(self.image), &json!(self.words))
     }
 
-    pub fn pod(&self, owner: &Meta) -> Value {
-        let mut container = json!({"name": CONTAINER, "image": self.image});
-        if !self.words.is_empty() {
-            container["args"] = self.words.iter().map(|word| literal(word)).collect();
+    /// The pod of the MyApp with this name.
+    pub fn pod(&self, name: &str) -> Pod {
+        let args =
+            Some(self.words.iter().map(|word| literal(word)).collect::<Vec<_>>()).filter(|args| !args.is_empty());
+        let container =
+            Container { name: CONTAINER.into(), image: Some(self.image.clone()), args, ..Default::default() };
+        Pod {
+            metadata: ObjectMeta { labels: Some([(LABEL.to_owned(), name.to_owned())].into()), ..Default::default() },
+            spec: Some(PodSpec {
+                restart_policy: Some("Never".into()),
+                containers: vec![container],
+                ..Default::default()
+            }),
+            status: None,
         }
-        json!({
-            "metadata": {"labels": {LABEL: owner.key.name}, "ownerReferences": [owner.controller_reference(&KIND)]},
-            "spec": {"restartPolicy": "Never", "containers": [container]},
-        })
     }
 }
 
+/// One of the pods that a MyApp would get.
+pub fn render(key: &Key, object: &Value) -> Result<Pod, InvalidSpec> {
+    let mut pod = Spec::parse(object)?.pod(&key.name);
+    (pod.metadata.namespace, pod.metadata.generate_name) =
+        (Some(key.namespace.clone()), Some(format!("{}-", key.name)));
+    Ok(pod)
+}
+
 /// A pod that someone else made is judged by its image and arguments.
-pub fn read_pod(object: &Value) -> Pod {
+pub fn read_pod(object: &Value) -> PodSummary {
     let containers = &object["spec"]["containers"];
     let main = items(containers).find(|container| container["name"] == CONTAINER);
     let main = main.unwrap_or(&containers[0]);
-    let mut pod = Pod::read(object, main["name"].as_str().unwrap_or_default());
+    let mut pod = PodSummary::read(object, main["name"].as_str().unwrap_or_default());
     if pod.revision.is_none() && main["command"].is_null() {
         pod.revision = Some(revision(&main["image"], main.get("args").unwrap_or(&json!([]))));
     }
@@ -78,7 +123,7 @@ mod tests {
 
     fn args(command: Value) -> Value {
         let spec = Spec::parse(&json!({"spec": {"image": "busybox", "command": command}})).unwrap();
-        spec.pod(&Meta::default())["spec"]["containers"][0]["args"].clone()
+        json!(spec.pod("web"))["spec"]["containers"][0]["args"].clone()
     }
 
     #[test]
@@ -104,7 +149,7 @@ mod tests {
             (json!({"image": "a", "replica": 10_001}), "InvalidSpec"),
             (json!({"image": 5}), "InvalidSpec"),
         ] {
-            assert_eq!(Spec::parse(&json!({"spec": spec})).unwrap_err().reason, reason, "{spec}");
+            assert_eq!(Spec::parse(&json!({"spec": spec})).unwrap_err().problem.reason, reason, "{spec}");
         }
     }
 

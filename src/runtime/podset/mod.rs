@@ -1,31 +1,26 @@
 //! A set of bare pods that belong to one resource.
 //!
-//! The caller decides how many it wants and which go. A `PodSet` sees to it that no pod is created or deleted twice,
-//! that creation starts slowly, and that it backs off after a refusal or a false start. What it remembers only saves
-//! work: the cache is filled before anything is decided, so a restart repeats nothing.
+//! The caller decides how many it wants and which go, and `StartBackoff` tells it when to hold off. A `PodSet` sees to
+//! it that no pod is created or deleted twice, and that creation starts slowly. What it remembers only saves work:
+//! the cache is filled before anything is decided, so a restart repeats nothing.
 
 mod backoff;
 mod literal;
 mod pod;
 
 use std::collections::HashSet;
-use std::time::{Duration, Instant};
 
 use futures::StreamExt;
 use futures::stream::FuturesUnordered;
-use http::Method;
 use k8s_openapi::jiff::Timestamp;
+use kube::api::{DeleteParams, Preconditions};
 use serde_json::{Value, json};
 
-use self::backoff::Backoff;
-pub use self::backoff::Setback;
+pub use self::backoff::{Creation, StartBackoff};
 pub use self::literal::literal;
-pub use self::pod::{Pod, Stage, least_useful};
-use super::{ApiError, Cache, Cached, Client, Key, Kind};
+pub use self::pod::{Phase, PodSummary, REVISION, least_useful};
+use super::{ApiError, Cache, Cached, Client, Key};
 
-/// The annotation that says which version of its owner's spec a pod was made from. Admission may rewrite the pod
-/// itself, so comparing that would replace pods for ever.
-pub const REVISION: &str = "paddock/revision";
 /// How many random characters end a pod's name.
 pub const SUFFIX_LENGTH: usize = 6;
 const MOST_IN_FLIGHT: usize = 32;
@@ -34,97 +29,69 @@ const MOST_PER_PASS: usize = 250;
 
 pub struct PodSet {
     client: Client,
-    cache: Cache<Pod>,
+    cache: Cache<PodSummary>,
     namespace: String,
     /// UIDs that we deleted and that the cache still holds.
     deleted: HashSet<String>,
     /// Names whose create got no clear answer. They are used again, so that a late success makes no twin.
-    doubtful: Vec<String>,
-    backoff: Option<Backoff>,
+    unanswered: Vec<String>,
     /// Above 1 when the last pass went well and left more to create.
     first_batch: usize,
+    /// The revision that `first_batch` was earned with.
     revision: String,
-    last_false_start: String,
+}
+
+/// Copies of one pod to create.
+pub struct NewPods<'a> {
+    /// It needs no name or namespace.
+    pub template: &'a Value,
+    pub revision: &'a str,
+    /// Each name is this and random characters.
+    pub name_prefix: &'a str,
+    pub count: usize,
 }
 
 /// How a pod is deleted.
-#[derive(Clone, Copy, Debug)]
-pub enum Exit {
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Deletion {
     /// With its own grace period.
     Graceful,
     /// The same, but only if it is still as we saw it: one that we took for unready may be serving by now.
     GracefulIfUnchanged,
     /// At once, because it is known to have nothing to finish.
-    Prompt,
+    Immediate,
 }
 
 impl PodSet {
-    pub fn new(client: &Client, cache: &Cache<Pod>, namespace: &str) -> Self {
+    pub fn new(client: &Client, cache: &Cache<PodSummary>, namespace: &str) -> Self {
         Self {
             client: client.clone(),
             cache: cache.clone(),
             namespace: namespace.to_owned(),
             deleted: HashSet::new(),
-            doubtful: Vec::new(),
-            backoff: None,
+            unanswered: Vec::new(),
             first_batch: 1,
             revision: String::new(),
-            last_false_start: String::new(),
         }
     }
 
     /// The set's `members`, as they are after our own writes.
-    pub fn observe<'a>(&mut self, members: impl IntoIterator<Item = &'a Cached<Pod>>) -> Vec<Pod> {
+    pub fn observe<'a>(&mut self, members: impl IntoIterator<Item = &'a Cached<PodSummary>>) -> Vec<PodSummary> {
         let mut pods: Vec<_> = members.into_iter().map(|member| member.view.clone()).collect();
         let deleted = std::mem::take(&mut self.deleted);
         for pod in pods.iter_mut().filter(|pod| deleted.contains(&pod.uid)) {
             pod.gone_by.get_or_insert(Timestamp::MAX);
             self.deleted.insert(pod.uid.clone());
         }
-        self.doubtful.retain(|name| pods.iter().all(|pod| pod.name != *name));
+        self.unanswered.retain(|name| pods.iter().all(|pod| pod.name != *name));
         pods
     }
 
-    /// A new revision gets a fresh start, since it may be the cure.
-    pub fn aim_at(&mut self, revision: &str) {
+    /// Creates pods in batches of 1, 2, 4 and so on. A refusal is not an error: it ends the pass.
+    pub async fn create(&mut self, pods: NewPods<'_>) -> Result<Creation, ApiError> {
+        let NewPods { template: pod, revision, name_prefix: prefix, count } = pods;
         if self.revision != revision {
-            (self.revision, self.backoff, self.first_batch) = (revision.to_owned(), None, 1);
-        }
-    }
-
-    /// Holds back creation because `pod` failed as it started. Returns whether that is news.
-    pub fn note_false_start(&mut self, pod: &Pod, cause: String) -> bool {
-        let is_news = self.last_false_start != pod.uid;
-        if is_news {
-            self.last_false_start.clone_from(&pod.uid);
-            self.backoff = Some(Backoff::after(self.backoff.take(), Setback::Failed(cause), Instant::now()));
-        }
-        is_news
-    }
-
-    pub fn is_last_false_start(&self, pod: &Pod) -> bool {
-        self.last_false_start == pod.uid
-    }
-
-    /// Pods work again, which says nothing about a quota.
-    pub fn note_success(&mut self) {
-        self.backoff.take_if(|backoff| matches!(backoff.setback, Setback::Failed(_)));
-    }
-
-    pub fn setback(&self) -> Option<&Setback> {
-        self.backoff.as_ref().map(|backoff| &backoff.setback)
-    }
-
-    /// How long creation is still held back.
-    pub fn wait(&self) -> Option<Duration> {
-        self.backoff.as_ref()?.remaining(Instant::now())
-    }
-
-    /// Creates up to `count` copies of `pod`, named `prefix` and random characters, in batches of 1, 2, 4 and so on.
-    /// A refusal is not an error: it ends the pass and shows in `setback`.
-    pub async fn create(&mut self, pod: &Value, prefix: &str, count: usize) -> Result<(), ApiError> {
-        if count > 0 && self.wait().is_some() {
-            return Ok(());
+            (self.revision, self.first_batch) = (revision.to_owned(), 1);
         }
         let (mut left, mut batch) = (count.min(MOST_PER_PASS), std::mem::replace(&mut self.first_batch, 1));
         while left > 0 {
@@ -137,26 +104,24 @@ impl PodSet {
                     // Without the random name the cause stays the same from one try to the next.
                     refusal = Some(error.message.replace(name, &format!("{prefix}*")));
                 } else {
-                    self.doubtful.push(name.clone());
+                    self.unanswered.push(name.clone());
                     failure = Some(error);
                 }
             }
             if let Some(cause) = refusal {
-                self.backoff = Some(Backoff::after(self.backoff.take(), Setback::Refused(cause), Instant::now()));
-                return Ok(());
+                return Ok(Creation::Refused(cause));
             }
             failure.map_or(Ok(()), Err)?;
         }
-        self.backoff.take_if(|backoff| matches!(backoff.setback, Setback::Refused(_)));
         if count > MOST_PER_PASS {
             self.first_batch = batch;
         }
-        Ok(())
+        Ok(Creation::Accepted)
     }
 
     /// Returns whether all of `pods` are on their way out.
-    pub async fn delete(&mut self, pods: &[&Pod], exit: Exit) -> Result<bool, ApiError> {
-        let deletions: Vec<_> = pods.iter().take(MOST_PER_PASS).map(|pod| self.delete_one(pod, exit)).collect();
+    pub async fn delete(&mut self, pods: &[&PodSummary], deletion: Deletion) -> Result<bool, ApiError> {
+        let deletions: Vec<_> = pods.iter().take(MOST_PER_PASS).map(|pod| self.delete_one(pod, deletion)).collect();
         let results: Vec<_> = futures::stream::iter(deletions).buffered(MOST_IN_FLIGHT).collect().await;
         let mut all = Ok(pods.len() <= MOST_PER_PASS);
         for (pod, result) in pods.iter().zip(results) {
@@ -173,7 +138,7 @@ impl PodSet {
         // No vowels, so no words.
         const CHARACTERS: &[u8] = b"bcdfghjklmnpqrstvwxz2456789";
         let random = || char::from(CHARACTERS[fastrand::usize(..CHARACTERS.len())]);
-        self.doubtful
+        self.unanswered
             .pop()
             .unwrap_or_else(|| prefix.chars().chain(std::iter::repeat_with(random).take(SUFFIX_LENGTH)).collect())
     }
@@ -196,13 +161,9 @@ impl PodSet {
         (pod["apiVersion"], pod["kind"]) = ("v1".into(), "Pod".into());
         (pod["metadata"]["namespace"], pod["metadata"]["name"]) = (self.namespace.as_str().into(), name.into());
         pod["metadata"]["annotations"][REVISION] = self.revision.as_str().into();
-        // Strict, so that a misspelt field from a user is reported and not dropped.
-        let path =
-            format!("{}?fieldManager=paddock&fieldValidation=Strict", Kind::POD.collection_path(&self.namespace));
-        let action = format!("create Pod {}/{name}", self.namespace);
-        let created = match self.client.call(Method::POST, &action, path, Some(("application/json", &pod))).await {
+        let created = match self.client.create_strictly(self.cache.kind(), &pod).await {
             // An earlier try got through after all, or the name is taken and the next pass picks another.
-            Err(error) if error.is_conflict() => match self.client.get(&Kind::POD, &Key::of(&pod)).await? {
+            Err(error) if error.is_conflict() => match self.client.get(self.cache.kind(), &Key::of(&pod)).await? {
                 Some(found) if found["metadata"]["ownerReferences"] == pod["metadata"]["ownerReferences"] => found,
                 Some(_) => return Ok(()),
                 None => return Err(error),
@@ -214,16 +175,15 @@ impl PodSet {
         Ok(())
     }
 
-    async fn delete_one(&self, pod: &Pod, exit: Exit) -> Result<(), ApiError> {
-        let mut options = json!({"preconditions": {"uid": pod.uid}});
-        if matches!(exit, Exit::GracefulIfUnchanged) {
-            options["preconditions"]["resourceVersion"] = json!(pod.resource_version);
-        }
-        if matches!(exit, Exit::Prompt) {
+    async fn delete_one(&self, pod: &PodSummary, deletion: Deletion) -> Result<(), ApiError> {
+        let resource_version = (deletion == Deletion::GracefulIfUnchanged).then(|| pod.resource_version.clone());
+        let options = DeleteParams {
+            preconditions: Some(Preconditions { uid: Some(pod.uid.clone()), resource_version }),
             // Zero would drop the object while its containers still run.
-            options["gracePeriodSeconds"] = json!(1);
-        }
-        self.client.delete_with(&Kind::POD, &Key::new(&self.namespace, &pod.name), &options).await?;
+            grace_period_seconds: (deletion == Deletion::Immediate).then_some(1),
+            ..DeleteParams::default()
+        };
+        self.client.delete_with(self.cache.kind(), &Key::new(&self.namespace, &pod.name), &json!(options)).await?;
         tracing::debug!("deleted Pod {}/{}", self.namespace, pod.name);
         Ok(())
     }

@@ -5,15 +5,17 @@ use std::{cmp::Reverse, time::Duration};
 use k8s_openapi::jiff::Timestamp;
 use serde_json::Value;
 
-use super::REVISION;
 use crate::api::items;
 
+/// The annotation that says which version of its owner's spec a pod was made from. Admission may rewrite the pod
+/// itself, so comparing that would replace pods for ever.
+pub const REVISION: &str = "paddock/revision";
 /// Reasons for waiting that are part of every healthy start.
 const ROUTINE: [&str; 2] = ["ContainerCreating", "PodInitializing"];
 const LONGEST_DETAIL: usize = 400;
 
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Pod {
+pub struct PodSummary {
     pub name: String,
     pub uid: String,
     pub resource_version: String,
@@ -21,13 +23,14 @@ pub struct Pod {
     pub created: Timestamp,
     /// When its grace period ends, once it is deleted.
     pub gone_by: Option<Timestamp>,
-    pub stage: Stage,
+    pub phase: Phase,
     /// Why it does not start, or how it failed.
     pub trouble: Option<String>,
 }
 
+/// Finer than `status.phase`, and ordered from the least useful pod to the most.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Stage {
+pub enum Phase {
     Ended {
         at: Timestamp,
         ran_for: Duration,
@@ -43,34 +46,35 @@ pub enum Stage {
     },
 }
 
-impl Pod {
+impl PodSummary {
     /// The pod has ended once the container `main` has, whatever its sidecars do.
     pub fn read(pod: &Value, main: &str) -> Self {
         let (metadata, status) = (&pod["metadata"], &pod["status"]);
         let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
         let created = time(&metadata["creationTimestamp"]).unwrap_or_default();
         let main = items(&status["containerStatuses"]).find(|container| container["name"] == main);
-        let phase = status["phase"].as_str().unwrap_or_default();
+        let pod_phase = status["phase"].as_str().unwrap_or_default();
         let exit = main.map(|main| &main["state"]["terminated"]).filter(|exit| exit.is_object());
         let ready = condition(status, "Ready").filter(|ready| ready["status"] == "True");
 
-        let stage =
-            if matches!(phase, "Succeeded" | "Failed") || (exit.is_some() && pod["spec"]["restartPolicy"] == "Never") {
-                let exit = exit.or_else(|| states(status, "terminated").last()).unwrap_or(&Value::Null);
-                let at = time(&exit["finishedAt"]).unwrap_or(created).max(created);
-                // A container that never started reports the year 1970.
-                let started = time(&exit["startedAt"]).filter(|started| *started >= created).unwrap_or(at);
-                let failed = phase == "Failed" || exit["exitCode"].as_i64().is_some_and(|code| code != 0);
-                Stage::Ended { at, ran_for: elapsed(started, at), failed }
-            } else if let Some(ready) = ready {
-                Stage::Ready { since: Reverse(time(&ready["lastTransitionTime"]).unwrap_or(created)) }
-            } else if phase == "Running" || main.is_some_and(|main| main["state"]["running"].is_object()) {
-                Stage::Running
-            } else if pod["spec"]["nodeName"].is_string() {
-                Stage::Pending
-            } else {
-                Stage::Unscheduled
-            };
+        let phase = if matches!(pod_phase, "Succeeded" | "Failed")
+            || (exit.is_some() && pod["spec"]["restartPolicy"] == "Never")
+        {
+            let exit = exit.or_else(|| states(status, "terminated").last()).unwrap_or(&Value::Null);
+            let at = time(&exit["finishedAt"]).unwrap_or(created).max(created);
+            // A container that never started reports the year 1970.
+            let started = time(&exit["startedAt"]).filter(|started| *started >= created).unwrap_or(at);
+            let failed = pod_phase == "Failed" || exit["exitCode"].as_i64().is_some_and(|code| code != 0);
+            Phase::Ended { at, ran_for: elapsed(started, at), failed }
+        } else if let Some(ready) = ready {
+            Phase::Ready { since: Reverse(time(&ready["lastTransitionTime"]).unwrap_or(created)) }
+        } else if pod_phase == "Running" || main.is_some_and(|main| main["state"]["running"].is_object()) {
+            Phase::Running
+        } else if pod["spec"]["nodeName"].is_string() {
+            Phase::Pending
+        } else {
+            Phase::Unscheduled
+        };
         Self {
             name: text(&metadata["name"]),
             uid: text(&metadata["uid"]),
@@ -78,7 +82,7 @@ impl Pod {
             revision: metadata["annotations"][REVISION].as_str().map(str::to_owned),
             created,
             gone_by: time(&metadata["deletionTimestamp"]),
-            stage,
+            phase,
             trouble: trouble(status),
         }
     }
@@ -87,8 +91,13 @@ impl Pod {
         self.gone_by.is_some()
     }
 
+    /// It was deleted and should be gone by now, so it is probably on a lost node.
+    pub fn is_past_its_grace(&self, now: Timestamp) -> bool {
+        self.gone_by.is_some_and(|time| time <= now)
+    }
+
     pub fn has_ended(&self) -> bool {
-        matches!(self.stage, Stage::Ended { .. })
+        matches!(self.phase, Phase::Ended { .. })
     }
 
     /// Running or on its way there.
@@ -97,25 +106,21 @@ impl Pod {
     }
 
     pub fn has_started(&self) -> bool {
-        self.stage >= Stage::Running
+        self.phase >= Phase::Running
     }
 
     pub fn ready_for(&self, now: Timestamp) -> Option<Duration> {
-        match self.stage {
-            Stage::Ready { since } => Some(elapsed(since.0, now)),
+        match self.phase {
+            Phase::Ready { since } => Some(elapsed(since.0, now)),
             _ => None,
         }
     }
 }
 
 /// Up to `count` of `pods` to remove, the least useful first: the further from ready, then the younger.
-pub fn least_useful<'a>(
-    pods: impl IntoIterator<Item = &'a Pod>,
-    count: usize,
-    veto: impl Fn(&Pod) -> bool,
-) -> Vec<&'a Pod> {
-    let mut pods: Vec<_> = pods.into_iter().filter(|pod| !veto(pod)).collect();
-    pods.sort_by_key(|pod| (pod.stage, pod.trouble.is_none(), Reverse(pod.created), &pod.name));
+pub fn least_useful<'a>(pods: impl IntoIterator<Item = &'a PodSummary>, count: usize) -> Vec<&'a PodSummary> {
+    let mut pods: Vec<_> = pods.into_iter().collect();
+    pods.sort_by_key(|pod| (pod.phase, pod.trouble.is_none(), Reverse(pod.created), &pod.name));
     pods.truncate(count);
     pods
 }
@@ -166,9 +171,9 @@ mod tests {
 
     use super::*;
 
-    fn read(status: Value) -> Pod {
+    fn read(status: Value) -> PodSummary {
         let metadata = json!({"creationTimestamp": "2026-01-01T00:00:00Z"});
-        Pod::read(
+        PodSummary::read(
             &json!({"metadata": metadata, "spec": {"nodeName": "n", "restartPolicy": "Never"}, "status": status}),
             "main",
         )
@@ -182,7 +187,7 @@ mod tests {
         });
         let pod =
             read(json!({"phase": "Running", "containerStatuses": [{"name": "main", "state": {"terminated": exit}}]}));
-        assert!(matches!(pod.stage, Stage::Ended { failed: true, ran_for, .. } if ran_for.as_secs() == 4));
+        assert!(matches!(pod.phase, Phase::Ended { failed: true, ran_for, .. } if ran_for.as_secs() == 4));
         assert_eq!(pod.trouble.as_deref(), Some("exit code 3 (Error)"));
     }
 
@@ -194,7 +199,7 @@ mod tests {
         });
         let pod =
             read(json!({"phase": "Failed", "containerStatuses": [{"name": "main", "state": {"terminated": exit}}]}));
-        assert!(matches!(pod.stage, Stage::Ended { ran_for: Duration::ZERO, .. }));
+        assert!(matches!(pod.phase, Phase::Ended { ran_for: Duration::ZERO, .. }));
         assert_eq!(pod.trouble.as_deref(), Some("exit code 128 (StartError): no such file"));
     }
 
@@ -206,19 +211,18 @@ mod tests {
     }
 
     #[test]
-    fn the_least_useful_pods_go_first_unless_vetoed() {
-        let ready = |second| Stage::Ready { since: Reverse(Timestamp::constant(second, 0)) };
+    fn the_least_useful_pods_go_first() {
+        let ready = |second| Phase::Ready { since: Reverse(Timestamp::constant(second, 0)) };
         let pods: Vec<_> = [
             ("veteran", ready(1)),
-            ("running", Stage::Running),
-            ("vetoed", Stage::Unscheduled),
+            ("running", Phase::Running),
             ("newcomer", ready(9)),
-            ("pending", Stage::Pending),
-            ("unscheduled", Stage::Unscheduled),
+            ("pending", Phase::Pending),
+            ("unscheduled", Phase::Unscheduled),
         ]
-        .map(|(name, stage)| Pod { name: name.into(), stage, ..Pod::default() })
+        .map(|(name, phase)| PodSummary { name: name.into(), phase, ..PodSummary::default() })
         .into();
-        let order: Vec<_> = least_useful(&pods, 4, |pod| pod.name == "vetoed").iter().map(|pod| &pod.name).collect();
+        let order: Vec<_> = least_useful(&pods, 4).iter().map(|pod| &pod.name).collect();
         assert_eq!(order, ["unscheduled", "pending", "running", "newcomer"]);
     }
 }

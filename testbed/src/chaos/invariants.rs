@@ -137,7 +137,7 @@ pub fn judge_agents(azure: &State, deleted_while_busy: &[String]) -> Result<()> 
     Ok(())
 }
 
-/// Who holds the Lease, by the writes of it that the API server took.
+/// Who holds one Lease, by the writes of it that the API server took.
 #[derive(Default)]
 pub struct Leaders {
     /// The Lease's version, and the replica that wrote it.

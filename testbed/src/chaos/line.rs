@@ -1,5 +1,6 @@
 //! HTTP proxies in front of the API server: a faulty one for each replica, and a patient one for everybody else.
 
+use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
@@ -15,6 +16,7 @@ use tokio::sync::watch;
 use tokio::task::JoinSet;
 
 use super::invariants::Leaders;
+use super::workload::APP;
 use super::workload::POLICY_NAME;
 use super::{Journal, TICK, lock, text};
 use crate::ControlPlane;
@@ -145,11 +147,15 @@ impl Upstream {
     }
 }
 
+pub const CDTARGET_LEASE: &str = "paddock";
+const MYAPP_LEASE: &str = "paddock-myapp";
+
 /// What the replicas' lines share.
 pub struct Network {
     pub upstream: Upstream,
     pub weather: watch::Sender<Weather>,
-    pub leaders: Mutex<Leaders>,
+    /// By the name of each Lease.
+    pub leaders: Mutex<BTreeMap<String, Leaders>>,
     pub random: Mutex<Rng>,
     pub journal: Journal,
 }
@@ -198,7 +204,7 @@ impl Network {
         let body: Value = serde_json::from_slice(&call.body).unwrap_or_default();
         let write = format!("{} {} {}", call.method, call.uri.path(), super::name(&body));
         self.journal.note(format!("replica {replica}: {write}"));
-        let judged = lock(&self.leaders).judge(replica, write);
+        let judged = lock(&self.leaders).entry(lease_for(call, &body).into()).or_default().judge(replica, write);
         match judged {
             Ok(kind) => self.journal.count(kind),
             Err(broken) => self.journal.fail(broken.to_string()),
@@ -219,8 +225,9 @@ impl Network {
         if is_lease(call) && call.method != Method::GET && status.is_success() {
             let lease: Value = serde_json::from_slice(&body).unwrap_or_default();
             let version = text(&lease["metadata"]["resourceVersion"]).parse().expect("a version is a number");
-            if lock(&self.leaders).claim(replica, version) {
-                self.journal.note(format!("replica {replica} leads"));
+            let name = super::name(&lease);
+            if lock(&self.leaders).entry(name.into()).or_default().claim(replica, version) {
+                self.journal.note(format!("replica {replica} holds the Lease {name}"));
                 self.journal.count("terms of leadership");
             }
         }
@@ -265,6 +272,13 @@ impl Network {
         self.journal.count(SILENCED);
         let _ = self.weather.subscribe().wait_for(|now| now.silence.is_none() && silence == Silence::ThenReset).await;
     }
+}
+
+/// The Lease that the sender of a write must hold. The names of the MyApp's pods and Events start with its own.
+fn lease_for(call: &Call, body: &Value) -> &'static str {
+    let in_path = call.uri.path().split('/');
+    let mut names = in_path.chain([super::name(body), text(&body["metadata"]["generateName"])]);
+    if names.any(|name| name.split(['-', '.']).next() == Some(APP)) { MYAPP_LEASE } else { CDTARGET_LEASE }
 }
 
 fn is_lease(call: &Call) -> bool {

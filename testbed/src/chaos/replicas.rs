@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::os::unix::process::ExitStatusExt;
 use std::sync::{Arc, Mutex};
 
-use super::line::{Line, Network};
+use super::line::{CDTARGET_LEASE, Line, Network};
 use super::lock;
 use crate::{Operator, Scratch};
 
@@ -54,9 +54,9 @@ impl Replicas {
         }
     }
 
-    /// The replica that holds the Lease, if it is still there.
+    /// The replica that holds the Lease of the CDTarget controller, if it is still there.
     pub fn leader(&self) -> Option<usize> {
-        let holder = lock(&self.network.leaders).holder();
+        let holder = lock(&self.network.leaders).get(CDTARGET_LEASE)?.holder();
         holder.filter(|number| lock(&self.running).contains_key(number))
     }
 

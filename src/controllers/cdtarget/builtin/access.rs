@@ -1,134 +1,146 @@
 //! Whether, and with what, the operator may call Azure DevOps for a target.
 
-use std::collections::BTreeMap;
 use std::net::SocketAddr;
 use std::time::Duration;
 
-use base64::Engine;
-use base64::prelude::BASE64_STANDARD;
-use serde_json::Value;
+use k8s_openapi::api::core::v1::Secret;
 use url::Url;
 
-use super::super::egress::Policy;
-use super::super::secrets::TOKEN_KEY;
-use super::super::target::{Target, given};
-use super::pool::Connection;
-use crate::api::names::is_subdomain;
+use crate::api::secret::{NotUtf8, SecretData};
 use crate::azure::{Organization, Proxy, Route, Token};
+use crate::controllers::cdtarget::secrets::{TOKEN_KEY, TOKEN_MISSING, missing_token_message};
+use crate::controllers::cdtarget::target::{NamedPool, ValidTarget};
+use crate::fence::{PolicyState, ServerVerdict};
 use crate::runtime::{ApiError, Client, Kind, Problem};
+use crate::scaler::{Access, Connection, Goal};
 
-const DEFAULT_API_VERSION: &str = "6.0";
+/// The reason of `Ready` while the admin's `serverURLs` lack the target's server.
+pub const SERVER_NOT_ALLOWED: &str = "ServerNotAllowed";
 const LOOKUP_TIMEOUT: Duration = Duration::from_secs(3);
 
-/// The values of a target's Secrets. They are held only while the target has agents to poll for.
+/// The values of a target's Secrets.
 #[derive(Default)]
 pub struct Credentials {
-    token: Values,
-    proxy: Values,
-    authorities: Values,
+    token: SecretData,
+    proxy: SecretData,
+    authorities: SecretData,
 }
 
-#[derive(Default)]
-struct Values(BTreeMap<String, Vec<u8>>);
-
-impl Values {
-    fn of(secret: &Value) -> Self {
-        let encoded = secret["data"].as_object().into_iter().flatten();
-        Self(
-            encoded
-                .filter_map(|(key, value)| Some((key.clone(), BASE64_STANDARD.decode(value.as_str()?).ok()?)))
-                .collect(),
-        )
-    }
-
-    fn text(&self, key: &str) -> Option<&str> {
-        let text = std::str::from_utf8(self.0.get(key)?).ok()?;
-        Some(text.trim_start_matches('\u{feff}').trim()).filter(|text| !text.is_empty())
-    }
+/// What was allowed before, which goes on while the admin's policy is broken or DNS fails.
+#[derive(Clone, Copy, Default)]
+pub struct Precedent<'a> {
+    /// There is none after a restart.
+    pub last: Option<&'a Connection>,
+    /// The target has had agents in this pool.
+    pub was_used: bool,
 }
 
 impl Credentials {
-    pub async fn read(client: &Client, target: Target<'_>) -> Result<Self, ApiError> {
-        let read = async |name: Option<&str>| match name.filter(|name| is_subdomain(name)) {
-            Some(name) => {
-                Ok(Values::of(&client.get(&Kind::SECRET, &target.key.sibling(name)).await?.unwrap_or_default()))
-            }
-            None => Ok::<_, ApiError>(Values::default()),
+    pub async fn read(client: &Client, target: &ValidTarget) -> Result<Self, ApiError> {
+        let read = async |name: &Option<String>| {
+            let Some(name) = name else { return Ok::<_, ApiError>(SecretData::default()) };
+            let secret = client.get(&Kind::of::<Secret>(), &target.key().sibling(name)).await?;
+            Ok(SecretData::of(&secret.unwrap_or_default()))
         };
-        let token = read(Some(target.spec.token_ref.trim())).await?;
-        let proxy = read(given(&target.spec.proxy_ref)).await?;
-        Ok(Self { token, proxy, authorities: read(given(&target.spec.ca_cert_ref)).await? })
+        let names = &target.secrets;
+        Ok(Self {
+            token: read(&names.token).await?,
+            proxy: read(&names.proxy).await?,
+            authorities: read(&names.certificates).await?,
+        })
     }
 
-    /// `None` without a token. `last` was allowed before, and stands while `serverURLs` is unreadable or DNS fails.
-    /// After a restart there is none, and a pool that `was_used` may go on if the default allows it.
-    pub async fn connection(
+    pub async fn access(
         &self,
-        target: Target<'_>,
-        (organization, pool): (&Organization, &str),
-        policy: &Policy,
-        (last, was_used): (Option<&Connection>, bool),
-    ) -> Result<Option<Connection>, Problem> {
-        let stands = !policy.knows_servers && last.is_some_and(|last| last.organization == *organization);
-        if !policy.knows_servers && !stands && !was_used {
-            let message = format!("the admin's serverURLs cannot be read, so no token is sent to {organization} yet");
-            return Err(Problem::stalled("ServerNotAllowed", message));
-        }
-        if !stands && !policy.allows_server(organization.url()) {
-            let message =
-                format!("{organization} is not within the admin's serverURLs, so the token is not sent there");
-            return Err(Problem::stalled("ServerNotAllowed", message));
-        }
-        let Some(token) = self.token.text(TOKEN_KEY) else {
-            let is_binary = self.token.0.get(TOKEN_KEY).is_some_and(|value| std::str::from_utf8(value).is_err());
-            return if is_binary {
-                Err(invalid(format!("{TOKEN_KEY} is not UTF-8 text; save it so")))
-            } else {
-                Ok(None)
-            };
+        pool: &NamedPool,
+        api_version: &str,
+        policy: &PolicyState,
+        precedent: Precedent<'_>,
+    ) -> Access {
+        let connection = async {
+            check_server(&pool.organization, policy, precedent)?;
+            let not_text = |NotUtf8| invalid(format!("{TOKEN_KEY} is not UTF-8 text; save it so"));
+            let Some(token) = self.token.text(TOKEN_KEY).map_err(not_text)? else { return Ok(Access::NoToken) };
+            let mut proxy = self.proxy(&pool.organization)?;
+            if let Some(proxy) = &mut proxy {
+                let last =
+                    precedent.last.and_then(|last| last.route.proxy.as_ref()).filter(|last| last.url == proxy.url);
+                proxy.addresses = admit(&proxy.url, policy, last).await?;
+            }
+            Ok(Access::Granted(Box::new(Connection {
+                organization: pool.organization.clone(),
+                pool: pool.name.clone(),
+                token: Token::new(token),
+                api_version: api_version.to_owned(),
+                route: Route { proxy, authorities: self.authorities.iter().map(|(_, file)| file.to_vec()).collect() },
+            })))
         };
-        let mut proxy = self.proxy(organization)?;
-        if let Some(proxy) = &mut proxy {
-            let last = last.and_then(|last| last.route.proxy.as_ref()).filter(|last| last.url == proxy.url);
-            proxy.addresses = admit(&proxy.url, policy, last).await?;
-        }
-        let api_version = target.spec.builtin.as_ref().and_then(|builtin| given(&builtin.api_version));
-        Ok(Some(Connection {
-            organization: organization.clone(),
-            pool: pool.to_owned(),
-            token: Token::new(token),
-            api_version: api_version.unwrap_or(DEFAULT_API_VERSION).to_owned(),
-            route: Route { proxy, authorities: self.authorities.0.values().cloned().collect() },
-        }))
+        connection.await.unwrap_or_else(Access::Denied)
     }
 
     /// In the agent's own order of preference.
     fn proxy(&self, organization: &Organization) -> Result<Option<Proxy>, Problem> {
+        let text = |key| self.proxy.text(key).ok().flatten();
         let keys = ["PROXY_URL", if organization.is_https() { "HTTPS_PROXY" } else { "HTTP_PROXY" }, "HTTP_PROXY"];
-        let Some((key, text)) = keys.into_iter().find_map(|key| Some((key, self.proxy.text(key)?))) else {
+        let Some((key, url)) = keys.into_iter().find_map(|key| Some((key, text(key)?))) else {
             return Ok(None);
         };
-        let url = Url::parse(&if text.contains("://") { text.to_owned() } else { format!("http://{text}") }).ok();
+        let url = Url::parse(&if url.contains("://") { url.to_owned() } else { format!("http://{url}") }).ok();
         // The value is not repeated, since it may hold a password.
         let url = url.filter(|url| matches!(url.scheme(), "http" | "https"));
         let url = url.ok_or_else(|| {
             invalid(format!("{key} in spec.proxyRef is not a URL such as http://proxy.example.com:3128"))
         })?;
-        let text = |key| self.proxy.text(key).unwrap_or_default().to_owned();
-        let login = self.proxy.text("PROXY_USER").map(|user| (user.to_owned(), text("PROXY_PW")));
-        Ok(Some(Proxy { url, addresses: Vec::new(), login, bypass: text("NO_PROXY") }))
+        let login = text("PROXY_USER").map(|user| (user.to_owned(), text("PROXY_PW").unwrap_or_default().to_owned()));
+        Ok(Some(Proxy { url, addresses: Vec::new(), login, bypass: text("NO_PROXY").unwrap_or_default().to_owned() }))
+    }
+}
+
+/// Why `access` does not serve `goal`, if it doesn't.
+pub fn refusal(access: &Access, goal: &Goal, target: &ValidTarget) -> Option<Problem> {
+    match access {
+        Access::Granted(_) => None,
+        Access::Denied(problem) => Some(problem.clone()),
+        // The token was there when the target was planned, and has been emptied since.
+        Access::NoToken => {
+            let secret = target.secrets.token.as_deref().unwrap_or_default();
+            goal.spec().map(|_| Problem::stalled(TOKEN_MISSING, missing_token_message(secret)))
+        }
+    }
+}
+
+/// Whether the connection holds addresses of a proxy, which may change.
+pub fn uses_proxy_by_address(access: &Access) -> bool {
+    matches!(access, Access::Granted(it) if it.route.proxy.as_ref().is_some_and(|proxy| !proxy.addresses.is_empty()))
+}
+
+pub fn server_not_allowed(organization: &Organization) -> Problem {
+    let message = format!("{organization} is not within the admin's serverURLs, so the token is not sent there");
+    Problem::stalled(SERVER_NOT_ALLOWED, message)
+}
+
+fn check_server(organization: &Organization, policy: &PolicyState, precedent: Precedent) -> Result<(), Problem> {
+    match policy.check_server(organization.url()) {
+        ServerVerdict::Allowed => Ok(()),
+        ServerVerdict::Uncertain { .. } if precedent.last.is_some_and(|last| last.organization == *organization) => {
+            Ok(())
+        }
+        ServerVerdict::Uncertain { .. } if !precedent.was_used => {
+            let message = format!("the admin's serverURLs cannot be read, so no token is sent to {organization} yet");
+            Err(Problem::stalled(SERVER_NOT_ALLOWED, message))
+        }
+        ServerVerdict::Uncertain { is_allowed_by_default: true } => Ok(()),
+        ServerVerdict::Uncertain { .. } | ServerVerdict::Refused => Err(server_not_allowed(organization)),
     }
 }
 
 /// A team must not steer the operator to an address of its choice. Returns the addresses to use; none means that the
 /// admin trusts the name itself.
-async fn admit(url: &Url, policy: &Policy, last: Option<&Proxy>) -> Result<Vec<SocketAddr>, Problem> {
+async fn admit(url: &Url, policy: &PolicyState, last: Option<&Proxy>) -> Result<Vec<SocketAddr>, Problem> {
     let (host, port) = (url.host_str().unwrap_or_default(), url.port_or_known_default().unwrap_or_default());
     let refusal =
         || Problem::stalled("ProxyNotAllowed", format!("the proxy {host}:{port} is not in the admin's platformEgress"));
-    if !policy.is_sound() {
-        return last.map(|last| last.addresses.clone()).ok_or_else(refusal);
-    }
+    let Some(policy) = policy.valid() else { return last.map(|last| last.addresses.clone()).ok_or_else(refusal) };
     if policy.has_platform_host(host, port) {
         return Ok(Vec::new());
     }
@@ -151,12 +163,12 @@ fn invalid(message: String) -> Problem {
 mod tests {
     use super::*;
 
-    fn policy(platform: &str) -> Policy {
-        Policy::parse(&[("platformEgress".to_owned(), platform.to_owned())].into())
+    fn policy(platform: &str) -> PolicyState {
+        PolicyState::parse(&[("platformEgress".to_owned(), platform.to_owned())].into())
     }
 
     fn proxy(values: &[(&str, &str)]) -> Result<Option<Proxy>, Problem> {
-        let proxy = Values(values.iter().map(|(key, value)| (key.to_string(), value.as_bytes().to_vec())).collect());
+        let proxy = values.iter().copied().collect();
         Credentials { proxy, ..Credentials::default() }
             .proxy(&Organization::parse("https://dev.azure.com/example").unwrap())
     }
@@ -186,15 +198,12 @@ mod tests {
         }
     }
 
-    #[tokio::test]
-    async fn a_broken_list_of_servers_does_not_fall_back_on_the_default_for_a_new_pool() {
-        let policy = Policy::parse(&[("serverURLs".into(), "https://dev.azure.com/ours tfs".into())].into());
-        let (key, spec) = Default::default();
+    #[test]
+    fn a_broken_list_of_servers_does_not_fall_back_on_the_default_for_a_new_pool() {
+        let policy = PolicyState::parse(&[("serverURLs".into(), "https://dev.azure.com/ours tfs".into())].into());
         let organization = Organization::parse("https://dev.azure.com/theirs").unwrap();
         for was_used in [false, true] {
-            let (target, credentials) = (Target { key: &key, spec: &spec }, Credentials::default());
-            let verdict = credentials.connection(target, (&organization, "pool"), &policy, (None, was_used)).await;
-            assert_eq!(verdict.is_ok(), was_used);
+            assert_eq!(check_server(&organization, &policy, Precedent { last: None, was_used }).is_ok(), was_used);
         }
     }
 }

@@ -1,119 +1,178 @@
-//! The built-in scaler: a single-use agent for each job, and no job ever ended.
-//!
-//! ```text
-//! reconcile ──Orders──▶ Worker, one for each target and pool ──▶ pods, registrations
-//!     ▲                    │   ▲
-//!     └──────Report────────┘   └── Pools: one poll for each pool and token, and the division of its jobs
-//! ```
-//!
-//! A reconcile never waits for Azure DevOps, so a slow organization holds up no policy.
+//! A target's side of the Builtin scaler: which pools it has agents in, and with what it may call them.
 
 mod access;
-mod command;
-mod demand;
-mod handover;
-mod identity;
-mod metrics;
-mod orders;
-pub mod pod;
-mod pool;
-mod registrations;
-mod retire;
-mod roster;
-mod sizing;
-mod status;
-mod worker;
+mod pools;
 
 use std::collections::HashMap;
-use std::sync::{Arc, OnceLock};
-use std::time::{Duration, Instant};
+use std::sync::Arc;
+use std::time::Duration;
 
 use k8s_openapi::jiff::Timestamp;
 use parking_lot::Mutex;
-use tokio::sync::broadcast;
 
-use self::command::Crew;
-pub use self::command::{Duty, Standing};
-use self::metrics::Series;
-use self::pool::Pools;
-use super::NAME;
-use super::resource::Stored;
-use crate::runtime::podset::Pod;
-use crate::runtime::{Cache, Cached, Change, Context, Key, Kind, MANAGED_LABEL, Queue};
+pub use self::access::SERVER_NOT_ALLOWED;
+use self::access::{Credentials, Precedent};
+use self::pools::{Assignment, POOLS_ANNOTATION, Situation};
+use super::secrets::Secrets;
+use super::stored::Stored;
+use super::target::{CONTROLLER_NAME, ValidTarget};
+use crate::fence::PolicyState;
+use crate::runtime::{Client, Context, Halt, Key, Problem, Resources};
+use crate::scaler::{Access, Connection, Goal, Scaler, ScalerStatus};
 
-/// After a start, targets get this long to say what they have before any of them adds to it.
-const SETTLING: Duration = Duration::from_millis(900);
+/// A deleted target waits this much longer than its pods' grace period, and no more.
+const OVERTIME: Duration = Duration::from_secs(90);
+/// A proxy's name is looked up again this often.
+const PROXY_LOOKUP: Duration = Duration::from_secs(60);
 
-pub struct Scaler {
-    shared: Arc<Shared>,
-    /// A reconcile takes its target's out while it runs.
-    crews: Mutex<HashMap<Key, Crew>>,
+pub struct Builtin {
+    pub scaler: Scaler,
+    client: Client,
+    targets: Resources<Stored>,
+    /// Only for targets that have workers, so that no other's token is kept in memory.
+    sessions: Mutex<HashMap<Key, Session>>,
 }
 
-struct Shared {
-    context: Context,
-    targets: Cache<Stored>,
-    queue: Queue,
-    /// Indexed by their target's UID.
-    pods: Cache<Pod>,
-    /// The UIDs of targets that have a running pod on its way out. Its agent is disabled at once, however long the
-    /// poll interval is.
-    evictions: broadcast::Sender<String>,
-    pools: Pools,
-    series: Series,
-    first_round: OnceLock<Instant>,
+#[derive(Clone)]
+struct Session {
+    target_uid: String,
+    /// Of the Secrets that the credentials were read from.
+    digest: String,
+    credentials: Arc<Credentials>,
+    /// The last one that the admin's policy allowed.
+    connection: Option<Connection>,
 }
 
-impl Scaler {
-    pub fn start(context: &Context, targets: &Cache<Stored>, queue: &Queue) -> Self {
-        let watch = context.watch(Kind::POD).labels(format!("{MANAGED_LABEL}={NAME}"));
-        let by_owner = |pod: &Cached<Pod>| pod.meta.controller.iter().map(|owner| owner.uid.clone()).collect();
-        let pods = Cache::start_indexed(watch, |pod| Pod::read(pod, "agent"), by_owner);
-        let evictions = broadcast::Sender::new(64);
-        let announce = evictions.clone();
-        pods.on_change(move |change| {
-            if let Some(target) = evicted(change) {
-                // Nobody may be listening.
-                let _ = announce.send(target);
-            }
-        });
-        let series = Series::register(&context.metrics);
-        let (context, queue, pools) = (context.clone(), queue.clone(), Pools::new(series.observer()));
-        let shared = Arc::new(Shared {
-            context,
-            targets: targets.clone(),
-            queue,
-            pods,
-            evictions,
-            pools,
-            series,
-            first_round: OnceLock::new(),
-        });
-        Self { shared, crews: Mutex::default() }
+/// What the scaler does for a target.
+#[derive(Debug, Default)]
+pub struct BuiltinStatus {
+    /// All on the cluster's side is in place for agents to start.
+    pub is_serving: bool,
+    /// From the worker of the pool that the spec names, once it has tried the pool.
+    pub worker: Option<ScalerStatus>,
+    /// Why the operator may not call that pool.
+    pub refusal: Option<Problem>,
+    /// That pool was in use before, as after a restart, and has not been polled yet.
+    pub is_resuming: bool,
+    /// No predecessor has a job, or can be handed one.
+    pub are_predecessors_retired: bool,
+    /// Pods or registrations may remain.
+    pub is_active: bool,
+}
+
+impl BuiltinStatus {
+    /// For a pass that failed before it could ask.
+    pub fn unknown() -> Self {
+        Self { is_active: true, ..Self::default() }
     }
 
-    pub async fn filled(&self) {
-        self.shared.pods.filled().await;
+    pub fn is_connecting(&self) -> bool {
+        self.is_serving && self.worker.is_none() && self.refusal.is_none()
     }
 
-    /// The target is gone.
+    /// Why the pool is not being polled.
+    pub fn problem(&self) -> Option<Problem> {
+        let connecting = || self.is_connecting().then(|| Problem::waiting("Connecting", "the pool is being looked up"));
+        self.refusal.clone().or_else(|| self.worker.as_ref()?.pool_problem()).or_else(connecting)
+    }
+}
+
+impl Builtin {
+    pub fn start(context: &Context, targets: &Resources<Stored>) -> Self {
+        let scaler = Scaler::start(context, CONTROLLER_NAME, &targets.queue);
+        Self { scaler, client: context.client.clone(), targets: targets.clone(), sessions: Mutex::default() }
+    }
+
     pub fn forget(&self, target: &Key) {
-        self.crews.lock().remove(target);
-        self.shared.series.forget(target);
+        self.scaler.forget(target);
+        self.sessions.lock().remove(target);
     }
-}
 
-/// The target of a running pod that was just deleted with a real grace period, unlike those that we retire.
-fn evicted(change: &Change<Pod>) -> Option<String> {
-    let (old, new) = (change.old.as_ref()?, change.new.as_ref()?);
-    let has_time = new.view.gone_by?.duration_since(Timestamp::now()).as_secs() > 2;
-    (has_time && new.view.has_started() && !old.view.is_terminating())
-        .then(|| new.meta.controller.clone())?
-        .map(|owner| owner.uid.clone())
-}
+    /// Gives `goal` to the worker of the pool that the spec names, and has the target leave any other pool.
+    /// `secrets` is `None` if they could not be read.
+    pub async fn steer(
+        &self,
+        target: &ValidTarget,
+        policy: &PolicyState,
+        secrets: Option<&Secrets>,
+        goal: Goal,
+        now: Timestamp,
+    ) -> Result<BuiltinStatus, Halt> {
+        let (meta, recorded) = (&target.meta, pools::recorded(&target.meta));
+        let group = self.scaler.observe(meta, now);
+        if goal.spec().is_none() && recorded.is_empty() && group.workers.is_empty() && group.pools_with_pods.is_empty()
+        {
+            return Ok(BuiltinStatus::default());
+        }
+        let current = target.builtin.pool.as_ref().map(|pool| pool.key());
+        let was_used = current.as_ref().is_some_and(|pool| recorded.contains(pool));
+        let mut session = self.session(target, secrets).await?;
+        let access = match (&mut session, &target.builtin.pool) {
+            (Some(session), Some(pool)) => {
+                let precedent = Precedent { last: session.connection.as_ref(), was_used };
+                let access = session.credentials.access(pool, &target.builtin.api_version, policy, precedent).await;
+                session.connection = if let Access::Granted(it) = &access { Some(Connection::clone(it)) } else { None };
+                access
+            }
+            _ => Access::NoToken,
+        };
+        if access::uses_proxy_by_address(&access) {
+            self.targets.queue.add_after(meta.key.clone(), PROXY_LOOKUP);
+        }
+        let is_overdue = self.enforce_deadline(target, now).await?;
 
-impl Shared {
-    fn is_settling(&self) -> bool {
-        self.first_round.get_or_init(Instant::now).elapsed() < SETTLING
+        let mut status = BuiltinStatus {
+            is_serving: goal.spec().is_some(),
+            refusal: access::refusal(&access, &goal, target),
+            ..BuiltinStatus::default()
+        };
+        let predecessors = goal.predecessors().cloned();
+        let situation = Situation { target, policy, recorded: &recorded, group: &group, is_overdue };
+        let Assignment { configs, events } = pools::assign(&situation, &access, goal);
+        for event in events {
+            self.targets.publish(meta, event).await;
+        }
+        if !configs.keys().eq(&recorded) {
+            self.targets.annotate(meta, POOLS_ANNOTATION, pools::annotation(configs.keys()).as_deref()).await?;
+        }
+
+        status.is_active = !configs.is_empty();
+        status.worker =
+            current.filter(|pool| configs.contains_key(pool)).and_then(|pool| group.workers.get(&pool)?.clone());
+        status.is_resuming = was_used && status.is_connecting();
+        status.are_predecessors_retired =
+            predecessors.is_some() && status.worker.as_ref().is_some_and(|it| it.retired_predecessors == predecessors);
+        match session.filter(|_| status.is_active) {
+            Some(session) => self.sessions.lock().insert(meta.key.clone(), session),
+            None => self.sessions.lock().remove(&meta.key),
+        };
+        self.scaler.configure(meta, configs);
+        Ok(status)
+    }
+
+    /// The target's credentials, read again if its Secrets have changed.
+    async fn session(&self, target: &ValidTarget, secrets: Option<&Secrets>) -> Result<Option<Session>, Halt> {
+        let known = self.sessions.lock().get(target.key()).filter(|it| it.target_uid == target.meta.uid).cloned();
+        let Some(secrets) = secrets.filter(|now| known.as_ref().is_none_or(|known| known.digest != now.digest)) else {
+            return Ok(known);
+        };
+        Ok(Some(Session {
+            target_uid: target.meta.uid.clone(),
+            digest: secrets.digest.clone(),
+            credentials: Credentials::read(&self.client, target).await?.into(),
+            connection: known.and_then(|known| known.connection),
+        }))
+    }
+
+    /// Ends the pods of a deleted target once they have had their time, and returns whether they have.
+    async fn enforce_deadline(&self, target: &ValidTarget, now: Timestamp) -> Result<bool, Halt> {
+        let Some(deleted) = target.meta.deleted else { return Ok(false) };
+        let waited = now.duration_since(deleted).try_into().unwrap_or_default();
+        let left = target.builtin.grace.saturating_add(OVERTIME).saturating_sub(waited);
+        match left.is_zero() {
+            true => self.scaler.kill(&target.meta).await?,
+            false => self.targets.queue.add_after(target.key().clone(), left),
+        }
+        Ok(left.is_zero())
     }
 }

@@ -6,6 +6,7 @@
 
 mod addresses;
 mod balancers;
+mod record_kind;
 mod records;
 
 use std::collections::HashMap;
@@ -13,21 +14,21 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use serde::de::DeserializeOwned;
-use serde_json::json;
 
 use self::addresses::Hostnames;
 use self::balancers::Balancers;
-use self::records::{Invalid, Site};
-use super::resources::{Halt, Outcome, Resource, Resources};
-use super::{Federation, kinds};
-use crate::api::kubefed::dns::{ClusterDns, DnsRecordStatus, Endpoint, IngressDnsRecordSpec, ServiceDnsRecordSpec};
-use crate::runtime::{Cache, Cached, Children, Health, Key, Kind, Meta, Permission, Problem, Reach, shorten};
+use self::record_kind::Record;
+use self::records::Site;
+use super::federation::Federation;
+use super::ready::{self, Ready, Resource};
+use crate::api::kubefed::dns::{
+    ClusterDns, DNSEndpoint, DnsEndpointSpec, DnsRecordStatus, Domain, Endpoint, IngressDnsRecordSpec,
+    ServiceDnsRecordSpec,
+};
+use crate::controllers::declaration::{Permission, Reach};
+use crate::runtime::{Cache, Cached, Children, Halt, Health, Key, Kind, Meta, Problem, Resources, shorten};
 
 const GROUP: &str = "multiclusterdns.kubefed.io";
-const API: &str = "multiclusterdns.kubefed.io/v1alpha1";
-const DOMAIN: Kind = Kind::new(API, "Domain", "domains");
-const ENDPOINT: Kind = Kind::new(API, "DNSEndpoint", "dnsendpoints");
 /// How often load balancers that have only a host name are resolved again.
 const RESOLVE_INTERVAL: Duration = Duration::from_secs(30);
 
@@ -63,56 +64,6 @@ pub const PERMISSIONS: &[Permission] = &[
     ),
 ];
 
-/// What differs between the two kinds of record.
-trait Record: DeserializeOwned + Send + Sync + 'static {
-    const KIND: Kind;
-    const CONTROLLER: &str;
-    /// The kind in members that has the load balancer.
-    const SOURCE: Kind;
-
-    /// Whether a cluster is published only while the source has a ready endpoint there.
-    fn needs_endpoints(&self) -> bool;
-    /// The name of the Domain that it is published under, if it takes one.
-    fn domain_ref(&self) -> Option<&str>;
-    fn endpoints(&self, key: &Key, domain: &str, sites: &[Site]) -> Result<Vec<Endpoint>, Invalid>;
-}
-
-impl Record for ServiceDnsRecordSpec {
-    const KIND: Kind = Kind::new(API, "ServiceDNSRecord", "servicednsrecords");
-    const CONTROLLER: &str = "kubefed-service-dns";
-    const SOURCE: Kind = kinds::SERVICE;
-
-    fn needs_endpoints(&self) -> bool {
-        !self.allow_service_without_endpoints
-    }
-
-    fn domain_ref(&self) -> Option<&str> {
-        Some(&self.domain_ref)
-    }
-
-    fn endpoints(&self, key: &Key, domain: &str, sites: &[Site]) -> Result<Vec<Endpoint>, Invalid> {
-        records::for_service(&key.namespace, &key.name, self, domain, sites)
-    }
-}
-
-impl Record for IngressDnsRecordSpec {
-    const KIND: Kind = Kind::new(API, "IngressDNSRecord", "ingressdnsrecords");
-    const CONTROLLER: &str = "kubefed-ingress-dns";
-    const SOURCE: Kind = Kind::new("networking.k8s.io/v1", "Ingress", "ingresses");
-
-    fn needs_endpoints(&self) -> bool {
-        false
-    }
-
-    fn domain_ref(&self) -> Option<&str> {
-        None
-    }
-
-    fn endpoints(&self, _: &Key, _: &str, sites: &[Site]) -> Result<Vec<Endpoint>, Invalid> {
-        records::for_ingress(self, sites)
-    }
-}
-
 pub async fn run_for_services(federation: Federation) {
     Publisher::<ServiceDnsRecordSpec>::run(federation).await;
 }
@@ -123,9 +74,9 @@ pub async fn run_for_ingresses(federation: Federation) {
 
 struct Publisher<R> {
     federation: Federation,
-    records: Arc<Resources<R>>,
+    records: Resources<Resource<R>>,
     domains: Cache<String>,
-    endpoints: Children,
+    endpoints: Children<DNSEndpoint>,
     /// Watched only while there is a record, so that a federation without any pays nothing.
     balancers: Mutex<Option<Arc<Balancers>>>,
     hostnames: Mutex<HashMap<Key, Hostnames>>,
@@ -133,18 +84,19 @@ struct Publisher<R> {
 
 impl<R: Record> Publisher<R> {
     async fn run(federation: Federation) {
-        let records = Resources::start(&federation.context, federation.watch(R::KIND));
-        let domains =
-            Cache::start(federation.watch_home(DOMAIN), |it| it["domain"].as_str().unwrap_or_default().to_owned());
-        let endpoints = Children::start(federation.watch(ENDPOINT), R::CONTROLLER, &records.queue, |_| ());
+        let records = ready::start(&federation.context, R::CONTROLLER, federation.watch(R::KIND));
+        let domains = Cache::start(federation.watch_home(Kind::of::<Domain>()), |it| {
+            it["domain"].as_str().unwrap_or_default().to_owned()
+        });
+        let endpoints = Children::start_with(&records, |kind| federation.watch(kind), |_| ());
         records.depend_on(&domains);
-        tokio::join!(domains.filled(), endpoints.cache.filled());
+        tokio::join!(domains.synced(), endpoints.cache.synced());
         let this =
             Self { federation, records, domains, endpoints, balancers: Mutex::default(), hostnames: Mutex::default() };
-        this.records.queue.run(&this.federation.context, R::CONTROLLER, 16, |key| this.reconcile(key)).await;
+        this.records.run(16, |key| this.reconcile(key)).await;
     }
 
-    async fn reconcile(&self, key: Key) -> Result<(), Problem> {
+    async fn reconcile(&self, key: Key) -> Result<(), Halt> {
         let Some(record) = self.records.cache.get(&key).filter(|record| !record.is_deleting()) else {
             self.hostnames.lock().remove(&key);
             if self.records.cache.all().is_empty() {
@@ -154,20 +106,20 @@ impl<R: Record> Publisher<R> {
         };
         let mut status = DnsRecordStatus { dns: record.view.recorded("dns"), ..Default::default() };
         let outcome = self.publish(&record, &mut status).await;
-        self.records.report(&record, json!(status), outcome).await
+        ready::report(&self.records, &record, status, outcome).await
     }
 
-    async fn publish(&self, record: &Cached<Resource<R>>, status: &mut DnsRecordStatus) -> Outcome {
+    async fn publish(&self, record: &Cached<Resource<R>>, status: &mut DnsRecordStatus) -> Result<Ready, Halt> {
         let (key, spec) = (&record.meta.key, record.view.spec()?);
         let start = || Arc::new(Balancers::start(&self.federation.members, &self.records));
         let balancers = self.balancers.lock().get_or_insert_with(start).clone();
-        status.dns = balancers.survey(&self.federation.members.roster(), key, spec.needs_endpoints(), &status.dns);
+        status.dns = balancers.survey(&self.federation.members.roster(), key, spec, &status.dns);
         status.domain = spec.domain_ref().map(|name| self.domain(name)).transpose()?;
 
         let (sites, unresolved) = self.sites(key, &status.dns).await;
         let endpoints = spec.endpoints(key, status.domain.as_deref().unwrap_or_default(), &sites);
         let endpoints = endpoints.map_err(|fault| Problem::stalled("InvalidSpec", fault))?;
-        let name = self.write(&record.meta, &endpoints).await?;
+        let name = self.write(&record.meta, endpoints).await?;
         verdict(&R::SOURCE, &name, &sites, &unresolved)
     }
 
@@ -196,20 +148,15 @@ impl<R: Record> Publisher<R> {
     }
 
     /// Makes the record's DNSEndpoint hold `endpoints`, and returns its name.
-    async fn write(&self, owner: &Meta, endpoints: &[Endpoint]) -> Result<String, Halt> {
+    async fn write(&self, owner: &Meta, endpoints: Vec<Endpoint>) -> Result<String, Halt> {
         let name = shorten(&format!("{}-{}", R::SOURCE.name.to_lowercase(), owner.key.name), "", 253);
-        let wanted = json!({
-            "apiVersion": API, "kind": "DNSEndpoint",
-            "metadata": {"namespace": owner.key.namespace, "name": name},
-            "spec": {"endpoints": endpoints},
-        });
-        let found = self.endpoints.find(owner, &Key::of(&wanted), false).await?;
-        self.endpoints.ensure(&R::KIND, owner, &found, wanted).await?;
+        let metadata = owner.key.sibling(&name).metadata();
+        self.endpoints.keep(owner, DNSEndpoint { metadata, spec: DnsEndpointSpec { endpoints }, status: None }).await?;
         Ok(name)
     }
 }
 
-fn verdict(source: &Kind, endpoint: &str, sites: &[Site], unresolved: &[String]) -> Outcome {
+fn verdict(source: &Kind, endpoint: &str, sites: &[Site], unresolved: &[String]) -> Result<Ready, Halt> {
     if !unresolved.is_empty() {
         let message =
             format!("cannot resolve {}; the addresses last seen, if any, are still published", unresolved.join(", "));
@@ -221,6 +168,9 @@ fn verdict(source: &Kind, endpoint: &str, sites: &[Site], unresolved: &[String])
             format!("no ready member has a load balancer in service for the federated {source} of this name"),
         )
         .into()),
-        serving => Ok(("Published", format!("DNSEndpoint {endpoint} leads to {serving} of {} clusters", sites.len()))),
+        serving => Ok(Ready {
+            reason: "Published",
+            message: format!("DNSEndpoint {endpoint} leads to {serving} of {} clusters", sites.len()),
+        }),
     }
 }

@@ -37,13 +37,18 @@ impl<T> Seen<T> {
 }
 
 impl<T: Send + Sync + 'static> MemberCaches<T> {
-    pub(super) fn start(
-        mut members: Members,
+    /// Watches the objects of `kind` that match `selector` in every ready member, until the result is dropped.
+    ///
+    /// `wake` gets each change, and `None` when anything may have changed: the roster, or the health of a cache.
+    pub fn start(
+        members: &Members,
         kind: Kind,
-        selector: String,
+        selector: &'static str,
         view: fn(&Value) -> T,
-        wake: Wake<T>,
+        wake: impl Fn(Option<&Change<T>>) + Send + Sync + 'static,
     ) -> Self {
+        let mut members = members.clone();
+        let wake: Wake<T> = Arc::new(wake);
         let caches = Arc::<Mutex<ByMember<T>>>::default();
         let shared = caches.clone();
         let follower = Task::spawn(async move {
@@ -56,7 +61,7 @@ impl<T: Send + Sync + 'static> MemberCaches<T> {
                     let kept = old.remove(&member.name).filter(|(before, _)| before == link);
                     let entry = kept.unwrap_or_else(|| {
                         let client = link.client.with_timeout(members.list_timeout);
-                        let watch = Watch::new(&client, kind.clone(), members.scope.clone()).labels(&selector);
+                        let watch = Watch::new(&client, kind.clone(), members.scope.clone()).labels(selector);
                         (link.clone(), waking(Cache::start(watch, view), &wake))
                     });
                     new.insert(member.name.clone(), entry);
@@ -105,6 +110,6 @@ impl<T: Send + Sync + 'static> MemberCaches<T> {
 fn waking<T: Send + Sync + 'static>(cache: Cache<T>, wake: &Wake<T>) -> Cache<T> {
     let (on_change, on_health) = (wake.clone(), wake.clone());
     cache.on_change(move |change| on_change(Some(change)));
-    cache.on_health(move |_, _| on_health(None));
+    cache.on_health(move |_| on_health(None));
     cache
 }

@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
-use base64::Engine;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 use k8s_openapi::jiff::Timestamp;
 use parking_lot::Mutex;
@@ -18,8 +17,12 @@ use super::health::{self, Health, Probe};
 use super::{Link, Member, Roster, connection};
 use crate::api::kubefed::config::ClusterHealthCheck;
 use crate::api::kubefed::core::{KubeFedClusterSpec, KubeFedClusterStatus, TOKEN_KEY};
-use crate::controllers::kubefed::{kinds, parse_field};
-use crate::runtime::{Cache, Cached, Client, Context, Key, Kind, OnDemand, Problem, Queue, Scope, Task, Watch, digest};
+use crate::api::secret::SecretData;
+use crate::api::{InvalidField, parse_field};
+use crate::controllers::kubefed::kinds;
+use crate::runtime::{
+    ApiError, Cache, Cached, Client, Context, Halt, Key, Kind, OnDemand, Resources, Scope, Task, Watch, digest,
+};
 
 const NODE: Kind = Kind::new("v1", "Node", "nodes");
 const CONCURRENT_WRITES: usize = 8;
@@ -29,15 +32,16 @@ const PROBES_PER_SURVEY: u32 = 6;
 /// It outlives the registry, which is made anew with each KubeFedConfig.
 pub static READY: LazyLock<Family<[(&str, String); 1], Gauge>> = LazyLock::new(Family::default);
 
-struct Cluster {
-    spec: Result<KubeFedClusterSpec, String>,
+/// A KubeFedCluster as it is cached.
+struct JoinedCluster {
+    spec: Result<KubeFedClusterSpec, InvalidField>,
     status: KubeFedClusterStatus,
 }
 
 pub struct Registry {
     context: Context,
     check: ClusterHealthCheck,
-    clusters: Cache<Cluster>,
+    clusters: Resources<JoinedCluster>,
     tokens: OnDemand<Option<Vec<u8>>>,
     entries: Mutex<BTreeMap<Key, Entry>>,
     roster: watch::Sender<Arc<Roster>>,
@@ -55,37 +59,39 @@ struct Entry {
 
 impl Registry {
     pub async fn start(context: &Context, check: ClusterHealthCheck) -> (watch::Receiver<Arc<Roster>>, Task) {
-        let watch = |kind| Watch::new(&context.client, kind, Scope::namespace(&context.settings.namespace));
-        let queue = Queue::default();
-        let (on_token, on_cluster) = (queue.clone(), queue.clone());
+        let watch = |kind| Watch::new(&context.client, kind, Scope::namespace(&context.namespace));
+        let clusters = Cache::start(watch(kinds::CLUSTER), |object| JoinedCluster {
+            spec: parse_field(object, "spec"),
+            status: parse_field(object, "status").unwrap_or_default(),
+        });
+        let clusters = Resources::new(context, "kubefed-clusters", clusters);
+        let (on_token, on_cluster) = (clusters.queue.clone(), clusters.queue.clone());
+        // The roster holds a member's zones and region, so an edit of the status counts too.
+        clusters.cache.on_change(move |change| change.states().for_each(|it| on_cluster.add(it.meta.key.clone())));
         let registry = Arc::new(Self {
             context: context.clone(),
             check,
-            clusters: Cache::start(watch(kinds::CLUSTER), |object| Cluster {
-                spec: parse_field(object, "spec"),
-                status: parse_field(object, "status").unwrap_or_default(),
-            }),
-            tokens: OnDemand::start(watch(Kind::SECRET), token_of, move |key| on_token.add(key)),
+            clusters,
+            tokens: OnDemand::start(watch(kinds::SECRET), token_of, move |key| on_token.add(key)),
             entries: Mutex::default(),
             roster: watch::Sender::default(),
         });
-        registry.clusters.on_change(move |change| change.states().for_each(|it| on_cluster.add(it.meta.key.clone())));
         let probers = StopProbers(registry.clone());
-        registry.clusters.filled().await;
-        for cluster in registry.clusters.all() {
+        registry.clusters.cache.synced().await;
+        for cluster in registry.clusters.cache.all() {
             // The queue holds each of them too, and retries a failure.
             let _ = registry.reconcile(cluster.meta.key.clone()).await;
         }
         let roster = registry.roster.subscribe();
         let run = async move {
             let _probers = probers;
-            queue.run(&registry.context, "kubefed-clusters", 4, |key| registry.reconcile(key)).await;
+            registry.clusters.run(4, |key| registry.reconcile(key)).await;
         };
         (roster, Task::spawn(run))
     }
 
-    async fn reconcile(self: &Arc<Self>, key: Key) -> Result<(), Problem> {
-        let Some(cluster) = self.clusters.get(&key) else {
+    async fn reconcile(self: &Arc<Self>, key: Key) -> Result<(), Halt> {
+        let Some(cluster) = self.clusters.cache.get(&key) else {
             self.entries.lock().remove(&key);
             self.tokens.forget(&key);
             self.publish();
@@ -113,15 +119,15 @@ impl Registry {
             }
         }
         self.publish();
-        credentials.map(drop)
+        Ok(credentials.map(drop)?)
     }
 
     /// The outer error is the host's failure, the inner one the user's.
-    async fn credentials(&self, cluster: &Cached<Cluster>) -> Result<Result<Credentials, String>, Problem> {
+    async fn credentials(&self, cluster: &Cached<JoinedCluster>) -> Result<Result<Credentials, String>, ApiError> {
         let spec = match &cluster.view.spec {
             Ok(spec) if spec.secret_ref.name.is_empty() => return Ok(Err("spec.secretRef.name is empty".into())),
             Ok(spec) => spec.clone(),
-            Err(problem) => return Ok(Err(problem.clone())),
+            Err(fault) => return Ok(Err(fault.to_string())),
         };
         let secret = cluster.meta.key.sibling(&spec.secret_ref.name);
         Ok(match self.tokens.read(&secret, &cluster.meta.key).await?.as_deref() {
@@ -173,16 +179,15 @@ impl Registry {
         }
     }
 
-    async fn report(&self, key: &Key, verdict: &Probe, survey: Survey) -> Result<(), Problem> {
-        let Some(cluster) = self.clusters.get(key) else { return Ok(()) };
+    async fn report(&self, key: &Key, verdict: &Probe, survey: Survey) -> Result<(), ApiError> {
+        let Some(cluster) = self.clusters.cache.get(key) else { return Ok(()) };
         let mut status = cluster.view.status.clone();
         status.conditions = health::conditions(verdict, &status.conditions, &Time(Timestamp::now()));
         status.kubernetes_version = survey.version.or(status.kubernetes_version);
         health::locate(&mut status, &survey.nodes);
         if status != cluster.view.status {
             tracing::info!(cluster = key.name, ready = status.is_ready(), probe = ?verdict, "health changed");
-            self.clusters
-                .record(&self.context.client.write_status(&kinds::CLUSTER, &cluster.meta, &json!(status)).await?);
+            self.clusters.cache.write_status(&cluster.meta, &json!(status)).await?;
         }
         Ok(())
     }
@@ -191,7 +196,7 @@ impl Registry {
         let entries = self.entries.lock();
         let before = self.roster.borrow().clone();
         let member = |(key, entry): (&Key, &Entry)| {
-            let cluster = self.clusters.get(key)?;
+            let cluster = self.clusters.cache.get(key)?;
             let link =
                 entry.health.readiness().and_then(|()| entry.link.clone().ok_or("it has no usable credentials".into()));
             let flipped = before.get(&key.name).and_then(|before| match before.is_ready() == link.is_ok() {
@@ -234,7 +239,7 @@ impl Credentials {
 }
 
 fn token_of(secret: &Value) -> Option<Vec<u8>> {
-    base64::engine::general_purpose::STANDARD.decode(secret["data"][TOKEN_KEY].as_str()?).ok()
+    SecretData::of(secret).bytes(TOKEN_KEY).map(Vec::from)
 }
 
 async fn probe(client: &Result<Client, String>) -> Probe {

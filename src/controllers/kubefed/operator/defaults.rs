@@ -6,7 +6,7 @@ use crate::api::kubefed::config::{CONFIG_NAME, KubeFedConfig, KubeFedConfigSpec}
 use crate::api::kubefed::core::Scope;
 use crate::api::kubefed::types::FederatedType;
 use crate::controllers::kubefed::kinds;
-use crate::runtime::{ApiError, Client, Key, Kind, Meta, Problem, digest};
+use crate::runtime::{ApiError, Client, Key, Meta, Problem, digest};
 
 /// On the CRDs that we made: a digest of what we made them from, so that a later release can bring them up to date.
 const SCHEMA_ANNOTATION: &str = "paddock/schema";
@@ -25,14 +25,14 @@ pub fn config(owner: &Meta, scope: Scope) -> Value {
 pub async fn create_types(client: &Client, owner: &Meta) -> Result<(), Problem> {
     for kind in FederatedType::defaults() {
         let config = owned(json!(kind.type_config(&owner.key.namespace)), owner);
-        for (kind, object) in [(&Kind::CRD, crd(&kind)), (&kinds::TYPE_CONFIG, config)] {
+        for (kind, object) in [(&kinds::CRD, crd(&kind)), (&kinds::TYPE_CONFIG, config)] {
             let Some(live) = client.get(kind, &Key::of(&object)).await?.as_ref().map(Meta::of) else {
                 client.create(kind, &object).await?;
                 continue;
             };
             // Defaults are made once, so one that is about to go must not count as there.
             let is_predecessors =
-                live.controller.is_some_and(|it| it.kind == kinds::KUBEFED.name && it.uid != owner.uid);
+                live.controller().is_some_and(|it| it.kind == kinds::KUBEFED.name && it.uid != owner.uid);
             if is_predecessors || live.deleted.is_some() {
                 return Err(Problem::transient(
                     "OldTypesRemain",
@@ -48,9 +48,9 @@ pub async fn create_types(client: &Client, owner: &Meta) -> Result<(), Problem> 
 pub async fn upgrade_types(client: &Client) -> Result<(), ApiError> {
     for wanted in FederatedType::defaults().iter().map(crd) {
         let (key, schema) = (Key::of(&wanted), &wanted["metadata"]["annotations"][SCHEMA_ANNOTATION]);
-        let live = client.get(&Kind::CRD, &key).await?.unwrap_or_default();
+        let live = client.get(&kinds::CRD, &key).await?.unwrap_or_default();
         if live["metadata"]["annotations"].get(SCHEMA_ANNOTATION).is_some_and(|made_from| made_from != schema) {
-            client.merge_patch(&Kind::CRD, &key, &wanted).await?;
+            client.merge_patch(&kinds::CRD, &key, &wanted).await?;
         }
     }
     Ok(())

@@ -3,14 +3,16 @@
 //! It has neither `escalate` nor `bind`, so it holds each right that it hands to a control plane.
 
 mod defaults;
-pub mod plan;
+mod plan;
 mod reconcile;
+
+use std::sync::Arc;
 
 use futures::FutureExt;
 use kube::CustomResourceExt;
 use serde_json::{Value, json};
 
-use super::webhook;
+use super::{control_plane, webhook};
 use crate::api::kubefed::config::KubeFedConfig;
 use crate::api::kubefed::core::{
     ClusterPropagatedVersion, FederatedServiceStatus, FederatedTypeConfig, KubeFedCluster, PropagatedVersion,
@@ -18,13 +20,15 @@ use crate::api::kubefed::core::{
 use crate::api::kubefed::dns::{DNSEndpoint, Domain, IngressDNSRecord, ServiceDNSRecord};
 use crate::api::kubefed::operator::{KubeFed, KubeFedWebHook};
 use crate::api::kubefed::scheduling::ReplicaSchedulingPreference;
-use crate::runtime::{Context, Controller, Package, Permission, Reach, Settings};
+use crate::controllers::declaration::{Controller, Package, Permission, Reach};
+use crate::controllers::settings::Settings;
+use crate::runtime::Context;
 
-const NAME: &str = "kubefed-operator";
 const RBAC: &str = "rbac.authorization.k8s.io";
 
 pub const OPERATOR: Controller = Controller {
-    name: NAME,
+    name: reconcile::CONTROLLER,
+    lease: "paddock-kubefed",
     package: Some(Package::PaddockKubefed),
     crds,
     user_kinds: &[
@@ -34,17 +38,12 @@ pub const OPERATOR: Controller = Controller {
         ("multiclusterdns.kubefed.io", "ingressdnsrecords"),
     ],
     permissions,
-    run: |context| run(context).boxed(),
+    run: |context, settings| run(context, settings).boxed(),
 };
 
-async fn run(context: Context) -> anyhow::Result<()> {
-    tokio::join!(reconcile::run(context.clone()), webhook::install::run(context));
+async fn run(context: Context, settings: Arc<Settings>) -> anyhow::Result<()> {
+    tokio::join!(reconcile::run(context.clone(), settings.clone()), webhook::install::run(context, settings));
     Ok(())
-}
-
-/// Whether the admin lets resources in `namespace` act on the whole cluster.
-pub fn is_trusted(settings: &Settings, namespace: &str) -> bool {
-    namespace == settings.namespace || settings.trusted_namespaces.contains(namespace)
 }
 
 fn crds() -> Vec<Value> {
@@ -97,7 +96,7 @@ fn permissions() -> Vec<Permission> {
             .only(defaults::CRD_NAMES),
     ];
     // A control plane's own namespace is any that the operator serves, and its scope may be the cluster.
-    let handed_on = super::permissions().into_iter().map(|permission| Permission {
+    let handed_on = control_plane::permissions().into_iter().map(|permission| Permission {
         reach: if permission.reach == Reach::Own { Watched } else { Cluster },
         ..permission
     });

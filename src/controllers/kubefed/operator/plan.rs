@@ -1,17 +1,22 @@
 //! Whether a KubeFed is honoured, and the objects that make up its control plane.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
-use serde_json::{Value, json};
+use k8s_openapi::api::apps::v1::Deployment;
+use k8s_openapi::api::core::v1::ServiceAccount;
+use k8s_openapi::api::rbac::v1::{ClusterRole, ClusterRoleBinding, PolicyRule, Role, RoleBinding, RoleRef, Subject};
 
 use crate::api::kubefed::config::LeaderElect;
 use crate::api::kubefed::core::Scope;
-use crate::runtime::{Key, Permission, Problem, Reach};
+use crate::controllers::declaration::{Permission, Reach};
+use crate::controllers::kubefed::deployment;
+use crate::controllers::operator_pod;
+use crate::runtime::{Key, Problem};
 
 pub const DEPLOYMENT: &str = "kubefed-controller-manager";
 /// Also the name of its Role and RoleBinding.
 pub const ACCOUNT: &str = "kubefed-controller";
-const RBAC: &str = "rbac.authorization.k8s.io";
 
 /// The scope that a KubeFed asks for, or holds.
 #[derive(Clone, Debug)]
@@ -21,8 +26,8 @@ pub struct Claim {
 }
 
 /// Refuses what would give a namespace's editors the cluster, or two control planes the same objects.
-pub fn admit(claim: &Claim, trusted: bool, established: &[Claim]) -> Result<(), Problem> {
-    if claim.scope == Scope::Cluster && !trusted {
+pub fn admit(claim: &Claim, trusted_namespaces: &BTreeSet<String>, established: &[Claim]) -> Result<(), Problem> {
+    if claim.scope == Scope::Cluster && !trusted_namespaces.contains(&claim.key.namespace) {
         let message = format!(
             "spec.scope: Cluster is honoured only in the operator's own namespace and in those of its \
              TRUSTED_NAMESPACES; use Namespaced, or ask the cluster's admin to add {}",
@@ -44,41 +49,49 @@ pub fn admit(claim: &Claim, trusted: bool, established: &[Claim]) -> Result<(), 
     }
 }
 
-/// The name of the ClusterRole and ClusterRoleBinding of the control plane in `namespace`.
-pub fn cluster_role_name(namespace: &str) -> String {
-    format!("{ACCOUNT}:{namespace}")
+/// The ClusterRole and ClusterRoleBinding of the control plane in `namespace`.
+pub fn cluster_role_key(namespace: &str) -> Key {
+    Key::new("", format!("{ACCOUNT}:{namespace}"))
 }
 
-pub fn service_account(namespace: &str) -> Value {
-    json!({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": {"namespace": namespace, "name": ACCOUNT}})
+pub fn service_account(namespace: &str) -> ServiceAccount {
+    ServiceAccount { metadata: Key::new(namespace, ACCOUNT).metadata(), ..Default::default() }
 }
 
-/// The Role and its binding.
-pub fn local_rights(namespace: &str, scope: Scope, needed: &[Permission]) -> [Value; 2] {
+pub fn role(namespace: &str, scope: Scope, needed: &[Permission]) -> Role {
     let reaches: &[_] = if scope == Scope::Cluster { &[Reach::Own] } else { &[Reach::Own, Reach::Watched] };
-    grant("Role", json!({"namespace": namespace, "name": ACCOUNT}), namespace, needed, reaches)
+    Role { metadata: Key::new(namespace, ACCOUNT).metadata(), rules: Some(rules(needed, reaches)) }
 }
 
-/// The ClusterRole and its binding, for scope Cluster.
-pub fn cluster_rights(namespace: &str, needed: &[Permission]) -> [Value; 2] {
-    let metadata = json!({"name": cluster_role_name(namespace)});
-    grant("ClusterRole", metadata, namespace, needed, &[Reach::Watched, Reach::Cluster])
+pub fn role_binding(namespace: &str) -> RoleBinding {
+    let key = Key::new(namespace, ACCOUNT);
+    RoleBinding { metadata: key.metadata(), role_ref: role_ref::<Role>(key), subjects: Some(vec![subject(namespace)]) }
 }
 
-fn grant(kind: &str, metadata: Value, namespace: &str, needed: &[Permission], reaches: &[Reach]) -> [Value; 2] {
-    let rules: Vec<_> = needed.iter().filter(|it| reaches.contains(&it.reach)).map(Permission::rule).collect();
-    let api_version = format!("{RBAC}/v1");
-    [
-        json!({"apiVersion": api_version, "kind": kind, "metadata": metadata, "rules": rules}),
-        json!({
-            "apiVersion": api_version, "kind": format!("{kind}Binding"), "metadata": metadata,
-            "roleRef": {"apiGroup": RBAC, "kind": kind, "name": metadata["name"]},
-            "subjects": [{"kind": "ServiceAccount", "name": ACCOUNT, "namespace": namespace}],
-        }),
-    ]
+/// Only scope Cluster has one.
+pub fn cluster_role(namespace: &str, needed: &[Permission]) -> ClusterRole {
+    let rules = Some(rules(needed, &[Reach::Watched, Reach::Cluster]));
+    ClusterRole { metadata: cluster_role_key(namespace).metadata(), rules, aggregation_rule: None }
 }
 
-pub fn control_plane(namespace: &str, image: &str, election: &LeaderElect) -> Value {
+pub fn cluster_role_binding(namespace: &str) -> ClusterRoleBinding {
+    let (key, subjects) = (cluster_role_key(namespace), Some(vec![subject(namespace)]));
+    ClusterRoleBinding { metadata: key.metadata(), role_ref: role_ref::<ClusterRole>(key), subjects }
+}
+
+fn rules(needed: &[Permission], reaches: &[Reach]) -> Vec<PolicyRule> {
+    needed.iter().filter(|permission| reaches.contains(&permission.reach)).map(Permission::rule).collect()
+}
+
+fn role_ref<K: k8s_openapi::Resource>(role: Key) -> RoleRef {
+    RoleRef { api_group: K::GROUP.into(), kind: K::KIND.into(), name: role.name }
+}
+
+fn subject(namespace: &str) -> Subject {
+    Subject { kind: "ServiceAccount".into(), name: ACCOUNT.into(), namespace: Some(namespace.into()), api_group: None }
+}
+
+pub fn control_plane(namespace: &str, image: &str, election: &LeaderElect) -> Deployment {
     let times = |it: &LeaderElect| [it.lease_duration.0, it.renew_deadline.0, it.retry_period.0];
     // Without the webhook nothing else stops timings that the pods would refuse to start with.
     let usable = |[lease, renew, retry]: &[Duration; 3]| {
@@ -92,53 +105,8 @@ pub fn control_plane(namespace: &str, image: &str, election: &LeaderElect) -> Va
         format!("--leader-elect-renew-deadline={}ms", renew.as_millis()),
         format!("--leader-elect-retry-period={}ms", retry.as_millis()),
     ];
-    deployment(&Key::new(namespace, DEPLOYMENT), ACCOUNT, image, &flags)
-}
-
-/// Two replicas of `paddock run` with `flags`, on different nodes if possible, at the `restricted` Pod Security level.
-pub fn deployment(key: &Key, account: &str, image: &str, flags: &[String]) -> Value {
-    let labels = json!({"app.kubernetes.io/name": key.name});
-    let probe = |path| json!({"httpGet": {"path": path, "port": "health"}, "periodSeconds": 5, "timeoutSeconds": 3});
-    let args: Vec<_> = ["run", "--log-format=json"].into_iter().chain(flags.iter().map(String::as_str)).collect();
-    let container = json!({
-        "name": "paddock",
-        "image": image,
-        "args": args,
-        "env": [{"name": "POD_NAMESPACE", "value": key.namespace}],
-        "ports": [{"name": "metrics", "containerPort": 8080}, {"name": "health", "containerPort": 8081}],
-        "livenessProbe": probe("/healthz"),
-        "readinessProbe": probe("/readyz"),
-        "resources": {"requests": {"cpu": "10m", "memory": "32Mi"}, "limits": {"memory": "1Gi"}},
-        "securityContext": {"allowPrivilegeEscalation": false, "readOnlyRootFilesystem": true, "capabilities": {"drop": ["ALL"]}},
-    });
-    let apart = json!({"labelSelector": {"matchLabels": labels}, "topologyKey": "kubernetes.io/hostname"});
-    json!({
-        "apiVersion": "apps/v1", "kind": "Deployment",
-        "metadata": {"namespace": key.namespace, "name": key.name, "labels": labels},
-        "spec": {
-            "replicas": 2,
-            "selector": {"matchLabels": labels},
-            "template": {
-                "metadata": {"labels": labels},
-                "spec": {
-                    "serviceAccountName": account,
-                    "securityContext": {"runAsNonRoot": true, "seccompProfile": {"type": "RuntimeDefault"}},
-                    "affinity": {"podAntiAffinity": {
-                        "preferredDuringSchedulingIgnoredDuringExecution": [{"weight": 100, "podAffinityTerm": apart}],
-                    }},
-                    "containers": [container],
-                },
-            },
-        },
-    })
-}
-
-/// Whether a Deployment runs only its present template, and a pod of it is available.
-pub fn is_available(deployment: &Value) -> bool {
-    let status = &deployment["status"];
-    status["observedGeneration"] == deployment["metadata"]["generation"]
-        && status["updatedReplicas"] == status["replicas"]
-        && status["availableReplicas"].as_u64().is_some_and(|count| count > 0)
+    let pod = operator_pod::pod(ACCOUNT.into(), deployment::container(namespace, image, &flags));
+    deployment::replicated(&Key::new(namespace, DEPLOYMENT), pod)
 }
 
 #[cfg(test)]
@@ -152,7 +120,9 @@ mod tests {
     #[test]
     fn only_namespaced_control_planes_in_different_namespaces_coexist() {
         use Scope::{Cluster, Namespaced};
-        let admitted = |ours, namespace, theirs| admit(&claim("a", ours), true, &[claim(namespace, theirs)]).is_ok();
+        let admitted = |ours, namespace, theirs| {
+            admit(&claim("a", ours), &["a".into()].into(), &[claim(namespace, theirs)]).is_ok()
+        };
         assert!(admitted(Namespaced, "b", Namespaced));
         assert!(!admitted(Namespaced, "a", Namespaced));
         assert!(!admitted(Namespaced, "b", Cluster));

@@ -9,8 +9,9 @@ use tokio::time::Instant;
 use crate::api::kubefed::config::ControllerDuration;
 use crate::api::kubefed::federated::Placement;
 use crate::api::kubefed::scheduling::ScheduledCluster;
+use crate::api::parse_field;
 use crate::controllers::kubefed::members::{Member, Roster};
-use crate::controllers::kubefed::{parse_field, placement};
+use crate::controllers::kubefed::placement;
 use crate::runtime::Problem;
 
 /// The members that count as ready, and how soon that answer changes by itself. With `delays`, a member that has just
@@ -49,7 +50,7 @@ pub fn allowed<'a>(
     let labels: BTreeMap<_, _> = members.iter().map(|member| (member.name.clone(), member.labels.clone())).collect();
     if let Some(own) = own {
         let selector: Option<_> =
-            parse_field(own, "clusterSelector").map_err(|fault| invalid("the workload", fault))?;
+            parse_field(own, "clusterSelector").map_err(|fault| invalid("the workload", fault.to_string()))?;
         let selector = selector
             .ok_or_else(|| none("intersectWithClusterSelector is set, but the workload has no clusterSelector"))?;
         let selected = placement::select_by_labels(&selector, &labels)

@@ -17,17 +17,19 @@ use std::time::Duration;
 
 use futures::future::join_all;
 use parking_lot::Mutex;
-use serde_json::json;
 use tokio::time::Instant;
 
 use self::workloads::Workloads;
-use super::resources::{Outcome, Resources};
-use super::{Federation, kinds, parse_field};
+use super::federation::Federation;
+use super::kinds;
+use super::ready::{self, Ready, Resource};
 use crate::api::kubefed::core::FederatedTypeConfigSpec;
 use crate::api::kubefed::scheduling::{
     ReplicaSchedulingPreferenceSpec as Spec, ReplicaSchedulingPreferenceStatus, ScheduledCluster, TargetKind,
 };
-use crate::runtime::{Cache, Health, Key, Kind, Permission, Problem, Reach};
+use crate::api::parse_field;
+use crate::controllers::declaration::{Permission, Reach};
+use crate::runtime::{Cache, Cached, Halt, Health, Key, Kind, Problem, Resources};
 
 const GROUP: &str = "scheduling.kubefed.io";
 const PREFERENCE: Kind =
@@ -48,24 +50,24 @@ pub const PERMISSIONS: &[Permission] = &[
 
 struct Scheduler {
     federation: Federation,
-    preferences: Arc<Resources<Spec>>,
+    preferences: Resources<Resource<Spec>>,
     type_configs: Cache<Option<FederatedTypeConfigSpec>>,
     /// Watched only while a preference needs them, so that a federation without any pays nothing.
     workloads: Mutex<BTreeMap<TargetKind, Arc<Workloads>>>,
 }
 
 pub async fn run(federation: Federation) {
-    let preferences = Resources::start(&federation.context, federation.watch(PREFERENCE));
+    let preferences = ready::start(&federation.context, "kubefed-scheduling", federation.watch(PREFERENCE));
     let type_configs =
         Cache::start(federation.watch_home(kinds::TYPE_CONFIG), |object| parse_field(object, "spec").ok());
     preferences.depend_on(&type_configs);
-    type_configs.filled().await;
+    type_configs.synced().await;
     let this = Scheduler { federation, preferences, type_configs, workloads: Mutex::default() };
-    this.preferences.queue.run(&this.federation.context, "kubefed-scheduling", 16, |key| this.reconcile(key)).await;
+    this.preferences.run(16, |key| this.reconcile(key)).await;
 }
 
 impl Scheduler {
-    async fn reconcile(&self, key: Key) -> Result<(), Problem> {
+    async fn reconcile(&self, key: Key) -> Result<(), Halt> {
         let Some(preference) = self.preferences.cache.get(&key).filter(|it| !it.is_deleting()) else {
             let left = self.preferences.cache.all();
             let is_needed = |kind| left.iter().any(|it| it.view.spec().is_ok_and(|spec| spec.target_kind == kind));
@@ -73,19 +75,19 @@ impl Scheduler {
             return Ok(());
         };
         let mut clusters = preference.view.recorded("clusters");
-        let is_edited = preference.view.recorded::<i64>("observedGeneration") != preference.meta.generation;
-        let outcome = async {
-            let spec = preference.view.spec()?;
-            planner::check(spec).map_err(|fault| Problem::stalled("InvalidSpec", fault))?;
-            self.schedule(&key, spec, is_edited, &mut clusters).await
-        };
-        let outcome = outcome.await;
+        let outcome = self.schedule(&preference, &mut clusters).await;
         let status = ReplicaSchedulingPreferenceStatus { clusters, ..Default::default() };
-        self.preferences.report(&preference, json!(status), outcome).await
+        ready::report(&self.preferences, &preference, status, outcome).await
     }
 
     /// Replaces `last` with the schedule that the target now has.
-    async fn schedule(&self, key: &Key, spec: &Spec, is_edited: bool, last: &mut Vec<ScheduledCluster>) -> Outcome {
+    async fn schedule(
+        &self,
+        preference: &Cached<Resource<Spec>>,
+        last: &mut Vec<ScheduledCluster>,
+    ) -> Result<Ready, Halt> {
+        let (key, spec) = (&preference.meta.key, preference.view.spec()?);
+        planner::check(spec).map_err(|fault| Problem::stalled("InvalidSpec", fault))?;
         let workloads = self.workloads_of(spec.target_kind)?;
         let kind = workloads.targets.kind();
         workloads.loaded(&key.namespace)?;
@@ -99,6 +101,7 @@ impl Scheduler {
         };
 
         let roster = self.federation.members.roster();
+        let is_edited = preference.view.recorded::<i64>("observedGeneration") != preference.meta.generation;
         let delays = (!is_edited && !last.is_empty()).then_some(&self.federation.config.controller_duration);
         let (steady, look_again) = candidates::steady(&roster, last, delays, Instant::now());
         look_again.into_iter().for_each(|delay| self.preferences.queue.add_after(key.clone(), delay));
@@ -112,7 +115,7 @@ impl Scheduler {
         }
         let next = schedule::schedule(spec, &key.to_string(), &usages, last);
         if let Some(patch) = target::patch(&target.view, &next) {
-            workloads.targets.record(&self.federation.context.client.merge_patch(kind, key, &patch).await?);
+            workloads.targets.merge_patch(key, &patch).await?;
         }
         *last = next;
         verdict(spec, last)
@@ -145,12 +148,12 @@ impl Scheduler {
     }
 }
 
-fn verdict(spec: &Spec, schedule: &[ScheduledCluster]) -> Outcome {
+fn verdict(spec: &Spec, schedule: &[ScheduledCluster]) -> Result<Ready, Halt> {
     let fitting = |cluster: &ScheduledCluster| u64::from(cluster.replicas.min(cluster.capacity.unwrap_or(u32::MAX)));
     let (placed, total) = (schedule.iter().map(fitting).sum::<u64>(), spec.total_replicas);
     let counts: Vec<_> = schedule.iter().map(|cluster| format!("{}={}", cluster.name, cluster.replicas)).collect();
     if placed >= total.into() {
-        return Ok(("Scheduled", counts.join(", ")));
+        return Ok(Ready { reason: "Scheduled", message: counts.join(", ") });
     }
     let message = format!(
         "only {placed} of {total} replicas have a cluster ({}); raise a maxReplicas, give a ready member a weight, or add nodes",

@@ -1,23 +1,25 @@
 //! What the scheduler reads of one kind of workload: the federated objects in the host, and their copies in members.
 
-use std::sync::Arc;
 use std::time::Duration;
 
+use k8s_openapi::api::core::v1::Pod;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
 use k8s_openapi::jiff::Timestamp;
 use kube::core::Selector;
 use serde_json::{Value, json};
 
-use super::Spec;
 use super::usage::Usage;
 use crate::api::kubefed::MANAGED_SELECTOR;
 use crate::api::kubefed::core::ApiType;
 use crate::api::kubefed::federated::Placement;
+use crate::api::kubefed::scheduling::ReplicaSchedulingPreferenceSpec as Spec;
+use crate::api::parse_field;
+use crate::controllers::kubefed::federation::Federation;
+use crate::controllers::kubefed::kinds;
 use crate::controllers::kubefed::members::{Member, MemberCaches, Seen};
-use crate::controllers::kubefed::resources::{Halt, Resources};
+use crate::controllers::kubefed::ready::Resource;
 use crate::controllers::kubefed::sync::{NamespacePlacements, watch_namespaces};
-use crate::controllers::kubefed::{Federation, kinds, parse_field};
-use crate::runtime::{Cache, Health, Key, Kind, Problem};
+use crate::runtime::{Cache, Halt, Health, Key, Kind, Problem, Resources};
 
 /// The longest that one member can hold up a schedule. One that takes longer keeps what it has.
 const MEMBER_PATIENCE: Duration = Duration::from_secs(3);
@@ -38,25 +40,31 @@ pub struct Workloads {
 }
 
 impl Workloads {
-    pub fn start(federation: &Federation, types: Types, preferences: &Arc<Resources<Spec>>) -> Self {
+    pub fn start(federation: &Federation, types: Types, preferences: &Resources<Resource<Spec>>) -> Self {
         let targets = Cache::start(federation.watch(kinds::of(&types.federated)), |object| {
             json!({
                 "metadata": {"resourceVersion": object["metadata"]["resourceVersion"]},
                 "spec": {"placement": object["spec"]["placement"], "overrides": object["spec"]["overrides"]},
             })
         });
-        let [on_target, on_health, on_copy] = [(); 3].map(|()| preferences.clone());
+        let (on_target, on_copy) = (preferences.clone(), preferences.clone());
+        let (on_health, on_members) = (preferences.wake_all(), preferences.wake_all());
         targets.on_change(move |change| {
             change.states().filter(|_| change.is_edit()).for_each(|it| on_target.wake(&it.meta.key))
         });
-        targets.on_health(move |_, _| on_health.wake_all());
+        targets.on_health(move |_| on_health());
         let namespaces = types.namespaces.as_ref().map(|kind| watch_namespaces(federation, kind));
         namespaces.iter().for_each(|namespaces| preferences.depend_on(namespaces));
-        let copies =
-            federation.members.watch(kinds::of(&types.target), MANAGED_SELECTOR, counts, move |change| match change {
+        let copies = MemberCaches::start(
+            &federation.members,
+            kinds::of(&types.target),
+            MANAGED_SELECTOR,
+            counts,
+            move |change| match change {
                 Some(change) => change.states().for_each(|copy| on_copy.wake(&copy.meta.key)),
-                None => on_copy.wake_all(),
-            });
+                None => on_members(),
+            },
+        );
         Self { types, targets, namespaces, copies }
     }
 
@@ -92,7 +100,7 @@ impl Workloads {
             return Some(usage);
         }
         let selector = Selector::try_from(parse_field::<LabelSelector>(&copy["spec"], "selector").ok()?).ok()?;
-        let pods = client.list(&Kind::POD, &key.namespace, &selector.to_string()).await;
+        let pods = client.list(&Kind::of::<Pod>(), &key.namespace, &selector.to_string()).await;
         let pods = pods.inspect_err(|error| tracing::warn!(cluster = member.name, "{error}")).ok()?;
         Some(Usage::of_pods(&copy, &pods, Timestamp::now()))
     }

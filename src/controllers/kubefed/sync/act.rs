@@ -12,10 +12,10 @@ use serde_json::{Value, json};
 use super::plan::Action;
 use super::render::Source;
 use super::retain;
-use super::state::{Failure, Problem};
+use super::state::{ClusterProblem, Failure};
 use super::versions::{Wanted, Written};
 use crate::api::kubefed::{DELETE_OPTION_ANNOTATION, MANAGED_LABEL};
-use crate::controllers::kubefed::kinds::NAMESPACE;
+use crate::controllers::kubefed::kinds::{NAMESPACE, SECRET};
 use crate::runtime::{ApiError, Cache, Client, Key, Kind, Meta};
 
 /// A member's controllers often write just after we read.
@@ -68,7 +68,7 @@ impl Outcome {
         Self { holds, failure: None, verb }
     }
 
-    fn stuck(holds: Holds, problem: Problem, message: impl std::fmt::Display) -> Self {
+    fn stuck(holds: Holds, problem: ClusterProblem, message: impl std::fmt::Display) -> Self {
         Self { holds, failure: Some(Failure::new(problem, message)), verb: None }
     }
 }
@@ -124,17 +124,17 @@ impl Job {
     async fn update(&self, wanted: &Wanted, live: &Value) -> Result<Outcome, Refused> {
         if live["metadata"]["labels"][MANAGED_LABEL] == "false" {
             let message = format!("it is labelled {MANAGED_LABEL}=false there; remove the label to have it managed");
-            return Ok(Outcome::stuck(Holds::Nothing, Problem::ManagedLabelFalse, message));
+            return Ok(Outcome::stuck(Holds::Nothing, ClusterProblem::ManagedLabelFalse, message));
         }
         if !is_managed(live) && !self.adopt && !self.is_hosts_namespace(live).await? {
             let message =
                 format!("it exists there and adoption is disabled; delete it, or label it {MANAGED_LABEL}=true");
-            return Ok(Outcome::stuck(Holds::Nothing, Problem::AlreadyExists, message));
+            return Ok(Outcome::stuck(Holds::Nothing, ClusterProblem::AlreadyExists, message));
         }
         if !live["metadata"]["deletionTimestamp"].is_null() {
             return Ok(Outcome::stuck(
                 Holds::Unknown,
-                Problem::WaitingForRemoval,
+                ClusterProblem::WaitingForRemoval,
                 "it is being deleted, and will be made again",
             ));
         }
@@ -160,13 +160,13 @@ impl Job {
     }
 
     async fn delete(&self, live: &Meta) -> Result<Outcome, Refused> {
-        let waiting = Outcome::stuck(Holds::Unknown, Problem::WaitingForRemoval, "it is being deleted");
+        let waiting = Outcome::stuck(Holds::Unknown, ClusterProblem::WaitingForRemoval, "it is being deleted");
         if live.deleted.is_some() {
             return Ok(waiting);
         }
         let options = match delete_options(self.delete_options.as_deref(), live) {
             Ok(options) => options,
-            Err(problem) => return Ok(Outcome::stuck(Holds::Unknown, Problem::DeletionFailed, problem)),
+            Err(problem) => return Ok(Outcome::stuck(Holds::Unknown, ClusterProblem::DeletionFailed, problem)),
         };
         let deleted = self.member.delete_with(&self.kind, &self.key, &options).await;
         deleted.map_err(|error| Refused(Some(Verb::Delete), error))?;
@@ -193,17 +193,17 @@ impl Job {
 
     fn failed(&self, Refused(verb, error): Refused) -> Outcome {
         let (failed, timed_out) = match verb {
-            None => (Problem::RetrievalFailed, Problem::RetrievalFailed),
-            Some(Verb::Create) => (Problem::CreationFailed, Problem::CreationTimedOut),
-            Some(Verb::Update) => (Problem::UpdateFailed, Problem::UpdateTimedOut),
-            Some(Verb::Delete) => (Problem::DeletionFailed, Problem::DeletionTimedOut),
-            Some(Verb::Unlabel) => (Problem::LabelRemovalFailed, Problem::LabelRemovalTimedOut),
+            None => (ClusterProblem::RetrievalFailed, ClusterProblem::RetrievalFailed),
+            Some(Verb::Create) => (ClusterProblem::CreationFailed, ClusterProblem::CreationTimedOut),
+            Some(Verb::Update) => (ClusterProblem::UpdateFailed, ClusterProblem::UpdateTimedOut),
+            Some(Verb::Delete) => (ClusterProblem::DeletionFailed, ClusterProblem::DeletionTimedOut),
+            Some(Verb::Unlabel) => (ClusterProblem::LabelRemovalFailed, ClusterProblem::LabelRemovalTimedOut),
         };
         let never_made = verb == Some(Verb::Create) && matches!(error.code, Some(400..=404 | 422));
         let message = match &self.action {
-            Action::Ensure(wanted) if self.kind == Kind::SECRET => redact(error.to_string(), &wanted.object),
+            Action::Ensure(wanted) if self.kind == SECRET => redact(error.to_string(), &wanted.object),
             // Here the values are not known, so they cannot be taken out.
-            _ if self.kind == Kind::SECRET
+            _ if self.kind == SECRET
                 && verb.is_some()
                 && let Some(code) = error.code =>
             {

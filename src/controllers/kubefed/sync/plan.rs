@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use super::{
     render::Source,
-    state::{Failure, Hold, Problem},
+    state::{ClusterProblem, Failure, Hold},
     versions::{Holders, Wanted},
 };
 use crate::{
@@ -91,7 +91,7 @@ pub fn plan(observed: &Observed) -> Result<BTreeMap<String, Step>, Hold> {
             // A crash can lose the record of a copy just made, and this is the last chance to find it.
             (Seen::Loading, Life::Deleted | Life::Orphaned) if !is_concerned => Step::Wait,
             _ if !is_concerned => return None,
-            (Seen::Unready(why), _) => Step::Report(Failure::new(Problem::ClusterNotReady, why)),
+            (Seen::Unready(why), _) => Step::Report(Failure::new(ClusterProblem::ClusterNotReady, why)),
             (_, Life::Orphaned) => Step::Act(Action::Unlabel),
             (_, Life::Live) if placed.contains(cluster) => keep_present(observed, cluster, seen),
             _ => Step::Act(Action::Delete),
@@ -124,7 +124,7 @@ fn keep_present(observed: &Observed, cluster: &str, seen: &Seen) -> Step {
     let written = observed.holders.get(cluster).and_then(Option::as_ref);
     match seen {
         Seen::Loading => Step::Wait,
-        Seen::Unreadable(why) => Step::Report(Failure::new(Problem::CachedRetrievalFailed, why)),
+        Seen::Unreadable(why) => Step::Report(Failure::new(ClusterProblem::CachedRetrievalFailed, why)),
         Seen::Present(copy) if written.is_some_and(|written| written.covers(&wanted, &copy.meta)) => Step::UpToDate,
         _ => Step::Act(Action::Ensure(wanted)),
     }

@@ -14,10 +14,9 @@ use super::plan::Action;
 use super::state::Failure;
 use super::versions::Holders;
 use crate::controllers::kubefed::members::{Link, Member, Roster};
-use crate::runtime::Task;
+use crate::runtime::{Backoff, Task};
 
-const FIRST_RETRY: Duration = Duration::from_secs(5);
-const LAST_RETRY: Duration = Duration::from_secs(60);
+const RETRY: Backoff = Backoff::new(Duration::from_secs(5), Duration::from_secs(60));
 /// How long a new copy stays off the record while other members have yet to answer, so that all share one write.
 const RECORD_PATIENCE: Duration = Duration::from_secs(1);
 
@@ -39,8 +38,10 @@ pub struct Progress {
 pub struct Request {
     pub action: Action,
     pub link: Link,
-    /// The versions of the copy and of the FederatedNamespace, and the delete options.
-    pub circumstances: [Option<String>; 3],
+    pub copy_version: Option<String>,
+    /// That of the FederatedNamespace.
+    pub namespace_version: Option<String>,
+    pub delete_options: Option<String>,
 }
 
 struct Attempt {
@@ -54,7 +55,7 @@ struct Attempt {
     _task: Task,
 }
 
-pub enum Standing {
+pub enum CopyState {
     Pending,
     Done,
     Failed(Failure),
@@ -86,18 +87,18 @@ impl Progress {
     }
 
     /// Has `request` carried out in `cluster`, calling `start` unless that is under way or was just done.
-    pub fn pursue(&mut self, cluster: &str, request: Request, start: impl FnOnce(Slot) -> Task) -> Standing {
+    pub fn pursue(&mut self, cluster: &str, request: Request, start: impl FnOnce(Slot) -> Task) -> CopyState {
         let earlier = self.attempts.get(cluster).filter(|earlier| earlier.request.link == request.link);
         let same_action = earlier.filter(|earlier| earlier.request.action == request.action);
         let failure = same_action.and_then(|earlier| earlier.failure.clone());
-        let unfinished = failure.clone().map_or(Standing::Pending, Standing::Failed);
+        let unfinished = failure.clone().map_or(CopyState::Pending, CopyState::Failed);
         let repeats = match earlier {
             Some(earlier) if earlier.ended.is_none() && (same_action.is_some() || earlier.must_finish()) => {
                 return unfinished;
             }
             Some(earlier) if earlier.request != request => 0,
             Some(earlier) if earlier.retry_at().is_some_and(|time| time <= Instant::now()) => earlier.repeats + 1,
-            Some(_) => return failure.map_or(Standing::Done, Standing::Failed),
+            Some(_) => return failure.map_or(CopyState::Done, CopyState::Failed),
             None => 0,
         };
         if let Action::Ensure(wanted) = &request.action {
@@ -145,7 +146,6 @@ impl Attempt {
     /// A copy that was just written and still looks wrong is tried again too; one that is gone stays gone.
     fn retry_at(&self) -> Option<Instant> {
         let unsettled = self.failure.is_some() || matches!(self.request.action, Action::Ensure(_));
-        let pause = LAST_RETRY.min(FIRST_RETRY * (1 << self.repeats.min(4)));
-        self.ended.filter(|_| unsettled).map(|ended| ended + pause)
+        self.ended.filter(|_| unsettled).map(|ended| ended + RETRY.delay(self.repeats))
     }
 }

@@ -1,26 +1,49 @@
 //! One pass over one federated object: observe, plan, start the actions, report.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
 use futures::future::join_all;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 use k8s_openapi::jiff::Timestamp;
-use serde_json::json;
+use parking_lot::Mutex;
+use serde_json::Value;
 
 use super::act::{Job, Outcome, Verb};
+use super::federated::{self, Federated, NamespacePlacements};
 use super::plan::{self, Action, Life, NamespaceRule, Observed, Seen, Step};
-use super::progress::{Progress, Request, Standing};
+use super::progress::{CopyState, Progress, Request};
+use super::records::Records;
 use super::render::Source;
-use super::state::{self, Hold, Problem as ClusterProblem, Standings};
+use super::state::{self, ClusterProblem, ClusterResults, Hold};
 use super::versions::Holders;
-use super::{Federated, Propagator};
-use crate::api::kubefed::core::Scope;
+use crate::api::kubefed::core::{ApiType, Scope};
 use crate::api::kubefed::federated::FederatedSpec;
 use crate::api::kubefed::{DELETE_OPTION_ANNOTATION, ORPHAN_ANNOTATION, SYNC_FINALIZER, orphans};
+use crate::controllers::kubefed::federation::Federation;
 use crate::controllers::kubefed::kinds;
-use crate::controllers::kubefed::members::{self, Roster};
-use crate::runtime::{Cached, Health, Key, Meta, Problem, Severity, Task};
+use crate::controllers::kubefed::members::{self, MemberCaches, Roster};
+use crate::runtime::{Cached, Event, Halt, Health, Key, Meta, Report, Resources, Task};
+
+/// What one sync controller does. It is started anew when this changes.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Assignment {
+    pub target: ApiType,
+    pub federated: ApiType,
+    /// The kind FederatedNamespace, for a namespaced target.
+    pub namespaces: Option<ApiType>,
+    pub collects_status: bool,
+}
+
+pub struct Propagator {
+    pub federation: Federation,
+    pub assignment: Assignment,
+    pub objects: Resources<Federated>,
+    pub namespaces: Option<NamespacePlacements>,
+    pub copies: MemberCaches<Option<Value>>,
+    pub records: Records,
+    pub progress: Mutex<HashMap<Key, Progress>>,
+}
 
 /// One object and its copies at one moment.
 struct Situation<'a> {
@@ -35,50 +58,46 @@ struct Situation<'a> {
 }
 
 /// What a pass leaves to be written in the host.
-struct Findings {
+struct HostUpdates {
     news: Vec<(String, Outcome)>,
     /// `None` while a member has yet to answer.
-    standings: Option<Result<Standings, Hold>>,
+    results: Option<Result<ClusterResults, Hold>>,
     /// `None` while the record can wait.
     holders: Option<Holders>,
     is_acting: bool,
 }
 
 impl Propagator {
-    pub(super) async fn reconcile(&self, key: Key) -> Result<(), Problem> {
-        let Some(mut object) = self.objects.get(&key) else { return self.release_strays(&key).await };
+    pub(super) async fn reconcile(&self, key: Key) -> Result<(), Halt> {
+        let Some(object) = self.objects.cache.get(&key) else { return self.release_strays(&key).await };
         if self.assignment.target.is_namespace() && key.name != key.namespace {
             return self.report(&object, Err(Hold::InvalidName(key.namespace))).await;
         }
-        let (client, kind) = (&self.federation.context.client, self.objects.kind());
-        if !object.meta.has_finalizer(SYNC_FINALIZER) {
-            if object.is_deleting() {
-                self.progress.lock().remove(&key);
-                return Ok(());
-            }
-            object = self.objects.add_finalizer(&object.meta, SYNC_FINALIZER).await?;
+        if object.is_deleting() && !object.meta.has_finalizer(SYNC_FINALIZER) {
+            self.progress.lock().remove(&key);
+            return Ok(());
         }
-        let Some(Findings { news, standings, holders, is_acting }) = self.advance(&object) else { return Ok(()) };
+        let object = self.objects.add_finalizer(&object.meta, SYNC_FINALIZER).await?.unwrap_or(object);
+        let Some(HostUpdates { news, results, holders, is_acting }) = self.advance(&object) else { return Ok(()) };
         join_all(news.into_iter().map(|(cluster, outcome)| self.announce(&object.meta, cluster, outcome))).await;
-        if object.is_deleting() && !is_acting && matches!(&standings, Some(Ok(left)) if left.is_empty()) {
-            return match client.set_finalizer(kind, &object.meta, SYNC_FINALIZER, false).await {
-                Err(error) if !error.is_not_found() => Err(error.into()),
-                _ => Ok(()),
-            };
+        if object.is_deleting() && !is_acting && matches!(&results, Some(Ok(left)) if left.is_empty()) {
+            return self.objects.remove_finalizer(&object.meta, SYNC_FINALIZER).await;
         }
         // The record goes first: once the status says that all is well, a restart must write nothing.
         let stored = match holders.filter(|_| !object.is_deleting()) {
-            Some(holders) => self.records.store(kind, &object.meta, &object.view.source, &holders).await,
+            Some(holders) => {
+                self.records.store(self.objects.cache.kind(), &object.meta, &object.view.source, &holders).await
+            }
             None => Ok(()),
         };
-        if let Some(standings) = standings {
-            self.report(&object, standings).await?;
+        if let Some(results) = results {
+            self.report(&object, results).await?;
         }
         Ok(stored?)
     }
 
     /// Plans, and starts what the plan asks for. `None` until the FederatedNamespaces are known.
-    fn advance(&self, object: &Cached<Federated>) -> Option<Findings> {
+    fn advance(&self, object: &Cached<Federated>) -> Option<HostUpdates> {
         let (meta, source) = (&object.meta, &object.view.source);
         let (namespace, namespace_version) = self.namespace_rule(&meta.key.namespace)?;
         let mut all = self.progress.lock();
@@ -98,7 +117,7 @@ impl Propagator {
             (true, true) => Life::Orphaned,
         };
         let steps = match &object.view.fault {
-            Some(fault) if life == Life::Live => Err(Hold::ComputePlacementFailed(fault.clone())),
+            Some(fault) if life == Life::Live => Err(Hold::ComputePlacementFailed(fault.to_string())),
             _ => plan::plan(&Observed {
                 source,
                 life,
@@ -109,10 +128,10 @@ impl Propagator {
                 holders: &progress.holders,
             }),
         };
-        let standings = self.carry_out(&situation, progress, steps.clone().unwrap_or_default());
-        Some(Findings {
+        let results = self.carry_out(&situation, progress, steps.clone().unwrap_or_default());
+        Some(HostUpdates {
             news,
-            standings: steps.map(|_| standings).transpose(),
+            results: steps.map(|_| results).transpose(),
             holders: progress.take_record_turn().then(|| progress.holders.clone()),
             is_acting: progress.is_acting(),
         })
@@ -150,31 +169,31 @@ impl Propagator {
         situation: &Situation,
         progress: &mut Progress,
         steps: BTreeMap<String, Step>,
-    ) -> Option<Standings> {
-        let (mut standings, mut pursued, mut pending) = (Standings::new(), BTreeSet::new(), false);
+    ) -> Option<ClusterResults> {
+        let (mut results, mut pursued, mut pending) = (ClusterResults::new(), BTreeSet::new(), false);
         for (cluster, step) in steps {
             let stays = matches!(step, Step::UpToDate | Step::Act(Action::Ensure(_)));
-            let standing = match step {
-                Step::UpToDate => Standing::Done,
-                Step::Wait => Standing::Pending,
-                Step::Report(failure) => Standing::Failed(failure),
+            let state = match step {
+                Step::UpToDate => CopyState::Done,
+                Step::Wait => CopyState::Pending,
+                Step::Report(failure) => CopyState::Failed(failure),
                 Step::Act(action) => {
                     pursued.insert(cluster.clone());
-                    self.pursue(situation, progress, &cluster, action).unwrap_or(Standing::Pending)
+                    self.pursue(situation, progress, &cluster, action).unwrap_or(CopyState::Pending)
                 }
             };
             let remote_status = situation.seen.get(&cluster).and_then(Seen::present).and_then(|copy| copy.view.clone());
-            match standing {
-                Standing::Pending => pending = true,
-                Standing::Done => standings.extend(stays.then_some((cluster, Ok(remote_status)))),
-                Standing::Failed(failure) => standings.extend([(cluster, Err(failure))]),
+            match state {
+                CopyState::Pending => pending = true,
+                CopyState::Done => results.extend(stays.then_some((cluster, Ok(remote_status)))),
+                CopyState::Failed(failure) => results.extend([(cluster, Err(failure))]),
             }
         }
         progress.tidy(&pursued, &situation.roster);
         if let Some(delay) = progress.next_look() {
-            self.queue.add_after(situation.key.clone(), delay);
+            self.objects.queue.add_after(situation.key.clone(), delay);
         }
-        (!pending).then_some(standings)
+        (!pending).then_some(results)
     }
 
     fn pursue(
@@ -183,7 +202,7 @@ impl Propagator {
         progress: &mut Progress,
         cluster: &str,
         action: Action,
-    ) -> Option<Standing> {
+    ) -> Option<CopyState> {
         let member = situation.roster.get(cluster)?;
         let link = member.link.clone().ok()?;
         let mut kind = kinds::of(&self.assignment.target);
@@ -209,29 +228,34 @@ impl Propagator {
             delete_options: situation.delete_options.clone(),
         };
         let copy_version = situation.seen.get(cluster)?.present().map(|copy| copy.meta.resource_version.clone());
-        let circumstances = [copy_version, situation.namespace_version.clone(), situation.delete_options.clone()];
-        let (turns, queue, key) = (link.turns.clone(), self.queue.clone(), situation.key.clone());
-        Some(progress.pursue(cluster, Request { action, link, circumstances }, |slot| {
-            Task::spawn(async move {
-                let _turn = turns.acquire().await;
-                let outcome = job.run().await;
-                slot.get_or_init(|| outcome);
-                queue.add(key);
-            })
-        }))
+        let (namespace_version, delete_options) =
+            (situation.namespace_version.clone(), situation.delete_options.clone());
+        let (turns, queue, key) = (link.turns.clone(), self.objects.queue.clone(), situation.key.clone());
+        Some(progress.pursue(
+            cluster,
+            Request { action, link, copy_version, namespace_version, delete_options },
+            |slot| {
+                Task::spawn(async move {
+                    let _turn = turns.acquire().await;
+                    let outcome = job.run().await;
+                    slot.get_or_init(|| outcome);
+                    queue.add(key);
+                })
+            },
+        ))
     }
 
     /// A labelled copy without a federated object is let go, never deleted.
-    async fn release_strays(&self, key: &Key) -> Result<(), Problem> {
-        let source = super::source(&self.assignment.target, key, FederatedSpec::default());
+    async fn release_strays(&self, key: &Key) -> Result<(), Halt> {
+        let source = federated::source(&self.assignment.target, key, FederatedSpec::default());
         let situation = self.observe(key, &source);
         // A member's controller may pass our label on to what it makes, as from a Service to its Endpoints.
-        let is_stray = |seen: &Seen| seen.present().is_some_and(|copy| copy.meta.controller.is_none());
+        let is_stray = |seen: &Seen| seen.present().is_some_and(|copy| copy.meta.controller().is_none());
         let strays = situation.seen.iter().filter(|(_, seen)| is_stray(seen));
         let steps: BTreeMap<_, _> = strays.map(|(cluster, _)| (cluster.clone(), Step::Act(Action::Unlabel))).collect();
         if steps.is_empty()
-            || self.objects.health(&key.namespace) != Health::Live
-            || self.federation.context.client.get(self.objects.kind(), key).await?.is_some()
+            || self.objects.cache.health(&key.namespace) != Health::Live
+            || self.federation.context.client.get(self.objects.cache.kind(), key).await?.is_some()
         {
             self.progress.lock().remove(key);
             return Ok(());
@@ -254,25 +278,16 @@ impl Propagator {
         Ok(())
     }
 
-    async fn report(&self, object: &Cached<Federated>, standings: Result<Standings, Hold>) -> Result<(), Problem> {
-        let (context, kind, meta) = (&self.federation.context, self.objects.kind(), &object.meta);
-        let (previous, hold) = (&object.view.status, standings.as_ref().err().cloned());
-        let status = state::status(previous, Some(meta.generation), standings, Time(Timestamp::now()));
-        if status == *previous {
-            return Ok(());
-        }
-        match context.client.write_status(kind, meta, &json!(status)).await {
-            Err(error) if error.is_not_found() => return Ok(()),
-            written => self.objects.record(&written?),
-        };
-        if let Some(hold) = hold {
-            context.events.publish(kind, meta, Severity::Warning, hold.reason(), &hold.to_string()).await;
-        }
+    async fn report(&self, object: &Cached<Federated>, results: Result<ClusterResults, Hold>) -> Result<(), Halt> {
+        let (meta, previous) = (&object.meta, &object.view.status);
+        let held = results.as_ref().err().map(|hold| Event::warning(hold.reason(), hold.to_string()));
+        let mut events = Vec::from_iter(held);
+        let status = state::status(previous, Some(meta.generation), results, Time(Timestamp::now()));
         if object.view.source.has_template_finalizers() && previous.observed_generation != status.observed_generation {
             let message = "spec.template.metadata.finalizers is not propagated; remove it";
-            context.events.publish(kind, meta, Severity::Warning, "FinalizersNotSupported", message).await;
+            events.push(Event::warning("FinalizersNotSupported", message));
         }
-        Ok(())
+        self.objects.report(meta, previous, Report { status, events }).await
     }
 
     async fn announce(&self, about: &Meta, cluster: String, outcome: Outcome) {
@@ -283,17 +298,13 @@ impl Propagator {
             Some(Verb::Delete) => ("DeleteInCluster", "Deleted"),
             None => return,
         };
-        let (severity, reason, message) = match outcome.failure {
+        let event = match outcome.failure {
             Some(failure) if failure.problem != ClusterProblem::WaitingForRemoval => {
-                (Severity::Warning, format!("{reason}Failed"), format!("In cluster {cluster}: {}", failure.message))
+                Event::warning(format!("{reason}Failed"), format!("In cluster {cluster}: {}", failure.message))
             }
-            _ => (
-                Severity::Normal,
-                reason.into(),
-                format!("{done} the {} in cluster {cluster}", self.assignment.target.kind),
-            ),
+            _ => Event::normal(reason, format!("{done} the {} in cluster {cluster}", self.assignment.target.kind)),
         };
-        self.federation.context.events.publish(self.objects.kind(), about, severity, &reason, &message).await;
+        self.objects.publish(about, event).await;
     }
 }
 

@@ -5,67 +5,65 @@ use serde_json::{Value, json};
 use super::render::Source;
 use super::versions::{self, Holders};
 use crate::api::kubefed::core::{PropagatedVersionStatus, Scope};
-use crate::controllers::kubefed::{Federation, kinds, parse_field};
-use crate::runtime::{ApiError, Cache, Client, Key, Kind, Meta};
+use crate::api::parse_field;
+use crate::controllers::kubefed::federation::Federation;
+use crate::controllers::kubefed::kinds;
+use crate::runtime::{ApiError, Cache, Cached, Key, Kind, Meta};
 
 #[derive(Clone)]
 pub struct Records {
-    client: Client,
     namespaced: Cache<Record>,
     /// Only with scope Cluster.
     cluster_wide: Option<Cache<Record>>,
 }
 
-struct Record {
-    owner_uid: String,
-    status: Option<PropagatedVersionStatus>,
+/// The status of a PropagatedVersion, if it can be read.
+type Record = Option<PropagatedVersionStatus>;
+
+/// KubeFed gives a record a plain owner reference, not a controller's.
+fn is_about(record: &Cached<Record>, owner: &Meta) -> bool {
+    record.meta.references.iter().any(|reference| reference.uid == owner.uid)
 }
 
 impl Records {
     /// Returns once they are all read.
     pub async fn start(federation: &Federation) -> Self {
-        let start = |kind| {
-            Cache::start(federation.watch(kind), |object: &Value| Record {
-                owner_uid: object["metadata"]["ownerReferences"][0]["uid"].as_str().unwrap_or_default().to_owned(),
-                status: parse_field(object, "status").ok(),
-            })
-        };
+        let start = |kind| Cache::start(federation.watch(kind), |object: &Value| parse_field(object, "status").ok());
         let namespaced = start(kinds::VERSION);
         let cluster_wide = (federation.config.scope == Scope::Cluster).then(|| start(kinds::CLUSTER_VERSION));
         for cache in cluster_wide.iter().chain([&namespaced]) {
-            cache.filled().await;
+            cache.synced().await;
         }
-        Self { client: federation.context.client.clone(), namespaced, cluster_wide }
+        Self { namespaced, cluster_wide }
     }
 
     pub fn load(&self, owner: &Meta, source: &Source) -> Option<Holders> {
         let (cache, key) = self.place(owner, source);
-        let record = cache.get(&key).filter(|record| record.view.owner_uid == owner.uid)?;
-        Some(versions::load(source, record.view.status.as_ref()?))
+        let record = cache.get(&key).filter(|record| is_about(record, owner))?;
+        Some(versions::load(source, record.view.as_ref()?))
     }
 
     /// Writes only what differs.
     pub async fn store(&self, kind: &Kind, owner: &Meta, source: &Source, holders: &Holders) -> Result<(), ApiError> {
         let (cache, key) = self.place(owner, source);
-        let owners =
-            json!([{"apiVersion": kind.api_version, "kind": kind.name, "name": owner.key.name, "uid": owner.uid}]);
+        let owners = [owner.reference(kind)];
         let record = match cache.get(&key) {
-            Some(record) if record.view.owner_uid == owner.uid => record,
+            Some(record) if is_about(&record, owner) => record,
             // Left by an earlier object of the same name.
             Some(_) => {
                 let patch = json!({"metadata": {"ownerReferences": owners}});
-                cache.record(&self.client.merge_patch(cache.kind(), &key, &patch).await?)
+                cache.merge_patch(&key, &patch).await?
             }
             None => {
                 let metadata = json!({"namespace": key.namespace, "name": key.name, "ownerReferences": owners});
                 let record =
                     json!({"apiVersion": cache.kind().api_version, "kind": cache.kind().name, "metadata": metadata});
-                cache.record(&self.client.create(cache.kind(), &record).await?)
+                cache.create(&record).await?
             }
         };
         let status = versions::store(source, holders);
-        if record.view.status.as_ref() != Some(&status) {
-            cache.record(&self.client.write_status(cache.kind(), &record.meta, &json!(status)).await?);
+        if record.view.as_ref() != Some(&status) {
+            cache.write_status(&record.meta, &json!(status)).await?;
         }
         Ok(())
     }

@@ -5,7 +5,7 @@ use serde_json::{Map, Value, json};
 use super::{
     overrides,
     retain::{self, ManagedKeys},
-    state::{Failure, Problem},
+    state::{ClusterProblem, Failure},
 };
 use crate::api::kubefed::{
     MANAGED_KEYS_ANNOTATION, MANAGED_LABEL,
@@ -26,14 +26,14 @@ pub struct Source {
 impl Source {
     /// The copy for `cluster`; given the `live` one, with what that member has set kept.
     pub fn render(&self, cluster: &str, live: Option<&Value>) -> Result<Value, Failure> {
-        let bad_override = |error| Failure::new(Problem::ApplyOverridesFailed, error);
+        let bad_override = |error| Failure::new(ClusterProblem::ApplyOverridesFailed, error);
         let overrides = overrides::for_cluster(&self.spec.overrides, cluster).map_err(bad_override)?;
         let mut object = self.template()?;
         if let Some(live) = live {
             retain::assigned_fields(&self.target, self.spec.retain_replicas, &mut object, live);
         }
         overrides::apply(&mut object, overrides).map_err(bad_override)?;
-        mark_as_managed(&mut object).map_err(|error| Failure::new(Problem::ApplyOverridesFailed, error))?;
+        mark_as_managed(&mut object).map_err(|error| Failure::new(ClusterProblem::ApplyOverridesFailed, error))?;
         if let Some(live) = live {
             retain::member_additions(&mut object, live);
         }
@@ -52,7 +52,7 @@ impl Source {
     fn template(&self) -> Result<Value, Failure> {
         let strings = |field| {
             string_map(self.template_metadata(field)).map_err(|problem| {
-                Failure::new(Problem::ComputeResourceFailed, format!("spec.template.metadata.{field}{problem}"))
+                Failure::new(ClusterProblem::ComputeResourceFailed, format!("spec.template.metadata.{field}{problem}"))
             })
         };
         let mut annotations = strings("annotations")?;
@@ -156,7 +156,7 @@ pub mod tests {
     fn unquoted_label_is_named() {
         let source = source("", "ConfigMap", json!({"template": {"metadata": {"labels": {"version": 2}}}}));
         let failure = source.render("a", None).unwrap_err();
-        assert_eq!(failure.problem, Problem::ComputeResourceFailed);
+        assert_eq!(failure.problem, ClusterProblem::ComputeResourceFailed);
         assert!(failure.message.contains("spec.template.metadata.labels: the value of version"), "{failure:?}");
     }
 }

@@ -9,7 +9,7 @@ use crate::api::kubefed::federated::{ClusterStatus, FederatedCondition, Federate
 
 /// The values of `status.clusters[].status`, spelled as they are written.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Problem {
+pub enum ClusterProblem {
     WaitingForRemoval,
     ClusterNotReady,
     AlreadyExists,
@@ -30,12 +30,12 @@ pub enum Problem {
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Failure {
-    pub problem: Problem,
+    pub problem: ClusterProblem,
     pub message: String,
 }
 
 impl Failure {
-    pub fn new(problem: Problem, message: impl fmt::Display) -> Self {
+    pub fn new(problem: ClusterProblem, message: impl fmt::Display) -> Self {
         // A member may answer with any amount of text, and the status has an entry for each member.
         Self { problem, message: message.to_string().chars().take(800).collect() }
     }
@@ -63,18 +63,18 @@ impl Hold {
 }
 
 /// Each concerned cluster: its failure, or success with the copy's status if that is collected.
-pub type Standings = BTreeMap<String, Result<Option<Value>, Failure>>;
+pub type ClusterResults = BTreeMap<String, Result<Option<Value>, Failure>>;
 
 /// The status to report. It equals `previous` when nothing but the time has changed.
 pub fn status(
     previous: &FederatedStatus,
     generation: Option<i64>,
-    standings: Result<Standings, Hold>,
+    results: Result<ClusterResults, Hold>,
     now: Time,
 ) -> FederatedStatus {
-    let (clusters, trouble) = match standings {
-        Ok(standings) => {
-            let clusters: Vec<_> = standings.into_iter().map(cluster_status).collect();
+    let (clusters, trouble) = match results {
+        Ok(results) => {
+            let clusters: Vec<_> = results.into_iter().map(|(name, result)| cluster_status(name, result)).collect();
             let failing: Vec<_> = (clusters.iter())
                 .filter_map(|cluster| Some(format!("{}: {}", cluster.name, cluster.status.as_ref()?)))
                 .collect();
@@ -103,8 +103,8 @@ pub fn status(
     status
 }
 
-fn cluster_status((name, standing): (String, Result<Option<Value>, Failure>)) -> ClusterStatus {
-    match standing {
+fn cluster_status(name: String, result: Result<Option<Value>, Failure>) -> ClusterStatus {
+    match result {
         Ok(remote_status) => ClusterStatus { name, remote_status, ..ClusterStatus::default() },
         Err(Failure { problem, message }) => {
             ClusterStatus { name, status: Some(format!("{problem:?}")), message: Some(message), remote_status: None }
@@ -128,8 +128,8 @@ mod tests {
         Time(Timestamp::from_second(second).unwrap())
     }
 
-    fn one_down() -> Result<Standings, Hold> {
-        Ok([("a".into(), Ok(None)), ("b".into(), Err(Failure::new(Problem::ClusterNotReady, "down")))].into())
+    fn one_down() -> Result<ClusterResults, Hold> {
+        Ok([("a".into(), Ok(None)), ("b".into(), Err(Failure::new(ClusterProblem::ClusterNotReady, "down")))].into())
     }
 
     #[test]

@@ -11,7 +11,7 @@ use crate::api::kubefed::{
     core::{ClusterVersion, PropagatedVersionStatus},
     federated::FederatedSpec,
 };
-use crate::runtime::{Marks, Meta, shorten};
+use crate::runtime::{Meta, StringMap, shorten};
 
 /// The members that hold a copy, or may: those with `None` are not known to be up to date.
 pub type Holders = BTreeMap<String, Option<Written>>;
@@ -55,7 +55,7 @@ impl Wanted {
     /// Labels and annotations change without a new generation.
     fn metadata_is_on(&self, copy: &Meta) -> bool {
         let wanted = &self.object["metadata"];
-        let present = |field, actual: &Marks| {
+        let present = |field, actual: &StringMap| {
             let mut entries = wanted[field].as_object().into_iter().flatten();
             entries.all(|(key, value)| actual.get(key).is_some_and(|actual| value == actual))
         };

@@ -5,18 +5,25 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use k8s_openapi::api::admissionregistration::v1::{MutatingWebhookConfiguration, ValidatingWebhookConfiguration};
+use k8s_openapi::api::apps::v1::Deployment;
+use k8s_openapi::api::core::v1::{Secret, Service, ServiceAccount};
 use rustls::pki_types::UnixTime;
 use serde::de::IgnoredAny;
-use serde_json::{Value, json};
 
 use super::certificate::Serving;
-use super::objects::{self, NAME, REGISTRATIONS, SECRET};
+use super::objects::{self, NAME, SECRET};
+use super::registrations::{self, MUTATING, VALIDATING};
 use crate::api::kubefed::operator::InstallStatus;
+use crate::api::secret::SecretData;
+use crate::api::stored_form::StoredForm;
+use crate::controllers::declaration::{Permission, Reach};
+use crate::controllers::kubefed::deployment::Rollout;
 use crate::controllers::kubefed::kinds;
-use crate::controllers::kubefed::operator::{is_trusted, plan};
-use crate::controllers::kubefed::resources::{Halt, Outcome, Resources};
+use crate::controllers::kubefed::ready::{self, Ready, Resource};
+use crate::controllers::settings::Settings;
 use crate::runtime::{
-    ApiError, Children, Context, Found, Health, Key, Kind, Meta, Permission, Problem, Reach, Scope, Watch,
+    Children, Context, Found, Halt, Health, Key, Kind, Lookup, Meta, Problem, Resources, Scope, Watch,
 };
 
 const CONTROLLER: &str = "kubefed-webhook-installer";
@@ -66,50 +73,56 @@ pub const PERMISSIONS: &[Permission] = &[
     .only("validations.core.kubefed.io mutation.core.kubefed.io"),
 ];
 
+/// The authorities that a registration trusts, as PEM.
+type Authorities = String;
+
 struct Installer {
     context: Context,
-    webhooks: Arc<Resources<IgnoredAny>>,
-    secrets: Children,
-    accounts: Children,
-    services: Children,
-    /// With whether each is available.
-    deployments: Children<bool>,
-    /// In the order of `REGISTRATIONS`, with the authorities that each trusts.
-    registrations: [Children<String>; 2],
+    settings: Arc<Settings>,
+    webhooks: Resources<Resource<IgnoredAny>>,
+    secrets: Children<Secret>,
+    accounts: Children<ServiceAccount>,
+    services: Children<Service>,
+    deployments: Children<Deployment, Rollout>,
+    validating: Children<ValidatingWebhookConfiguration, Authorities>,
+    mutating: Children<MutatingWebhookConfiguration, Authorities>,
 }
 
-pub async fn run(context: Context) {
-    let webhooks = Resources::start(&context, context.watch(KIND));
-    let (queue, named) = (&webhooks.queue, |watch: Watch, name: &str| watch.fields(format!("metadata.name={name}")));
-    let children = |kind, name| Children::start(named(context.watch(kind), name), CONTROLLER, queue, |_| ());
+pub async fn run(context: Context, settings: Arc<Settings>) {
+    let webhooks = ready::start(&context, CONTROLLER, context.watch(KIND));
+    let everywhere = |kind| Watch::new(&context.client, kind, Scope::All);
     let this = Installer {
-        secrets: children(Kind::SECRET, SECRET),
-        accounts: children(kinds::SERVICE_ACCOUNT, NAME),
-        services: children(kinds::SERVICE, NAME),
-        deployments: Children::start(context.watch(Kind::DEPLOYMENT), CONTROLLER, queue, plan::is_available),
-        registrations: REGISTRATIONS.each_ref().map(|registration| {
-            let watch = Watch::new(&context.client, registration.kind.clone(), Scope::All);
-            Children::start(named(watch, registration.name), CONTROLLER, queue, objects::trusted_by)
-        }),
-        webhooks: webhooks.clone(),
-        context,
+        secrets: Children::start_with(&webhooks, |kind| context.watch(kind).named(SECRET), |_| ()),
+        accounts: Children::start_with(&webhooks, |kind| context.watch(kind).named(NAME), |_| ()),
+        services: Children::start_with(&webhooks, |kind| context.watch(kind).named(NAME), |_| ()),
+        deployments: Children::start(&webhooks, Rollout::of),
+        validating: Children::start_with(
+            &webhooks,
+            |kind| everywhere(kind).named(VALIDATING),
+            registrations::trusted_by,
+        ),
+        mutating: Children::start_with(&webhooks, |kind| everywhere(kind).named(MUTATING), registrations::trusted_by),
+        webhooks,
+        context: context.clone(),
+        settings,
     };
     // One KubeFedWebHook's going makes room for another.
-    this.registrations.iter().for_each(|registrations| webhooks.depend_on(&registrations.cache));
-    webhooks.cache.filled().await;
+    this.webhooks.depend_on(&this.validating.cache);
+    this.webhooks.depend_on(&this.mutating.cache);
+    this.webhooks.cache.synced().await;
     // One at a time, so that two never get a registration each.
-    queue.run(&this.context, CONTROLLER, 1, |key| this.reconcile(key)).await;
+    this.webhooks.run(1, |key| this.reconcile(key)).await;
 }
 
 impl Installer {
-    async fn reconcile(&self, key: Key) -> Result<(), Problem> {
+    async fn reconcile(&self, key: Key) -> Result<(), Halt> {
         self.remove_abandoned_registrations().await?;
         let Some(webhook) = self.webhooks.cache.get(&key) else { return Ok(()) };
         if webhook.is_deleting() {
             return self.uninstall(&webhook.meta).await;
         }
         let mut status = InstallStatus::default();
-        let outcome = if is_trusted(&self.context.settings, &key.namespace) {
+        let outcome = if self.settings.trusted_namespaces.contains(&key.namespace) {
             status.version = webhook.view.recorded("version");
             self.install(&webhook.meta, &mut status).await
         } else {
@@ -121,101 +134,73 @@ impl Installer {
             );
             Err(Problem::stalled("NamespaceNotTrusted", message).into())
         };
-        self.webhooks.report(&webhook, json!(status), outcome).await
+        ready::report(&self.webhooks, &webhook, status, outcome).await
     }
 
-    async fn install(&self, owner: &Meta, status: &mut InstallStatus) -> Outcome {
+    async fn install(&self, owner: &Meta, status: &mut InstallStatus) -> Result<Ready, Halt> {
         let namespace = &owner.key.namespace;
-        let mut registered = Vec::new();
-        for (registration, children) in REGISTRATIONS.iter().zip(&self.registrations) {
-            match children.find(owner, &registration.key(), false).await? {
-                Found::Foreign => return Err(taken(&registration.kind, registration.name).into()),
-                found => registered.push(found),
-            }
-        }
-        self.hold(owner, true).await?;
+        let validating = free_or_ours(&self.validating, owner, VALIDATING).await?;
+        let mutating = free_or_ours(&self.mutating, owner, MUTATING).await?;
+        self.webhooks.add_finalizer(owner, FINALIZER).await?;
 
-        let trusted = registered.iter().find_map(Found::ours).map(|registration| registration.view.facts.clone());
-        let serving = self.certificate(owner, trusted.unwrap_or_default()).await?;
-        let deployment = objects::deployment(namespace, &self.context.settings.kubefed_image);
-        self.ensure(&self.accounts, owner, objects::service_account(namespace)).await?;
-        self.ensure(&self.services, owner, objects::service(&deployment)).await?;
-        self.ensure(&self.deployments, owner, deployment).await?;
+        let trusted = validating.summary().or(mutating.summary()).cloned().unwrap_or_default();
+        let Serving { authorities, .. } = self.certificate(owner, trusted).await?;
+        self.accounts.keep(owner, objects::service_account(namespace)).await?;
+        self.services.keep(owner, objects::service(namespace)).await?;
+        self.deployments.keep(owner, objects::deployment(namespace, &self.settings.kubefed_image)).await?;
         // Last, because from here on KubeFed's settings cannot be written without the webhook.
-        for ((registration, children), found) in REGISTRATIONS.iter().zip(&self.registrations).zip(&registered) {
-            children.ensure_detached(owner, found, registration.object(namespace, &serving.authorities)).await?;
-        }
+        self.validating
+            .sync(owner, &validating, Some(registrations::validating(namespace, &authorities).into()))
+            .await?;
+        self.mutating.sync(owner, &mutating, Some(registrations::mutating(namespace, &authorities).into())).await?;
         status.version = Some(env!("CARGO_PKG_VERSION").into());
 
         let key = owner.key.sibling(NAME);
-        match self.deployments.cache.get(&key).is_some_and(|deployment| deployment.view.facts) {
-            true => Ok(("Installed", "the webhook is serving".to_owned())),
-            false => {
-                Err(Problem::waiting("PodsUnavailable", format!("waiting for the pods of Deployment {key}")).into())
-            }
-        }
+        self.deployments.summary(&key).unwrap_or(Rollout::Unavailable).check(&key)?;
+        Ok(Ready { reason: "Installed", message: "the webhook is serving".into() })
     }
 
     /// Makes the Secret hold a good certificate. `trusted` stands in for the authorities of a Secret that was deleted.
-    async fn certificate(&self, owner: &Meta, trusted: String) -> Result<Serving, Halt> {
+    async fn certificate(&self, owner: &Meta, trusted: Authorities) -> Result<Serving, Halt> {
         let key = owner.key.sibling(SECRET);
         self.webhooks.queue.add_after(owner.key.clone(), CERTIFICATE_CHECK);
         // Read afresh each time, since no cache holds a Secret's values.
-        let stored = self.context.client.get(&Kind::SECRET, &key).await?;
-        let found = match stored.as_ref().map(|secret| self.secrets.cache.view_of(secret)) {
-            None => Found::Absent,
-            Some(secret) if secret.meta.is_controlled_by(owner) => Found::Ours(secret),
-            Some(_) => Found::Foreign,
+        let stored = self.context.client.get(&kinds::SECRET, &key).await?;
+        let found = self.secrets.identify(owner, stored.as_ref());
+        let serving = match &stored {
+            Some(secret) => objects::serving(&SecretData::of(secret)),
+            None => Serving { authorities: trusted, ..Serving::default() },
         };
-        let serving = stored.as_ref().map_or(Serving { authorities: trusted, ..Serving::default() }, objects::serving);
         let serving = serving.renewed(&objects::host(&key.namespace), UnixTime::now());
         let serving = serving
             .map_err(|error| Problem::transient("CertificateFailed", format!("cannot issue a certificate: {error}")))?;
-        self.secrets.ensure(&KIND, owner, &found, objects::secret(&key.namespace, &serving)).await?;
+        self.secrets.sync(owner, &found, Some(objects::secret(&key.namespace, &serving).into())).await?;
         Ok(serving)
     }
 
-    async fn ensure<T: Send + Sync + 'static>(
-        &self,
-        children: &Children<T>,
-        owner: &Meta,
-        wanted: Value,
-    ) -> Result<(), Halt> {
-        let found = children.find(owner, &Key::of(&wanted), false).await?;
-        Ok(children.ensure(&KIND, owner, &found, wanted).await.map(drop)?)
-    }
-
     /// Removes what `owner` installed, if it did. The registrations go first, so that nothing is blocked meanwhile.
-    async fn uninstall(&self, owner: &Meta) -> Result<(), Problem> {
+    async fn uninstall(&self, owner: &Meta) -> Result<(), Halt> {
         if !owner.has_finalizer(FINALIZER) {
             return Ok(());
         }
-        for (registration, children) in REGISTRATIONS.iter().zip(&self.registrations) {
-            children.remove(&children.find(owner, &registration.key(), false).await?).await?;
-        }
-        self.deployments.remove(&self.deployments.find(owner, &owner.key.sibling(NAME), false).await?).await?;
-        for (children, name) in [(&self.services, NAME), (&self.accounts, NAME), (&self.secrets, SECRET)] {
-            children.remove(&children.find(owner, &owner.key.sibling(name), false).await?).await?;
-        }
-        Ok(self.hold(owner, false).await?)
-    }
-
-    async fn hold(&self, owner: &Meta, held: bool) -> Result<(), ApiError> {
-        if owner.has_finalizer(FINALIZER) != held {
-            self.webhooks.cache.record(&self.context.client.set_finalizer(&KIND, owner, FINALIZER, held).await?);
-        }
-        Ok(())
+        self.validating.remove(owner, &registrations::key(VALIDATING)).await?;
+        self.mutating.remove(owner, &registrations::key(MUTATING)).await?;
+        self.deployments.remove(owner, &owner.key.sibling(NAME)).await?;
+        self.services.remove(owner, &owner.key.sibling(NAME)).await?;
+        self.accounts.remove(owner, &owner.key.sibling(NAME)).await?;
+        self.secrets.remove(owner, &owner.key.sibling(SECRET)).await?;
+        self.webhooks.remove_finalizer(owner, FINALIZER).await
     }
 
     /// A KubeFedWebHook whose finalizer was removed by hand leaves registrations that refuse every write.
-    async fn remove_abandoned_registrations(&self) -> Result<(), Problem> {
-        for children in &self.registrations {
-            for registration in children.cache.all().iter().filter(|registration| !registration.is_deleting()) {
-                let Some((key, uid)) = registration.owner() else { continue };
-                let is_gone = self.webhooks.cache.get(&key).is_none_or(|webhook| webhook.meta.uid != uid);
+    async fn remove_abandoned_registrations(&self) -> Result<(), Halt> {
+        for cache in [&self.validating.cache, &self.mutating.cache] {
+            for registration in cache.all().iter().filter(|registration| !registration.is_deleting()) {
+                let Some(owner) = registration.meta.owner() else { continue };
+                let is_gone = self.webhooks.cache.get(&owner.key).is_none_or(|webhook| webhook.meta.uid != owner.uid);
                 // A namespace that is not watched is another operator's to judge.
-                if is_gone && self.webhooks.cache.health(&key.namespace) == Health::Live {
-                    children.cache.delete(&registration.meta).await?;
+                if is_gone && self.webhooks.cache.health(&owner.key.namespace) == Health::Live {
+                    cache.delete(&registration.meta).await?;
                 }
             }
         }
@@ -223,9 +208,18 @@ impl Installer {
     }
 }
 
-fn taken(kind: &Kind, name: &str) -> Problem {
-    let message = format!(
-        "{kind} {name} belongs to another webhook, and a cluster has room for one; remove that, or this KubeFedWebHook"
-    );
-    Problem::transient("Conflict", message)
+async fn free_or_ours<K: StoredForm>(
+    children: &Children<K, Authorities>,
+    owner: &Meta,
+    name: &str,
+) -> Result<Found<Authorities>, Halt> {
+    let found = children.find(owner, &registrations::key(name), Lookup::Fresh).await?;
+    if matches!(found, Found::Foreign) {
+        let message = format!(
+            "{} {name} belongs to another webhook, and a cluster has room for one; remove that, or this KubeFedWebHook",
+            children.cache.kind()
+        );
+        return Err(Problem::transient("Conflict", message).into());
+    }
+    Ok(found)
 }

@@ -6,18 +6,20 @@ mod defaults;
 mod field;
 pub mod install;
 mod objects;
+mod registrations;
 mod server;
 mod validate;
 
 use futures::FutureExt;
 
-use crate::runtime::Controller;
+use crate::controllers::declaration::Controller;
 
 pub const WEBHOOK: Controller = Controller {
     name: "kubefed-webhook",
+    lease: "kubefed-webhook",
     package: None,
     crds: Vec::new,
     user_kinds: &[],
     permissions: Vec::new,
-    run: |context| server::run(context).boxed(),
+    run: |context, settings| server::run(context, settings).boxed(),
 };

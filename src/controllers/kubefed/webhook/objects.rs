@@ -1,130 +1,74 @@
-//! The objects that make up an installed webhook. Pure.
+//! The objects that make up an installed webhook in its namespace. Pure.
 
-use base64::prelude::{BASE64_STANDARD, Engine};
-use serde_json::{Value, json};
+use k8s_openapi::ByteString;
+use k8s_openapi::api::apps::v1::Deployment;
+use k8s_openapi::api::core::v1::{
+    PodSpec, Secret, SecretVolumeSource, Service, ServiceAccount, ServicePort, ServiceSpec, Volume, VolumeMount,
+};
+use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
 
-use super::admission::Hook;
 use super::certificate::Serving;
-use crate::controllers::kubefed::operator::plan;
-use crate::runtime::{Key, Kind};
+use crate::api::secret::SecretData;
+use crate::controllers::kubefed::deployment;
+use crate::controllers::operator_pod::{self, Port};
+use crate::runtime::Key;
 
 /// The name of the Deployment, its Service and its ServiceAccount.
 pub const NAME: &str = "kubefed-admission-webhook";
 pub const SECRET: &str = "kubefed-admission-webhook-serving-cert";
+pub const SERVICE_PORT: i32 = 443;
+const PORT: Port = Port { name: "webhook", number: 8443 };
+const CERTIFICATE_VOLUME: &str = "serving-cert";
 const CERTIFICATE_FOLDER: &str = "/var/serving-cert";
-const ADMISSION: &str = "admissionregistration.k8s.io/v1";
-
-/// One of the two cluster-wide objects that make the API server call the webhook.
-pub struct Registration {
-    pub kind: Kind,
-    pub name: &'static str,
-    hooks: &'static [Hook],
-}
-
-pub static REGISTRATIONS: [Registration; 2] = [
-    Registration {
-        kind: Kind::new(ADMISSION, "ValidatingWebhookConfiguration", "validatingwebhookconfigurations"),
-        name: "validations.core.kubefed.io",
-        hooks: &Hook::VALIDATING,
-    },
-    Registration {
-        kind: Kind::new(ADMISSION, "MutatingWebhookConfiguration", "mutatingwebhookconfigurations"),
-        name: "mutation.core.kubefed.io",
-        hooks: &Hook::MUTATING,
-    },
-];
-
-impl Registration {
-    pub fn key(&self) -> Key {
-        Key::new("", self.name)
-    }
-
-    /// Every default is spelt out, so that the stored object equals this one and a restart writes nothing.
-    pub fn object(&self, namespace: &str, authorities: &str) -> Value {
-        let webhook = |&hook: &Hook| {
-            let mut webhook = json!({
-                "name": format!("{}.core.kubefed.io", hook.resources()[0]),
-                "clientConfig": {
-                    "service": {"namespace": namespace, "name": NAME, "port": 443, "path": hook.path()},
-                    "caBundle": BASE64_STANDARD.encode(authorities),
-                },
-                "rules": [{
-                    "apiGroups": ["core.kubefed.io"], "apiVersions": ["v1beta1"], "resources": hook.resources(),
-                    "operations": ["CREATE", "UPDATE"], "scope": "Namespaced",
-                }],
-                "admissionReviewVersions": ["v1"],
-                "failurePolicy": "Fail",
-                "matchPolicy": "Equivalent",
-                "namespaceSelector": {},
-                "objectSelector": {},
-                "sideEffects": "None",
-                "timeoutSeconds": 10,
-            });
-            if Hook::MUTATING.contains(&hook) {
-                webhook["reinvocationPolicy"] = "Never".into();
-            }
-            webhook
-        };
-        let webhooks: Vec<_> = self.hooks.iter().map(webhook).collect();
-        json!({"apiVersion": ADMISSION, "kind": self.kind.name, "metadata": {"name": self.name}, "webhooks": webhooks})
-    }
-}
-
-/// The authorities that a stored registration trusts, as PEM.
-pub fn trusted_by(registration: &Value) -> String {
-    decoded(&registration["webhooks"][0]["clientConfig"]["caBundle"])
-}
 
 /// The name by which the API server knows the Service.
 pub fn host(namespace: &str) -> String {
     format!("{NAME}.{namespace}.svc")
 }
 
-pub fn secret(namespace: &str, serving: &Serving) -> Value {
-    let [certificate, key, authorities] =
-        [&serving.certificate, &serving.key, &serving.authorities].map(|pem| BASE64_STANDARD.encode(pem));
-    json!({
-        "apiVersion": "v1", "kind": "Secret", "metadata": {"namespace": namespace, "name": SECRET},
-        "type": "kubernetes.io/tls",
-        "data": {"tls.crt": certificate, "tls.key": key, "ca.crt": authorities},
-    })
+pub fn secret(namespace: &str, serving: &Serving) -> Secret {
+    let data = [("tls.crt", &serving.certificate), ("tls.key", &serving.key), ("ca.crt", &serving.authorities)];
+    Secret {
+        metadata: Key::new(namespace, SECRET).metadata(),
+        type_: Some("kubernetes.io/tls".into()),
+        data: Some(data.map(|(name, pem)| (name.into(), ByteString(pem.clone().into()))).into()),
+        ..Default::default()
+    }
 }
 
-pub fn serving(secret: &Value) -> Serving {
-    let [certificate, key, authorities] = ["tls.crt", "tls.key", "ca.crt"].map(|name| decoded(&secret["data"][name]));
-    Serving { certificate, key, authorities }
-}
-
-/// What is not base64 of text reads as empty, and is then replaced like anything else that does not serve.
-fn decoded(field: &Value) -> String {
-    let bytes = BASE64_STANDARD.decode(field.as_str().unwrap_or_default()).unwrap_or_default();
-    String::from_utf8(bytes).unwrap_or_default()
+/// What is not text reads as empty, and is then replaced like anything else that does not serve.
+pub fn serving(secret: &SecretData) -> Serving {
+    let pem = |name| String::from_utf8(secret.bytes(name).unwrap_or_default().into()).unwrap_or_default();
+    Serving { certificate: pem("tls.crt"), key: pem("tls.key"), authorities: pem("ca.crt") }
 }
 
 /// It is bound to no role.
-pub fn service_account(namespace: &str) -> Value {
-    json!({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": {"namespace": namespace, "name": NAME}})
+pub fn service_account(namespace: &str) -> ServiceAccount {
+    ServiceAccount { metadata: Key::new(namespace, NAME).metadata(), ..Default::default() }
 }
 
-pub fn deployment(namespace: &str, image: &str) -> Value {
+pub fn deployment(namespace: &str, image: &str) -> Deployment {
     let flags = ["--controllers=kubefed-webhook".to_owned(), format!("--webhook-cert-dir={CERTIFICATE_FOLDER}")];
-    let mut deployment = plan::deployment(&Key::new(namespace, NAME), NAME, image, &flags);
-    let pod = &mut deployment["spec"]["template"]["spec"];
-    pod["volumes"] = json!([{"name": "serving-cert", "secret": {"secretName": SECRET}}]);
-    let container = &mut pod["containers"][0];
-    container["volumeMounts"] = json!([{"name": "serving-cert", "mountPath": CERTIFICATE_FOLDER, "readOnly": true}]);
-    if let Some(ports) = container["ports"].as_array_mut() {
-        ports.push(json!({"name": "webhook", "containerPort": 8443}));
-    }
-    deployment
+    let mut container = deployment::container(namespace, image, &flags);
+    container.ports.get_or_insert_default().push(PORT.into());
+    container.volume_mounts = Some(vec![VolumeMount {
+        name: CERTIFICATE_VOLUME.into(),
+        mount_path: CERTIFICATE_FOLDER.into(),
+        read_only: Some(true),
+        ..Default::default()
+    }]);
+    let secret = Some(SecretVolumeSource { secret_name: Some(SECRET.into()), ..Default::default() });
+    let volumes = Some(vec![Volume { name: CERTIFICATE_VOLUME.into(), secret, ..Default::default() }]);
+    deployment::replicated(&Key::new(namespace, NAME), PodSpec { volumes, ..operator_pod::pod(NAME.into(), container) })
 }
 
-pub fn service(deployment: &Value) -> Value {
-    json!({
-        "apiVersion": "v1", "kind": "Service", "metadata": deployment["metadata"],
-        "spec": {
-            "selector": deployment["spec"]["selector"]["matchLabels"],
-            "ports": [{"name": "webhook", "port": 443, "targetPort": 8443}],
-        },
-    })
+pub fn service(namespace: &str) -> Service {
+    let port = ServicePort {
+        name: Some(PORT.name.into()),
+        port: SERVICE_PORT,
+        target_port: Some(IntOrString::Int(PORT.number)),
+        ..Default::default()
+    };
+    let spec = ServiceSpec { selector: Some(deployment::labels(NAME)), ports: Some(vec![port]), ..Default::default() };
+    Service { metadata: deployment::metadata(&Key::new(namespace, NAME)), spec: Some(spec), status: None }
 }

@@ -21,20 +21,21 @@ use tokio_rustls::server::TlsStream;
 
 use super::admission::Hook;
 use super::certificate;
+use crate::controllers::settings::Settings;
 use crate::runtime::Context;
 
 /// An update carries two objects, each as large as the API server accepts.
 const LARGEST_REVIEW: usize = 7 << 20;
 const HANDSHAKE_PATIENCE: Duration = Duration::from_secs(10);
 
-pub async fn run(context: Context) -> anyhow::Result<()> {
-    let folder = context.settings.webhook_cert_dir.clone();
+pub async fn run(context: Context, settings: Arc<Settings>) -> anyhow::Result<()> {
+    let folder = settings.webhook_cert_dir.clone();
     let last_good = Mutex::new(read_certificate(&folder).context("--webhook-cert-dir")?);
     let tls = rustls::ServerConfig::builder_with_provider(crate::tls::provider().into())
         .with_safe_default_protocol_versions()?
         .with_no_client_auth()
         .with_cert_resolver(Arc::new(Mounted { folder, last_good }));
-    let tcp = TcpListener::bind(context.settings.webhook_address.as_slice()).await;
+    let tcp = TcpListener::bind(settings.webhook_address.as_slice()).await;
     let tcp = tcp.context("cannot listen; give --webhook-bind-address another address")?;
 
     let routes = Hook::VALIDATING.into_iter().chain(Hook::MUTATING).fold(Router::new(), |routes, hook| {

@@ -1,0 +1,77 @@
+//! Takes a deleted target down in the opposite order: the agents, and only then the fence.
+
+use k8s_openapi::jiff::Timestamp;
+
+use super::apply::{FINALIZER, Writer};
+use super::deployment_pods::{self, let_finish};
+use super::failure::Failure;
+use super::observe::Observed;
+use super::plan::{Leftovers, NoAgents, Plan};
+use super::services::Services;
+use super::target::{ValidTarget, selector_text};
+use crate::runtime::{Found, Halt, Problem};
+use crate::scaler::Goal;
+
+/// Stops the agents, keeps their fence until the last has ended, and then lets the target go. Returns what it still
+/// waits for, if anything.
+pub async fn wind_down(
+    services: &Services,
+    target: &ValidTarget,
+    observed: &Observed,
+    plan: Plan,
+    now: Timestamp,
+) -> Result<Option<Failure>, Halt> {
+    let Plan { fence, findings: _, names_to_resolve, agents, leftovers } = plan;
+    let (writer, meta) = (Writer { services, target, observed, now }, &target.meta);
+    services.sources.resolver.follow(target.key(), names_to_resolve, &observed.answers);
+    // With --cascade=orphan everything is to stay.
+    if meta.has_finalizer("orphan") || !meta.has_finalizer(FINALIZER) {
+        return services.targets.remove_finalizer(meta, FINALIZER).await.map(|()| None);
+    }
+    let obstacle = match stop_agents(&writer, agents.err(), &leftovers).await {
+        Ok(Agents::Ended) => match writer.remove_fence().await {
+            Ok(()) => return services.targets.remove_finalizer(meta, FINALIZER).await.map(|()| None),
+            Err(halt) => return halt.into_problem().map(Some),
+        },
+        Ok(Agents::Remaining) => {
+            writer.poll_again();
+            Ok(Problem::waiting("Deleting", "the policies stay until the agents have finished their jobs and ended")
+                .into())
+        }
+        Err(halt) => halt.into_problem(),
+    };
+    // A foreground deletion collects the policies at once, so they come back without an owner reference.
+    // In a namespace that is being deleted they cannot, and the pods are still waited for.
+    if let Err(Halt::Problem(failure)) = writer.sync_fence(&fence).await.result {
+        tracing::debug!("{}", failure.problem);
+    }
+    obstacle.map(Some)
+}
+
+enum Agents {
+    Remaining,
+    Ended,
+}
+
+async fn stop_agents(
+    writer: &Writer<'_>,
+    unplanned: Option<NoAgents>,
+    leftovers: &Leftovers,
+) -> Result<Agents, Halt<Failure>> {
+    let Writer { services, target, observed, now } = *writer;
+    let has_own_pods = writer.steer(Goal::Leave { is_owner_deleted: true }).await?.is_active;
+    let deployment = observed.deployment.as_ref().map_err(Failure::clone)?;
+    if matches!(deployment, Found::Foreign) && !has_own_pods {
+        return Ok(Agents::Ended);
+    }
+    // Pods that were taken over may not all be known, and would then get too little time.
+    if let (Some(NoAgents::Unread(failure)), Some(_)) = (unplanned, leftovers.condition) {
+        return Err(failure.into());
+    }
+    let_finish(&services.client, &leftovers.pods).await?;
+    writer.remove_deployment().await?;
+    let labelled =
+        deployment_pods::list(&services.client, target.key(), &selector_text(&target.own_label()), now).await?;
+    let is_over = labelled.is_empty() && leftovers.pods.is_empty() && !has_own_pods && deployment.ours().is_none();
+    Ok(if is_over { Agents::Ended } else { Agents::Remaining })
+}

@@ -1,0 +1,185 @@
+//! The pod of an agent that runs one job, for the Builtin scaler.
+
+use k8s_openapi::api::core::v1::{Container, Pod, PodSpec, Volume, VolumeMount};
+use serde_json::{Value, json};
+
+use super::agent::{Inputs, Lifetime, template};
+use super::environment::HIDDEN_VARIABLES;
+use super::template::{PodTemplate, merge};
+use crate::api::cdtarget::{CDTarget, DEFAULT_MAX_REPLICAS};
+use crate::api::{InvalidField, items};
+use crate::azure::Capabilities;
+use crate::controllers::cdtarget::secrets::TOKEN_KEY;
+use crate::controllers::cdtarget::target::{AgentSpec, CONTROLLER_NAME, LONGEST_CAPABILITY, NamedPool, ValidTarget};
+use crate::runtime::{Kind, MANAGED_LABEL, digest};
+use crate::scaler::{AGENT_CONTAINER, GroupSpec, Revision};
+
+/// Where the shipped image keeps the agent.
+const AGENT_HOME: &str = "/azp";
+const HOME_VOLUME: &str = "paddock-agent";
+
+#[derive(Debug)]
+pub struct AgentPod {
+    pub template: PodTemplate,
+    /// Without its pod.
+    group: GroupSpec,
+}
+
+impl AgentPod {
+    /// For `paddock render`, under the target's name. Each real pod gets a name of its own.
+    pub fn into_object(self, target: &ValidTarget) -> Value {
+        let mut object = self.template.into_json();
+        merge(&mut object, &json!(Pod { metadata: target.key().metadata(), ..Pod::default() }), "");
+        object
+    }
+
+    pub fn into_group(self, target: &ValidTarget) -> GroupSpec {
+        let mut pod = self.template.into_json();
+        pod["metadata"]["ownerReferences"] = json!([target.meta.controller_reference(&Kind::of::<CDTarget>())]);
+        GroupSpec { pod, ..self.group }
+    }
+}
+
+/// `isolate_token` is the team's choice, if it has made one.
+pub fn single_use(inputs: Inputs, pool: &NamedPool, isolate_token: Option<bool>) -> Result<AgentPod, InvalidField> {
+    let spec = inputs.spec;
+    let without_image = template(Inputs { default_image: "", ..inputs }, Lifetime::Reused).into_json();
+    let mut template = template(inputs, Lifetime::SingleUse(pool));
+    let image = template.agent()["image"].as_str().unwrap_or_default();
+    let is_shipped = image == inputs.default_image || is_named_like_ours(image);
+    let count = |count: i32| usize::try_from(count).unwrap_or_default();
+    let group = GroupSpec {
+        pod: Value::Null,
+        name_stem: spec.name_prefix.as_ref().unwrap_or(&inputs.target.key().name).clone(),
+        revision: Revision {
+            spec: digest(json!([without_image, inputs.settings, isolate_token]).to_string()),
+            image: digest(image),
+        },
+        capabilities: capabilities(spec, &template),
+        warm: count(spec.min_replicas.unwrap_or(0)),
+        max: count(spec.max_replicas.unwrap_or(DEFAULT_MAX_REPLICAS)),
+        predecessors: None,
+    };
+
+    template.edit_agent_arguments(|arguments| {
+        arguments.retain(|argument| argument != "--once");
+        arguments.push("--once".into());
+    });
+    template.merge_spec(PodSpec { restart_policy: Some("Never".into()), ..Default::default() });
+    template.add_labels(&[(MANAGED_LABEL.to_owned(), CONTROLLER_NAME.to_owned())].into());
+    if isolate_token.unwrap_or(is_shipped) {
+        if spec.ca_secret.as_ref() == Some(&spec.token_secret) {
+            let reason = "jobs can read all of this Secret, and it holds the token; give the certificates their own";
+            return Err(InvalidField::new("spec.caCertRef", reason));
+        }
+        register_apart(&mut template);
+    }
+    Ok(AgentPod { template, group })
+}
+
+/// Pinned or mirrored, it is still our image.
+fn is_named_like_ours(image: &str) -> bool {
+    image.rsplit('/').next().and_then(|name| name.split([':', '@']).next()) == Some("paddock-agent")
+}
+
+/// Registers in an init container, which alone has the token and has ended before any job starts.
+fn register_apart(template: &mut PodTemplate) {
+    const INHERITED: [&str; 8] =
+        ["image", "imagePullPolicy", "command", "env", "envFrom", "resources", "securityContext", "volumeMounts"];
+    let volume = Volume { name: HOME_VOLUME.into(), empty_dir: Some(Default::default()), ..Default::default() };
+    let mount = VolumeMount { name: HOME_VOLUME.into(), mount_path: AGENT_HOME.into(), ..Default::default() };
+    let agent = Container { name: AGENT_CONTAINER.into(), volume_mounts: Some(vec![mount]), ..Default::default() };
+    template.merge_spec(PodSpec { volumes: Some(vec![volume]), containers: vec![agent], ..Default::default() });
+
+    let register = Container { name: "register".into(), args: Some(vec!["register".into()]), ..Default::default() };
+    template.add_init_container(register, &template.agent().clone(), &INHERITED);
+    template.remove_agent_variable(TOKEN_KEY);
+    template.edit_agent_arguments(|arguments| arguments.insert(0, "run".into()));
+}
+
+/// What the agent will publish, as far as the spec shows it.
+fn capabilities(spec: &AgentSpec, template: &PodTemplate) -> Capabilities {
+    let hidden = template.agent_variables().find(|variable| variable["name"] == HIDDEN_VARIABLES);
+    let hidden: Vec<_> = hidden.and_then(|it| it["value"].as_str()).unwrap_or_default().split(',').collect();
+    let containers = [&spec.pod_fields, &spec.pod_template].into_iter().flat_map(|it| items(&it["spec"]["containers"]));
+    let variables = containers.filter(|it| it["name"] == AGENT_CONTAINER).flat_map(|agent| items(&agent["env"]));
+    let published = variables.filter_map(|variable| Some((variable["name"].as_str()?, variable["value"].as_str()?)));
+    let published = published
+        .filter(|(name, value)| *name != TOKEN_KEY && !hidden.contains(name) && value.len() <= LONGEST_CAPABILITY);
+    let declared = spec.capabilities.iter().map(|(name, value)| (name.as_str(), value.as_str()));
+    let all = [("Agent.OS", "Linux"), ("Agent.OSArchitecture", "X64")].into_iter().chain(declared).chain(published);
+    all.map(|(name, value)| (name.to_owned(), value.to_owned())).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::controllers::cdtarget::target::RunnerSpec;
+    use crate::controllers::cdtarget::testing::target;
+    use crate::runtime::podset::{PodSummary, REVISION};
+
+    fn pod(mut fields: Value, default_image: &str) -> Result<GroupSpec, InvalidField> {
+        (fields["scaler"], fields["config"]["poolName"]) = ("Builtin".into(), "Linux $(AZP_TOKEN)".into());
+        let target = &target(fields);
+        let spec = target.agents.as_ref().unwrap();
+        let RunnerSpec::Builtin { pool, isolate_token } = &spec.runner else { unreachable!() };
+        Ok(single_use(Inputs { target, spec, default_image, settings: "" }, pool, *isolate_token)?.into_group(target))
+    }
+
+    #[test]
+    fn our_image_is_known_under_any_registry_tag_or_digest() {
+        assert!(
+            ["paddock-agent", "mirror:5000/a/paddock-agent:0.0.1", "a/paddock-agent@sha256:00"]
+                .into_iter()
+                .all(is_named_like_ours)
+        );
+        assert!(!["paddock-agent/other:1", "my-paddock-agent:1"].into_iter().any(is_named_like_ours));
+    }
+
+    #[test]
+    fn a_new_default_image_replaces_only_pods_that_have_not_started_and_a_change_of_spec_all() {
+        let revision = |fields, image| pod(fields, image).unwrap().revision;
+        let metadata = json!({"annotations": {REVISION: revision(json!({}), "agent:1").to_string()}});
+        let replaced = |fields, image| {
+            let wanted = revision(fields, image);
+            [json!({"waiting": {}}), json!({"running": {}})].map(|state| {
+                let status = json!({"containerStatuses": [{"name": "agent", "state": state}]});
+                let pod = json!({"metadata": metadata, "spec": {"nodeName": "a"}, "status": status});
+                wanted.outdates(&PodSummary::read(&pod, "agent"))
+            })
+        };
+        assert_eq!(replaced(json!({"maxReplicaCount": 3, "ip": ["10.0.0.1"]}), "agent:1"), [false, false]);
+        assert_eq!(replaced(json!({}), "agent:2"), [true, false]);
+        assert_eq!(replaced(json!({"capabilities": {"java": "17"}}), "agent:1"), [true, true]);
+    }
+
+    #[test]
+    fn an_image_built_on_ours_can_be_kept_from_the_token_and_trust_comes_first() {
+        let fields = json!({"agentImage": "ours-plus-tools", "builtin": {"isolateToken": true}, "caCertRef": "ca"});
+        let spec = pod(fields, "agent:1").unwrap().pod["spec"].clone();
+        assert_eq!(items(&spec["initContainers"]).map(|it| &it["name"]).collect::<Vec<_>>(), ["trust", "register"]);
+        assert_eq!(spec["initContainers"][1]["volumeMounts"], spec["containers"][0]["volumeMounts"]);
+        assert_eq!(spec["containers"][0]["args"], json!(["run", "--once"]));
+        assert!(
+            !spec["containers"].to_string().contains("secretKeyRef")
+                && spec.to_string().contains("Linux $$(AZP_TOKEN)")
+        );
+    }
+
+    #[test]
+    fn a_teams_variables_are_capabilities_unless_they_are_hidden() {
+        let env = json!([
+            {"name": "MAVEN", "value": "3"}, {"name": "AZP_TOKEN", "value": "s3cret"},
+            {"name": "https_proxy", "value": "s3cret"}, {"name": "KEY", "value": "s3cret"}, {"name": "VSO_AGENT_IGNORE", "value": "KEY"},
+        ]);
+        let capabilities =
+            pod(json!({"env": env, "capabilities": {"Agent.OSArchitecture": "ARM64"}}), "a").unwrap().capabilities;
+        assert!(capabilities.meet(&["maven -equals 3".into(), "Agent.OSArchitecture -equals ARM64".into()]));
+        assert!(capabilities.iter().all(|(_, value)| value != "s3cret"));
+    }
+
+    #[test]
+    fn a_token_that_jobs_could_read_among_the_certificates_is_refused() {
+        assert_eq!(pod(json!({"caCertRef": "token"}), "a").unwrap_err().field, "spec.caCertRef");
+    }
+}

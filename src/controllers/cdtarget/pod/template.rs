@@ -1,0 +1,129 @@
+//! A pod template into which the team's own JSON has been merged.
+//!
+//! It stays JSON, because a typed pod would drop misspelt and newer fields in silence, and respell `cpu: 1`.
+
+use k8s_openapi::api::core::v1::{Container, EnvVar, PodSpec, PodTemplateSpec};
+use serde_json::{Value, json};
+
+use crate::api::items;
+use crate::controllers::cdtarget::target::Labels;
+
+/// Its first container is the agent's, which is where KEDA looks. Merging never moves or removes a container.
+#[derive(Clone, Debug)]
+pub struct PodTemplate(Value);
+
+/// How a list takes in another.
+#[derive(Clone, Copy)]
+enum ListMerge {
+    /// An item is merged into the one with its name, in place.
+    MergeByName,
+    /// An item replaces the one that has the same value in this field, and goes last. A variable or a volume has
+    /// one source, and a variable may refer to any that come before it.
+    ReplaceBy(&'static str),
+}
+
+impl PodTemplate {
+    pub fn new(template: PodTemplateSpec) -> Self {
+        Self(json!(template))
+    }
+
+    pub fn agent(&self) -> &Value {
+        &self.0["spec"]["containers"][0]
+    }
+
+    pub fn agent_variables(&self) -> std::slice::Iter<'_, Value> {
+        items(&self.agent()["env"])
+    }
+
+    /// Merges a template that a team wrote.
+    pub fn merge(&mut self, addition: &Value) {
+        merge(&mut self.0, addition, "");
+    }
+
+    /// Merges fields of our own. A container is merged into the one with its name.
+    pub fn merge_spec(&mut self, addition: PodSpec) {
+        self.merge(&json!({"spec": addition}));
+    }
+
+    /// Adds an init container that has these `inherited` fields as `agent` does.
+    pub fn add_init_container(&mut self, container: Container, agent: &Value, inherited: &[&str]) {
+        let mut container = json!(container);
+        inherited.iter().for_each(|field| container[field] = agent[field].clone());
+        self.merge(&json!({"spec": {"initContainers": [container]}}));
+    }
+
+    pub fn set_agent_variable(&mut self, variable: EnvVar) {
+        merge(self.agent_mut(), &json!({"env": [variable]}), "");
+    }
+
+    pub fn remove_agent_variable(&mut self, name: &str) {
+        self.agent_mut()["env"] = self.agent_variables().filter(|variable| variable["name"] != name).cloned().collect();
+    }
+
+    pub fn edit_agent_arguments(&mut self, edit: impl FnOnce(&mut Vec<Value>)) {
+        let mut arguments = items(&self.agent()["args"]).cloned().collect();
+        edit(&mut arguments);
+        self.agent_mut()["args"] = arguments.into();
+    }
+
+    pub fn add_labels(&mut self, labels: &Labels) {
+        labels.iter().for_each(|(key, value)| self.0["metadata"]["labels"][key] = value.as_str().into());
+    }
+
+    pub fn annotate(&mut self, key: &str, value: &str) {
+        self.0["metadata"]["annotations"][key] = value.into();
+    }
+
+    pub fn into_json(self) -> Value {
+        self.0
+    }
+
+    fn agent_mut(&mut self) -> &mut Value {
+        &mut self.0["spec"]["containers"][0]
+    }
+}
+
+impl ListMerge {
+    fn of(field: &str) -> Option<Self> {
+        match field {
+            "containers" | "initContainers" => Some(Self::MergeByName),
+            "volumes" | "env" | "imagePullSecrets" => Some(Self::ReplaceBy("name")),
+            "volumeMounts" => Some(Self::ReplaceBy("mountPath")),
+            _ => None,
+        }
+    }
+}
+
+/// Like kubectl's strategic merge: maps merge, named lists merge by name, and anything else is replaced. A null
+/// changes nothing. `field` is the name under which `base` stands.
+pub(super) fn merge(base: &mut Value, addition: &Value, field: &str) {
+    match (addition, ListMerge::of(field)) {
+        (Value::Null, _) => {}
+        (Value::Object(fields), _) => {
+            // A hook has one action, so it is replaced whole.
+            if !base.is_object() || field == "preStop" {
+                *base = json!({});
+            }
+            let set = fields.iter().filter(|(_, value)| !value.is_null());
+            set.for_each(|(name, value)| merge(&mut base[name], value, name));
+        }
+        (Value::Array(items), Some(how)) => {
+            let mut merged = base.as_array_mut().map(std::mem::take).unwrap_or_default();
+            items.iter().for_each(|item| merge_item(&mut merged, item, how));
+            *base = merged.into();
+        }
+        _ => *base = addition.clone(),
+    }
+}
+
+fn merge_item(list: &mut Vec<Value>, item: &Value, how: ListMerge) {
+    let identity = if let ListMerge::ReplaceBy(field) = how { field } else { "name" };
+    match (list.iter().position(|old| old[identity] == item[identity]), how) {
+        (Some(place), ListMerge::MergeByName) => return merge(&mut list[place], item, ""),
+        (Some(place), ListMerge::ReplaceBy(_)) => drop(list.remove(place)),
+        (None, _) => {}
+    }
+    let mut without_nulls = Value::Null;
+    merge(&mut without_nulls, item, "");
+    list.push(without_nulls);
+}

@@ -1,0 +1,107 @@
+//! What a controller says about itself. `install` turns this into CRDs, RBAC and docs.
+
+use std::sync::Arc;
+
+use futures::future::BoxFuture;
+use k8s_openapi::api::rbac::v1::PolicyRule;
+use serde_json::Value;
+
+use super::settings::Settings;
+use crate::runtime::{Context, Runnable};
+
+/// An installable set of controllers. Nobody grants federation's rights to get agents.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+pub enum Package {
+    /// CDTarget and MyApp
+    Paddock,
+    /// KubeFed
+    PaddockKubefed,
+}
+
+impl Package {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Paddock => "paddock",
+            Self::PaddockKubefed => "paddock-kubefed",
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Controller {
+    /// As in `--controllers`.
+    pub name: &'static str,
+    /// The Lease that elects its leader. Old and new replicas meet there during an upgrade, so it never changes.
+    pub lease: &'static str,
+    /// The package whose Deployment runs it; none if another controller installs it.
+    pub package: Option<Package>,
+    pub crds: fn() -> Vec<Value>,
+    /// Kinds that a namespace's admins and editors may manage, as group and plural.
+    pub user_kinds: &'static [(&'static str, &'static str)],
+    pub permissions: fn() -> Vec<Permission>,
+    /// Runs on every replica until cancelled, and calls `Context::mark_ready` on the way.
+    pub run: fn(Context, Arc<Settings>) -> BoxFuture<'static, anyhow::Result<()>>,
+}
+
+impl Controller {
+    pub fn with(&self, settings: Arc<Settings>) -> Runnable {
+        let run = self.run;
+        Runnable { name: self.name, lease: self.lease, run: Box::new(move |context| run(context, settings)) }
+    }
+}
+
+/// Where a permission is needed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Reach {
+    /// In the namespaces that the operator serves.
+    Watched,
+    /// In the operator's own namespace.
+    Own,
+    /// In the namespace of the admin's policy.
+    Policy,
+    /// Cluster-wide, whatever the operator serves.
+    Cluster,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Permission {
+    pub reach: Reach,
+    pub group: &'static str,
+    /// Separated by spaces, as are `verbs` and `names`.
+    pub resources: &'static str,
+    pub verbs: &'static str,
+    /// Empty for any object.
+    pub names: &'static str,
+    /// A sentence for the admin who grants it.
+    pub reason: &'static str,
+}
+
+impl Permission {
+    pub const LEADER_ELECTION: Self =
+        Self::new(Reach::Own, "coordination.k8s.io", "leases", "get create update", "Elect the replica that works.");
+
+    pub const fn new(
+        reach: Reach,
+        group: &'static str,
+        resources: &'static str,
+        verbs: &'static str,
+        reason: &'static str,
+    ) -> Self {
+        Self { reach, group, resources, verbs, names: "", reason }
+    }
+
+    pub const fn only(self, names: &'static str) -> Self {
+        Self { names, ..self }
+    }
+
+    pub fn rule(&self) -> PolicyRule {
+        let words = |list: &str| list.split_whitespace().map(String::from).collect();
+        PolicyRule {
+            api_groups: Some(vec![self.group.into()]),
+            resources: Some(words(self.resources)),
+            resource_names: (!self.names.is_empty()).then(|| words(self.names)),
+            verbs: words(self.verbs),
+            non_resource_urls: None,
+        }
+    }
+}

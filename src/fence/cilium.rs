@@ -1,0 +1,195 @@
+//! Names as Cilium's `toFQDNs` rules, which follow the agents' own lookups and so fit wildcards and CDNs, and back.
+
+use ipnet::IpNet;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
+use serde::{Deserialize, Serialize};
+
+use super::allow_list::{CLUSTER_DNS, DnsPods, NameRules};
+use super::ports::Range;
+use super::{Host, NameRule, Peer, Ports, Protocol, Rule};
+
+/// The most that Cilium takes in one list.
+const PORTS_PER_LIST: usize = 40;
+const ANY_PROTOCOL: &str = "ANY";
+
+/// The part of a CiliumNetworkPolicy's spec that we write and read.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Spec {
+    /// For people; nothing reads it.
+    description: String,
+    pub endpoint_selector: LabelSelector,
+    egress: Option<Vec<EgressRule>>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    egress_deny: Vec<EgressRule>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct EgressRule {
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    to_endpoints: Vec<LabelSelector>,
+    #[serde(rename = "toFQDNs", skip_serializing_if = "Vec::is_empty")]
+    to_names: Vec<NameSelector>,
+    #[serde(rename = "toCIDRSet", skip_serializing_if = "Vec::is_empty")]
+    to_ranges: Vec<CidrRule>,
+    to_ports: Vec<PortList>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct NameSelector {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    match_name: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    match_pattern: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+struct CidrRule {
+    cidr: String,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    except: Vec<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+struct PortList {
+    ports: Vec<Port>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    rules: Option<ApplicationRules>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+struct ApplicationRules {
+    dns: Vec<NameSelector>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Port {
+    port: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    end_port: Option<u16>,
+    protocol: String,
+}
+
+pub(super) fn render(names: &NameRules, selector: &LabelSelector) -> Spec {
+    let description = match names.team.is_empty() {
+        true => "DNS, then the admin's hosts",
+        false => "DNS, the team's hosts, then the admin's",
+    };
+    let to_names = names.open().map(|rule| EgressRule {
+        to_names: rule.hosts.iter().map(NameSelector::of).collect(),
+        to_ports: port_lists(&rule.ports),
+        ..EgressRule::default()
+    });
+    let denial = EgressRule {
+        to_ranges: names.denied.peers.iter().filter_map(CidrRule::of).collect(),
+        to_ports: port_lists(&names.denied.ports),
+        ..EgressRule::default()
+    };
+    // Here too an empty list would mean everything.
+    let denies_something = !denial.to_ranges.is_empty() && !denial.to_ports.is_empty();
+    Spec {
+        description: description.into(),
+        endpoint_selector: selector.clone(),
+        egress: Some(CLUSTER_DNS.iter().map(dns_rule).chain(to_names).collect()),
+        egress_deny: denies_something.then_some(denial).into_iter().collect(),
+    }
+}
+
+impl Spec {
+    /// The rules that open names, in any policy.
+    pub fn name_rules(&self) -> Vec<NameRule> {
+        let read = |rule: &EgressRule| NameRule {
+            hosts: rule.to_names.iter().filter_map(NameSelector::host).collect(),
+            ports: rule.ports(),
+        };
+        self.egress.iter().flatten().map(read).filter(|rule| !rule.is_empty()).collect()
+    }
+
+    /// What a policy of ours opens and denies. The spec does not say whose a name is, so the rule that has exactly
+    /// `team_hosts` is taken for the team's.
+    pub fn read(&self, team_hosts: &[Host]) -> NameRules {
+        let mut platform = self.name_rules();
+        let team = platform.iter().position(|rule| rule.hosts == team_hosts).map(|place| platform.remove(place));
+        let denied = Rule {
+            peers: self.egress_deny.iter().flat_map(|rule| &rule.to_ranges).filter_map(CidrRule::peer).collect(),
+            ports: self.egress_deny.iter().fold(Ports::default(), |all, rule| all.union(&rule.ports())),
+        };
+        NameRules { team: team.unwrap_or_default(), platform, denied }
+    }
+}
+
+/// Cilium learns addresses only from lookups that pass its DNS proxy.
+fn dns_rule(dns: &DnsPods) -> EgressRule {
+    let labels = [("k8s:io.kubernetes.pod.namespace".to_owned(), dns.namespace.to_owned())];
+    let every_name = NameSelector { match_name: None, match_pattern: Some("*".into()) };
+    let ports = PortList {
+        ports: vec![Port { port: dns.port.to_string(), end_port: None, protocol: ANY_PROTOCOL.into() }],
+        rules: Some(ApplicationRules { dns: vec![every_name] }),
+    };
+    EgressRule {
+        to_endpoints: vec![LabelSelector { match_labels: Some(labels.into()), match_expressions: None }],
+        to_ports: vec![ports],
+        ..EgressRule::default()
+    }
+}
+
+fn port_lists(ports: &Ports) -> Vec<PortList> {
+    let port = |range: Range| Port {
+        port: range.first.to_string(),
+        end_port: (range.last > range.first).then_some(range.last),
+        protocol: range.protocol.name().into(),
+    };
+    let all: Vec<_> = ports.ranges().map(port).collect();
+    all.chunks(PORTS_PER_LIST).map(|chunk| PortList { ports: chunk.to_vec(), rules: None }).collect()
+}
+
+impl EgressRule {
+    fn ports(&self) -> Ports {
+        let listed: Vec<_> = self.to_ports.iter().flat_map(|list| &list.ports).collect();
+        if listed.is_empty() { Ports::all() } else { listed.into_iter().flat_map(Port::ranges).collect() }
+    }
+}
+
+impl Port {
+    /// A named port belongs to a pod, and matches no name.
+    fn ranges(&self) -> impl Iterator<Item = Range> {
+        let is_meant = |protocol: &Protocol| ["", ANY_PROTOCOL, protocol.name()].contains(&self.protocol.as_str());
+        Protocol::ALL.into_iter().filter(is_meant).filter_map(|protocol| match self.port.parse().ok()? {
+            0 => Some(Range::all(protocol)),
+            first => Some(Range { first, last: self.end_port.unwrap_or(first).max(first), protocol }),
+        })
+    }
+}
+
+impl NameSelector {
+    fn of(host: &Host) -> Self {
+        match host.is_wildcard() {
+            true => Self { match_name: None, match_pattern: Some(host.to_string()) },
+            false => Self { match_name: Some(host.to_string()), match_pattern: None },
+        }
+    }
+
+    fn host(&self) -> Option<Host> {
+        Host::parse(self.match_name.as_ref().or(self.match_pattern.as_ref())?).ok()
+    }
+}
+
+impl CidrRule {
+    fn of(peer: &Peer) -> Option<Self> {
+        let Peer::Block { net, except } = peer else { return None };
+        Some(Self { cidr: net.to_string(), except: except.iter().map(IpNet::to_string).collect() })
+    }
+
+    fn peer(&self) -> Option<Peer> {
+        Some(Peer::Block {
+            net: self.cidr.parse().ok()?,
+            except: self.except.iter().flat_map(|net| net.parse()).collect(),
+        })
+    }
+}

@@ -1,0 +1,233 @@
+//! From a team's destinations and the admin's policy to one `AllowList`.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::net::IpAddr;
+
+use ipnet::IpNet;
+use k8s_openapi::jiff::Timestamp;
+
+use super::address::{self, known};
+use super::allow_list::{NameRules, denial, dns_rules, listed_ranges};
+use super::destinations::Refusal;
+use super::narrow::narrow;
+use super::policy::{Destination, Unlisted};
+use super::{
+    AllowList, Answer, Destinations, Enforcement, Host, HostRecord, NameRule, Names, Peer, Policy, PolicyState, Ports,
+    Protocol, Rule,
+};
+
+/// Private, shared, benchmarking, multicast and reserved. In IPv6 only 2000::/3 is public, less its tunnels to IPv4.
+const NOT_PUBLIC: &str = "10.0.0.0/8 100.64.0.0/10 172.16.0.0/12 192.0.0.0/24 192.168.0.0/16 198.18.0.0/15 \
+                          224.0.0.0/3 2001::/32 2002::/16";
+
+pub struct Inputs<'a> {
+    pub destinations: &'a Destinations,
+    pub policy: &'a PolicyState,
+    pub has_cilium: bool,
+    /// A name is missing until its first lookup ends.
+    pub answers: &'a BTreeMap<Host, Answer>,
+    /// `Findings::hosts` of the last decision.
+    pub earlier_hosts: &'a BTreeMap<Host, HostRecord>,
+    /// What is open now. It matters only while the policy is broken.
+    pub live: &'a AllowList,
+    pub now: Timestamp,
+}
+
+#[derive(Debug)]
+pub struct Decision {
+    pub allowed: AllowList,
+    pub findings: Findings,
+}
+
+/// What a team is told of a decision.
+#[derive(Debug, Default)]
+pub struct Findings {
+    /// How many of the team's addresses and ranges are open, those of hosts included.
+    pub open_addresses: usize,
+    pub refused: Vec<Refusal>,
+    /// The names whose addresses are followed.
+    pub hosts: BTreeMap<Host, HostRecord>,
+}
+
+pub fn decide(inputs: &Inputs) -> Decision {
+    match inputs.policy {
+        PolicyState::Valid(policy) => {
+            let mode = match policy.enforcement {
+                Enforcement::Addresses => NameMode::Resolved,
+                Enforcement::Cilium if inputs.has_cilium => NameMode::LeftToCilium,
+                Enforcement::Cilium => NameMode::CiliumMissing,
+            };
+            let Draft { mut allowed, names, findings, .. } = draft(inputs, policy, mode);
+            if mode == NameMode::LeftToCilium && names.open().next().is_some() {
+                let ports = names.platform.iter().fold(names.team.ports.clone(), |all, rule| all.union(&rule.ports));
+                let denied = denial(&policy.denied, &listed_ranges(&allowed.shared), ports);
+                allowed.names = Names::ByCilium(NameRules { denied, ..names });
+            }
+            Decision { allowed, findings }
+        }
+        PolicyState::Broken { bound, .. } => {
+            let Draft { allowed, names, addresses, mut findings } = draft(inputs, &bound.policy, NameMode::Frozen);
+            let allowed = narrow(inputs.live, &allowed, &names, bound);
+            let is_open = |net: &&IpNet| !Rule::ports_to(&allowed.team, &Peer::from(**net)).is_empty();
+            findings.open_addresses = addresses.iter().filter(is_open).count();
+            // The admin's names may only be unreadable for now, and their last answers must outlast that.
+            findings.hosts.clone_from(inputs.earlier_hosts);
+            Decision { allowed, findings }
+        }
+    }
+}
+
+/// The names that `decide` wants answers for. One that the admin does not allow is never looked up.
+pub fn names_to_resolve(destinations: &Destinations, policy: &PolicyState) -> BTreeSet<Host> {
+    let Some(policy) = policy.valid().filter(|policy| policy.enforcement == Enforcement::Addresses) else {
+        return BTreeSet::new();
+    };
+    let admit = |text: &str| Host::parse(text).and_then(|host| policy.admit_host(&host).map(|()| host));
+    let team = destinations.hosts.accept(&mut Vec::new(), admit).into_keys();
+    team.chain(policy.platform_hosts().map(|(host, _)| host.clone())).filter(|host| !host.is_wildcard()).collect()
+}
+
+/// What becomes of host names in one decision.
+#[derive(Clone, Copy, PartialEq)]
+enum NameMode {
+    /// Their addresses are opened, as DNS gives them.
+    Resolved,
+    LeftToCilium,
+    /// The admin asks for Cilium, and the cluster has none.
+    CiliumMissing,
+    /// The policy is broken, so each name keeps the addresses that it had.
+    Frozen,
+}
+
+impl NameMode {
+    fn check_enforceable(self, host: &Host) -> Result<(), String> {
+        match self {
+            Self::CiliumMissing => {
+                Err("the admin set hostPolicy: cilium, but the cluster has no CiliumNetworkPolicy CRD".into())
+            }
+            Self::Resolved if host.is_wildcard() => Err("a wildcard has no addresses to open; list each name, or go \
+                through a proxy (spec.proxyRef and the admin's platformEgress), or ask for hostPolicy: cilium"
+                .into()),
+            Self::Resolved | Self::LeftToCilium | Self::Frozen => Ok(()),
+        }
+    }
+}
+
+/// What one `Policy` gives a team.
+struct Draft {
+    /// The rules by address.
+    allowed: AllowList,
+    /// The names that passed, with no denial yet.
+    names: NameRules,
+    /// The team's addresses that passed.
+    addresses: BTreeSet<IpNet>,
+    findings: Findings,
+}
+
+fn draft(inputs: &Inputs, policy: &Policy, mode: NameMode) -> Draft {
+    let (destinations, mut findings) = (inputs.destinations, Findings::default());
+    let admit_address = |text: &str| address::parse(text).and_then(|net| policy.admit(&net).map(|()| net));
+    let mut addresses: BTreeSet<_> =
+        destinations.addresses.accept(&mut findings.refused, admit_address).into_keys().collect();
+    let team_hosts = destinations.hosts.accept(&mut findings.refused, |text| {
+        let host = Host::parse(text)?;
+        policy.admit_host(&host)?;
+        mode.check_enforceable(&host).map(|()| host)
+    });
+
+    let mut hosts = Hosts { inputs, policy, mode, findings: &mut findings };
+    for (host, field) in &team_hosts {
+        addresses.extend(hosts.addresses(host, field, |net| policy.admit(net)));
+    }
+    let mut shared = dns_rules();
+    shared.push(Rule::new(policy.azure_devops.iter().copied(), Ports::one(443, &[Protocol::Tcp])));
+    for (destination, ports) in &policy.platform {
+        let nets = match destination {
+            Destination::Net(net) => vec![*net],
+            Destination::Host(host) => hosts.addresses(host, "platformEgress", |net| policy.check_not_denied(net)),
+        };
+        shared.push(Rule::new(nets, ports.clone()));
+    }
+    shared.extend(unlisted_rule(policy));
+
+    let name_servers = name_servers(destinations, policy, &shared, &mut findings.refused);
+    let team =
+        vec![Rule::new(addresses.clone(), policy.ports.clone()), Rule::new(name_servers, Ports::tcp_and_udp(53))];
+    let names = NameRules {
+        team: NameRule { hosts: team_hosts.into_keys().collect(), ports: policy.ports.clone() },
+        platform: policy
+            .platform_hosts()
+            .map(|(host, ports)| NameRule { hosts: vec![host.clone()], ports: ports.clone() })
+            .collect(),
+        denied: Rule::default(),
+    };
+    findings.open_addresses = addresses.len();
+    Draft { allowed: AllowList { team, shared, names: Names::AsAddresses }, names, addresses, findings }
+}
+
+struct Hosts<'a> {
+    inputs: &'a Inputs<'a>,
+    policy: &'a Policy,
+    mode: NameMode,
+    findings: &'a mut Findings,
+}
+
+impl Hosts<'_> {
+    /// The addresses to open for `host`: its own and its retiring ones, as far as they pass `admit` now.
+    fn addresses(&mut self, host: &Host, field: &str, admit: impl Fn(&IpNet) -> Result<(), String>) -> Vec<IpNet> {
+        let Inputs { answers, earlier_hosts, now, .. } = *self.inputs;
+        let mut refuse =
+            |reason| self.findings.refused.push(Refusal { field: field.to_owned(), entry: host.to_string(), reason });
+        if let Err(reason) = self.mode.check_enforceable(host) {
+            refuse(reason);
+            return Vec::new();
+        }
+        let earlier = earlier_hosts.get(host).cloned().unwrap_or_default();
+        let record = match self.mode {
+            NameMode::Resolved => earlier.advance(answers.get(host), self.policy.host_grace, now),
+            NameMode::Frozen => earlier,
+            NameMode::LeftToCilium | NameMode::CiliumMissing => return Vec::new(),
+        };
+        let net = |address: &IpAddr| IpNet::from(address.to_canonical());
+        if let Some((address, reason)) = record.addresses.iter().find_map(|it| Some((it, admit(&net(it)).err()?))) {
+            refuse(format!("its address {address} is left out: {reason}"));
+        }
+        let all = record.addresses.iter().chain(record.retiring.iter().map(|old| &old.address));
+        let open = all.map(net).filter(|net| admit(net).is_ok()).collect::<BTreeSet<_>>();
+        self.findings.hosts.insert(host.clone(), record);
+        open.into_iter().collect()
+    }
+}
+
+fn unlisted_rule(policy: &Policy) -> Option<Rule> {
+    match policy.unlisted {
+        Unlisted::Deny => None,
+        Unlisted::Allow => Some(Rule::allow_all()),
+        Unlisted::PublicHttps => {
+            let holes = [known(NOT_PUBLIC), policy.denied.clone()].concat();
+            let public = known("0.0.0.0/0 2000::/3").into_iter().filter_map(|net| Peer::block_without(net, &holes));
+            Some(Rule::new(public, Ports::one(443, &[Protocol::Tcp])))
+        }
+    }
+}
+
+/// The team's own name servers, which the admin's address limits bind like any of its addresses.
+fn name_servers(
+    destinations: &Destinations,
+    policy: &Policy,
+    shared: &[Rule],
+    refused: &mut Vec<Refusal>,
+) -> Vec<IpNet> {
+    let accepted = destinations.name_servers.accept(refused, |text| {
+        let net = address::parse(text).ok().filter(|_| !text.contains('/')).ok_or("it is not an IP address")?;
+        let is_open_to_all = Rule::ports_to(shared, &net.into()).contains(53, Protocol::Udp);
+        match policy.admit(&net) {
+            Ok(()) if !policy.ports.is_empty() => Ok(Some(net)),
+            _ if is_open_to_all => Ok(None),
+            verdict => {
+                Err(verdict.err().unwrap_or_else(|| "the admin's policy opens no ports to teams' addresses".into()))
+            }
+        }
+    });
+    accepted.into_keys().flatten().collect()
+}

@@ -1,0 +1,58 @@
+//! What a team asks to reach, as it was written.
+
+use std::collections::BTreeMap;
+
+const LONGEST_QUOTE: usize = 256;
+
+#[derive(Clone, Debug, Default)]
+pub struct Destinations {
+    /// Addresses and ranges.
+    pub addresses: Entries,
+    pub hosts: Entries,
+    /// The agents' own name servers.
+    pub name_servers: Entries,
+}
+
+/// One list of a spec. Each entry is judged alone, so a bad one never keeps another from being withdrawn.
+#[derive(Clone, Debug, Default)]
+pub struct Entries {
+    /// Where the list was written, such as `spec.ip`.
+    pub field: &'static str,
+    pub texts: Vec<String>,
+    /// How many are read.
+    pub limit: usize,
+}
+
+/// An entry that was left out.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Refusal {
+    /// Where it was written, such as `spec.ip[2]`.
+    pub field: String,
+    pub entry: String,
+    pub reason: String,
+}
+
+impl Entries {
+    /// The entries that pass `read`, each with its field. People put several on a line, with commas.
+    pub(super) fn accept<T: Ord>(
+        &self,
+        refused: &mut Vec<Refusal>,
+        read: impl Fn(&str) -> Result<T, String>,
+    ) -> BTreeMap<T, String> {
+        let lines = self.texts.iter().enumerate();
+        let parts = lines.flat_map(|(index, line)| line.split(',').map(move |part| (index, part.trim())));
+        let mut accepted = BTreeMap::new();
+        for (count, (index, text)) in parts.filter(|(_, text)| !text.is_empty()).enumerate().take(self.limit + 1) {
+            let field = format!("{}[{index}]", self.field);
+            let too_many = || Err(format!("it and all after it are past the limit of {} entries", self.limit));
+            match if count < self.limit { read(text) } else { too_many() } {
+                Ok(item) => drop(accepted.entry(item).or_insert(field)),
+                Err(reason) => {
+                    let entry = text[..text.floor_char_boundary(LONGEST_QUOTE)].to_owned();
+                    refused.push(Refusal { field, entry, reason });
+                }
+            }
+        }
+        accepted
+    }
+}

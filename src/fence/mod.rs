@@ -1,0 +1,38 @@
+//! What a target's agents may reach. It is pure: no client, no clock, and no resource of ours.
+//!
+//! ```text
+//! Destinations  the team's entries ──┐                            ┌─▶ NetworkPolicy NAME        the team's addresses
+//! PolicyState   the admin's limits ──┼─decide─▶ AllowList ─render─┼─▶ NetworkPolicy NAME-pool   what all agents get
+//! DNS answers, and what is open now ─┘                            └─▶ CiliumNetworkPolicy NAME  names, under Cilium
+//! ```
+
+mod address;
+mod allow_list;
+mod answers;
+pub mod cilium;
+mod decide;
+mod destinations;
+mod host;
+mod narrow;
+pub mod network_policy;
+mod policy;
+mod policy_keys;
+mod policy_state;
+mod policy_text;
+mod ports;
+#[cfg(test)]
+mod properties;
+mod render;
+mod rule;
+
+pub use allow_list::{AllowList, NameRule, Names};
+pub use answers::{Answer, HostRecord, Retiring};
+pub use decide::{Decision, Findings, Inputs, decide, names_to_resolve};
+pub use destinations::{Destinations, Entries};
+pub use host::Host;
+pub use policy::{Enforcement, Policy};
+pub use policy_state::{POLICY_NAME, PolicyState, ServerVerdict, default_policy_data};
+pub use policy_text::Fault;
+pub use ports::{Ports, Protocol};
+pub use render::{Rendered, render};
+pub use rule::{Peer, Rule};

@@ -1,0 +1,125 @@
+//! The values of the admin's policy, as people type them.
+
+use std::fmt;
+use std::time::Duration;
+
+use k8s_openapi::jiff::SignedDuration;
+use url::Url;
+
+use super::policy::Destination;
+use super::{Host, Ports, address};
+
+/// What is wrong with the policy.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Fault {
+    /// The line counts from 1, within the key's value.
+    Line { key: String, line: usize, message: String },
+    /// The ConfigMap could not be read at all.
+    Unreadable(String),
+}
+
+impl fmt::Display for Fault {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Line { key, line, message } => write!(f, "key {key}, line {line}: {message}"),
+            Self::Unreadable(cause) => f.write_str(cause),
+        }
+    }
+}
+
+/// One key's words, each with its line.
+pub struct Value<'a> {
+    pub key: &'a str,
+    pub words: Vec<(usize, &'a str)>,
+    pub faults: Vec<Fault>,
+    /// A URL may hold a password, and every team reads the faults.
+    may_be_quoted: bool,
+}
+
+fn words(text: &str) -> Vec<(usize, &str)> {
+    let lines = text.lines().flat_map(|line| line.split('\r'));
+    let mut words = Vec::new();
+    for (number, line) in (1..).zip(lines) {
+        let line = line.split('#').next().unwrap_or_default().trim_start_matches(is_separator);
+        // People write a YAML list inside the string.
+        let line = line.strip_prefix("- ").unwrap_or(line);
+        words.extend(line.split(is_separator).filter(|word| !word.is_empty()).map(|word| (number, word)));
+    }
+    words
+}
+
+fn is_separator(letter: char) -> bool {
+    letter.is_whitespace() || ",;\"'\u{feff}\u{200b}".contains(letter)
+}
+
+impl<'a> Value<'a> {
+    pub fn new(key: &'a str, text: &'a str) -> Self {
+        Self { key, words: words(text), faults: Vec::new(), may_be_quoted: !text.contains('@') }
+    }
+
+    pub fn fault(&mut self, line: usize, message: String) {
+        self.faults.push(Fault::Line { key: self.key.to_owned(), line, message });
+    }
+
+    pub fn is(&self, word: &str) -> bool {
+        matches!(self.words[..], [(_, only)] if only.eq_ignore_ascii_case(word))
+    }
+
+    pub fn list<T>(&mut self, parse: impl Fn(&str) -> Result<T, String>) -> Option<Vec<T>> {
+        let mut items = Vec::new();
+        for (line, word) in self.words.clone() {
+            match parse(word) {
+                Ok(item) => items.push(item),
+                Err(reason) if !self.may_be_quoted => self.fault(line, reason),
+                Err(reason) => self.fault(line, format!("{:?}: {reason}", &word[..word.floor_char_boundary(80)])),
+            }
+        }
+        self.faults.is_empty().then_some(items)
+    }
+
+    pub fn one<T>(&mut self, parse: impl Fn(&str) -> Result<T, String>) -> Option<T> {
+        if let Some((line, _)) = self.words.get(1) {
+            self.fault(*line, "it takes one value".into());
+        }
+        self.list(parse)?.pop()
+    }
+}
+
+pub fn choice<T: Copy>(word: &str, choices: &[(&str, T)]) -> Result<T, String> {
+    let found = choices.iter().find(|(name, _)| name.eq_ignore_ascii_case(word)).map(|(_, choice)| *choice);
+    found
+        .ok_or_else(|| format!("write one of {}", choices.iter().map(|(name, _)| *name).collect::<Vec<_>>().join(", ")))
+}
+
+pub fn prefix_length(word: &str, most: u8) -> Result<u8, String> {
+    let length = word.trim_start_matches('/').parse().ok().filter(|length| *length <= most);
+    length.ok_or_else(|| format!("write a number from 0 to {most}"))
+}
+
+pub fn grace_period(word: &str) -> Result<Duration, String> {
+    let time = if word == "0" { Some(SignedDuration::ZERO) } else { word.to_lowercase().parse().ok() };
+    let time = time.and_then(|time| Duration::try_from(time).ok()).filter(|time| time.as_secs() <= 7 * 86_400);
+    time.ok_or_else(|| "write a time of up to 168h, such as 90s, 10m or 1h".into())
+}
+
+pub fn platform_entry(word: &str) -> Result<(Destination, Ports), String> {
+    const FORM: &str = "write ADDRESS:PORT, [IPV6]:PORT or NAME:PORT";
+    let (place, ports) = word.rsplit_once(':').ok_or(FORM)?;
+    let destination = match place.strip_prefix('[') {
+        Some(bracketed) => Destination::Net(address::parse(&bracketed.replacen(']', "", 1))?),
+        None if place.contains(':') || ports.starts_with("//") => return Err(FORM.into()),
+        None if place.contains(|letter: char| letter.is_alphabetic()) => Destination::Host(Host::parse(place)?),
+        None => Destination::Net(address::parse(place)?),
+    };
+    Ok((destination, Ports::parse(ports)?))
+}
+
+pub fn server_url(word: &str) -> Result<Url, String> {
+    let is_plain = |url: &Url| {
+        let name = url.host_str().unwrap_or("*");
+        ["http", "https"].contains(&url.scheme())
+            && !word.contains(['@', '?'])
+            && !name.trim_start_matches("*.").contains('*')
+    };
+    Url::parse(word).ok().filter(is_plain).ok_or_else(|| "write a URL such as https://devops.example.com/tfs".into())
+}

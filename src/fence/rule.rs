@@ -1,0 +1,108 @@
+//! Egress rules by address. A rule with no peers or no ports allows nothing.
+
+use std::fmt;
+
+use ipnet::IpNet;
+use k8s_openapi::api::networking::v1::NetworkPolicyPeer;
+
+use super::Ports;
+use super::address::overlap;
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Peer {
+    Anywhere,
+    Block {
+        net: IpNet,
+        except: Vec<IpNet>,
+    },
+    /// Every pod of a namespace.
+    Namespace(String),
+    /// Pods by selectors that we never write.
+    Pods(Box<NetworkPolicyPeer>),
+}
+
+impl From<IpNet> for Peer {
+    fn from(net: IpNet) -> Self {
+        Self::Block { net, except: Vec::new() }
+    }
+}
+
+impl Peer {
+    /// What is left of `net` without `holes`, if anything.
+    pub fn block_without(net: IpNet, holes: &[IpNet]) -> Option<Self> {
+        let except = IpNet::aggregate(&holes.iter().copied().filter(|hole| overlap(hole, &net)).collect());
+        (!except.iter().any(|hole| hole.contains(&net))).then_some(Self::Block { net, except })
+    }
+
+    /// Whether all of `other` lies within this.
+    pub fn covers(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Anywhere, _) => true,
+            (Self::Block { net, except }, Self::Block { net: inner, except: inner_except }) => {
+                let is_harmless = |hole| !overlap(hole, inner) || inner_except.iter().any(|it| it.contains(hole));
+                net.contains(inner) && except.iter().all(is_harmless)
+            }
+            _ => self == other,
+        }
+    }
+
+    /// Whether any address of `range` lies within this.
+    pub(super) fn touches(&self, range: &IpNet) -> bool {
+        match self {
+            Self::Anywhere => true,
+            Self::Block { net, except } => overlap(net, range) && !except.iter().any(|hole| hole.contains(range)),
+            Self::Namespace(_) | Self::Pods(_) => false,
+        }
+    }
+}
+
+impl fmt::Display for Peer {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Anywhere => f.write_str("anywhere"),
+            Self::Block { net, except } if except.is_empty() => write!(f, "{net}"),
+            Self::Block { net, except } => {
+                write!(f, "{net} except {}", except.iter().map(IpNet::to_string).collect::<Vec<_>>().join(","))
+            }
+            Self::Namespace(name) => write!(f, "pods in {name}"),
+            Self::Pods(selectors) => write!(f, "pods of {}", serde_json::json!(selectors)),
+        }
+    }
+}
+
+/// Each peer, on each port.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Rule {
+    pub peers: Vec<Peer>,
+    pub ports: Ports,
+}
+
+impl Rule {
+    pub fn new(peers: impl IntoIterator<Item = impl Into<Peer>>, ports: Ports) -> Self {
+        Self { peers: peers.into_iter().map(Into::into).collect(), ports }
+    }
+
+    pub fn allow_all() -> Self {
+        Self::new([Peer::Anywhere], Ports::all())
+    }
+
+    /// The ports on which `rules` allow all of `peer`.
+    pub fn ports_to(rules: &[Self], peer: &Peer) -> Ports {
+        let covering = rules.iter().filter(|rule| rule.peers.iter().any(|allowed| allowed.covers(peer)));
+        covering.flat_map(|rule| rule.ports.ranges()).collect()
+    }
+
+    /// The part of this rule that `bound` allows too. It never holds more than the rule did.
+    pub fn within(&self, bound: &[Self]) -> Vec<Self> {
+        let mut kept: Vec<Self> = Vec::new();
+        for peer in &self.peers {
+            let ports = self.ports.intersection(&Self::ports_to(bound, peer));
+            match kept.iter_mut().find(|rule| rule.ports == ports) {
+                Some(rule) => rule.peers.push(peer.clone()),
+                None if ports.is_empty() => {}
+                None => kept.push(Self::new([peer.clone()], ports)),
+            }
+        }
+        kept
+    }
+}

@@ -1,0 +1,124 @@
+//! The resources of one kind that a controller serves: their cache and queue, and all writes to them.
+
+use std::sync::Arc;
+
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use super::{Cache, Cached, Context, Event, Halt, Key, Meta, Queue};
+
+pub struct Resources<T> {
+    pub cache: Cache<T>,
+    pub queue: Queue,
+    /// The name of the controller, as metrics and the label on its children have it.
+    pub(super) controller: &'static str,
+    pub(super) context: Context,
+}
+
+/// A resource's next status, and the Events that tell of what changed in it.
+#[derive(Debug)]
+pub struct Report<S> {
+    pub status: S,
+    pub events: Vec<Event>,
+}
+
+impl<S> From<S> for Report<S> {
+    fn from(status: S) -> Self {
+        Self { status, events: Vec::new() }
+    }
+}
+
+impl<T> Clone for Resources<T> {
+    fn clone(&self) -> Self {
+        let Self { cache, queue, controller, context } = self;
+        Self { cache: cache.clone(), queue: queue.clone(), controller, context: context.clone() }
+    }
+}
+
+impl<T: Send + Sync + 'static> Resources<T> {
+    /// Queues each object of `cache` when it appears, is edited or goes.
+    pub fn new(context: &Context, controller: &'static str, cache: Cache<T>) -> Self {
+        let queue = Queue::default();
+        queue.follow(&cache);
+        Self { cache, queue, controller, context: context.clone() }
+    }
+
+    /// Waits for leadership, then reconciles up to `workers` resources at once until cancelled.
+    pub async fn run<F>(&self, workers: usize, reconcile: impl Fn(Key) -> F)
+    where
+        F: Future<Output = Result<(), Halt>> + Send,
+    {
+        self.queue.run(&self.context, self.controller, workers, reconcile).await;
+    }
+
+    /// Queues the resource at `key`, if there is one.
+    pub fn wake(&self, key: &Key) {
+        if self.cache.get(key).is_some() {
+            self.queue.add(key.clone());
+        }
+    }
+
+    /// A listener that queues every resource. It does not keep the watches alive, so this cache may hold it too.
+    pub fn wake_all(&self) -> impl Fn() + Clone + Send + Sync + use<T> {
+        let (keys, queue) = (self.cache.key_lister(), self.queue.clone());
+        move || keys().into_iter().for_each(|key| queue.add_bulk(key))
+    }
+
+    /// Queues every resource whenever anything in `shared`, which all of them depend on, is edited.
+    pub fn depend_on<U: Send + Sync + 'static>(&self, shared: &Cache<U>) {
+        let (on_change, on_health) = (self.wake_all(), self.wake_all());
+        shared.on_change(move |change| {
+            if change.is_edit() {
+                on_change();
+            }
+        });
+        shared.on_health(move |_| on_health());
+    }
+
+    /// Returns the resource as it is afterwards, or `None` if it had the finalizer already.
+    pub async fn add_finalizer(&self, resource: &Meta, name: &str) -> Result<Option<Arc<Cached<T>>>, Halt> {
+        if resource.has_finalizer(name) {
+            return Ok(None);
+        }
+        let finalizers = resource.finalizers.iter().map(String::as_str).chain([name]).collect();
+        self.cache.set_finalizers(resource, finalizers).await.map(Some).map_err(Halt::conflict_if_gone)
+    }
+
+    pub async fn remove_finalizer(&self, resource: &Meta, name: &str) -> Result<(), Halt> {
+        if resource.has_finalizer(name) {
+            self.cache
+                .set_finalizers(resource, resource.finalizers_without(name))
+                .await
+                .map_err(Halt::conflict_if_gone)?;
+        }
+        Ok(())
+    }
+
+    /// Sets an annotation, or removes it, on exactly this resource.
+    pub async fn annotate(&self, resource: &Meta, key: &str, value: Option<&str>) -> Result<(), Halt> {
+        self.cache.annotate(resource, key, value).await.map(drop).map_err(Halt::conflict_if_gone)
+    }
+
+    /// Writes the status if it differs from the `stored` one, and then its Events. So a change is told once, and
+    /// only after it can be seen.
+    pub async fn report<S>(&self, resource: &Meta, stored: &S, report: Report<S>) -> Result<(), Halt>
+    where
+        S: Serialize + PartialEq,
+    {
+        let Report { status, events } = report;
+        if status == *stored {
+            return Ok(());
+        }
+        let status: Value = json!(status);
+        self.cache.write_status(resource, &status).await.map_err(Halt::conflict_if_gone)?;
+        for event in events {
+            self.publish(resource, event).await;
+        }
+        Ok(())
+    }
+
+    /// For an Event about something that was done, of which the status keeps no record.
+    pub async fn publish(&self, resource: &Meta, event: Event) {
+        event.publish(&self.context.client, self.cache.kind(), resource).await;
+    }
+}

@@ -1,0 +1,123 @@
+//! What an owner tells a worker.
+
+use std::fmt;
+use std::time::Duration;
+
+use serde_json::Value;
+
+use crate::azure::{Capabilities, Organization, Route, Token};
+use crate::runtime::Problem;
+use crate::runtime::podset::PodSummary;
+
+/// An agent has ended once this container of its pod has.
+pub const AGENT_CONTAINER: &str = "agent";
+
+#[derive(Clone, PartialEq)]
+pub struct WorkerConfig {
+    pub access: Access,
+    pub goal: Goal,
+    pub tuning: Tuning,
+}
+
+#[derive(Clone, PartialEq)]
+pub enum Access {
+    Granted(Box<Connection>),
+    /// A token that worked before may still be used to clean up.
+    NoToken,
+    /// No call may be made, for this reason.
+    Denied(Problem),
+}
+
+/// Everything that a call depends on. Two groups share calls only if all of it is equal.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct Connection {
+    pub organization: Organization,
+    pub pool: String,
+    pub token: Token,
+    pub api_version: String,
+    pub route: Route,
+}
+
+#[derive(Clone, PartialEq)]
+pub enum Goal {
+    Serve(Box<GroupSpec>),
+    /// Start nothing, and let those that run be.
+    Hold,
+    /// Retire every agent. When the owner is being deleted, not even an outage holds that up.
+    Leave {
+        is_owner_deleted: bool,
+    },
+}
+
+/// The agents to run.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct GroupSpec {
+    /// With its owner reference. Each copy gets a name of its own.
+    pub pod: Value,
+    /// What the names of pods and agents start with.
+    pub name_stem: String,
+    pub revision: Revision,
+    pub capabilities: Capabilities,
+    /// How many idle agents are kept with no job in sight.
+    pub warm: usize,
+    pub max: usize,
+    /// The ends of the names of agents that something else runs and that this group replaces. They are retired
+    /// together.
+    pub predecessors: Option<Vec<String>>,
+}
+
+/// The version of the spec that a pod is made from, as two digests.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Revision {
+    /// Everything but an image that the owner's spec leaves to paddock.
+    pub spec: String,
+    pub image: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Tuning {
+    pub poll_interval: Duration,
+    pub idle_timeout: Duration,
+    pub start_timeout: Duration,
+    /// How many agents start at once before any is seen to get a job.
+    pub burst: usize,
+}
+
+impl Goal {
+    pub fn spec(&self) -> Option<&GroupSpec> {
+        match self {
+            Self::Serve(spec) => Some(spec),
+            Self::Hold | Self::Leave { .. } => None,
+        }
+    }
+
+    pub fn predecessors(&self) -> Option<&Vec<String>> {
+        self.spec()?.predecessors.as_ref()
+    }
+
+    pub fn is_leaving(&self) -> bool {
+        matches!(self, Self::Leave { .. })
+    }
+}
+
+impl Revision {
+    /// Reads what `Display` writes.
+    fn parse(text: &str) -> Self {
+        let (spec, image) = text.split_once('-').unwrap_or((text, ""));
+        Self { spec: spec.to_owned(), image: image.to_owned() }
+    }
+
+    /// An upgrade of paddock brings a new default image, and replaces no agent. But a pod that has not started may be
+    /// waiting for an image that does not exist.
+    pub fn outdates(&self, pod: &PodSummary) -> bool {
+        let made_from = Self::parse(pod.revision.as_deref().unwrap_or_default());
+        made_from.spec != self.spec || (made_from.image != self.image && !pod.has_started())
+    }
+}
+
+/// The form in which pods carry it, which never changes between releases.
+impl fmt::Display for Revision {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}-{}", self.spec, self.image)
+    }
+}

@@ -1,0 +1,112 @@
+//! The I/O around one round: read a snapshot, decide, and carry out the actions.
+//!
+//! It reads the pods, then the jobs, then the registrations. In that order, whatever is out of date makes supply
+//! look larger than it is, so a race delays a start by one round and never doubles it.
+
+use std::time::Instant;
+
+use parking_lot::Mutex;
+
+use super::identity::Identity;
+use super::io::{IoError, Pods, Pool};
+use super::registrations::{Activity, Registrations};
+use super::retire::{retire, retire_together};
+use super::round::{Actions, Snapshot, round};
+use super::shares::Shares;
+use super::state::{Outcome, State};
+use super::{Departure, WorkerConfig};
+use crate::azure;
+use crate::runtime::podset::Deletion;
+
+pub struct Cycle<'a, Clock> {
+    pub identity: &'a Identity,
+    pub config: &'a WorkerConfig,
+    pub shares: &'a Mutex<Shares>,
+    pub is_warming_up: bool,
+    pub clock: Clock,
+}
+
+/// Whether there is a way to the pool.
+pub enum Link<P> {
+    Open(P),
+    NoAccess,
+    Broken(azure::Error),
+}
+
+impl<Clock: Fn() -> Instant> Cycle<'_, Clock> {
+    /// Afterwards `state.status` says how it went.
+    pub async fn run(&self, state: &mut State, pods: &mut impl Pods, link: Link<impl Pool>) {
+        let outcome = match link {
+            Link::Open(pool) => {
+                self.read_and_act(state, pods, &pool).await.map_or_else(Outcome::Failed, |()| Outcome::Done)
+            }
+            Link::NoAccess => Outcome::NoAccess,
+            Link::Broken(error) => Outcome::Failed(error.into()),
+        };
+        if let Outcome::Failed(IoError::Kubernetes(error)) = &outcome {
+            tracing::warn!("{error}");
+        }
+        if !matches!(outcome, Outcome::Done) {
+            self.shares.lock().suspend(&self.identity.uid);
+        }
+        state.conclude(&outcome, (self.clock)());
+        if state.gives_up_on_pool(self.config, &outcome, (self.clock)()) {
+            leave_without_pool(state, pods).await;
+        }
+    }
+
+    async fn read_and_act(&self, state: &mut State, pods: &mut impl Pods, pool: &impl Pool) -> Result<(), IoError> {
+        let (goal, listed) = (&self.config.goal, pods.list());
+        let jobs = pool.jobs().await?;
+        let activity = Activity::of(self.identity, &listed.in_pool, &jobs);
+        let registrations = match state.registrations.take() {
+            Some(known) if known.is_current(&activity, goal, (self.clock)()) => known,
+            _ => Registrations::select(&pool.agents().await?, self.identity, goal, activity, (self.clock)()),
+        };
+        if registrations.is_placeholder_missing {
+            state.placeholder = None;
+        }
+
+        let snapshot = Snapshot {
+            group: &self.identity.uid,
+            pods: &listed,
+            jobs: &jobs,
+            registrations: &registrations,
+            is_warming_up: self.is_warming_up,
+        };
+        let Actions { delete, start, retire: retirements, placeholder } =
+            round(state, &mut self.shares.lock(), self.config, &snapshot, (self.clock)());
+
+        // A sidecar may ignore SIGTERM, and would hold its quota for as long as a job may take.
+        pods.delete(&delete, Deletion::Immediate).await?;
+        if let Some((spec, count)) = goal.spec().zip(start)
+            && let Some(creation) = pods.create(spec, count).await?
+        {
+            state.backoff.note_creation(creation, (self.clock)());
+        }
+        retire(&retirements, pool, pods).await?;
+        state.status.retired_predecessors = match goal.predecessors() {
+            Some(names) => retire_together(&registrations.predecessors, pool).await?.then(|| names.clone()),
+            None => None,
+        };
+        if let Some(capabilities) = placeholder {
+            pool.ensure_placeholder(&self.identity.placeholder(), capabilities).await?;
+            state.placeholder = Some(capabilities.clone());
+        }
+        if retirements.is_empty() {
+            state.registrations = Some(Registrations { is_placeholder_missing: false, ..registrations });
+        }
+        Ok(())
+    }
+}
+
+/// With no way to ask which agents are busy, each pod is left to find out for itself: its hook holds it while it has
+/// a job.
+async fn leave_without_pool(state: &mut State, pods: &mut impl Pods) {
+    let listed = pods.list().in_pool;
+    let staying: Vec<_> = listed.iter().filter(|pod| !pod.is_terminating()).collect();
+    if let Err(error) = pods.delete(&staying, Deletion::Graceful).await {
+        tracing::warn!("{error}");
+    }
+    state.status.departure = listed.is_empty().then_some(Departure::RegistrationsLeft);
+}

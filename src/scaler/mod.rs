@@ -1,0 +1,36 @@
+//! Single-use Azure Pipelines agents: a pod for each job, and no job ever ended.
+//!
+//! A *group* is the agents of one owner. The scaler knows of the owner only its metadata.
+//!
+//! ```text
+//! owner ──WorkerConfig──▶ worker, one for each group and pool
+//!   ▲                       │ read   pods, jobs, registrations ─▶ Snapshot
+//!   │                       │ round  Snapshot + State + Shares ─▶ Actions      pure
+//!   └─────ScalerStatus──────┘ act    start, retire, delete
+//! ```
+//!
+//! The owner's reconcile never waits for Azure DevOps, so a slow organization holds up no policy.
+
+mod agents;
+mod config;
+mod cycle;
+mod identity;
+mod io;
+mod metrics;
+mod poller;
+mod registrations;
+mod retire;
+mod round;
+mod shares;
+#[cfg(test)]
+mod simulation;
+mod sizing;
+mod state;
+mod status;
+mod worker;
+mod workers;
+
+pub use config::{AGENT_CONTAINER, Access, Connection, Goal, GroupSpec, Revision, Tuning, WorkerConfig};
+pub use identity::{PoolKey, name_tag};
+pub use status::{Counts, Departure, ScalerStatus};
+pub use workers::{GroupStatus, Scaler};

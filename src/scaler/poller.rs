@@ -1,0 +1,180 @@
+//! The calls to one pool with one token. Groups that have the same connection share a poller, and so its replies.
+
+use std::collections::HashMap;
+use std::hash::Hash;
+use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::{Arc, Weak};
+use std::time::{Duration, Instant};
+
+use parking_lot::Mutex;
+
+use super::Connection;
+use super::io::Pool;
+use crate::azure::{Agent, Capabilities, Client, Error, Job, Observer, Pace, PoolId, Removal, Token};
+use crate::runtime::Backoff;
+
+/// A failing poll is repeated at up to this many times the interval.
+const MOST_SLOWDOWN: u32 = 8;
+/// Throttling stretches the interval up to this.
+const LONGEST_THROTTLED_INTERVAL: Duration = Duration::from_secs(60);
+
+/// Values that live for as long as someone uses them.
+pub struct InUse<K, V>(Mutex<HashMap<K, Weak<V>>>);
+
+impl<K, V> Default for InUse<K, V> {
+    fn default() -> Self {
+        Self(Mutex::default())
+    }
+}
+
+impl<K: Hash + Eq, V> InUse<K, V> {
+    pub fn get_or_try<E>(&self, key: K, make: impl FnOnce() -> Result<V, E>) -> Result<Arc<V>, E> {
+        let mut values = self.0.lock();
+        if let Some(value) = values.get(&key).and_then(Weak::upgrade) {
+            return Ok(value);
+        }
+        values.retain(|_, value| value.strong_count() > 0);
+        let value = Arc::new(make()?);
+        values.insert(key, Arc::downgrade(&value));
+        Ok(value)
+    }
+
+    pub fn get_or_default(&self, key: K) -> Arc<V>
+    where
+        V: Default,
+    {
+        let Ok(value) = self.get_or_try(key, || Ok::<_, std::convert::Infallible>(V::default()));
+        value
+    }
+}
+
+pub struct Pollers {
+    observer: Observer,
+    pollers: InUse<Connection, Poller>,
+    paces: InUse<Caller, Pace>,
+}
+
+/// Whom Azure DevOps throttles.
+#[derive(PartialEq, Eq, Hash)]
+struct Caller {
+    organization: String,
+    token: Token,
+}
+
+pub struct Poller {
+    client: Client,
+    pool_name: String,
+    pool_id: Mutex<Option<PoolId>>,
+    pace: Arc<Pace>,
+    epoch: Instant,
+    /// Of the latest polls, how many in a row have failed.
+    failures: AtomicU32,
+    jobs: LatestReply<Arc<[Job]>>,
+    agents: LatestReply<Arc<[Agent]>>,
+}
+
+struct Reply<T> {
+    asked: Instant,
+    result: Result<T, Error>,
+}
+
+struct LatestReply<T>(tokio::sync::Mutex<Option<Reply<T>>>);
+
+/// The pool, as replies that were asked for no earlier than `since` show it.
+pub struct Poll<'a> {
+    pub poller: &'a Poller,
+    pub since: Instant,
+}
+
+impl Pollers {
+    pub fn new(observer: Observer) -> Self {
+        Self { observer, pollers: InUse::default(), paces: InUse::default() }
+    }
+
+    pub fn get(&self, connection: &Connection) -> Result<Arc<Poller>, Error> {
+        let Connection { organization, pool, token, api_version, route } = connection.clone();
+        self.pollers.get_or_try(Connection { pool: pool.to_lowercase(), ..connection.clone() }, || {
+            let pace =
+                self.paces.get_or_default(Caller { organization: organization.identity(), token: token.clone() });
+            Ok(Poller {
+                client: Client::new(organization, token, api_version, &route, pace.clone(), self.observer.clone())?,
+                pool_name: pool,
+                pool_id: Mutex::default(),
+                pace,
+                epoch: Instant::now(),
+                failures: AtomicU32::new(0),
+                jobs: LatestReply(Default::default()),
+                agents: LatestReply(Default::default()),
+            })
+        })
+    }
+}
+
+impl Poller {
+    /// When to poll next. It is the same instant for all who ask with one interval, so they share the reply.
+    /// A token that can only read fails no poll, so the caller gives its own `last_error`.
+    pub fn next_round(&self, interval: Duration, last_error: Option<&Error>) -> Instant {
+        let retries = match last_error {
+            Some(Error::Unauthorized(_)) => u32::MAX,
+            _ => self.failures.load(Ordering::Relaxed).saturating_sub(1),
+        };
+        let after_failures = Backoff::new(interval, interval * MOST_SLOWDOWN).delay(retries);
+        let throttled = Backoff::new(interval, interval.max(LONGEST_THROTTLED_INTERVAL)).delay(self.pace.doublings());
+        let (interval, now) = (after_failures.max(throttled), Instant::now());
+        let rounds = (now + self.pace.pause(now) - self.epoch).as_millis() / interval.as_millis().max(1);
+        self.epoch + interval * u32::try_from(rounds + 1).unwrap_or(u32::MAX)
+    }
+
+    async fn pool_id(&self) -> Result<PoolId, Error> {
+        if let Some(known) = *self.pool_id.lock() {
+            return Ok(known);
+        }
+        let found = self.client.find_pool(&self.pool_name).await?;
+        Ok(*self.pool_id.lock().insert(found))
+    }
+
+    async fn read_jobs(&self) -> Result<Arc<[Job]>, Error> {
+        let jobs = async { self.client.jobs(self.pool_id().await?).await }.await;
+        if jobs.is_ok() {
+            self.failures.store(0, Ordering::Relaxed);
+        } else {
+            self.failures.fetch_add(1, Ordering::Relaxed);
+            // The pool is looked up again, since it may have been made anew.
+            *self.pool_id.lock() = None;
+        }
+        jobs.map(Arc::from)
+    }
+}
+
+impl<T: Clone> LatestReply<T> {
+    async fn since(&self, since: Instant, ask: impl Future<Output = Result<T, Error>>) -> Result<T, Error> {
+        let mut latest = self.0.lock().await;
+        match &*latest {
+            Some(reply) if reply.asked >= since => reply.result.clone(),
+            _ => latest.insert(Reply { asked: Instant::now(), result: ask.await }).result.clone(),
+        }
+    }
+}
+
+impl Pool for Poll<'_> {
+    async fn jobs(&self) -> Result<Arc<[Job]>, Error> {
+        self.poller.jobs.since(self.since, self.poller.read_jobs()).await
+    }
+
+    async fn agents(&self) -> Result<Arc<[Agent]>, Error> {
+        let ask = async { self.poller.client.agents(self.poller.pool_id().await?).await.map(Arc::from) };
+        self.poller.agents.since(self.since, ask).await
+    }
+
+    async fn disable(&self, agent: &Agent) -> Result<Option<Agent>, Error> {
+        self.poller.client.disable(self.poller.pool_id().await?, agent).await
+    }
+
+    async fn remove(&self, agent: &Agent) -> Result<Removal, Error> {
+        self.poller.client.remove(self.poller.pool_id().await?, agent).await
+    }
+
+    async fn ensure_placeholder(&self, name: &str, capabilities: &Capabilities) -> Result<(), Error> {
+        self.poller.client.ensure_placeholder(self.poller.pool_id().await?, name, capabilities).await.map(drop)
+    }
+}

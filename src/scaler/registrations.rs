@@ -1,0 +1,87 @@
+//! A group's part of the pool's list of agents, and when that list must be read again.
+//!
+//! It is not read while nothing changes, so that an idle pool costs one request a round.
+
+use std::collections::HashSet;
+use std::time::{Duration, Instant};
+
+use super::Goal;
+use super::identity::Identity;
+use crate::azure::{Agent, Job};
+use crate::runtime::podset::PodSummary;
+
+const RESYNC: Duration = Duration::from_secs(300);
+/// While jobs wait, an agent that we take for idle is checked this often.
+const RECHECK: Duration = Duration::from_secs(10);
+
+pub struct Registrations {
+    /// With the placeholder, once the group is leaving.
+    pub ours: Vec<Agent>,
+    pub predecessors: Vec<Agent>,
+    pub is_placeholder_missing: bool,
+    pub read: Instant,
+    /// As it was when the list was read.
+    pub activity: Activity,
+}
+
+/// What the pods and the jobs show. A change in it may mean a change in the registrations.
+pub struct Activity {
+    pods: Vec<PodProgress>,
+    /// The names of our agents that have a job.
+    busy: HashSet<String>,
+    has_waiting_jobs: bool,
+}
+
+#[derive(PartialEq)]
+struct PodProgress {
+    name: String,
+    has_started: bool,
+    is_active: bool,
+}
+
+impl Activity {
+    pub fn of(identity: &Identity, pods: &[PodSummary], jobs: &[Job]) -> Self {
+        let progress = |pod: &PodSummary| PodProgress {
+            name: pod.name.clone(),
+            has_started: pod.has_started(),
+            is_active: pod.is_active(),
+        };
+        Self {
+            pods: pods.iter().map(progress).collect(),
+            busy: jobs
+                .iter()
+                .filter_map(Job::agent_name)
+                .filter(|name| identity.owns(name))
+                .map(String::from)
+                .collect(),
+            has_waiting_jobs: jobs.iter().any(Job::is_waiting),
+        }
+    }
+}
+
+impl Registrations {
+    pub fn select(all: &[Agent], identity: &Identity, goal: &Goal, activity: Activity, now: Instant) -> Self {
+        let placeholder = identity.placeholder();
+        let is_ours = |agent: &&Agent| identity.owns(&agent.name) || (goal.is_leaving() && agent.name == placeholder);
+        let is_predecessor =
+            |agent: &&Agent| goal.predecessors().into_iter().flatten().any(|name| agent.name.ends_with(name));
+        Self {
+            ours: all.iter().filter(is_ours).cloned().collect(),
+            predecessors: all.iter().filter(is_predecessor).cloned().collect(),
+            is_placeholder_missing: goal.is_leaving() || all.iter().all(|agent| agent.name != placeholder),
+            read: now,
+            activity,
+        }
+    }
+
+    pub fn is_current(&self, activity: &Activity, goal: &Goal, now: Instant) -> bool {
+        let online: HashSet<_> = self.ours.iter().filter(|agent| agent.is_online()).map(|agent| &agent.name).collect();
+        let is_connecting = activity.pods.iter().any(|pod| pod.has_started && !online.contains(&pod.name));
+        let is_passed_over = activity.pods.len() > activity.busy.len() && activity.has_waiting_jobs;
+        self.activity.pods == activity.pods
+            && self.activity.busy == activity.busy
+            && !is_connecting
+            && goal.predecessors().is_none()
+            && now - self.read < if is_passed_over { RECHECK } else { RESYNC }
+    }
+}

@@ -1,0 +1,67 @@
+//! Taking agents out of service without ever ending a job.
+//!
+//! A look at an agent proves nothing, because the service may hand it a job an instant later. So it is disabled, then
+//! read again, then removed, and the service refuses that while it is busy. Only then does its pod go. A crash at any
+//! step leaves a disabled or unregistered agent, which the next round finds.
+
+use super::agents::Retirement;
+use super::io::{IoError, Pods, Pool};
+use crate::azure::{Agent, Error, Removal};
+use crate::runtime::podset::{Deletion, PodSummary};
+
+const AT_ONCE: usize = 8;
+
+pub async fn retire(retirements: &[Retirement<'_>], pool: &impl Pool, pods: &mut impl Pods) -> Result<(), IoError> {
+    for batch in retirements.chunks(AT_ONCE) {
+        let steps: Vec<_> = batch.iter().map(|retirement| unregister(retirement, pool)).collect();
+        let mut failure = None;
+        for result in futures::future::join_all(steps).await {
+            match result {
+                Ok(Some((pod, deletion))) => pods.delete(&[pod], deletion).await?,
+                Ok(None) => {}
+                Err(error) => failure = Some(error),
+            }
+        }
+        failure.map_or(Ok(()), Err)?;
+    }
+    Ok(())
+}
+
+/// For agents whose pods can only be deleted together. Returns true once none has a job or a registration.
+pub async fn retire_together(agents: &[Agent], pool: &impl Pool) -> Result<bool, Error> {
+    let mut all_idle = true;
+    for agent in agents {
+        all_idle &= stop_new_jobs(agent, pool).await?;
+    }
+    for agent in agents {
+        all_idle = all_idle && pool.remove(agent).await? != Removal::Busy;
+    }
+    Ok(all_idle)
+}
+
+/// The pod that may now be deleted, if any, and how.
+async fn unregister<'a>(
+    retirement: &Retirement<'a>,
+    pool: &impl Pool,
+) -> Result<Option<(&'a PodSummary, Deletion)>, Error> {
+    Ok(match *retirement {
+        Retirement::Listening(agent, _) if !stop_new_jobs(agent, pool).await? => None,
+        Retirement::Listening(agent, pod) => match pool.remove(agent).await? {
+            Removal::Removed => Some((pod, Deletion::Immediate)),
+            Removal::Absent => Some((pod, Deletion::Graceful)),
+            Removal::Busy => None,
+        },
+        Retirement::Dead(agent) => pool.remove(agent).await.map(|_| None)?,
+        // A pod's status lags, so it may have started and taken a job all the same.
+        Retirement::Unstarted(pod) => Some((pod, Deletion::GracefulIfUnchanged)),
+        Retirement::Unregistered(pod) => Some((pod, Deletion::Graceful)),
+    })
+}
+
+/// Returns whether the agent is idle, now that it can get no other job.
+async fn stop_new_jobs(agent: &Agent, pool: &impl Pool) -> Result<bool, Error> {
+    if !agent.is_enabled() {
+        return Ok(!agent.is_busy());
+    }
+    Ok(pool.disable(agent).await?.is_none_or(|agent| !agent.is_busy()))
+}

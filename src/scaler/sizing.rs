@@ -1,0 +1,149 @@
+//! How many spare agents a group should have.
+
+use std::time::{Duration, Instant};
+
+use super::shares::Offer;
+use super::{GroupSpec, Tuning};
+
+/// A job that waits this long beside an idle agent is held back, not merely on its way.
+const PASSED_OVER: Duration = Duration::from_secs(5);
+/// How long a parallel-job limit is believed after it last held a job back.
+const LIMIT_MEMORY: Duration = Duration::from_secs(600);
+
+/// What one round saw of a group and its pool.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Load {
+    /// The oldest waiting job that this group could run.
+    pub oldest_job: Option<i64>,
+    pub longest_idle: Option<Duration>,
+    pub running_in_pool: usize,
+    pub busy: usize,
+    /// Agents that are idle or starting.
+    pub spare: usize,
+    /// Pods that count towards the maximum.
+    pub total: usize,
+    pub is_stuck: bool,
+    /// A limit on starts, while pods fail or are refused.
+    pub most_to_start: Option<usize>,
+}
+
+#[derive(Debug, Default)]
+pub struct Sizing {
+    /// Its id, and since when it has been the oldest.
+    oldest_job: Option<(i64, Instant)>,
+    /// How many jobs ran when an idle agent was last passed over, and when that was.
+    limit: Option<(usize, Instant)>,
+    surplus_since: Option<Instant>,
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub struct Resize {
+    pub start: usize,
+    pub retire: usize,
+}
+
+impl Sizing {
+    /// Learns from `load`, and returns whether jobs are being held back.
+    pub fn observe(&mut self, load: &Load, now: Instant) -> bool {
+        self.oldest_job = load.oldest_job.map(|id| self.oldest_job.filter(|seen| seen.0 == id).unwrap_or((id, now)));
+        let waited = self.oldest_job.map(|(_, since)| now - since);
+        self.limit.take_if(|(_, seen)| now - *seen > LIMIT_MEMORY);
+        if waited.min(load.longest_idle).is_some_and(|both| both >= PASSED_OVER) {
+            self.limit = Some((load.running_in_pool, now));
+        }
+        load.oldest_job.is_some() && self.limit.is_some_and(|(limit, _)| load.running_in_pool <= limit)
+    }
+
+    pub fn offer(&self, load: &Load, spec: &GroupSpec, tuning: &Tuning) -> Offer {
+        let room = spec.max.saturating_sub(load.total);
+        let room = room.min((spec.warm + self.window(load, tuning)).saturating_sub(load.spare));
+        let room = room.min(load.most_to_start.unwrap_or(usize::MAX));
+        Offer {
+            capabilities: spec.capabilities.clone(),
+            spare: load.spare,
+            warm: spec.warm,
+            room,
+            is_stuck: load.is_stuck,
+        }
+    }
+
+    /// `share` is the number of waiting jobs that fell to this group.
+    pub fn resize(&mut self, load: &Load, share: usize, spec: &GroupSpec, tuning: &Tuning, now: Instant) -> Resize {
+        let wanted = spec.warm + share.min(self.window(load, tuning));
+        let surplus = load.spare.saturating_sub(wanted);
+        self.surplus_since = (surplus > 0).then(|| self.surplus_since.unwrap_or(now));
+        let has_lasted = self.surplus_since.is_some_and(|since| now - since >= tuning.idle_timeout);
+        let over_maximum = (load.busy + load.spare).saturating_sub(spec.max);
+        Resize {
+            start: wanted.saturating_sub(load.spare).min(self.offer(load, spec, tuning).room),
+            retire: over_maximum.max(if has_lasted { surplus } else { 0 }),
+        }
+    }
+
+    fn window(&self, load: &Load, tuning: &Tuning) -> usize {
+        let limit = self.limit.map(|(limit, _)| limit);
+        window(tuning.burst, if limit.is_some() { load.running_in_pool } else { load.busy }, limit)
+    }
+}
+
+/// The most agents that may stand by for waiting jobs.
+///
+/// Jobs that the organization's parallel-job limit holds back look like any others, so supply grows only as fast as
+/// agents are seen to get work. `limit` is how many jobs ran when an idle agent was last passed over.
+fn window(burst: usize, running: usize, limit: Option<usize>) -> usize {
+    match limit {
+        None => burst.max(2 * running),
+        Some(limit) if running <= limit => limit - running + 1,
+        Some(limit) => 2 * (running - limit),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const MINUTE: Duration = Duration::from_secs(60);
+    const TUNING: Tuning = Tuning { poll_interval: MINUTE, idle_timeout: MINUTE, start_timeout: MINUTE, burst: 10 };
+
+    fn spec(warm: usize, max: usize) -> GroupSpec {
+        GroupSpec { warm, max, ..GroupSpec::default() }
+    }
+
+    fn load(busy: usize, spare: usize) -> Load {
+        Load { busy, spare, total: busy + spare, running_in_pool: busy, ..Load::default() }
+    }
+
+    #[test]
+    fn warm_agents_come_on_top_of_those_for_jobs_up_to_the_maximum() {
+        let start =
+            |load, jobs, most| Sizing::default().resize(&load, jobs, &spec(2, most), &TUNING, Instant::now()).start;
+        assert_eq!(start(load(1, 0), 3, 50), 5);
+        assert_eq!(start(load(1, 5), 3, 50), 0);
+        assert_eq!(start(load(1, 0), 3, 4), 3);
+        assert_eq!(start(load(0, 0), 500, 50), 12);
+        assert_eq!(start(Load { most_to_start: Some(1), ..load(0, 0) }, 3, 50), 1);
+    }
+
+    #[test]
+    fn a_surplus_must_last_unless_it_breaks_the_maximum() {
+        let (mut sizing, now) = (Sizing::default(), Instant::now());
+        let mut retire = |most, now| sizing.resize(&load(1, 4), 0, &spec(1, most), &TUNING, now).retire;
+        assert_eq!([retire(9, now), retire(4, now), retire(9, now + MINUTE)], [0, 1, 3]);
+    }
+
+    #[test]
+    fn a_passed_over_agent_shrinks_the_supply_to_one() {
+        let (mut sizing, now) = (Sizing::default(), Instant::now());
+        let held = Load { oldest_job: Some(7), longest_idle: Some(MINUTE), ..load(2, 8) };
+        assert!(!sizing.observe(&held, now));
+        assert!(sizing.observe(&held, now + PASSED_OVER));
+        assert_eq!(sizing.resize(&held, 40, &spec(0, 50), &TUNING, now), Resize { start: 0, retire: 0 });
+        assert_eq!(sizing.resize(&held, 40, &spec(0, 50), &TUNING, now + MINUTE), Resize { start: 0, retire: 7 });
+    }
+
+    #[test]
+    fn at_the_parallel_job_limit_one_agent_stands_by() {
+        assert_eq!([0, 20].map(|running| window(10, running, None)), [10, 40]);
+        assert_eq!([0, 3, 4, 7].map(|running| window(10, running, Some(3))), [4, 1, 2, 8]);
+    }
+}

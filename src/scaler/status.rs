@@ -1,0 +1,45 @@
+//! What a worker reports to its owner.
+
+use crate::azure;
+use crate::runtime::Problem;
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct ScalerStatus {
+    /// As of the last poll that worked.
+    pub counts: Option<Counts>,
+    /// Why the pool can't be read or changed.
+    pub pool_error: Option<azure::Error>,
+    /// Why agents don't come online.
+    pub pod_problem: Option<Problem>,
+    /// Idle agents are passed over while jobs wait, as at the organization's limit of parallel jobs.
+    pub is_held_back: bool,
+    /// The predecessors that have no job and can't be handed one, once that is all of them.
+    pub retired_predecessors: Option<Vec<String>>,
+    pub departure: Option<Departure>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Counts {
+    /// Waiting jobs that this group could run.
+    pub queued: usize,
+    pub busy: usize,
+    pub idle: usize,
+    pub starting: usize,
+}
+
+/// The group's last pod in this pool is gone.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Departure {
+    Clean,
+    /// The pool could not be cleaned up.
+    RegistrationsLeft,
+}
+
+impl ScalerStatus {
+    pub fn pool_problem(&self) -> Option<Problem> {
+        self.pool_error.as_ref().map(|error| match error.passes_by_itself() {
+            true => Problem::waiting(error.reason(), error),
+            false => Problem::stalled(error.reason(), error),
+        })
+    }
+}

@@ -1,0 +1,185 @@
+//! The task that runs the cycles of one group in one pool, against the real cluster and the real pool.
+
+use std::sync::{Arc, OnceLock};
+use std::time::{Duration, Instant};
+
+use k8s_openapi::jiff::Timestamp;
+use parking_lot::Mutex;
+use tokio::sync::{broadcast, watch};
+
+use super::cycle::{Cycle, Link};
+use super::identity::{Identity, POOL_ANNOTATION};
+use super::io::{PodList, Pods};
+use super::metrics::Series;
+use super::poller::{InUse, Poll, Poller, Pollers};
+use super::shares::Shares;
+use super::state::{PATIENCE, State};
+use super::{Access, Connection, GroupSpec, PoolKey, ScalerStatus, WorkerConfig};
+use crate::azure;
+use crate::runtime::podset::{Creation, Deletion, NewPods, PodSet, PodSummary};
+use crate::runtime::{ApiError, Cache, Client, Health, Queue};
+
+/// After a start, groups get this long to say what they have before any of them adds to it.
+const WARM_UP: Duration = Duration::from_millis(900);
+
+/// What all workers have in common.
+pub struct Shared {
+    pub client: Client,
+    /// An owner is queued here when its status changes.
+    pub owners: Queue,
+    /// Indexed by their owner's UID.
+    pub pods: Cache<PodSummary>,
+    /// The UIDs of owners that have a running pod on its way out. Its agent is disabled at once, however long the
+    /// poll interval is.
+    pub evictions: broadcast::Sender<String>,
+    pub pollers: Pollers,
+    pub shares: InUse<PoolKey, Mutex<Shares>>,
+    pub series: Series,
+    pub first_cycle: OnceLock<Instant>,
+}
+
+pub struct Worker {
+    shared: Arc<Shared>,
+    identity: Identity,
+    configs: watch::Receiver<WorkerConfig>,
+    statuses: watch::Sender<Option<ScalerStatus>>,
+    shares: Arc<Mutex<Shares>>,
+    pod_set: PodSet,
+    connected: Option<Connected>,
+    state: State,
+}
+
+struct Connected {
+    connection: Connection,
+    poller: Arc<Poller>,
+}
+
+impl Worker {
+    pub fn new(
+        shared: Arc<Shared>,
+        identity: Identity,
+        configs: watch::Receiver<WorkerConfig>,
+        statuses: watch::Sender<Option<ScalerStatus>>,
+    ) -> Self {
+        Self {
+            pod_set: PodSet::new(&shared.client, &shared.pods, &identity.owner.namespace),
+            shares: shared.shares.get_or_default(identity.pool.clone()),
+            connected: None,
+            state: State::default(),
+            shared,
+            identity,
+            configs,
+            statuses,
+        }
+    }
+
+    pub async fn run(mut self) {
+        let mut due = Instant::now();
+        let mut config = self.configs.borrow_and_update().clone();
+        loop {
+            let mut evictions = self.shared.evictions.subscribe();
+            let poller = self.connect(&config);
+            if self.shared.pods.health(&self.identity.owner.namespace) == Health::Live {
+                let link = match &poller {
+                    Ok(Some(poller)) => Link::Open(Poll { poller, since: due }),
+                    Ok(None) => Link::NoAccess,
+                    Err(error) => Link::Broken(error.clone()),
+                };
+                self.cycle(&config, link).await;
+                self.publish(&config);
+            }
+            due = self.next_cycle(&config, poller.ok().flatten().as_deref());
+            tokio::select! {
+                biased;
+                Ok(()) = self.configs.changed() => {
+                    (config, due) = (self.configs.borrow_and_update().clone(), Instant::now());
+                    self.state.reconfigure();
+                    self.statuses.send_modify(|status| status.iter_mut().for_each(|status| status.departure = None));
+                }
+                () = tokio::time::sleep_until(due.into()) => {}
+                () = eviction(&mut evictions, &self.identity.uid) => due = Instant::now(),
+            }
+        }
+    }
+
+    fn connect(&mut self, config: &WorkerConfig) -> Result<Option<Arc<Poller>>, azure::Error> {
+        match &config.access {
+            Access::Granted(wanted) if self.connected.as_ref().is_none_or(|it| it.connection != **wanted) => {
+                self.connected = None;
+                self.state.reconnect();
+                let poller = self.shared.pollers.get(wanted)?;
+                self.connected = Some(Connected { connection: Connection::clone(wanted), poller });
+            }
+            Access::Denied(_) => self.connected = None,
+            Access::NoToken if !config.goal.is_leaving() => return Ok(None),
+            Access::Granted(_) | Access::NoToken => {}
+        }
+        Ok(self.connected.as_ref().map(|connected| connected.poller.clone()))
+    }
+
+    async fn cycle(&mut self, config: &WorkerConfig, link: Link<Poll<'_>>) {
+        let Self { shared, identity, configs, shares, pod_set, state, .. } = self;
+        let is_warming_up = shared.first_cycle.get_or_init(Instant::now).elapsed() < WARM_UP;
+        let mut pods = ClusterPods { cache: &shared.pods, set: pod_set, identity, configs };
+        Cycle { identity, config, shares, is_warming_up, clock: Instant::now }.run(state, &mut pods, link).await;
+    }
+
+    fn publish(&mut self, config: &WorkerConfig) {
+        let (owner, status) = (&self.identity.owner, &self.state.status);
+        self.shared.series.record(owner, std::mem::take(&mut self.state.samples));
+        if config.goal.spec().is_some() {
+            self.shared.series.publish(owner, status);
+        }
+        if self.statuses.send_replace(Some(status.clone())).as_ref() != Some(status) {
+            self.shared.owners.add(owner.clone());
+        }
+    }
+
+    fn next_cycle(&self, config: &WorkerConfig, poller: Option<&Poller>) -> Instant {
+        let (now, interval) = (Instant::now(), config.tuning.poll_interval);
+        let due = poller.map_or(now + interval, |it| it.next_round(interval, self.state.status.pool_error.as_ref()));
+        if config.goal.is_leaving() { due.min(now + PATIENCE) } else { due }
+    }
+}
+
+impl Drop for Worker {
+    fn drop(&mut self) {
+        self.shares.lock().withdraw(&self.identity.uid);
+    }
+}
+
+/// Resolves when one of the owner's pods is evicted, or may have been.
+async fn eviction(evictions: &mut broadcast::Receiver<String>, owner: &str) {
+    while evictions.recv().await.is_ok_and(|evicted| evicted != owner) {}
+}
+
+struct ClusterPods<'a> {
+    cache: &'a Cache<PodSummary>,
+    set: &'a mut PodSet,
+    identity: &'a Identity,
+    configs: &'a watch::Receiver<WorkerConfig>,
+}
+
+impl Pods for ClusterPods<'_> {
+    fn list(&mut self) -> PodList {
+        let (mut pods, now) = (self.cache.indexed(&self.identity.uid), Timestamp::now());
+        let total = pods.iter().filter(|pod| !pod.view.has_ended() && !pod.view.is_past_its_grace(now)).count();
+        pods.retain(|pod| PoolKey::of_pod(&pod.meta).as_ref() == Some(&self.identity.pool));
+        PodList { in_pool: self.set.observe(pods.iter().map(AsRef::as_ref)), total }
+    }
+
+    async fn create(&mut self, spec: &GroupSpec, count: usize) -> Result<Option<Creation>, ApiError> {
+        // A slow poll may have outlived this config, and the fence that it relied on.
+        if self.configs.has_changed().unwrap_or(true) {
+            return Ok(None);
+        }
+        let mut template = spec.pod.clone();
+        template["metadata"]["annotations"][POOL_ANNOTATION] = self.identity.pool.to_string().into();
+        let (revision, name_prefix) = (&spec.revision.to_string(), &self.identity.prefix(&spec.name_stem));
+        self.set.create(NewPods { template: &template, revision, name_prefix, count }).await.map(Some)
+    }
+
+    async fn delete(&mut self, pods: &[&PodSummary], deletion: Deletion) -> Result<(), ApiError> {
+        self.set.delete(pods, deletion).await.map(drop)
+    }
+}

@@ -1,0 +1,143 @@
+//! The scaler as an owner sees it: it starts, configures and stops the workers of each group.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::sync::{Arc, OnceLock};
+
+use k8s_openapi::api::core::v1::Pod;
+use k8s_openapi::jiff::Timestamp;
+use parking_lot::Mutex;
+use tokio::sync::{broadcast, watch};
+use tracing::Instrument;
+
+use super::identity::Identity;
+use super::metrics::Series;
+use super::poller::{InUse, Pollers};
+use super::worker::{Shared, Worker};
+use super::{AGENT_CONTAINER, PoolKey, ScalerStatus, WorkerConfig};
+use crate::runtime::podset::{Deletion, PodSet, PodSummary};
+use crate::runtime::{ApiError, Cache, Cached, Change, Context, Key, Kind, MANAGED_LABEL, Meta, Queue, Task};
+
+pub struct Scaler {
+    shared: Arc<Shared>,
+    groups: Mutex<HashMap<Key, Workers>>,
+}
+
+/// One group's workers.
+struct Workers {
+    owner_uid: String,
+    by_pool: BTreeMap<PoolKey, Handle>,
+}
+
+struct Handle {
+    configs: watch::Sender<WorkerConfig>,
+    statuses: watch::Receiver<Option<ScalerStatus>>,
+    _task: Task,
+}
+
+/// Where a group is at work.
+#[derive(Debug, Default)]
+pub struct GroupStatus {
+    /// A worker has no status until its first cycle has ended.
+    pub workers: BTreeMap<PoolKey, Option<ScalerStatus>>,
+    pub pools_with_pods: BTreeSet<PoolKey>,
+}
+
+impl Scaler {
+    /// Watches the pods that carry `controller`'s label. An owner is added to `owners` when a worker has news for it.
+    pub fn start(context: &Context, controller: &str, owners: &Queue) -> Self {
+        let watch = context.watch(Kind::of::<Pod>()).labels(format!("{MANAGED_LABEL}={controller}"));
+        let by_owner = |pod: &Cached<PodSummary>| pod.meta.owner().iter().map(|owner| owner.uid.to_owned()).collect();
+        let pods = Cache::start_indexed(watch, |pod| PodSummary::read(pod, AGENT_CONTAINER), by_owner);
+        let evictions = broadcast::Sender::new(64);
+        let announce = evictions.clone();
+        pods.on_change(move |change| {
+            if let Some(owner) = evicted(change) {
+                // Nobody may be listening.
+                let _ = announce.send(owner);
+            }
+        });
+        let series = Series::register(&context.metrics);
+        let shared = Shared {
+            client: context.client.clone(),
+            owners: owners.clone(),
+            pods,
+            evictions,
+            pollers: Pollers::new(series.observer()),
+            shares: InUse::default(),
+            series,
+            first_cycle: OnceLock::new(),
+        };
+        Self { shared: Arc::new(shared), groups: Mutex::default() }
+    }
+
+    /// Resolves once the pods have been asked for. A worker does nothing while they can't be read.
+    pub async fn attempted(&self) {
+        self.shared.pods.attempted().await;
+    }
+
+    pub fn observe(&self, owner: &Meta, now: Timestamp) -> GroupStatus {
+        let pods = self.shared.pods.indexed(&owner.uid);
+        // A pod that is stuck past its end must not bring back a pool that has been left.
+        let living = pods.iter().filter(|pod| !pod.view.is_past_its_grace(now));
+        let groups = self.groups.lock();
+        let workers = groups.get(&owner.key).filter(|workers| workers.owner_uid == owner.uid);
+        let handles = workers.into_iter().flat_map(|workers| &workers.by_pool);
+        GroupStatus {
+            workers: handles.map(|(pool, handle)| (pool.clone(), handle.statuses.borrow().clone())).collect(),
+            pools_with_pods: living.filter_map(|pod| PoolKey::of_pod(&pod.meta)).collect(),
+        }
+    }
+
+    /// Makes the group's workers exactly these.
+    pub fn configure(&self, owner: &Meta, configs: BTreeMap<PoolKey, WorkerConfig>) {
+        if configs.is_empty() {
+            return self.forget(&owner.key);
+        }
+        let mut groups = self.groups.lock();
+        let running = groups.remove(&owner.key).filter(|workers| workers.owner_uid == owner.uid);
+        let mut running = running.map(|workers| workers.by_pool).unwrap_or_default();
+        let mut by_pool = BTreeMap::new();
+        for (pool, config) in configs {
+            let handle = match running.remove(&pool) {
+                Some(handle) if *handle.configs.borrow() == config => handle,
+                Some(handle) => {
+                    handle.configs.send_replace(config);
+                    handle
+                }
+                None => self.spawn(Identity::new(owner, pool.clone()), config),
+            };
+            by_pool.insert(pool, handle);
+        }
+        groups.insert(owner.key.clone(), Workers { owner_uid: owner.uid.clone(), by_pool });
+    }
+
+    /// Stops the group's workers, and drops its metrics.
+    pub fn forget(&self, owner: &Key) {
+        if self.groups.lock().remove(owner).is_some() {
+            self.shared.series.forget(owner);
+        }
+    }
+
+    /// Deletes the group's pods at once, whatever they are doing. It is for pods that have had their grace period.
+    pub async fn kill(&self, owner: &Meta) -> Result<(), ApiError> {
+        let mut set = PodSet::new(&self.shared.client, &self.shared.pods, &owner.key.namespace);
+        let pods = set.observe(self.shared.pods.indexed(&owner.uid).iter().map(AsRef::as_ref));
+        set.delete(&pods.iter().collect::<Vec<_>>(), Deletion::Immediate).await.map(drop)
+    }
+
+    fn spawn(&self, identity: Identity, config: WorkerConfig) -> Handle {
+        let span = tracing::info_span!(parent: None, "scaler", object = %identity.owner);
+        let (configs, config_receiver) = watch::channel(config);
+        let (status_sender, statuses) = watch::channel(None);
+        let worker = Worker::new(self.shared.clone(), identity, config_receiver, status_sender);
+        Handle { configs, statuses, _task: Task::spawn(worker.run().instrument(span)) }
+    }
+}
+
+/// The owner of a running pod that was just deleted with a real grace period, unlike those that we retire.
+fn evicted(change: &Change<PodSummary>) -> Option<String> {
+    let (old, new) = (change.old.as_ref()?, change.new.as_ref()?);
+    let has_time = new.view.gone_by?.duration_since(Timestamp::now()).as_secs() > 2;
+    let is_eviction = has_time && new.view.has_started() && !old.view.is_terminating();
+    new.meta.owner().filter(|_| is_eviction).map(|owner| owner.uid.to_owned())
+}
