@@ -50,6 +50,31 @@ async fn a_standby_is_ready_but_idle_and_takes_over_when_the_leader_stops_or_fre
 }
 
 #[tokio::test]
+async fn two_processes_that_run_different_controllers_both_work() {
+    let team = Team::on(shared_plane()).await;
+    let agents = team.tenant.run(&[&["--controllers=cdtarget"], &ELECTION[..]].concat()).await;
+    let apps = team.tenant.run(&[&["--controllers=myapp"], &ELECTION[..]].concat()).await;
+    team.apply("web", json!({}), "Reconciled").await;
+    add_app(&team, "first").await;
+    leads(&agents).await;
+    leads(&apps).await;
+
+    // A process that runs both takes over whichever is free.
+    let both = team.tenant.run(&ELECTION).await;
+    apps.process.signal("TERM");
+    leads(&both).await;
+    add_app(&team, "second").await;
+    assert_eq!(both.metric("paddock_reconcile_duration_seconds_count{controller=\"cdtarget\"}").await, 0.0);
+}
+
+/// Waits until an operator has reported on it.
+async fn add_app(team: &Team<'_>, name: &str) {
+    const MYAPP: &str = "stable.example.com/v1/MyApp";
+    team.api.apply(&team.object(MYAPP, name, json!({"spec": {"image": "app:1", "replica": 0}}))).await;
+    team.wait(MYAPP, name, |app| app["status"]["observedGeneration"] == 1).await;
+}
+
+#[tokio::test]
 async fn what_a_new_leader_cannot_list_again_does_not_hold_it_up() {
     let team = Team::on(shared_plane()).await;
     let first = team.tenant.run(&ELECTION).await;

@@ -14,7 +14,7 @@ mod operator;
 mod process;
 
 pub use api::{Api, PATIENCE, Refusal, condition, eventually, parse_yaml};
-pub use audit::{AUDIT_ANSWERS_ONLY, Write};
+pub use audit::{AUDIT_ANSWERS_ONLY, Request};
 pub use control_plane::{ControlPlane, USUAL_CONTROLLERS};
 pub use fixtures::{fixture, peer, repository};
 pub use operator::{Operator, Tenant, block_on, built, keda_crds, manifests, open_crd, shared_plane, use_programs_in};

@@ -120,7 +120,7 @@ impl<'a> Tenant<'a> {
     }
 
     /// The operator's writes so far, from the audit log.
-    pub async fn writes(&self) -> Vec<crate::Write> {
+    pub async fn writes(&self) -> Vec<crate::Request> {
         self.plane.writes_by(&self.system, "paddock").await
     }
 }

@@ -37,6 +37,16 @@ async fn a_wrong_token_a_missing_pool_and_a_wrong_version_each_have_their_reason
 }
 
 #[tokio::test]
+async fn a_token_that_is_only_a_byte_order_mark_is_missing_and_one_that_follows_a_mark_works() {
+    let team = Team::new().await;
+    team.set_secret("token", json!({"AZP_TOKEN": "\u{feff}\r\n"})).await;
+    team.add_target("web", json!({})).await;
+    assert!(team.wait_for_reason("web", "Ready", "TokenMissing").await.contains("Secret token has no AZP_TOKEN"));
+    team.set_secret("token", json!({"AZP_TOKEN": format!("\u{feff}{TOKEN}\r\n")})).await;
+    team.wait_for_reason("web", "Scaling", "Builtin").await;
+}
+
+#[tokio::test]
 async fn a_token_that_can_only_read_is_reported() {
     let team = Team::new().await;
     team.azure.state().tokens.insert(TOKEN.into(), Scope::Read);

@@ -10,7 +10,7 @@ use std::time::Duration;
 use serde_json::{Value, json};
 use testbed::azure::{Azure, Outcome, State};
 use testbed::kubelet::Kubelet;
-use testbed::{Api, Operator, Tenant, Write, condition, eventually, shared_plane};
+use testbed::{Api, Operator, Request, Tenant, condition, eventually, shared_plane};
 
 const TARGET: &str = "cnad.gofound.nl/v1alpha1/CDTarget";
 const POOL: &str = "Linux & Co / 100% Ü";
@@ -104,7 +104,7 @@ impl Team {
     }
 
     /// The operator's writes, once no reconcile is left. The scaler's rounds are not reconciles: see `polls`.
-    async fn settled_writes(&self) -> Vec<Write> {
+    async fn settled_writes(&self) -> Vec<Request> {
         self.operator.settled().await;
         self.tenant.writes().await
     }

@@ -195,3 +195,25 @@ async fn capabilities_may_be_typed_bare_or_as_numbers() {
     team.queue(1, &["docker", "java -equals 17"], SHORT);
     team.assert_all_done(1).await;
 }
+
+/// The shared control plane has no Cilium.
+#[tokio::test]
+async fn neither_a_missing_crd_nor_a_missing_deployment_is_asked_for_again() {
+    let team = Team::with_target(json!({})).await;
+    let reads = async || {
+        team.operator.settled().await;
+        team.tenant.plane.reads_by(&team.tenant.system, "paddock").await
+    };
+    team.queue(1, &[], SHORT);
+    team.assert_all_done(1).await;
+    let before = reads().await;
+    assert!(before.iter().any(|read| read.resource == "ciliumnetworkpolicies" && read.code == 404), "{before:?}");
+
+    let passes = team.operator.metric("reconciles_total").await;
+    team.queue(3, &[], SHORT);
+    team.assert_all_done(4).await;
+    // Longer than a failing watch ever waits before it lists again.
+    team.polls(6).await;
+    assert!(team.operator.metric("reconciles_total").await > passes);
+    assert_eq!(reads().await[before.len()..], []);
+}

@@ -205,3 +205,38 @@ async fn the_fence_outlasts_the_agents_of_a_deleted_target() {
     .await;
     assert!(!team.get("v1/Secret", "token").await.is_null());
 }
+
+#[tokio::test]
+async fn an_edit_that_only_adds_or_removes_an_empty_value_is_applied() {
+    let (team, mut operator) = Team::running().await;
+    let term = "/affinity/podAntiAffinity/requiredDuringSchedulingIgnoredDuringExecution/0";
+    let claim = "/volumes/0/ephemeral/volumeClaimTemplate/spec";
+    let storage = json!({"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}});
+    let plain = json!({
+        "affinity": {"podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [
+            {"topologyKey": "zone", "labelSelector": {"matchLabels": {"app": "db"}}},
+        ]}},
+        "volumes": [{"name": "cache", "ephemeral": {"volumeClaimTemplate": {"spec": storage}}}],
+    });
+    let applied = async |pod: &Value| {
+        team.apply("web", json!({"podTemplate": {"spec": pod}}), "Reconciled").await;
+        team.get(DEPLOYMENT, "web").await["spec"]["template"]["spec"].take()
+    };
+    applied(&plain).await;
+    for (place, field, empty) in [
+        (term, "namespaceSelector", json!({})),
+        (claim, "storageClassName", json!("")),
+        ("", "dnsConfig", json!({})),
+        ("/affinity", "nodeAffinity", json!({})),
+    ] {
+        let mut edited = plain.clone();
+        edited.pointer_mut(place).unwrap()[field] = empty;
+        let path = format!("{place}/{field}");
+        assert!(applied(&edited).await.pointer(&path).is_some(), "{path} was not added");
+        assert_eq!(applied(&plain).await.pointer(&path), None, "{path} was not removed");
+    }
+
+    let before = team.settled_writes(&operator).await.len();
+    operator.restart().await;
+    assert_eq!(team.settled_writes(&operator).await[before..], []);
+}

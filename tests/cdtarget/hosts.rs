@@ -1,6 +1,6 @@
 //! Targets by host name, against a DNS server on loopback.
 
-use serde_json::json;
+use serde_json::{Value, json};
 use testbed::dns::{Answer, DnsServer};
 use testbed::{condition, eventually, keda_crds, manifests, open_crd, parse_yaml};
 
@@ -135,7 +135,7 @@ async fn under_cilium_names_and_wildcards_become_fqdn_rules() {
     team.wait(CILIUM, "web", |policy| policy["specs"].is_null()).await;
 
     policy["deniedCIDRs"] = json!("broken");
-    team.set_policy(policy).await;
+    team.set_policy(policy.clone()).await;
     team.reason("web", "InvalidPolicy").await;
     team.apply("web", json!({"hosts": [DB, "new.example.com"]}), "InvalidPolicy").await;
     let narrowed = team.get(CILIUM, "web").await["spec"].clone();
@@ -143,6 +143,16 @@ async fn under_cilium_names_and_wildcards_become_fqdn_rules() {
         (&narrowed["egress"][2]["toFQDNs"], &narrowed["egressDeny"]),
         (&json!([{"matchName": DB}]), &spec["egressDeny"])
     );
+
+    // The admin's readable keys still narrow the fence while another is broken.
+    (policy["deniedCIDRs"], policy["hostGracePeriod"]) = (json!("10.0.0.0/8 192.0.2.0/24"), json!("soon"));
+    policy["platformEgress"] = json!("none");
+    team.set_policy(policy).await;
+    let is_narrowed = |policy: &Value| !policy["spec"].to_string().contains("blob.core.windows.net");
+    let narrowed = team.wait(CILIUM, "web", is_narrowed).await["spec"].take();
+    assert_eq!(narrowed["egress"][2]["toFQDNs"], json!([{"matchName": DB}]));
+    let denied = narrowed["egressDeny"][0]["toCIDRSet"].as_array().unwrap();
+    assert!(denied.contains(&json!({"cidr": "192.0.2.0/24"})) && denied.contains(&json!({"cidr": "10.0.0.0/8"})));
 
     team.set_policy(json!({})).await;
     team.api.wait_gone(CILIUM, &team.name, "web").await;

@@ -7,9 +7,10 @@ mod hosts;
 mod keda;
 mod schema;
 mod takeover;
+mod unreadable;
 
 use serde_json::{Value, json};
-use testbed::{Api, ControlPlane, Operator, Tenant, Write, condition, shared_plane};
+use testbed::{Api, ControlPlane, Operator, Request, Tenant, condition, shared_plane};
 
 pub const TARGET: &str = "cnad.gofound.nl/v1alpha1/CDTarget";
 pub const POLICY: &str = "networking.k8s.io/v1/NetworkPolicy";
@@ -118,7 +119,7 @@ impl<'a> Team<'a> {
     }
 
     /// The operator's writes in the team's namespace, once it has finished all that it had to do.
-    pub async fn settled_writes(&self, operator: &Operator) -> Vec<Write> {
+    pub async fn settled_writes(&self, operator: &Operator) -> Vec<Request> {
         operator.settled().await;
         let mut writes = self.tenant.writes().await;
         writes.retain(|write| write.namespace == self.name);

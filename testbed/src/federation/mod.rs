@@ -12,7 +12,7 @@ use relay::Relay;
 use serde_json::{Value, json};
 use tokio::sync::{Mutex, MutexGuard};
 
-use crate::{Api, ControlPlane, Operator, Scratch, USUAL_CONTROLLERS, Write, block_on, built, condition, manifests};
+use crate::{Api, ControlPlane, Operator, Request, Scratch, USUAL_CONTROLLERS, block_on, built, condition, manifests};
 
 pub const KUBEFED: &str = "operator.kubefed.io/v1alpha1/KubeFed";
 pub const CONFIG: &str = "core.kubefed.io/v1beta1/KubeFedConfig";
@@ -192,13 +192,13 @@ impl<'a> Federation<'a> {
 
     /// What the control plane has written, or tried to, to a member's `namespace` and its contents, once its queues
     /// are empty. Copies are written outside the queues, so first wait for the federated object's status.
-    pub async fn member_writes(&self, member: usize) -> Vec<Write> {
+    pub async fn member_writes(&self, member: usize) -> Vec<Request> {
         self.control_plane.settled().await;
         self.member_writes_so_far(member).await
     }
 
     /// Like `member_writes`, for a control plane that has ended.
-    pub async fn member_writes_so_far(&self, member: usize) -> Vec<Write> {
+    pub async fn member_writes_so_far(&self, member: usize) -> Vec<Request> {
         let account = format!("{}-host", MEMBERS[member]);
         let mut writes = self.clusters.members[member].writes_by(&self.system, &account).await;
         writes.retain(|write| write.namespace == self.namespace);
