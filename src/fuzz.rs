@@ -83,7 +83,9 @@ fn bundle(input: &[u8]) -> bool {
     if let Ok(same) = diff::compare(&bundle, &bundle) {
         assert!(same.rights_added.is_empty() && same.rights_removed.is_empty());
     }
-    if let Ok(listed) = catalog::add(&Tree::default(), &[(bundle, "example.com/bundle:1".to_owned())]) {
+    if let Ok(listed) =
+        catalog::add(&Tree::default(), &[catalog::Release { bundle, image: "example.com/bundle:1".into() }])
+    {
         catalog::check(&listed);
     }
     valid

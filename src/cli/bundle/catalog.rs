@@ -14,7 +14,6 @@ use super::{
     report::{OutputOptions, Report, print, tally},
 };
 use crate::olm::{
-    bundle::Bundle,
     catalog,
     image::{self, Image},
     tree::Tree,
@@ -65,7 +64,7 @@ pub struct Add {
 
 impl Add {
     fn run(self) -> Result<ExitCode> {
-        let mut bundles: Vec<(Bundle, String)> = Vec::new();
+        let mut releases = Vec::new();
         for source in &self.bundles {
             let bundle = self.registry.open(source)?;
             validate::require_valid(&bundle)?;
@@ -73,16 +72,16 @@ impl Add {
             let image = image.with_context(|| format!("say with --image where clusters will pull {source} from"))?;
             let image =
                 image.replace("{package}", bundle.package()).replace("{version}", &bundle.version()?.to_string());
-            bundles.push((bundle, image));
+            releases.push(catalog::Release { bundle, image });
         }
         let old = if self.catalog.exists() { catalog::read(&self.catalog)? } else { Tree::new(&self.catalog) };
-        let new = catalog::add(&old, &bundles)?;
+        let new = catalog::add(&old, &releases)?;
         catalog::check(&new).refuse_errors("nothing was written, as the resulting catalog")?;
         new.changes_from(&old).apply()?;
-        let added = |(bundle, image): &(Bundle, String)| {
+        let added = |catalog::Release { bundle, image }: &catalog::Release| {
             format!("Added {} ({image}) to {}", bundle.csv.name(), self.catalog.display())
         };
-        print(bundles.iter().map(added).collect::<Vec<_>>().join("\n"))
+        print(releases.iter().map(added).collect::<Vec<_>>().join("\n"))
     }
 }
 

@@ -37,15 +37,21 @@ fn documents(tree: &Tree) -> Result<Vec<(String, Document)>, yaml::Error> {
     Ok(all)
 }
 
-/// `catalog` with each bundle in it, to be pulled from the image beside it. A bundle of the same name is replaced.
-pub fn add(catalog: &Tree, bundles: &[(Bundle, String)]) -> Result<Tree> {
+/// A bundle, and the image that clusters will pull it from.
+pub struct Release {
+    pub bundle: Bundle,
+    pub image: String,
+}
+
+/// `catalog` with each bundle in it. A bundle of the same name is replaced.
+pub fn add(catalog: &Tree, releases: &[Release]) -> Result<Tree> {
     let before: Vec<Blob> =
         documents(catalog)?.into_iter().map(|(path, blob)| Blob { path, value: blob.value }).collect();
     let mut blobs = Catalog(before.clone());
-    for (bundle, image) in bundles {
+    for Release { bundle, image } in releases {
         blobs.add(bundle, image)?;
     }
-    for (bundle, _) in bundles {
+    for Release { bundle, .. } in releases {
         blobs.link_skip_ranges(bundle);
     }
     let of_file = |blobs: &[Blob], path: &str| -> Vec<Value> {

@@ -18,12 +18,12 @@ pub fn schedule(
 ) -> Vec<ScheduledCluster> {
     let ready = usages.values().flatten().fold(0, |sum: u32, usage| sum.saturating_add(usage.ready));
     let asked = last.iter().fold(0, |sum: u32, cluster| sum.saturating_add(cluster.replicas));
-    let moving = ready < spec.total_replicas.min(asked);
+    let replicas = if ready < spec.total_replicas.min(asked) { Replicas::Moving } else { Replicas::Settled };
     let loads: BTreeMap<String, Load> = usages
         .iter()
         .map(|(name, usage)| {
             let load = match (usage, last.iter().find(|cluster| cluster.name == *name)) {
-                (Some(usage), Some(last)) => Load { current: usage.ready, capacity: capacity(usage, last, moving) },
+                (Some(usage), Some(last)) => Load { current: usage.ready, capacity: capacity(usage, last, replicas) },
                 (Some(usage), None) if last.is_empty() => {
                     Load { current: usage.ready, capacity: (usage.stuck > 0).then(|| usage.fitting()) }
                 }
@@ -49,13 +49,20 @@ pub fn schedule(
         .collect()
 }
 
-fn capacity(usage: &Usage, last: &ScheduledCluster, moving: bool) -> Option<u32> {
+/// Whether the members, taken together, run all that they were asked to.
+#[derive(Clone, Copy, PartialEq)]
+enum Replicas {
+    Settled,
+    Moving,
+}
+
+fn capacity(usage: &Usage, last: &ScheduledCluster, replicas: Replicas) -> Option<u32> {
     match last.capacity {
         // A cluster already known to be full gets no second period of grace, and grows only by pods that find a node.
         Some(known) if usage.unschedulable > 0 => Some(usage.fitting().min(known.max(usage.scheduled))),
         Some(known) if usage.scheduled > known => None,
         // Either the pending pods that we asked for have yet to appear, or their replacements have yet to start.
-        Some(known) if last.replicas > known || moving => Some(known),
+        Some(known) if last.replicas > known || replicas == Replicas::Moving => Some(known),
         _ => (usage.stuck > 0).then(|| usage.fitting()),
     }
 }

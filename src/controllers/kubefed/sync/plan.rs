@@ -81,7 +81,7 @@ pub fn plan(observed: &Observed) -> Result<BTreeMap<String, Step>, Hold> {
     if source.target.is_namespace() && reserved {
         return Ok(BTreeMap::new());
     }
-    let placed = match placed(observed, holding.is_empty()) {
+    let placed = match placed(observed, &holding) {
         Err(_) if observed.life != Life::Live => BTreeSet::new(),
         placed => placed?,
     };
@@ -101,9 +101,10 @@ pub fn plan(observed: &Observed) -> Result<BTreeMap<String, Step>, Hold> {
     Ok(steps.collect())
 }
 
-fn placed(observed: &Observed, no_copies: bool) -> Result<BTreeSet<String>, Hold> {
+/// `holding` are the clusters that may have a copy.
+fn placed(observed: &Observed, holding: &BTreeSet<String>) -> Result<BTreeSet<String>, Hold> {
     let select = |placement: &Option<Placement>, whose| match placement::select(placement.as_ref(), observed.labels) {
-        Err(PlacementError::Missing) if no_copies => Ok(BTreeSet::new()),
+        Err(PlacementError::Missing) if holding.is_empty() => Ok(BTreeSet::new()),
         result => result.map_err(|error| Hold::ComputePlacementFailed(format!("{whose}{error}"))),
     };
     let own = || select(&observed.source.spec.placement, "");

@@ -30,7 +30,7 @@ impl Source {
         let overrides = overrides::for_cluster(&self.spec.overrides, cluster).map_err(bad_override)?;
         let mut object = self.template()?;
         if let Some(live) = live {
-            retain::assigned_fields(&self.target, self.spec.retain_replicas, &mut object, live);
+            retain::assigned_fields(&self.target, &self.spec, &mut object, live);
         }
         overrides::apply(&mut object, overrides).map_err(bad_override)?;
         mark_as_managed(&mut object).map_err(|error| Failure::new(ClusterProblem::ApplyOverridesFailed, error))?;

@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
 use crate::api::items;
+use crate::api::kubefed::federated::FederatedSpec;
 use crate::api::kubefed::{MANAGED_KEYS_ANNOTATION, MANAGED_LABEL, core::ApiType};
 
 /// Our name in members' `managedFields`.
@@ -29,8 +30,8 @@ pub struct ManagedKeys {
 }
 
 /// Keeps the values that a member assigns to well-known kinds. It runs before overrides, which beat it.
-pub fn assigned_fields(target: &ApiType, retain_replicas: bool, object: &mut Value, live: &Value) {
-    if retain_replicas {
+pub fn assigned_fields(target: &ApiType, spec: &FederatedSpec, object: &mut Value, live: &Value) {
+    if spec.retain_replicas {
         keep(object, live, &["spec", "replicas"]);
     }
     match (target.group.as_str(), target.kind.as_str()) {
