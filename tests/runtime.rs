@@ -67,6 +67,30 @@ async fn two_processes_that_run_different_controllers_both_work() {
     assert_eq!(both.metric("paddock_reconcile_duration_seconds_count{controller=\"cdtarget\"}").await, 0.0);
 }
 
+/// Release 0.1.0 runs both controllers under the Lease `paddock`. After a rollback, that still has our annotations.
+#[tokio::test]
+async fn myapp_alone_waits_for_an_older_release_and_gives_way_to_one() {
+    let team = Team::on(shared_plane()).await;
+    let annotations = json!({"paddock/controllers": "cdtarget", "paddock/declared-by": "newer"});
+    let held_by = async |holder: &str| {
+        let mut lease = team.object(LEASE, "paddock", json!({"metadata": {"annotations": annotations}}));
+        lease["metadata"]["namespace"] = json!(team.tenant.system);
+        lease["spec"] = json!({"holderIdentity": holder, "leaseDurationSeconds": 3600});
+        team.api.apply(&lease).await;
+    };
+    held_by("older").await;
+    let mut apps = team.tenant.run(&[&["--controllers=myapp"], &ELECTION[..]].concat()).await;
+    // Each look at its own Lease finds that nobody has made it.
+    let looks = async || apps.metric("paddock_api_requests_total{verb=\"GET\",code=\"404\"}").await;
+    eventually("five looks", async || if looks().await >= 5.0 { Ok(()) } else { Err(String::new()) }).await;
+    assert_eq!(apps.metric("paddock_leader").await, 0.0);
+
+    held_by("").await;
+    add_app(&team, "first").await;
+    held_by("older").await;
+    assert_eq!(exit_code(&mut apps).await, Some(1));
+}
+
 /// Waits until an operator has reported on it.
 async fn add_app(team: &Team<'_>, name: &str) {
     const MYAPP: &str = "stable.example.com/v1/MyApp";

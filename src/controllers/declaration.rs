@@ -31,8 +31,10 @@ impl Package {
 pub struct Controller {
     /// As in `--controllers`.
     pub name: &'static str,
-    /// The Lease that elects its leader. Old and new replicas meet there during an upgrade, so it never changes.
+    /// The Lease that elects its leader.
     pub lease: &'static str,
+    /// The Lease that an older release used for it. Old and new replicas meet there during an upgrade.
+    pub former_lease: Option<&'static str>,
     /// The package whose Deployment runs it; none if another controller installs it.
     pub package: Option<Package>,
     pub crds: fn() -> Vec<Value>,
@@ -46,7 +48,12 @@ pub struct Controller {
 impl Controller {
     pub fn with(&self, settings: Arc<Settings>) -> Runnable {
         let run = self.run;
-        Runnable { name: self.name, lease: self.lease, run: Box::new(move |context| run(context, settings)) }
+        Runnable {
+            name: self.name,
+            lease: self.lease,
+            former_lease: self.former_lease,
+            run: Box::new(move |context| run(context, settings)),
+        }
     }
 }
 

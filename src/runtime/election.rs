@@ -6,7 +6,11 @@
 //! Processes that run different controllers all work, because their Leases differ. Replicas that run the same
 //! controllers have one leader for all of them: whoever holds the first controller's Lease notes on it which
 //! controllers it runs, and the other replicas leave those to it.
+//!
+//! Release 0.1.0 has one Lease for all of a package's controllers, and notes nothing on it. While such a process
+//! holds that Lease, no other leads any of them.
 
+use std::convert::Infallible;
 use std::time::Duration;
 
 use k8s_openapi::api::coordination::v1::{Lease, LeaseSpec};
@@ -21,9 +25,10 @@ use tokio::time::Instant;
 use super::leadership::Leadership;
 use super::{ApiError, Client, Key, Kind};
 
-/// On a Lease: the controllers that its holder runs, separated by commas. A holder that does not say is taken to run
-/// them all, as a release that has one Lease for the whole package does.
+/// On a Lease: the controllers that its holder runs, separated by commas.
 const CONTROLLERS: &str = "paddock/controllers";
+/// On a Lease: who wrote `CONTROLLERS`. An older release that takes the Lease leaves both annotations as they are.
+const DECLARED_BY: &str = "paddock/declared-by";
 
 #[derive(Clone, Copy, Debug)]
 pub struct Election {
@@ -47,6 +52,8 @@ pub(super) struct Candidate {
     identity: String,
     election: Election,
     seats: Vec<Seat>,
+    /// The package's Lease, if none of our controllers campaigns for it. It then stands in for the first seat's.
+    former_lease: Option<Key>,
     /// Who held the first seat's Lease at the last look.
     first_holder: watch::Sender<Holder>,
 }
@@ -56,24 +63,40 @@ enum Holder {
     Us,
     /// Another process, with the controllers that it runs.
     Other(Vec<String>),
-    /// Nobody yet, or a process that does not say what it runs.
+    /// A process that does not say what it runs, and so may run everything.
+    Undeclared,
+    Nobody,
+    /// The Lease has not been read yet.
     Unknown,
 }
 
 /// A Lease's spec, and since when we have seen it unchanged.
 struct Sighting {
     spec: LeaseSpec,
+    /// What its holder says that it runs.
+    controllers: Option<Vec<String>>,
     since: Instant,
 }
 
+impl Sighting {
+    fn of(lease: Option<&Lease>) -> Self {
+        let spec = lease.and_then(|lease| lease.spec.clone()).unwrap_or_default();
+        let annotation = |key| lease?.annotations().get(key);
+        let controllers = annotation(CONTROLLERS).filter(|_| annotation(DECLARED_BY) == spec.holder_identity.as_ref());
+        let controllers = controllers.map(|names| names.split(',').map(String::from).collect());
+        Self { spec, controllers, since: Instant::now() }
+    }
+}
+
 impl Candidate {
-    pub fn new(client: &Client, election: Election, seats: Vec<Seat>) -> Self {
+    pub fn new(client: &Client, election: Election, seats: Vec<Seat>, former_lease: Option<Key>) -> Self {
         let host = std::env::var("HOSTNAME").unwrap_or_else(|_| "paddock".into());
         Self {
             // A Lease is written before there is a leader.
             client: client.led_by(Leadership::uncontested()).with_timeout(election.renew_deadline / 2),
             identity: format!("{host}_{:016x}", fastrand::u64(..)),
             election,
+            former_lease: former_lease.filter(|lease| seats.iter().all(|seat| seat.lease != *lease)),
             seats,
             first_holder: watch::Sender::new(Holder::Unknown),
         }
@@ -82,8 +105,22 @@ impl Candidate {
     /// Campaigns, then renews. Returns the first Lease that was won and has been lost.
     pub async fn serve(&self) -> &Key {
         let terms = self.seats.iter().map(|seat| Box::pin(self.serve_seat(seat)));
-        let ((), lost, _) = futures::future::select_all(terms).await;
-        &self.seats[lost].lease
+        tokio::select! {
+            ((), lost, _) = futures::future::select_all(terms) => &self.seats[lost].lease,
+            never = self.follow_former_lease() => match never {},
+        }
+    }
+
+    async fn follow_former_lease(&self) -> Infallible {
+        let Some(key) = &self.former_lease else { return std::future::pending().await };
+        let mut last_seen = None;
+        loop {
+            match self.read(key).await {
+                Ok(live) => self.note_first_holder(self.holder(live.as_ref(), &mut last_seen)),
+                Err(error) => tracing::warn!("{error}"),
+            }
+            tokio::time::sleep(self.election.retry_period).await;
+        }
     }
 
     async fn serve_seat(&self, seat: &Seat) {
@@ -91,7 +128,8 @@ impl Candidate {
         let mut first_holder = self.first_holder.subscribe();
         loop {
             let started = Instant::now();
-            if deadline.is_some_and(|deadline| started >= deadline) {
+            let is_superseded = *first_holder.borrow() == Holder::Undeclared;
+            if deadline.is_some_and(|deadline| started >= deadline || is_superseded) {
                 return;
             }
             match self.claim(seat, &mut last_seen).await {
@@ -116,47 +154,60 @@ impl Candidate {
     }
 
     fn is_first(&self, seat: &Seat) -> bool {
-        self.seats.first().is_some_and(|first| first.lease == seat.lease)
+        self.former_lease.is_none() && self.seats.first().is_some_and(|first| first.lease == seat.lease)
     }
 
     fn note_holder(&self, seat: &Seat, holder: Holder) {
         if self.is_first(seat) {
-            self.first_holder.send_if_modified(|known| std::mem::replace(known, holder.clone()) != holder);
+            self.note_first_holder(holder);
         }
+    }
+
+    fn note_first_holder(&self, holder: Holder) {
+        self.first_holder.send_if_modified(|known| std::mem::replace(known, holder.clone()) != holder);
     }
 
     /// Whether this process should lead `seat`'s controller if its Lease is free.
     fn wants(&self, seat: &Seat) -> bool {
         self.is_first(seat)
             || match &*self.first_holder.borrow() {
-                Holder::Us => true,
+                Holder::Us | Holder::Nobody => true,
                 Holder::Other(controllers) => controllers.iter().all(|name| name != seat.controller),
-                Holder::Unknown => false,
+                Holder::Undeclared | Holder::Unknown => false,
             }
+    }
+
+    /// Who holds a Lease that was just read. One that has not been renewed in its time is nobody's.
+    fn holder(&self, live: Option<&Lease>, last_seen: &mut Option<Sighting>) -> Holder {
+        let now_seen = Sighting::of(live);
+        // A deleted Lease may still have a leader at work, so it counts as the last one seen.
+        let earlier = last_seen.take().filter(|earlier| live.is_none() || earlier.spec == now_seen.spec);
+        let seen = last_seen.insert(earlier.unwrap_or(now_seen));
+        let term = seen.spec.lease_duration_seconds.and_then(|seconds| u64::try_from(seconds).ok());
+        let term = term.map_or(self.election.lease_duration, Duration::from_secs);
+        match seen.spec.holder_identity.as_deref().unwrap_or_default() {
+            holder if holder == self.identity => Holder::Us,
+            holder if holder.is_empty() || seen.since.elapsed() >= term => Holder::Nobody,
+            _ => seen.controllers.clone().map_or(Holder::Undeclared, Holder::Other),
+        }
     }
 
     /// Renews the Lease if it is ours, and takes it if it is free or expired. Returns who holds it afterwards.
     async fn claim(&self, seat: &Seat, last_seen: &mut Option<Sighting>) -> Result<Holder, ApiError> {
         let live = self.read(&seat.lease).await?;
-        let held = live.as_ref().and_then(|lease| lease.spec.clone()).unwrap_or_default();
-        // A deleted Lease may still have a leader at work, so it counts as the last one seen.
-        let seen = last_seen.take().filter(|seen| live.is_none() || seen.spec == held);
-        let seen = last_seen.insert(seen.unwrap_or_else(|| Sighting { spec: held.clone(), since: Instant::now() }));
-        let holder = seen.spec.holder_identity.as_deref().unwrap_or_default();
-        let term = seen.spec.lease_duration_seconds.and_then(|seconds| u64::try_from(seconds).ok());
-        let term = term.map_or(self.election.lease_duration, Duration::from_secs);
-        let is_free = holder.is_empty() || seen.since.elapsed() >= term;
-        if holder != self.identity && !(is_free && self.wants(seat)) {
-            let controllers = live.as_ref().and_then(|lease| lease.annotations().get(CONTROLLERS));
-            return Ok(controllers
-                .map_or(Holder::Unknown, |names| Holder::Other(names.split(',').map(String::from).collect())));
+        match self.holder(live.as_ref(), last_seen) {
+            Holder::Us => {}
+            Holder::Nobody if self.wants(seat) => {}
+            other => return Ok(other),
         }
 
+        let held = live.as_ref().and_then(|lease| lease.spec.clone()).unwrap_or_default();
         let (now, is_renewal) = (MicroTime(Timestamp::now()), self.is_holder(&held));
         let transitions = held.lease_transitions.unwrap_or(0).saturating_add((live.is_some() && !is_renewal).into());
         let mut lease = live.clone().unwrap_or_else(|| Lease { metadata: seat.lease.metadata(), spec: None });
         let controllers: Vec<_> = self.seats.iter().map(|seat| seat.controller).collect();
         lease.annotations_mut().insert(CONTROLLERS.into(), controllers.join(","));
+        lease.annotations_mut().insert(DECLARED_BY.into(), self.identity.clone());
         lease.spec = Some(LeaseSpec {
             holder_identity: Some(self.identity.clone()),
             acquire_time: if is_renewal { held.acquire_time } else { Some(now.clone()) },

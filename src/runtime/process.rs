@@ -29,6 +29,8 @@ pub struct Runnable {
     pub name: &'static str,
     /// The name of the Lease that elects its leader.
     pub lease: &'static str,
+    /// The Lease that elected it in an older release, if that is another.
+    pub former_lease: Option<&'static str>,
     /// Runs on every replica until cancelled, and calls `Context::mark_ready` on the way.
     pub run: Box<dyn FnOnce(Context) -> BoxFuture<'static, anyhow::Result<()>> + Send>,
 }
@@ -52,7 +54,8 @@ impl Process {
             seats.push(Seat { controller: name, lease: Key::new(&namespace, lease), leadership });
             readiness.push((name, is_ready));
         }
-        let candidate = election.map(|election| Candidate::new(&client, election, seats));
+        let former_lease = controllers.iter().find_map(|it| it.former_lease).map(|name| Key::new(&namespace, name));
+        let candidate = election.map(|election| Candidate::new(&client, election, seats, former_lease));
         let _health =
             probes::serve(&health_addresses, "--health-probe-bind-address", probes::health(readiness)).await?;
         let _metrics = probes::serve(&metrics_addresses, "--metrics-bind-address", probes::metrics(metrics)).await?;
@@ -137,7 +140,12 @@ mod tests {
             let _background = Task::spawn(async { panic!("on purpose") });
             std::future::pending().await
         };
-        let controller = Runnable { name: "test", lease: "test", run: Box::new(move |context| run(context).boxed()) };
+        let controller = Runnable {
+            name: "test",
+            lease: "test",
+            former_lease: None,
+            run: Box::new(move |context| run(context).boxed()),
+        };
 
         let outcome = process.run(vec![controller], tokio::time::sleep(testbed::PATIENCE)).await;
         assert_eq!(outcome.unwrap_err().to_string(), "a task panicked, so this replica stops");

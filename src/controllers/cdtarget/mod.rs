@@ -50,6 +50,7 @@ use crate::api::cdtarget;
 pub const CONTROLLER: Controller = Controller {
     name: target::CONTROLLER_NAME,
     lease: "paddock",
+    former_lease: None,
     package: Some(Package::Paddock),
     crds: || vec![cdtarget::crd()],
     user_kinds: &[("cnad.gofound.nl", "cdtargets")],

@@ -15,6 +15,7 @@ use crate::runtime::{Cache, Context, Key, Scope, Task, Watch};
 pub const CONTROL_PLANE: Controller = Controller {
     name: "kubefed",
     lease: "kubefed",
+    former_lease: None,
     package: None,
     crds: Vec::new,
     user_kinds: &[],

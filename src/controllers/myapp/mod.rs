@@ -17,6 +17,7 @@ const GROUP: &str = "stable.example.com";
 pub const CONTROLLER: Controller = Controller {
     name: reconcile::NAME,
     lease: "paddock-myapp",
+    former_lease: Some("paddock"),
     package: Some(Package::Paddock),
     crds: || vec![myapp::crd()],
     user_kinds: &[(GROUP, "myapps"), (GROUP, "myapps/scale")],

@@ -29,6 +29,7 @@ const RBAC: &str = "rbac.authorization.k8s.io";
 pub const OPERATOR: Controller = Controller {
     name: reconcile::CONTROLLER,
     lease: "paddock-kubefed",
+    former_lease: None,
     package: Some(Package::PaddockKubefed),
     crds,
     user_kinds: &[

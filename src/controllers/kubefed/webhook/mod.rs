@@ -17,6 +17,7 @@ use crate::controllers::declaration::Controller;
 pub const WEBHOOK: Controller = Controller {
     name: "kubefed-webhook",
     lease: "kubefed-webhook",
+    former_lease: None,
     package: None,
     crds: Vec::new,
     user_kinds: &[],
