@@ -11,8 +11,6 @@ use k8s_openapi::api::rbac::v1::{ClusterRole, ClusterRoleBinding, Role, RoleBind
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 
-use super::kubefed::dns::DNSEndpoint;
-
 /// What `kubectl rollout restart` sets. Undoing it would undo the restart.
 pub const RESTARTED_AT: &str = "kubectl.kubernetes.io/restartedAt";
 
@@ -52,7 +50,6 @@ impl StoredForm for Service {
 impl StoredForm for ClusterRole {}
 impl StoredForm for ClusterRoleBinding {}
 impl StoredForm for ConfigMap {}
-impl StoredForm for DNSEndpoint {}
 impl StoredForm for MutatingWebhookConfiguration {}
 impl StoredForm for NetworkPolicy {}
 impl StoredForm for Role {}

@@ -87,7 +87,7 @@ impl NameRule {
     }
 }
 
-/// DNS is nobody's choice, so every target has these whatever the policy says.
+/// No key of the policy closes DNS, so every target has these rules.
 pub(super) fn dns_rules() -> Vec<Rule> {
     let pods = CLUSTER_DNS.map(|dns| Rule::new([Peer::Namespace(dns.namespace.into())], Ports::tcp_and_udp(dns.port)));
     pods.into_iter().chain([Rule::new(known(NODE_LOCAL_DNS), Ports::tcp_and_udp(53))]).collect()

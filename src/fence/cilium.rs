@@ -11,12 +11,12 @@ use super::{Host, NameRule, Peer, Ports, Protocol, Rule};
 /// The most that Cilium takes in one list.
 const PORTS_PER_LIST: usize = 40;
 const ANY_PROTOCOL: &str = "ANY";
+const WITH_TEAM_HOSTS: &str = "DNS, the team's hosts, then the admin's";
 
 /// The part of a CiliumNetworkPolicy's spec that we write and read.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Spec {
-    /// For people; nothing reads it.
     description: String,
     pub endpoint_selector: LabelSelector,
     egress: Option<Vec<EgressRule>>,
@@ -79,7 +79,7 @@ struct Port {
 pub(super) fn render(names: &NameRules, selector: &LabelSelector) -> Spec {
     let description = match names.team.is_empty() {
         true => "DNS, then the admin's hosts",
-        false => "DNS, the team's hosts, then the admin's",
+        false => WITH_TEAM_HOSTS,
     };
     let to_names = names.open().map(|rule| EgressRule {
         to_names: rule.hosts.iter().map(NameSelector::of).collect(),
@@ -115,12 +115,19 @@ impl Spec {
     /// `team_hosts` is taken for the team's.
     pub fn read(&self, team_hosts: &[Host]) -> NameRules {
         let mut platform = self.name_rules();
-        let team = platform.iter().position(|rule| rule.hosts == team_hosts).map(|place| platform.remove(place));
+        let place = platform.iter().position(|rule| rule.hosts == team_hosts).or_else(|| self.unrecorded_team_rule());
+        let team = place.filter(|place| *place < platform.len()).map(|place| platform.remove(place));
         let denied = Rule {
             peers: self.egress_deny.iter().flat_map(|rule| &rule.to_ranges).filter_map(CidrRule::peer).collect(),
             ports: self.egress_deny.iter().fold(Ports::default(), |all, rule| all.union(&rule.ports())),
         };
         NameRules { team: team.unwrap_or_default(), platform, denied }
+    }
+
+    /// Release 0.1.0 stored no record of the team's hosts. In its policies, only the description shows that the first
+    /// rule is the team's.
+    fn unrecorded_team_rule(&self) -> Option<usize> {
+        (self.description == WITH_TEAM_HOSTS).then_some(0)
     }
 }
 
@@ -191,5 +198,21 @@ impl CidrRule {
             net: self.cidr.parse().ok()?,
             except: self.except.iter().flat_map(|net| net.parse()).collect(),
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_teams_hosts_are_told_from_the_admins_even_in_a_policy_that_has_no_record_of_them() {
+        let rule =
+            |host| NameRule { hosts: vec![Host::parse(host).unwrap()], ports: Ports::one(443, &[Protocol::Tcp]) };
+        for team in [rule("db.example.com"), NameRule::default()] {
+            let names = NameRules { team, platform: vec![rule("proxy.example.com")], denied: Rule::default() };
+            let spec = render(&names, &LabelSelector::default());
+            assert_eq!([spec.read(&names.team.hosts), spec.read(&[])], [names.clone(), names]);
+        }
     }
 }

@@ -7,7 +7,7 @@ use url::Url;
 use super::policy::DEFAULT_PORTS;
 use super::policy_keys::{KEYS, PolicyKey};
 use super::policy_text::Value;
-use super::{Fault, Policy};
+use super::{Enforcement, Fault, Policy};
 
 pub const POLICY_NAME: &str = "cdtarget-ports";
 
@@ -117,6 +117,15 @@ impl PolicyState {
         }
     }
 
+    pub fn may_use_cilium(&self) -> bool {
+        match self {
+            Self::Valid(policy) => policy.enforcement == Enforcement::Cilium,
+            Self::Broken { bound, .. } => {
+                bound.policy.enforcement == Enforcement::Cilium || bound.is_uncertain(PolicyKey::HostPolicy)
+            }
+        }
+    }
+
     pub fn check_server(&self, url: &Url) -> ServerVerdict {
         match self {
             Self::Broken { bound, .. } if bound.is_uncertain(PolicyKey::ServerUrls) => {
@@ -137,6 +146,13 @@ mod tests {
 
     fn state(entries: &[(&str, &str)]) -> PolicyState {
         PolicyState::parse(&entries.iter().map(|(key, text)| (key.to_string(), text.to_string())).collect())
+    }
+
+    #[test]
+    fn a_fault_in_another_key_does_not_bring_cilium_in() {
+        assert!(!state(&[("ports", "ssh")]).may_use_cilium());
+        assert!(state(&[("ports", "ssh"), ("hostPolicy", "cilium")]).may_use_cilium());
+        assert!(state(&[("hostPolicy", "cillium")]).may_use_cilium());
     }
 
     fn policy(entries: &[(&str, &str)]) -> Policy {

@@ -110,7 +110,14 @@ impl<T: Send + Sync + 'static> Resources<T> {
             return Ok(());
         }
         let status: Value = json!(status);
-        self.cache.write_status(resource, &status).await.map_err(Halt::conflict_if_gone)?;
+        match self.cache.write_status(resource, &status).await {
+            // It has been deleted, or its CRD has no status subresource. A retry helps with neither.
+            Err(error) if error.is_not_found() => {
+                tracing::info!("{error}");
+                return Ok(());
+            }
+            written => written?,
+        };
         for event in events {
             self.publish(resource, event).await;
         }

@@ -3,7 +3,8 @@
 //! It reads the pods, then the jobs, then the registrations. In that order, whatever is out of date makes supply
 //! look larger than it is, so a race delays a start by one round and never doubles it.
 
-use std::time::Instant;
+use std::sync::OnceLock;
+use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 
@@ -18,11 +19,15 @@ use super::{Departure, WorkerConfig};
 use crate::azure;
 use crate::runtime::podset::Deletion;
 
+/// After a start, groups get this long to say what they have before any of them adds to it.
+const WARM_UP: Duration = Duration::from_millis(900);
+
 pub struct Cycle<'a, Clock> {
     pub identity: &'a Identity,
     pub config: &'a WorkerConfig,
     pub shares: &'a Mutex<Shares>,
-    pub is_warming_up: bool,
+    /// When any group of this process first had the answers to bid with.
+    pub first_round: &'a OnceLock<Instant>,
     pub clock: Clock,
 }
 
@@ -67,17 +72,19 @@ impl<Clock: Fn() -> Instant> Cycle<'_, Clock> {
             state.placeholder = None;
         }
 
+        let now = (self.clock)();
         let snapshot = Snapshot {
             group: &self.identity.uid,
             pods: &listed,
             jobs: &jobs,
             registrations: &registrations,
-            is_warming_up: self.is_warming_up,
+            is_warming_up: goal.spec().is_some() && now - *self.first_round.get_or_init(|| now) < WARM_UP,
         };
         let Actions { delete, start, retire: retirements, placeholder } =
-            round(state, &mut self.shares.lock(), self.config, &snapshot, (self.clock)());
+            round(state, &mut self.shares.lock(), self.config, &snapshot, now);
 
-        // A sidecar may ignore SIGTERM, and would hold its quota for as long as a job may take.
+        // The agents of these pods have ended. They get no grace period, because a sidecar that ignores SIGTERM
+        // would hold its quota for as long as a job may take.
         pods.delete(&delete, Deletion::Immediate).await?;
         if let Some((spec, count)) = goal.spec().zip(start)
             && let Some(creation) = pods.create(spec, count).await?
@@ -89,12 +96,13 @@ impl<Clock: Fn() -> Instant> Cycle<'_, Clock> {
             Some(names) => retire_together(&registrations.predecessors, pool).await?.then(|| names.clone()),
             None => None,
         };
-        if let Some(capabilities) = placeholder {
-            pool.ensure_placeholder(&self.identity.placeholder(), capabilities).await?;
-            state.placeholder = Some(capabilities.clone());
-        }
+        let placeholder = placeholder.cloned();
         if retirements.is_empty() {
             state.registrations = Some(Registrations { is_placeholder_missing: false, ..registrations });
+        }
+        if let Some(capabilities) = placeholder {
+            pool.ensure_placeholder(&self.identity.placeholder(), &capabilities).await?;
+            state.placeholder = Some(capabilities);
         }
         Ok(())
     }

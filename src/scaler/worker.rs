@@ -1,7 +1,7 @@
 //! The task that runs the cycles of one group in one pool, against the real cluster and the real pool.
 
 use std::sync::{Arc, OnceLock};
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use k8s_openapi::jiff::Timestamp;
 use parking_lot::Mutex;
@@ -19,9 +19,6 @@ use crate::azure;
 use crate::runtime::podset::{Creation, Deletion, NewPods, PodSet, PodSummary};
 use crate::runtime::{ApiError, Cache, Client, Health, Queue};
 
-/// After a start, groups get this long to say what they have before any of them adds to it.
-const WARM_UP: Duration = Duration::from_millis(900);
-
 /// What all workers have in common.
 pub struct Shared {
     pub client: Client,
@@ -35,7 +32,7 @@ pub struct Shared {
     pub pollers: Pollers,
     pub shares: InUse<PoolKey, Mutex<Shares>>,
     pub series: Series,
-    pub first_cycle: OnceLock<Instant>,
+    pub first_round: OnceLock<Instant>,
 }
 
 pub struct Worker {
@@ -119,9 +116,10 @@ impl Worker {
 
     async fn cycle(&mut self, config: &WorkerConfig, link: Link<Poll<'_>>) {
         let Self { shared, identity, configs, shares, pod_set, state, .. } = self;
-        let is_warming_up = shared.first_cycle.get_or_init(Instant::now).elapsed() < WARM_UP;
         let mut pods = ClusterPods { cache: &shared.pods, set: pod_set, identity, configs };
-        Cycle { identity, config, shares, is_warming_up, clock: Instant::now }.run(state, &mut pods, link).await;
+        Cycle { identity, config, shares, first_round: &shared.first_round, clock: Instant::now }
+            .run(state, &mut pods, link)
+            .await;
     }
 
     fn publish(&mut self, config: &WorkerConfig) {

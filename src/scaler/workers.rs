@@ -15,7 +15,7 @@ use super::poller::{InUse, Pollers};
 use super::worker::{Shared, Worker};
 use super::{AGENT_CONTAINER, PoolKey, ScalerStatus, WorkerConfig};
 use crate::runtime::podset::{Deletion, PodSet, PodSummary};
-use crate::runtime::{ApiError, Cache, Cached, Change, Context, Key, Kind, MANAGED_LABEL, Meta, Queue, Task};
+use crate::runtime::{ApiError, Cache, Cached, Change, Context, Health, Key, Kind, MANAGED_LABEL, Meta, Queue, Task};
 
 pub struct Scaler {
     shared: Arc<Shared>,
@@ -40,13 +40,15 @@ pub struct GroupStatus {
     /// A worker has no status until its first cycle has ended.
     pub workers: BTreeMap<PoolKey, Option<ScalerStatus>>,
     pub pools_with_pods: BTreeSet<PoolKey>,
+    /// Why the pods cannot be read. No worker runs a cycle until they can.
+    pub pods_unreadable: Option<String>,
 }
 
 impl Scaler {
     /// Watches the pods that carry `controller`'s label. An owner is added to `owners` when a worker has news for it.
     pub fn start(context: &Context, controller: &str, owners: &Queue) -> Self {
         let watch = context.watch(Kind::of::<Pod>()).labels(format!("{MANAGED_LABEL}={controller}"));
-        let by_owner = |pod: &Cached<PodSummary>| pod.meta.owner().iter().map(|owner| owner.uid.to_owned()).collect();
+        let by_owner = |pod: &Cached<PodSummary>| pod.meta.controller().iter().map(|owner| owner.uid.clone()).collect();
         let pods = Cache::start_indexed(watch, |pod| PodSummary::read(pod, AGENT_CONTAINER), by_owner);
         let evictions = broadcast::Sender::new(64);
         let announce = evictions.clone();
@@ -65,7 +67,7 @@ impl Scaler {
             pollers: Pollers::new(series.observer()),
             shares: InUse::default(),
             series,
-            first_cycle: OnceLock::new(),
+            first_round: OnceLock::new(),
         };
         Self { shared: Arc::new(shared), groups: Mutex::default() }
     }
@@ -85,6 +87,10 @@ impl Scaler {
         GroupStatus {
             workers: handles.map(|(pool, handle)| (pool.clone(), handle.statuses.borrow().clone())).collect(),
             pools_with_pods: living.filter_map(|pod| PoolKey::of_pod(&pod.meta)).collect(),
+            pods_unreadable: match self.shared.pods.health(&owner.key.namespace) {
+                Health::Failing(cause) => Some(cause),
+                Health::Loading | Health::Live | Health::NotInstalled => None,
+            },
         }
     }
 
@@ -139,5 +145,5 @@ fn evicted(change: &Change<PodSummary>) -> Option<String> {
     let (old, new) = (change.old.as_ref()?, change.new.as_ref()?);
     let has_time = new.view.gone_by?.duration_since(Timestamp::now()).as_secs() > 2;
     let is_eviction = has_time && new.view.has_started() && !old.view.is_terminating();
-    new.meta.owner().filter(|_| is_eviction).map(|owner| owner.uid.to_owned())
+    new.meta.controller().filter(|_| is_eviction).map(|owner| owner.uid.clone())
 }

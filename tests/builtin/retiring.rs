@@ -243,3 +243,19 @@ async fn a_switch_that_is_undone_half_way_leaves_no_agent_disabled() {
     team.end_jobs();
     team.until("both jobs to succeed", |state| state.count(Outcome::Succeeded) == 2).await;
 }
+
+#[tokio::test]
+async fn a_target_that_is_replaced_unseen_leaves_no_worker_behind() {
+    let team = Team::with_target(json!({})).await;
+    team.operator.process.signal("STOP");
+    team.api.patch(TARGET, &team.namespace, "web", json!({"metadata": {"finalizers": null}})).await;
+    team.api.delete(TARGET, &team.namespace, "web").await;
+    team.add_target("web", json!({"scaler": "Keda", "builtin": null})).await;
+    team.operator.process.signal("CONT");
+    team.wait_for_reason("web", "Ready", "Reconciled").await;
+    eventually("the worker's metrics to go", async || {
+        let metrics = team.operator.metrics().await;
+        if metrics.contains("paddock_pool_reachable{") { Err(metrics) } else { Ok(()) }
+    })
+    .await;
+}

@@ -3,12 +3,15 @@
 use serde_json::{Value, json};
 use testbed::{condition, eventually, shared_plane};
 
-use super::{DEPLOYMENT, TARGET, Team};
+use super::{DEPLOYMENT, TARGET, Team, message};
 
+const POD: &str = "v1/Pod";
 const RBAC: &str = "rbac.authorization.k8s.io/v1";
 
-/// Leaves the operator its shipped rights in the team's namespace, less those to `resources`.
-async fn take_rights(team: &Team<'_>, resources: &[&str]) {
+/// Leaves the operator its shipped rights in the team's namespace, less those to `kinds`.
+async fn take_rights(team: &Team<'_>, kinds: &[&str]) {
+    let paths: Vec<_> = kinds.iter().map(|kind| testbed::Api::path(kind, &team.name, "")).collect();
+    let resources: Vec<_> = paths.iter().filter_map(|path| path.trim_end_matches('/').rsplit('/').next()).collect();
     let mut rules = team.api.get(&format!("{RBAC}/ClusterRole"), "", "paddock").await.unwrap()["rules"].take();
     for rule in rules.as_array_mut().unwrap() {
         rule["resources"].as_array_mut().unwrap().retain(|resource| resources.iter().all(|taken| resource != taken));
@@ -23,8 +26,7 @@ async fn take_rights(team: &Team<'_>, resources: &[&str]) {
     team.api.delete(&format!("{RBAC}/RoleBinding"), &team.name, "paddock").await;
 
     let operator = team.tenant.plane.api_with(&team.api.token(&team.tenant.system, "paddock").await);
-    let path = testbed::Api::path(DEPLOYMENT, &team.name, "");
-    let is_refused = async || operator.call(http::Method::GET, &path, None).await.err().ok_or_else(String::new);
+    let is_refused = async || operator.call(http::Method::GET, &paths[0], None).await.err().ok_or_else(String::new);
     eventually("the rights to go", is_refused).await;
 }
 
@@ -41,7 +43,7 @@ async fn withdrawals_take_effect_while_deployments_and_pods_cannot_be_read() {
 
     // A watch that is open keeps its rights.
     operator.kill().await;
-    take_rights(&team, &["deployments", "pods"]).await;
+    take_rights(&team, &[DEPLOYMENT, POD]).await;
     team.api.delete(TARGET, &team.name, "deleted").await;
     operator.restart().await;
 
@@ -58,4 +60,21 @@ async fn withdrawals_take_effect_while_deployments_and_pods_cannot_be_read() {
     assert_eq!(condition(&target, "Ready")["status"], "False");
     let unchanged = |object: &Value| object["metadata"]["resourceVersion"].clone();
     assert_eq!(unchanged(&team.get(DEPLOYMENT, "keda").await), unchanged(&deployment));
+}
+
+#[tokio::test]
+async fn a_builtin_target_whose_pods_cannot_be_listed_says_so() {
+    let team = Team::on(shared_plane()).await;
+    let azure = testbed::azure::Azure::start().await.unwrap();
+    azure.state().add_pool("pool", super::TOKEN);
+    team.set_policy(json!({"serverURLs": azure.url()})).await;
+    let mut operator = team.tenant.run(&["--controllers=cdtarget"]).await;
+    let config = json!({"url": azure.url(), "poolName": "pool"});
+    team.apply("web", json!({"scaler": "Builtin", "config": config}), "Reconciled").await;
+
+    operator.kill().await;
+    take_rights(&team, &[POD]).await;
+    operator.restart().await;
+    let target = team.reason("web", "OperandDeploymentNotAvailable").await;
+    assert!(message(&target, "Ready").contains("cannot list pods"), "{target}");
 }

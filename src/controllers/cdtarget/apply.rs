@@ -30,6 +30,8 @@ pub struct Applied {
     pub findings: Findings,
     /// The first thing that went wrong.
     pub failure: Option<Failure>,
+    /// The spec is at fault, so no scaler was planned.
+    pub is_spec_invalid: bool,
     /// Who scales the Deployment, if one was planned.
     pub replicas: Option<Replicas>,
     /// The Deployment, if it was written or found to be right.
@@ -60,12 +62,13 @@ pub async fn apply(
     plan: Plan,
     now: Timestamp,
 ) -> Result<Applied, Halt> {
+    let is_spec_invalid = plan.invalid_field().is_some();
     let Plan { fence, findings, names_to_resolve, agents, leftovers } = plan;
     let writer = Writer { services, target, observed, now };
     services.sources.resolver.follow(target.key(), names_to_resolve, &observed.answers);
     writer.wake_when_an_address_retires(&findings);
 
-    let mut applied = Applied { findings, condition: leftovers.condition, ..Applied::default() };
+    let mut applied = Applied { findings, is_spec_invalid, condition: leftovers.condition, ..Applied::default() };
     if let Ok(AgentsPlan { runner: Runner::Deployment { deployment, .. }, .. }) = &agents {
         applied.replicas = Some(deployment.replicas);
     }
@@ -106,14 +109,19 @@ impl Writer<'_> {
     pub async fn sync_fence(&self, fence: &FencePlan) -> FenceOutcome {
         let (children, observed) = (&self.services.children, self.observed);
         let Policies { team, pool, cilium } = fence.policies(self.target);
+        let cilium = async {
+            // Under a broken policy, Cilium's denial spares what the pool's policy opens now, and it never shrinks
+            // again. So it must not be written from a failed read of that.
+            if let (None, Err(failure)) = (observed.policy.valid(), &observed.pool_policy) {
+                return Err(failure.clone().into());
+            }
+            let wanted = cilium.map(|policy| fence.with_team_hosts(policy));
+            self.sync_policy(&children.cilium_policies, &observed.cilium_policy, wanted).await
+        };
         let (team, pool, cilium) = tokio::join!(
             self.sync_policy(&children.network_policies, &observed.team_policy, Some(team)),
             self.sync_policy(&children.network_policies, &observed.pool_policy, Some(pool)),
-            self.sync_policy(
-                &children.cilium_policies,
-                &observed.cilium_policy,
-                cilium.map(|it| fence.with_team_hosts(it))
-            ),
+            cilium,
         );
         let was_open = summary(&observed.pool_policy).is_some_and(|live| live.rules.contains(&Rule::allow_all()));
         if pool.is_ok() && was_open && !fence.allowed.shared.contains(&Rule::allow_all()) {
@@ -206,7 +214,7 @@ impl Writer<'_> {
         match runner {
             Runner::Deployment { deployment, keda } => {
                 if leftovers.end_pods_now {
-                    let_finish(&services.client, &leftovers.pods).await?;
+                    let_finish(&services.client, leftovers.pods()?).await?;
                 }
                 applied.deployment = self.sync_deployment(*deployment).await?;
                 self.sync_keda(keda, leftovers).await.map(|()| None)
@@ -266,7 +274,7 @@ impl Writer<'_> {
         group.predecessors = Some(pods.into_iter().flat_map(|pod| [pod.key.name, pod.uid]).collect());
         let builtin = self.steer(Goal::Serve(group.into())).await?;
         if builtin.are_predecessors_retired {
-            let_finish(&services.client, &leftovers.pods).await?;
+            let_finish(&services.client, leftovers.pods()?).await?;
             self.remove_deployment().await?;
         }
         Ok(builtin)

@@ -6,7 +6,7 @@ use super::apply::{FINALIZER, Writer};
 use super::deployment_pods::{self, let_finish};
 use super::failure::Failure;
 use super::observe::Observed;
-use super::plan::{Leftovers, NoAgents, Plan};
+use super::plan::{Leftovers, Plan};
 use super::services::Services;
 use super::target::{ValidTarget, selector_text};
 use crate::runtime::{Found, Halt, Problem};
@@ -21,14 +21,14 @@ pub async fn wind_down(
     plan: Plan,
     now: Timestamp,
 ) -> Result<Option<Failure>, Halt> {
-    let Plan { fence, findings: _, names_to_resolve, agents, leftovers } = plan;
+    let Plan { fence, findings: _, names_to_resolve, agents: _, leftovers } = plan;
     let (writer, meta) = (Writer { services, target, observed, now }, &target.meta);
     services.sources.resolver.follow(target.key(), names_to_resolve, &observed.answers);
     // With --cascade=orphan everything is to stay.
     if meta.has_finalizer("orphan") || !meta.has_finalizer(FINALIZER) {
         return services.targets.remove_finalizer(meta, FINALIZER).await.map(|()| None);
     }
-    let obstacle = match stop_agents(&writer, agents.err(), &leftovers).await {
+    let obstacle = match stop_agents(&writer, &leftovers).await {
         Ok(Agents::Ended) => match writer.remove_fence().await {
             Ok(()) => return services.targets.remove_finalizer(meta, FINALIZER).await.map(|()| None),
             Err(halt) => return halt.into_problem().map(Some),
@@ -53,25 +53,18 @@ enum Agents {
     Ended,
 }
 
-async fn stop_agents(
-    writer: &Writer<'_>,
-    unplanned: Option<NoAgents>,
-    leftovers: &Leftovers,
-) -> Result<Agents, Halt<Failure>> {
+async fn stop_agents(writer: &Writer<'_>, leftovers: &Leftovers) -> Result<Agents, Halt<Failure>> {
     let Writer { services, target, observed, now } = *writer;
     let has_own_pods = writer.steer(Goal::Leave { is_owner_deleted: true }).await?.is_active;
     let deployment = observed.deployment.as_ref().map_err(Failure::clone)?;
     if matches!(deployment, Found::Foreign) && !has_own_pods {
         return Ok(Agents::Ended);
     }
-    // Pods that were taken over may not all be known, and would then get too little time.
-    if let (Some(NoAgents::Unread(failure)), Some(_)) = (unplanned, leftovers.condition) {
-        return Err(failure.into());
-    }
-    let_finish(&services.client, &leftovers.pods).await?;
+    let taken_over = leftovers.pods()?;
+    let_finish(&services.client, taken_over).await?;
     writer.remove_deployment().await?;
     let labelled =
         deployment_pods::list(&services.client, target.key(), &selector_text(&target.own_label()), now).await?;
-    let is_over = labelled.is_empty() && leftovers.pods.is_empty() && !has_own_pods && deployment.ours().is_none();
+    let is_over = labelled.is_empty() && taken_over.is_empty() && !has_own_pods && deployment.ours().is_none();
     Ok(if is_over { Agents::Ended } else { Agents::Remaining })
 }

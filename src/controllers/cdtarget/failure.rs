@@ -26,15 +26,18 @@ pub enum Operand {
 
 impl Operand {
     pub fn read_failed(self, error: ApiError) -> Failure {
-        let reason = match self {
+        Failure { problem: Problem::transient(self.read_reason(), error), operand_reason: self.read_reason() }
+    }
+
+    pub fn read_reason(self) -> &'static str {
+        match self {
             Self::NetworkPolicy => "OperandNetworkPolicyNotAvailable",
             Self::ConfigMap => "OperandConfigMapNotAvailable",
             Self::Deployment => "OperandDeploymentNotAvailable",
             Self::Secret => "OperandSecretNotAvailable",
             Self::ScaledObject => "OperandScaledObjectNotAvailable",
             Self::TriggerAuthentication => "OperandTriggerAuthenticationNotAvailable",
-        };
-        Failure { problem: Problem::transient(reason, error), operand_reason: reason }
+        }
     }
 
     pub fn write_failed(self, error: impl Into<SyncError>) -> Halt<Failure> {

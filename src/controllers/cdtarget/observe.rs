@@ -13,7 +13,7 @@ use super::services::{Services, TargetChildren};
 use super::stored::{Stored, selector_term};
 use super::target::ValidTarget;
 use super::{deployment, pod};
-use crate::fence::{self, AllowList, Answer, Enforcement, Host, Names, POLICY_NAME, PolicyState};
+use crate::fence::{self, AllowList, Answer, Host, Names, POLICY_NAME, PolicyState};
 use crate::runtime::{ApiError, Cache, Found, Halt, Health, Key, Lookup, OnDemand};
 
 /// A child, or why it could not be read.
@@ -121,8 +121,7 @@ async fn find_cilium_policy(
     policy: &PolicyState,
     lookup: Lookup,
 ) -> Result<Found<Names>, ApiError> {
-    let may_be_in_use = policy.valid().is_none_or(|policy| policy.enforcement == Enforcement::Cilium);
-    match may_be_in_use || children.cilium_policies.cache.get(target.key()).is_some() {
+    match policy.may_use_cilium() || children.cilium_policies.cache.get(target.key()).is_some() {
         true => children.cilium_policies.find(&target.meta, target.key(), lookup).await,
         false => Ok(Found::Absent),
     }

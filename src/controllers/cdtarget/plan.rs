@@ -58,7 +58,9 @@ pub struct Leftovers {
     /// Agents of the Deployment whose own grace period is too short for a job. Before the Deployment goes, they are
     /// deleted with a longer one.
     pub pods: Vec<Meta>,
-    /// The same must be done before the Deployment is written.
+    /// Why those pods could not be listed.
+    pub unlisted: Option<Failure>,
+    /// They must be deleted in this pass, because the Deployment is about to roll them.
     pub end_pods_now: bool,
     /// A ScaledObject to remove, beside the one under the usual name.
     pub scaled_object: Option<Key>,
@@ -71,6 +73,12 @@ pub struct TrueCondition {
     pub name: &'static str,
     pub reason: &'static str,
     pub message: &'static str,
+}
+
+impl Leftovers {
+    pub fn pods(&self) -> Result<&[Meta], Failure> {
+        self.unlisted.clone().map_or(Ok(&self.pods), Err)
+    }
 }
 
 impl From<NoAgents> for Failure {

@@ -67,7 +67,7 @@ pub fn status(target: &ValidTarget, observed: &Observed, applied: &Applied, now:
     }
     match applied.replicas {
         Some(replicas) => draft.set_keda_scaling(observed, replicas),
-        None if target.agents.is_err() => {}
+        None if applied.is_spec_invalid => {}
         None if is_builtin => draft.set_builtin_scaling(&applied.builtin),
         None => draft.conditions.keep(SCALING),
     }

@@ -98,7 +98,9 @@ pub fn adapt(mut plan: Plan, target: &ValidTarget, takeover: Option<Takeover>) -
     }
     match takeover.old_pods {
         Ok(pods) => (plan.leftovers.pods, plan.leftovers.end_pods_now) = (pods, takeover.stage == Stage::Paused),
-        Err(failure) => plan.agents = Err(NoAgents::Unread(failure)),
+        Err(failure) => {
+            (plan.leftovers.unlisted, plan.agents) = (Some(failure.clone()), Err(NoAgents::Unread(failure)))
+        }
     }
     plan
 }

@@ -5,7 +5,8 @@
 mod world;
 
 use std::cell::RefCell;
-use std::time::Duration;
+use std::sync::OnceLock;
+use std::time::{Duration, Instant};
 
 use futures::FutureExt;
 use parking_lot::Mutex;
@@ -31,7 +32,7 @@ struct Simulation {
     world: RefCell<World>,
     groups: Vec<Group>,
     shares: Mutex<Shares>,
-    is_warming_up: bool,
+    first_round: OnceLock<Instant>,
 }
 
 struct Group {
@@ -51,7 +52,7 @@ impl Simulation {
             state: State::default(),
         };
         let groups = specs.into_iter().enumerate().map(group).collect();
-        Self { world: World::new(seed).into(), groups, shares: Mutex::default(), is_warming_up: true }
+        Self { world: World::new(seed).into(), groups, shares: Mutex::default(), first_round: OnceLock::new() }
     }
 
     /// Two general groups, one of them with warm agents, and a small one that alone has a GPU.
@@ -69,11 +70,10 @@ impl Simulation {
     fn poll(&mut self) {
         for Group { identity, config, state } in &mut self.groups {
             let (mut handle, clock) = (Handle { world: &self.world, identity }, || self.world.borrow().now);
-            let cycle = Cycle { identity, config, shares: &self.shares, is_warming_up: self.is_warming_up, clock };
+            let cycle = Cycle { identity, config, shares: &self.shares, first_round: &self.first_round, clock };
             let link = Link::Open(handle);
             cycle.run(state, &mut handle, link).now_or_never().expect("the model never waits");
         }
-        self.is_warming_up = false;
         (0..4).for_each(|_| self.world.get_mut().pass(TUNING.poll_interval / 4));
     }
 
@@ -95,7 +95,7 @@ impl Simulation {
             (0, _) => {
                 // The operator restarts.
                 self.groups.iter_mut().for_each(|group| group.state = State::default());
-                (self.shares, self.is_warming_up) = (Mutex::default(), true);
+                (self.shares, self.first_round) = Default::default();
             }
             (1..=4, Group { config: WorkerConfig { goal: Goal::Serve(spec), .. }, state, .. }) => {
                 spec.revision.spec = world.random.u32(..).to_string();

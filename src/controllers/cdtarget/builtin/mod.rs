@@ -13,6 +13,7 @@ use parking_lot::Mutex;
 pub use self::access::SERVER_NOT_ALLOWED;
 use self::access::{Credentials, Precedent};
 use self::pools::{Assignment, POOLS_ANNOTATION, Situation};
+use super::failure::Operand;
 use super::secrets::Secrets;
 use super::stored::Stored;
 use super::target::{CONTROLLER_NAME, ValidTarget};
@@ -102,6 +103,8 @@ impl Builtin {
         let group = self.scaler.observe(meta, now);
         if goal.spec().is_none() && recorded.is_empty() && group.workers.is_empty() && group.pools_with_pods.is_empty()
         {
+            // An earlier target of this name may have left workers behind.
+            self.forget(&meta.key);
             return Ok(BuiltinStatus::default());
         }
         let current = target.builtin.pool.as_ref().map(|pool| pool.key());
@@ -147,7 +150,10 @@ impl Builtin {
             None => self.sessions.lock().remove(&meta.key),
         };
         self.scaler.configure(meta, configs);
-        Ok(status)
+        match group.pods_unreadable.filter(|_| status.is_connecting()) {
+            Some(cause) => Err(Problem::transient(Operand::Deployment.read_reason(), cause).into()),
+            None => Ok(status),
+        }
     }
 
     /// The target's credentials, read again if its Secrets have changed.

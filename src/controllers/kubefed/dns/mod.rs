@@ -25,6 +25,7 @@ use crate::api::kubefed::dns::{
     ClusterDns, DNSEndpoint, DnsEndpointSpec, DnsRecordStatus, Domain, Endpoint, IngressDnsRecordSpec,
     ServiceDnsRecordSpec,
 };
+use crate::api::stored_form::StoredForm;
 use crate::controllers::declaration::{Permission, Reach};
 use crate::runtime::{Cache, Cached, Children, Halt, Health, Key, Kind, Meta, Problem, Resources, shorten};
 
@@ -63,6 +64,8 @@ pub const PERMISSIONS: &[Permission] = &[
         "Hand records to external-dns.",
     ),
 ];
+
+impl StoredForm for DNSEndpoint {}
 
 pub async fn run_for_services(federation: Federation) {
     Publisher::<ServiceDnsRecordSpec>::run(federation).await;
