@@ -133,7 +133,7 @@ impl fmt::Display for Ports {
         if self.is_empty() || *self == Self::all() {
             return f.write_str(if self.is_empty() { "no port" } else { "any port" });
         }
-        let has = |range: Range, protocol| self.0.contains(&Range { protocol, ..range });
+        let has = |range: Range, protocol| self.0.binary_search(&Range { protocol, ..range }).is_ok();
         let entries = self.ranges().filter_map(|range| {
             let Range { first, last, protocol } = range;
             let numbers = if first == last { first.to_string() } else { format!("{first}-{last}") };

@@ -12,6 +12,8 @@ use crate::yaml::{self, Location};
 
 /// Deeper than this, a folder can only be a loop of symbolic links.
 const MAX_DEPTH: usize = 24;
+/// Symbolic links can make a few folders look like millions.
+const MAX_ENTRIES: usize = 200_000;
 
 #[derive(Clone, Debug, Default)]
 pub struct Tree {
@@ -103,9 +105,10 @@ fn stage(path: &Path, contents: &[u8]) -> Result<tempfile::TempPath> {
     Ok(staged)
 }
 
-/// The paths of the files below `root`, in order. Files and folders whose path is not `wanted` are passed over.
+/// The paths of the files below `root`, in order. Files and folders whose path is not `wanted` are passed over, as are
+/// pipes, sockets and devices.
 pub fn list(root: &Path, wanted: &dyn Fn(&str) -> bool) -> Result<Vec<String>, yaml::Error> {
-    let (mut files, mut folders) = (Vec::new(), vec![String::new()]);
+    let (mut files, mut folders, mut count) = (Vec::new(), vec![String::new()], 0);
     while let Some(folder) = folders.pop() {
         let failed = |reason: String| Location::file(root.join(&folder).display().to_string()).error(reason);
         if folder.matches('/').count() > MAX_DEPTH {
@@ -114,10 +117,17 @@ pub fn list(root: &Path, wanted: &dyn Fn(&str) -> bool) -> Result<Vec<String>, y
         let entries = fs::read_dir(root.join(&folder)).and_then(Iterator::collect::<Result<Vec<_>, _>>);
         for entry in entries.map_err(|error| failed(format!("cannot read this folder: {error}")))? {
             let path = format!("{folder}{}", entry.file_name().to_string_lossy());
-            match (wanted(&path), entry.path().is_dir()) {
-                (false, _) => {}
-                (true, true) => folders.push(path + "/"),
-                (true, false) => files.push(path),
+            count += 1;
+            if count > MAX_ENTRIES {
+                return Err(Location::file(root.display().to_string())
+                    .error(format!("it holds over {MAX_ENTRIES} files and folders")));
+            }
+            match fs::metadata(entry.path()) {
+                _ if !wanted(&path) => {}
+                Ok(found) if found.is_dir() => folders.push(path + "/"),
+                // Opening a named pipe would wait for a writer for ever.
+                Ok(found) if !found.is_file() => {}
+                Ok(_) | Err(_) => files.push(path),
             }
         }
     }

@@ -23,6 +23,8 @@ pub use read_back::read_back;
 pub use tree::Stream;
 pub use write::{to_inline, to_stream, to_string};
 
+const MAX_DOCUMENTS: usize = 10_000;
+
 /// Reads the documents of a file, or of standard input if `path` is `-`. See [`parse`].
 pub fn read(path: &Path) -> Result<Vec<Document>, Error> {
     parse(&display_name(path), read_bytes(path)?)
@@ -46,7 +48,12 @@ pub fn parse(file: &str, bytes: impl AsRef<[u8]>) -> Result<Vec<Document>, Error
     }
     let mut documents = Vec::new();
     stream.documents.into_iter().for_each(|document| document.flatten(&mut documents));
-    Ok(documents)
+    match documents.get(MAX_DOCUMENTS) {
+        Some(first_over) => {
+            Err(first_over.root().error(format!("the file holds over {MAX_DOCUMENTS} objects; split it")))
+        }
+        None => Ok(documents),
+    }
 }
 
 /// Reads a text file that is not YAML yet, with the same limit and encodings, and with `\n` as its line end.

@@ -12,6 +12,8 @@ use serde_saphyr::granit_parser::{Event, Options, Parser, ScalarStyle, StrInput,
 use super::{Document, Error, Location, MAX_BYTES, decode, mark::Mark, scalar};
 
 const MAX_DEPTH: usize = 128;
+/// A small value takes a hundred times its text once it is parsed, so the limit on bytes does not bound memory.
+const MAX_VALUES: usize = 500_000;
 /// Anchors and aliases may copy as much as a file may hold, counting this many bytes for each value.
 const VALUE_WEIGHT: usize = 64;
 
@@ -52,14 +54,14 @@ impl Subtree {
 fn parse(file: &str, text: &str) -> Result<Stream, Error> {
     let file = Arc::from(file);
     let mut stream = Stream { documents: Vec::new(), repeated_keys: Vec::new() };
-    let (mut lines_before, mut copied) = (0, 0);
+    let (mut lines_before, mut spent) = (0, Spent::default());
     for part in json_values(text).unwrap_or_else(|| vec![text]) {
         let mut options = Options::default();
         options.emit_comments = false;
         options.block_scalar_eof_without_line_feed = true;
         let parser = Parser::new_from_str_with_options(part, options);
-        let (stream, copied) = (&mut stream, &mut copied);
-        Builder { file: &file, text: part, parser, lines_before, anchors: HashMap::new(), copied, stream }
+        let (stream, spent) = (&mut stream, &mut spent);
+        Builder { file: &file, text: part, parser, lines_before, anchors: HashMap::new(), spent, stream }
             .documents()?;
         lines_before += part.matches('\n').count();
     }
@@ -101,13 +103,21 @@ fn likely_cause(text: &str, line: usize) -> Option<(usize, &'static str)> {
         .find_map(|(number, text)| Some((number, cause(text)?)))
 }
 
+/// How much of its limits a file has used.
+#[derive(Default)]
+struct Spent {
+    values: usize,
+    /// The weight of what anchors and aliases have copied.
+    copied: usize,
+}
+
 struct Builder<'a> {
     file: &'a Arc<str>,
     text: &'a str,
     parser: Parser<'a, StrInput<'a>>,
     lines_before: usize,
     anchors: HashMap<usize, Subtree>,
-    copied: &'a mut usize,
+    spent: &'a mut Spent,
     stream: &'a mut Stream,
 }
 
@@ -117,7 +127,7 @@ impl<'a> Builder<'a> {
             match self.next()? {
                 (Event::StreamEnd, _) => return Ok(()),
                 (event, line) if event.is_node() => {
-                    let Subtree { value, mark, .. } = self.tree(event, line, 1)?;
+                    let Subtree { value, mark, .. } = self.value(event, line, 1)?;
                     if !value.is_null() {
                         self.stream.documents.push(Document { value, mark, file: self.file.clone() });
                     }
@@ -141,6 +151,15 @@ impl<'a> Builder<'a> {
 
     fn error(&self, line: usize, message: impl Into<String>) -> Error {
         Location::line(self.file, line).error(message)
+    }
+
+    /// A `tree` that is not a key.
+    fn value(&mut self, event: Event<'a>, line: usize, depth: usize) -> Result<Subtree, Error> {
+        self.spent.values += 1;
+        match self.spent.values > MAX_VALUES {
+            true => Err(self.error(line, format!("the file holds over {MAX_VALUES} values; split it"))),
+            false => self.tree(event, line, depth),
+        }
     }
 
     fn tree(&mut self, event: Event<'a>, line: usize, depth: usize) -> Result<Subtree, Error> {
@@ -168,8 +187,8 @@ impl<'a> Builder<'a> {
     }
 
     fn charge(&mut self, weight: usize, line: usize) -> Result<(), Error> {
-        *self.copied += weight;
-        match *self.copied > MAX_BYTES {
+        self.spent.copied += weight;
+        match self.spent.copied > MAX_BYTES {
             true => Err(self.error(line, format!("aliases expand to over {} MiB; use fewer", MAX_BYTES >> 20))),
             false => Ok(()),
         }
@@ -204,7 +223,7 @@ impl<'a> Builder<'a> {
         loop {
             let item = match self.next()? {
                 (Event::SequenceEnd, _) => return Ok(Subtree { value: items.into(), ..tree }),
-                (event, line) => self.tree(event, line, depth + 1)?,
+                (event, line) => self.value(event, line, depth + 1)?,
             };
             tree.count(&item);
             items.push(item.value);
@@ -223,7 +242,7 @@ impl<'a> Builder<'a> {
             let merges = event.scalar() == Some(("<<", ScalarStyle::Plain));
             let key = self.key(event, line, depth)?;
             let (event, value_line) = self.next()?;
-            let field = self.tree(event, value_line, depth + 1)?;
+            let field = self.value(event, value_line, depth + 1)?;
             tree.count(&field);
             tree.weight += key.len();
             if merges {

@@ -106,10 +106,39 @@ fn input_beyond_reason_is_refused() {
         ("- ".repeat(100_000), "config/bad.yaml:1: "),
         ("[".repeat(100_000), "config/bad.yaml:1: "),
         (format!("a0: &a0 x\n{aliases}"), "aliases expand"),
+        (format!("[{}]", "1,".repeat(500_000)), "config/bad.yaml:1: the file holds over 500000 values"),
+        ("---\na: 1\n".repeat(10_001), "config/bad.yaml:20002: the file holds over 10000 objects"),
+        ("---\napiVersion: v1\nkind: Other\n".repeat(5001), "the manifests hold over 5000 objects"),
     ] {
         project.write("config/bad.yaml", contents);
         project.generate("").fails().says(message);
     }
+}
+
+#[test]
+fn a_template_that_would_never_finish_is_refused_and_one_with_partials_is_not() {
+    const FILE: &str = "templates/annotations.yaml.hbs";
+    let (project, partial) = (Project::new(), |name, body| format!("{{{{#*inline \"{name}\"}}}}{body}{{{{/inline}}}}"));
+    let doubling: String =
+        (1..25).map(|n| partial(format!("p{n}"), format!("{{{{> p{}}}}}", n - 1).repeat(2))).collect();
+    let pair = |inner: &str| partial("a".into(), "{{> b}}".into()) + &partial("b".into(), inner.into()) + "{{> a}}";
+    for (template, message) in [
+        (pair("{{> a}}"), "does a partial include itself?"),
+        (doubling + "{{> p24}}", "has over 100000 parts"),
+        ("{{#each this}}".repeat(5) + &"{{/each}}".repeat(5), "nests over 4 loops"),
+    ] {
+        project.write(FILE, template);
+        project.generate("--templates templates").fails().says(message);
+    }
+    project.write(FILE, pair(&std::fs::read_to_string(testbed::repository().join(FILE)).unwrap()));
+    project.generate("--templates templates").succeeds();
+}
+
+#[test]
+fn a_named_pipe_among_the_manifests_is_passed_over() {
+    let project = Project::new();
+    Outcome::of(&mut project.command(testbed::program("mkfifo"), "config/pipe.yaml")).succeeds();
+    project.generate("").succeeds();
 }
 
 #[test]

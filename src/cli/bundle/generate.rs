@@ -102,7 +102,7 @@ impl Generate {
             return print(format_args!("Wrote {name} to {out}"));
         }
         for (path, wanted) in &changes.written {
-            match std::fs::read(path) {
+            match crate::yaml::read_bytes(path) {
                 Ok(found) => print(format_args!("{}:{}: differs", path.display(), first_difference(&found, wanted)))?,
                 Err(_) => print(format_args!("{}: is missing", path.display()))?,
             };

@@ -1,6 +1,6 @@
 //! The options that all verbs share, the kubeconfig that they name, and the control plane in the host cluster.
 
-use std::path::PathBuf;
+use std::path::Path;
 
 use anyhow::{Context, Result, bail};
 use kube::config::{KubeConfigOptions, Kubeconfig};
@@ -76,12 +76,7 @@ impl Options {
     }
 
     fn kubeconfig(&self) -> Result<Kubeconfig> {
-        let read = match self.kubeconfig.as_ref().filter(|path| !path.is_empty()) {
-            Some(path) => Kubeconfig::read_from(PathBuf::from(path)),
-            None => Kubeconfig::read(),
-        };
-        // A syntax error quotes the lines around it, which may hold a key.
-        read.map_err(|error| anyhow::anyhow!("{}", error.to_string().lines().next().unwrap_or_default()))
+        crate::cli::kubeconfig::read(self.kubeconfig.as_ref().filter(|path| !path.is_empty()).map(Path::new))
     }
 
     fn connect(&self, context: &str, config: kube::Config) -> Result<ClusterClient> {

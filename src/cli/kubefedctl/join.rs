@@ -160,9 +160,7 @@ fn connection(server: kube::config::Cluster) -> Result<Value> {
     let insecure = server.insecure_skip_tls_verify == Some(true);
     let authority = match (server.certificate_authority_data, server.certificate_authority) {
         (Some(data), _) => Some(data),
-        (None, Some(file)) => {
-            Some(BASE64_STANDARD.encode(std::fs::read(&file).with_context(|| format!("cannot read {file}"))?))
-        }
+        (None, Some(file)) => Some(BASE64_STANDARD.encode(crate::yaml::read_bytes(file.as_ref())?)),
         (None, None) => None,
     };
     if let Some(name) = server.tls_server_name {

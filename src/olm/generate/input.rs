@@ -1,7 +1,7 @@
 //! Collects an operator's manifests and examples.
 
 use std::{
-    collections::BTreeMap,
+    collections::{BTreeMap, HashSet},
     path::{Path, PathBuf},
 };
 
@@ -21,6 +21,9 @@ pub struct Sources<'a> {
 
 /// What a kustomization may say and still leave its resources as they are written.
 const HARMLESS_KUSTOMIZE_KEYS: [&str; 5] = ["apiVersion", "kind", "metadata", "namespace", "resources"];
+
+/// OLM takes a bundle of at most 1 MiB, compressed.
+const MOST_OBJECTS: usize = 5000;
 
 pub struct Input {
     /// In the order in which they were read.
@@ -42,6 +45,10 @@ impl Input {
                 samples.extend(read_objects(&path, notes)?);
             }
         }
+        if let Some(first_over) = objects.iter().chain(&samples).nth(MOST_OBJECTS) {
+            let message = format!("the manifests hold over {MOST_OBJECTS} objects; name only the operator's own");
+            return Err(first_over.root().error(message));
+        }
         omit(&mut objects, file)?;
         if !objects.iter().any(|object| object.kind() == "Deployment") {
             let paths: Vec<String> = sources.manifests.iter().map(|path| yaml::display_name(path)).collect();
@@ -51,12 +58,9 @@ impl Input {
 
         let crds: Vec<Document> = Crd::among(&objects).map(|crd| crd.0.clone()).collect();
         let is_example = |object: &Document| Crd::among(&crds).any(|crd| crd.defines(&object.root()));
-        let mut examples: Vec<Document> = Vec::new();
-        for example in objects.extract_if(.., |object| is_example(object)).chain(samples).filter(is_example) {
-            if !examples.iter().any(|known| known.value == example.value) {
-                examples.push(example);
-            }
-        }
+        let mut examples: Vec<_> = objects.extract_if(.., |object| is_example(object)).chain(samples).collect();
+        let mut seen = HashSet::new();
+        examples.retain(|example| is_example(example) && seen.insert(example.value.to_string()));
         Ok(Self { objects: without_repeats(objects)?, examples })
     }
 

@@ -12,6 +12,7 @@ mod owned;
 mod package;
 mod rbac;
 mod release;
+mod template_limits;
 pub mod templates;
 mod webhooks;
 
@@ -117,7 +118,7 @@ pub fn generate(request: &Request) -> Result<Generated> {
     let mut changes = bundle.tree.changes_from(&old);
     if let Some(path) = &request.dockerfile {
         let text = dockerfile::render(&bundle, path)?.into_bytes();
-        let found = std::fs::read(path).ok();
+        let found = yaml::read_bytes(path).ok();
         let is_a_bundles =
             |text: &[u8]| is_generated(text) || String::from_utf8_lossy(text).contains("bundle.mediatype.v1");
         ensure!(

@@ -9,6 +9,7 @@ use handlebars::{Context, Handlebars, Helper, HelperResult, Output, RenderContex
 use parking_lot::Mutex;
 use serde_json::{Map, Value};
 
+use super::template_limits;
 use crate::{
     olm::tree,
     yaml::{self, Location},
@@ -67,6 +68,7 @@ impl Templates {
         engine
             .register_template_string(name, text)
             .map_err(|error| at(error.pos().map(|(line, _)| line)).error(error.reason().to_string()))?;
+        engine.get_template(name).map_or(Ok(()), template_limits::check).map_err(|reason| at(None).error(reason))?;
         let rendered =
             engine.render(name, context).map_err(|error| at(error.line_no).error(error.reason().to_string()))?;
         match &yaml::parse(&format!("{file} (rendered)"), rendered)?[..] {

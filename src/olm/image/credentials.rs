@@ -1,6 +1,6 @@
 //! Finds the login for a registry where `docker login` and `podman login` leave it.
 
-use std::{env, fs, io::ErrorKind, path::PathBuf};
+use std::{env, path::PathBuf};
 
 use anyhow::{Context, Result, bail};
 use docker_credential::{CredentialRetrievalError as Failure, DockerCredential};
@@ -41,10 +41,10 @@ fn keys(image: &Reference) -> Vec<String> {
 pub fn find(image: &Reference) -> Result<Login> {
     for path in files() {
         let file = path.display();
-        let contents = match fs::read(&path) {
-            Err(error) if error.kind() == ErrorKind::NotFound => continue,
-            outcome => outcome.with_context(|| format!("cannot read {file}"))?,
-        };
+        if matches!(path.try_exists(), Ok(false)) {
+            continue;
+        }
+        let contents = crate::yaml::read_bytes(&path)?;
         let contents = contents.strip_prefix("\u{FEFF}".as_bytes()).unwrap_or(&contents);
         let config: serde_json::Value =
             serde_json::from_slice(contents).with_context(|| format!("{file} is not JSON"))?;

@@ -29,7 +29,7 @@ impl Image {
             "{} holds other files than an image; name a new folder",
             folder.display()
         );
-        let index = fs::read(folder.join("index.json")).unwrap_or_default();
+        let index = crate::yaml::read_bytes(&folder.join("index.json")).unwrap_or_default();
         let held = serde_json::from_slice::<serde_json::Value>(&index).unwrap_or_default()["manifests"]
             .as_array()
             .map_or(0, Vec::len);
@@ -51,7 +51,10 @@ impl Image {
 
     pub fn load(folder: &Path) -> Result<Self> {
         let read = |path: &str| {
-            fs::read(folder.join(path)).with_context(|| format!("cannot read {}", folder.join(path).display()))
+            let file = folder.join(path);
+            // A pipe or a device would be read without end.
+            ensure!(file.is_file() || !file.exists(), "{} is not a plain file", file.display());
+            fs::read(&file).with_context(|| format!("cannot read {}", file.display()))
         };
         let index: Manifest = serde_json::from_slice(&read("index.json")?)
             .with_context(|| format!("{}/index.json is no image index", folder.display()))?;

@@ -59,7 +59,7 @@ impl Registry {
             config.no_proxy = Some(THIS_MACHINE.join(","));
         }
         if let Some(path) = &transport.ca_file {
-            let data = std::fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
+            let data = crate::yaml::read_bytes(path)?;
             config.extra_root_certificates.push(Certificate { encoding: CertificateEncoding::Pem, data });
         }
         Ok(Self {
