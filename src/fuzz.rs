@@ -47,10 +47,10 @@ fn demands(input: &[u8]) -> bool {
     let mut parts = named_parts(input);
     let demands: Vec<String> = parts.remove("demands").unwrap_or_default().lines().map(str::to_owned).collect();
     let capabilities: Capabilities = parts.into_iter().collect();
-    let met = capabilities.meet(&demands);
+    let met = capabilities.meet(&demands.iter().collect());
     let retyped: Vec<String> =
         demands.iter().rev().map(|demand| format!(" {} ", demand.to_ascii_uppercase())).collect();
-    assert_eq!(capabilities.meet(&retyped), met);
+    assert_eq!(capabilities.meet(&retyped.iter().collect()), met);
     met
 }
 

@@ -363,3 +363,33 @@ async fn a_namespaces_editor_may_manage_and_scale_apps_but_not_write_their_statu
     let refusal = editor.try_patch(MYAPP, &team.namespace, "web/status", &json!({"status": {"replica": 9}})).await;
     assert_eq!(refusal.unwrap_err().code, 403);
 }
+
+#[tokio::test]
+async fn a_command_past_the_limit_is_refused_and_the_pods_that_run_stay() {
+    let team = Team::new().await;
+    let _operator = team.start().await;
+    team.create("web", json!({"image": "a", "replica": 2, "command": testbed::tenants::command(8000)})).await;
+    let before = names(&team.wait_for_pods("web", 2, "a").await);
+    for command in [testbed::tenants::command(9000), "a".repeat(300_000)] {
+        team.edit("web", json!({"command": command})).await;
+        let is_judged = |app: &Value| app["status"]["observedGeneration"] == app["metadata"]["generation"];
+        let app = team.api.wait(MYAPP, &team.namespace, "web", is_judged).await;
+        assert!(text(&condition(&app, "Ready")["message"]).contains("spec.command is over 128 KiB or 4096 words"));
+    }
+    assert_eq!(names(&team.pods("web").await), before);
+}
+
+#[tokio::test]
+async fn a_webhook_that_replaces_the_labels_of_new_pods_makes_no_extra_pods() {
+    use testbed::webhook::{Verdict, Webhook};
+    let team = Team::new().await;
+    let replace = |request: &Value| {
+        let patch = json!({"op": "add", "path": "/metadata/labels", "value": {"company": "ours"}});
+        Verdict::Allow((request["operation"] == "CREATE").then_some(patch).into_iter().collect())
+    };
+    let _webhook = Webhook::start(team.tenant.plane, &team.namespace, "pods", replace).await;
+    let _operator = team.start().await;
+    team.create("web", json!({"image": "a", "replica": 2})).await;
+    team.wait_for_pods("web", 2, "a").await;
+    assert_eq!(team.kubelet.history().created.len(), 2);
+}

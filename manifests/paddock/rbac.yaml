@@ -19,6 +19,7 @@ rules:
   resources:
   - cdtargets
   verbs:
+  - get
   - list
   - watch
   - patch
@@ -89,6 +90,7 @@ rules:
   - watch
   - create
   - patch
+  - delete
 - apiGroups:
   - ""
   resources:
@@ -103,6 +105,7 @@ rules:
   - secrets
   verbs:
   - create
+  - patch
 - apiGroups:
   - ""
   resources:
@@ -112,6 +115,7 @@ rules:
   - list
   - watch
   - create
+  - patch
   - delete
 - apiGroups:
   - ""
@@ -140,17 +144,6 @@ rules:
   - myapps/finalizers
   verbs:
   - update
-- apiGroups:
-  - ""
-  resources:
-  - pods
-  verbs:
-  - get
-  - list
-  - watch
-  - create
-  - patch
-  - delete
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
@@ -219,9 +212,31 @@ rules:
 - apiGroups:
   - ""
   resources:
+  - events
+  verbs:
+  - create
+- apiGroups:
+  - ""
+  resources:
   - configmaps
   verbs:
   - create
+- apiGroups:
+  - ""
+  resourceNames:
+  - cdtarget-ports
+  resources:
+  - configmaps
+  verbs:
+  - patch
+- apiGroups:
+  - ""
+  resourceNames:
+  - paddock-installed
+  resources:
+  - configmaps
+  verbs:
+  - get
 - apiGroups:
   - coordination.k8s.io
   resources:

@@ -16,6 +16,8 @@ use serde_json::{Value, json};
 pub const MAX_ADDRESSES: usize = 1000;
 pub const MAX_HOSTS: usize = 100;
 pub const MAX_LABELS: usize = 64;
+/// Under the Builtin scaler no target runs more. Under either, none may ask to keep more.
+pub const MAX_AGENTS: i32 = 2000;
 /// KEDA's default.
 pub const DEFAULT_MAX_REPLICAS: i32 = 100;
 
@@ -68,11 +70,12 @@ pub struct CDTargetSpec {
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty", deserialize_with = "capability_values")]
     #[schemars(schema_with = "capabilities")]
     pub capabilities: BTreeMap<String, String>,
-    /// The fewest agents to keep; under the Builtin scaler, the idle ones to keep beside the busy. Default: 0.
+    /// The fewest agents to keep; under the Builtin scaler, the idle ones to keep beside the busy. Up to 2,000.
+    /// Default: 0.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(range(min = 0))]
     pub min_replica_count: Option<i32>,
-    /// The most agents to run. Default: 100.
+    /// The most agents to run. The Builtin scaler runs at most 2,000. Default: 100.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(range(min = 1))]
     pub max_replica_count: Option<i32>,
@@ -183,6 +186,22 @@ pub struct CDTargetStatus {
     /// Jobs that wait for an agent and whose demands this target meets. Builtin scaler only.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub queued_jobs: Option<i32>,
+    /// The installs of paddock that serve this namespace. There should be one. The first keeps the target's objects.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub installs: Vec<InstallStatus>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct InstallStatus {
+    /// The namespace that its operator runs in.
+    pub namespace: String,
+    /// When it last showed that it is running. It does so only while there are several.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub last_seen: Option<Time>,
+    /// What an install that has yielded would open, in a form of paddock's own. The first opens no more than that.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub limit: Option<String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]

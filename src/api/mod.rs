@@ -5,6 +5,7 @@ pub mod kubefed;
 pub mod myapp;
 pub mod names;
 pub mod secret;
+pub mod size;
 pub mod stored_form;
 
 use serde::de::DeserializeOwned;

@@ -2,21 +2,22 @@
 
 use std::sync::Arc;
 
-use super::{Capabilities, Client, Error, Organization, Removal, Route, Token};
+use super::{Capabilities, Client, Error, Organization, Removal, Route, Token, Transport};
 
 async fn check(url: &str, pool_name: &str, token: &str) {
     let client = |token: &str| {
         let organization = Organization::parse(url).unwrap();
+        let transport = Transport::new(&Route::default(), &organization).unwrap().into();
         Client::new(
             organization,
             Token::new(token.trim()),
             "6.0".into(),
-            &Route::default(),
+            transport,
             Arc::default(),
             Arc::new(|_, _| ()),
         )
     };
-    let (stranger, client) = (client("not-a-token").unwrap(), client(token).unwrap());
+    let (stranger, client) = (client("not-a-token"), client(token));
     assert!(matches!(stranger.find_pool(pool_name).await, Err(Error::Unauthorized(_))));
     assert!(matches!(client.find_pool("no such pool & none like it").await, Err(Error::PoolNotFound(_))));
     let pool = client.find_pool(&pool_name.to_uppercase()).await.unwrap();

@@ -3,27 +3,20 @@
 use std::{
     collections::BTreeMap,
     fmt,
-    net::SocketAddr,
     sync::Arc,
     time::{Duration, Instant},
 };
 
-use reqwest::{Method, Response, StatusCode, header, redirect};
+use reqwest::{Method, Response, StatusCode, header};
 use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::{Value, json};
-use url::Url;
 
 use super::{
-    Agent, Capabilities, Error, Job, Organization, Pace, PoolId,
-    error::root_cause,
-    model::{Fault, List, Pool},
+    Agent, Capabilities, Error, Job, Organization, Pace, PoolId, Transport,
+    model::{Fault, List, MOST_ITEMS, Placeholder, Pool},
+    transport::{Body, TIMEOUT},
 };
 
-/// A throttled request is held for up to 30 s before it is answered.
-const TIMEOUT: Duration = Duration::from_secs(45);
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
-/// About 20,000 queued jobs.
-const LARGEST_REPLY: usize = 64 << 20;
 const LONGEST_MESSAGE: usize = 300;
 const AGENT_DETAILS: [(&str, &str); 2] = [("includeAssignedRequest", "true"), ("includeLastCompletedRequest", "true")];
 
@@ -43,23 +36,6 @@ impl fmt::Debug for Token {
     }
 }
 
-/// The way to the server. Without a proxy here, the process's own proxy settings apply.
-#[derive(Clone, Default, PartialEq, Eq, Hash)]
-pub struct Route {
-    pub proxy: Option<Proxy>,
-    /// Certificate files, PEM or DER, trusted beside the system's.
-    pub authorities: Vec<Vec<u8>>,
-}
-
-#[derive(Clone, PartialEq, Eq, Hash)]
-pub struct Proxy {
-    pub url: Url,
-    /// Where the proxy's name was found to point. It is not looked up again, so a check of these holds.
-    pub addresses: Vec<SocketAddr>,
-    pub login: Option<(String, String)>,
-    pub bypass: String,
-}
-
 /// Hears the name and the outcome of each call.
 pub type Observer = Arc<dyn Fn(&'static str, &'static str) + Send + Sync>;
 
@@ -72,7 +48,7 @@ pub enum Removal {
 }
 
 pub struct Client {
-    http: reqwest::Client,
+    transport: Arc<Transport>,
     organization: Organization,
     token: Token,
     api_version: String,
@@ -104,19 +80,17 @@ impl Client {
         organization: Organization,
         token: Token,
         api_version: String,
-        route: &Route,
+        transport: Arc<Transport>,
         pace: Arc<Pace>,
         observer: Observer,
-    ) -> Result<Self, Error> {
-        let http = http_client(route, &organization)
-            .map_err(|error| Error::InvalidRoute(format!("the proxy or CA can't be used: {}", root_cause(&error))))?;
-        Ok(Self { http, organization, token, api_version, pace, observer })
+    ) -> Self {
+        Self { transport, organization, token, api_version, pace, observer }
     }
 
     pub async fn find_pool(&self, name: &str) -> Result<PoolId, Error> {
-        let pools: List<Pool> = self.json(Call::read("find_pool", "pools".into(), &[("poolName", name)])).await?;
+        let pools: Vec<Pool> = self.list(Call::read("find_pool", "pools".into(), &[("poolName", name)])).await?;
         // The filter takes wildcards, and a name is not a pattern.
-        let mut named = pools.value.iter().filter(|pool| pool.name.to_lowercase() == name.to_lowercase());
+        let mut named = pools.iter().filter(|pool| pool.name.to_lowercase() == name.to_lowercase());
         match (named.next(), named.next()) {
             (Some(pool), None) => Ok(pool.id),
             (None, _) => Err(Error::PoolNotFound(name.to_owned())),
@@ -128,19 +102,19 @@ impl Client {
     pub async fn jobs(&self, pool: PoolId) -> Result<Vec<Job>, Error> {
         // `$top` would cut the list at 200, and no parameter at all would bring the pool's whole history.
         let call = Call::read("list_jobs", format!("pools/{}/jobrequests", pool.0), &[("completedRequestCount", "0")]);
-        let mut jobs = self.json::<List<Job>>(Call { versioned: false, ..call }).await?.value;
+        let mut jobs = self.list::<Job>(Call { versioned: false, ..call }).await?;
         jobs.retain(|job| !job.is_finished());
         jobs.sort_by_key(|job| job.id);
         Ok(jobs)
     }
 
     pub async fn agents(&self, pool: PoolId) -> Result<Vec<Agent>, Error> {
-        Ok(self.json::<List<Agent>>(Call::read("list_agents", agents_path(pool), &AGENT_DETAILS)).await?.value)
+        self.list(Call::read("list_agents", agents_path(pool), &AGENT_DETAILS)).await
     }
 
     /// Stops new jobs from reaching `agent`, and returns it as it is afterwards: a job may have landed just before.
     pub async fn disable(&self, pool: PoolId, agent: &Agent) -> Result<Option<Agent>, Error> {
-        let path = agent_path(pool, agent);
+        let path = agent_path(pool, agent.id);
         let disabled = async {
             let body = json!({"id": agent.id, "name": agent.name, "enabled": false});
             self.json::<IgnoredAny>(Call::write("disable_agent", Method::PATCH, path.clone(), Some(body))).await?;
@@ -153,7 +127,7 @@ impl Client {
     }
 
     pub async fn remove(&self, pool: PoolId, agent: &Agent) -> Result<Removal, Error> {
-        match self.send(Call::write("remove_agent", Method::DELETE, agent_path(pool, agent), None)).await {
+        match self.send(Call::write("remove_agent", Method::DELETE, agent_path(pool, agent.id), None)).await {
             Ok(_) => Ok(Removal::Removed),
             Err(error) if error.is_not_found() => Ok(Removal::Absent),
             Err(Error::Rejected { status: 400 | 409, .. }) => Ok(Removal::Busy),
@@ -170,7 +144,7 @@ impl Client {
         capabilities: &Capabilities,
     ) -> Result<bool, Error> {
         let query = [("agentName", name), ("includeCapabilities", "true")];
-        let found: List<Agent> = self.json(Call::read("get_agent", agents_path(pool), &query)).await?;
+        let found: Vec<Placeholder> = self.list(Call::read("get_agent", agents_path(pool), &query)).await?;
         let wanted: BTreeMap<_, _> = capabilities.iter().map(|(k, v)| (k.to_owned(), Some(v.to_owned()))).collect();
         let mut body = json!({
             "name": name,
@@ -181,24 +155,29 @@ impl Client {
             "provisioningState": "Provisioned",
             "systemCapabilities": wanted,
         });
-        let call = match found.value.iter().find(|agent| agent.name.eq_ignore_ascii_case(name)) {
-            Some(agent) if agent.system_capabilities == wanted => return Ok(false),
+        let call = match found.iter().find(|agent| agent.name.eq_ignore_ascii_case(name)) {
+            Some(agent) if agent.has_capabilities(&wanted) => return Ok(false),
             Some(agent) => {
                 body["id"] = agent.id.into();
-                Call::write("replace_agent", Method::PUT, agent_path(pool, agent), Some(body))
+                Call::write("replace_agent", Method::PUT, agent_path(pool, agent.id), Some(body))
             }
             None => Call::write("add_agent", Method::POST, agents_path(pool), Some(body)),
         };
         self.json::<IgnoredAny>(call).await.map(|_| true)
     }
 
+    async fn list<T: DeserializeOwned>(&self, call: Call<'_>) -> Result<Vec<T>, Error> {
+        let items = self.json::<List<T>>(call).await?.value.0;
+        items.ok_or_else(|| Error::ReplyTooLarge(format!("{MOST_ITEMS} jobs or agents")))
+    }
+
     async fn json<T: DeserializeOwned>(&self, call: Call<'_>) -> Result<T, Error> {
         let body = self.send(call).await?;
-        serde_json::from_slice(without_bom(&body))
+        serde_json::from_slice(body.text())
             .map_err(|_| Error::Unreachable("the reply is not the JSON that the API sends; check config.url".into()))
     }
 
-    async fn send(&self, call: Call<'_>) -> Result<Vec<u8>, Error> {
+    async fn send(&self, call: Call<'_>) -> Result<Body, Error> {
         loop {
             match self.pace.pause(Instant::now()) {
                 Duration::ZERO => break,
@@ -211,6 +190,7 @@ impl Client {
             .extend_pairs(call.query)
             .extend_pairs(call.versioned.then_some(("api-version", &self.api_version)));
         let mut request = self
+            .transport
             .http
             .request(call.method, url)
             .basic_auth("", Some(&self.token.0))
@@ -230,22 +210,15 @@ impl Client {
         result
     }
 
-    async fn receive(&self, mut response: Response) -> Result<Vec<u8>, Error> {
+    async fn receive(&self, response: Response) -> Result<Body, Error> {
         let status = response.status();
         self.pace.observe(status, response.headers(), Instant::now());
-        let mut body = Vec::new();
-        while let Some(chunk) = response.chunk().await.map_err(Error::transport)? {
-            if body.len() + chunk.len() > LARGEST_REPLY {
-                return Err(Error::Unreachable(format!("the reply is larger than {} MiB", LARGEST_REPLY >> 20)));
-            }
-            body.extend_from_slice(&chunk);
-        }
-        judge(status, &body, &self.token).map(|()| body)
+        let body = Body::read(response).await?;
+        judge(status, body.text(), &self.token).map(|()| body)
     }
 }
 
 fn judge(status: StatusCode, body: &[u8], token: &Token) -> Result<(), Error> {
-    let body = without_bom(body);
     let is_page = body.trim_ascii_start().starts_with(b"<");
     if matches!(status, StatusCode::OK | StatusCode::NO_CONTENT) && !is_page {
         return Ok(());
@@ -267,48 +240,12 @@ fn judge(status: StatusCode, body: &[u8], token: &Token) -> Result<(), Error> {
     })
 }
 
-fn without_bom(body: &[u8]) -> &[u8] {
-    body.strip_prefix(b"\xef\xbb\xbf").unwrap_or(body)
-}
-
 fn agents_path(pool: PoolId) -> String {
     format!("pools/{}/agents", pool.0)
 }
 
-fn agent_path(pool: PoolId, agent: &Agent) -> String {
-    format!("pools/{}/agents/{}", pool.0, agent.id)
-}
-
-fn http_client(route: &Route, organization: &Organization) -> Result<reqwest::Client, reqwest::Error> {
-    crate::tls::install_provider();
-    let mut builder = reqwest::Client::builder()
-        .user_agent(concat!("paddock/", env!("CARGO_PKG_VERSION")))
-        .redirect(redirect::Policy::none())
-        .connect_timeout(CONNECT_TIMEOUT)
-        .timeout(TIMEOUT);
-    if !organization.is_https() && route.proxy.is_none() {
-        // Loading the system's certificates fails where there are none.
-        builder = builder.tls_certs_only([]);
-    }
-    for file in &route.authorities {
-        // DER opens with a SEQUENCE of two length bytes; text without a PEM block adds nothing.
-        builder = builder.tls_certs_merge(match file.as_slice() {
-            [0x30, 0x82, ..] => vec![reqwest::Certificate::from_der(file)?],
-            text => reqwest::Certificate::from_pem_bundle(without_bom(text))?,
-        });
-    }
-    if let Some(Proxy { url, addresses, login, bypass }) = &route.proxy {
-        let mut proxy = reqwest::Proxy::all(url.clone())?.no_proxy(reqwest::NoProxy::from_string(bypass));
-        if let Some((user, password)) = login {
-            proxy = proxy.basic_auth(user, password);
-        }
-        builder = builder.proxy(proxy);
-        // An empty list would stand in for DNS too.
-        if let Some(domain) = url.domain().filter(|_| !addresses.is_empty()) {
-            builder = builder.resolve_to_addrs(domain, addresses);
-        }
-    }
-    builder.build()
+fn agent_path(pool: PoolId, agent: i64) -> String {
+    format!("pools/{}/agents/{agent}", pool.0)
 }
 
 #[cfg(test)]

@@ -1,6 +1,42 @@
 //! Whether an agent's capabilities meet a job's demands.
 
 use std::collections::BTreeMap;
+use std::fmt;
+
+use serde::de::{SeqAccess, Visitor};
+use serde::{Deserialize, Deserializer};
+
+/// What a job asks of its agent, such as `java -equals 17`. It is one text with a line for each demand, so that it
+/// takes no more memory than the reply that held it.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Demands(Box<str>);
+
+impl<T: AsRef<str>> FromIterator<T> for Demands {
+    fn from_iter<I: IntoIterator<Item = T>>(demands: I) -> Self {
+        let lines = demands.into_iter().map(|demand| demand.as_ref().replace('\n', " ") + "\n");
+        Self(lines.collect::<String>().into())
+    }
+}
+
+impl<'de> Deserialize<'de> for Demands {
+    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        from.deserialize_seq(DemandsVisitor)
+    }
+}
+
+struct DemandsVisitor;
+
+impl<'de> Visitor<'de> for DemandsVisitor {
+    type Value = Demands;
+
+    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("a list of texts")
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut from: A) -> Result<Demands, A::Error> {
+        std::iter::from_fn(|| from.next_element::<String>().transpose()).collect()
+    }
+}
 
 /// Names and values are compared without regard to case, and published as they were written.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -18,8 +54,8 @@ impl Capabilities {
         self.0.values().map(|(name, value)| (name.as_str(), value.as_str()))
     }
 
-    pub fn meet(&self, demands: &[String]) -> bool {
-        demands.iter().all(|demand| self.meets(demand.trim()))
+    pub fn meet(&self, demands: &Demands) -> bool {
+        demands.0.lines().all(|demand| self.meets(demand.trim()))
     }
 
     fn meets(&self, demand: &str) -> bool {
@@ -67,9 +103,9 @@ mod tests {
             ("maven -gtVersion 1", false),
             ("java -contains open", false),
         ] {
-            assert_eq!(ours.meet(&[demand.to_owned()]), met, "{demand}");
+            assert_eq!(ours.meet(&Demands::from_iter([demand])), met, "{demand}");
         }
-        assert!(ours.meet(&[]));
-        assert!(!ours.meet(&["docker".into(), "maven".into()]));
+        assert!(ours.meet(&Demands::default()));
+        assert!(!ours.meet(&Demands::from_iter(["docker", "maven"])));
     }
 }

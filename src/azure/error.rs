@@ -14,6 +14,8 @@ pub enum Error {
     Unreachable(String),
     #[error("Azure DevOps answered {status}: {message}")]
     Rejected { status: u16, message: String },
+    #[error("the pool's reply holds more than {0}, which is paddock's limit; shorten its queue, or use another pool")]
+    ReplyTooLarge(String),
     #[error("{0}")]
     InvalidRoute(String),
 }
@@ -28,6 +30,7 @@ impl Error {
             Self::Throttled => "Throttled",
             Self::Unreachable(_) => "ServerUnreachable",
             Self::Rejected { .. } => "RequestRejected",
+            Self::ReplyTooLarge(_) => "ReplyTooLarge",
             Self::InvalidRoute(_) => "InvalidConnection",
         }
     }

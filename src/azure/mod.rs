@@ -10,10 +10,12 @@ mod error;
 mod model;
 mod organization;
 mod pace;
+mod transport;
 
-pub use client::{Client, Observer, Proxy, Removal, Route, Token};
-pub use demands::Capabilities;
+pub use client::{Client, Observer, Removal, Token};
+pub use demands::{Capabilities, Demands};
 pub use error::Error;
 pub use model::{Agent, Job, PoolId};
 pub use organization::Organization;
 pub use pace::Pace;
+pub use transport::{Authorities, Proxy, Route, Transport};

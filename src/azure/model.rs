@@ -1,13 +1,52 @@
 //! The parts of Azure DevOps' replies that we use. Unknown fields and values are ignored, and null means absent.
 
 use std::collections::BTreeMap;
+use std::fmt;
+use std::marker::PhantomData;
 
 use k8s_openapi::jiff::Timestamp;
-use serde::{Deserialize, Deserializer, de::IgnoredAny};
+use serde::de::{IgnoredAny, SeqAccess, Visitor};
+use serde::{Deserialize, Deserializer};
+use serde_json::value::RawValue;
+
+use super::Demands;
+
+/// An item takes many times the bytes of the `{}` that can stand for it.
+pub(super) const MOST_ITEMS: usize = 20_000;
 
 #[derive(Deserialize)]
 pub(super) struct List<T> {
-    pub value: Vec<T>,
+    pub value: Items<T>,
+}
+
+/// `None` if there are more than `MOST_ITEMS`.
+pub(super) struct Items<T>(pub Option<Vec<T>>);
+
+impl<'de, T: Deserialize<'de>> Deserialize<'de> for Items<T> {
+    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        from.deserialize_seq(ItemsVisitor(PhantomData))
+    }
+}
+
+struct ItemsVisitor<T>(PhantomData<T>);
+
+impl<'de, T: Deserialize<'de>> Visitor<'de> for ItemsVisitor<T> {
+    type Value = Items<T>;
+
+    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("a list")
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut from: A) -> Result<Items<T>, A::Error> {
+        let mut items = Vec::new();
+        while let Some(item) = from.next_element()? {
+            if items.len() == MOST_ITEMS {
+                return IgnoredAny.visit_seq(from).map(|_| Items(None));
+            }
+            items.push(item);
+        }
+        Ok(Items(Some(items)))
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
@@ -26,7 +65,7 @@ pub struct Job {
     #[serde(rename = "requestId", default)]
     pub id: i64,
     #[serde(default, deserialize_with = "or_default")]
-    pub demands: Vec<String>,
+    pub demands: Demands,
     #[serde(default, deserialize_with = "time")]
     queue_time: Option<Timestamp>,
     #[serde(default, deserialize_with = "time")]
@@ -75,8 +114,24 @@ pub struct Agent {
     status: Option<String>,
     assigned_request: Option<Job>,
     last_completed_request: Option<Job>,
-    #[serde(default, deserialize_with = "or_default")]
-    pub(super) system_capabilities: BTreeMap<String, Option<String>>,
+}
+
+/// A registration whose capabilities were asked for.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct Placeholder {
+    pub id: i64,
+    pub name: String,
+    system_capabilities: Option<Box<RawValue>>,
+}
+
+impl Placeholder {
+    pub fn has_capabilities(&self, wanted: &BTreeMap<String, Option<String>>) -> bool {
+        /// A target's spec is too small to give more, however a server escapes them.
+        const LONGEST: usize = 2 << 20;
+        let text = self.system_capabilities.as_deref().map_or("{}", RawValue::get);
+        text.len() <= LONGEST && serde_json::from_str::<BTreeMap<_, _>>(text).is_ok_and(|found| found == *wanted)
+    }
 }
 
 impl Agent {
@@ -108,7 +163,7 @@ mod simulated {
     use super::*;
 
     impl Job {
-        pub fn simulated(id: i64, demands: Vec<String>, agent: Option<String>) -> Self {
+        pub fn simulated(id: i64, demands: Demands, agent: Option<String>) -> Self {
             Self {
                 id,
                 demands,
@@ -128,7 +183,6 @@ mod simulated {
                 status: Some("online".into()),
                 assigned_request: None,
                 last_completed_request: None,
-                system_capabilities: BTreeMap::new(),
             }
         }
 
@@ -192,13 +246,14 @@ mod tests {
     #[test]
     fn recorded_replies_are_understood() {
         let Some(jobs) = recorded::<List<Job>>("jobrequests-running-and-queued") else { return };
-        assert_eq!(jobs.value.iter().map(Job::is_waiting).collect::<Vec<_>>(), [false, true]);
-        assert_eq!(jobs.value[0].agent_name(), Some("kube-scaledjob-5nlph-kzpgf"));
-        assert_eq!(jobs.value[0].seconds_waited().map(f64::round), Some(40.0));
+        let jobs = jobs.value.0.unwrap();
+        assert_eq!(jobs.iter().map(Job::is_waiting).collect::<Vec<_>>(), [false, true]);
+        assert_eq!(jobs[0].agent_name(), Some("kube-scaledjob-5nlph-kzpgf"));
+        assert_eq!(jobs[0].seconds_waited().map(f64::round), Some(40.0));
         assert!(recorded::<Job>("jobrequest-finished-no-finishtime").unwrap().is_finished());
-        assert!(!recorded::<List<Agent>>("agents-list").unwrap().value[0].is_online());
+        assert!(!recorded::<List<Agent>>("agents-list").unwrap().value.0.unwrap()[0].is_online());
         let agent = recorded::<Agent>("agent-with-last-completed-request").unwrap();
         assert!(agent.is_online() && agent.is_enabled() && agent.has_worked() && !agent.is_busy());
-        assert_eq!(recorded::<List<Pool>>("pools-by-name").unwrap().value[0].id, PoolId(2));
+        assert_eq!(recorded::<List<Pool>>("pools-by-name").unwrap().value.0.unwrap()[0].id, PoolId(2));
     }
 }

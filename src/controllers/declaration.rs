@@ -81,6 +81,8 @@ pub struct Permission {
     pub names: &'static str,
     /// A sentence for the admin who grants it.
     pub reason: &'static str,
+    /// It is not needed with `--create-defaults=false`.
+    pub is_for_defaults: bool,
 }
 
 impl Permission {
@@ -94,11 +96,15 @@ impl Permission {
         verbs: &'static str,
         reason: &'static str,
     ) -> Self {
-        Self { reach, group, resources, verbs, names: "", reason }
+        Self { reach, group, resources, verbs, names: "", reason, is_for_defaults: false }
     }
 
     pub const fn only(self, names: &'static str) -> Self {
         Self { names, ..self }
+    }
+
+    pub const fn for_defaults(self) -> Self {
+        Self { is_for_defaults: true, ..self }
     }
 
     pub fn rule(&self) -> PolicyRule {

@@ -8,6 +8,8 @@ use std::path::PathBuf;
 pub struct Settings {
     /// The namespace of the admin's policy.
     pub policy_namespace: String,
+    /// Whether a first install makes the default policy, and a target its empty token Secret.
+    pub create_defaults: bool,
     /// Empty for the system's own.
     pub dns_servers: Vec<SocketAddr>,
     /// Addresses to try in turn.

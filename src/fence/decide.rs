@@ -1,6 +1,7 @@
 //! From a team's destinations and the admin's policy to one `AllowList`.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::mem::take;
 use std::net::IpAddr;
 
 use ipnet::IpNet;
@@ -9,11 +10,12 @@ use k8s_openapi::jiff::Timestamp;
 use super::address::{self, known};
 use super::allow_list::{NameRules, denial, dns_rules, listed_ranges};
 use super::destinations::Refusal;
-use super::narrow::narrow;
 use super::policy::{Destination, Unlisted};
+use super::policy_keys::PolicyKey;
+use super::policy_state::Bound;
 use super::{
-    AllowList, Answer, Destinations, Enforcement, Host, HostRecord, NameRule, Names, Peer, Policy, PolicyState, Ports,
-    Protocol, Rule,
+    AllowList, Answer, Coverage, Destinations, Enforcement, Host, HostRecord, Limit, NameRule, Names, Peer, Policy,
+    PolicyState, Ports, Protocol, Rule,
 };
 
 /// Private, shared, benchmarking, multicast and reserved. In IPv6 only 2000::/3 is public, less its tunnels to IPv4.
@@ -47,6 +49,8 @@ pub struct Findings {
     pub refused: Vec<Refusal>,
     /// The names whose addresses are followed.
     pub hosts: BTreeMap<Host, HostRecord>,
+    /// The team's names whose addresses are among its rules.
+    pub resolved_team_hosts: Vec<Host>,
 }
 
 pub fn decide(inputs: &Inputs) -> Decision {
@@ -66,15 +70,38 @@ pub fn decide(inputs: &Inputs) -> Decision {
             Decision { allowed, findings }
         }
         PolicyState::Broken { bound, .. } => {
-            let Draft { allowed, names, addresses, mut findings } = draft(inputs, &bound.policy, NameMode::Frozen);
-            let allowed = narrow(inputs.live, &allowed, &names, bound);
-            let is_open = |net: &&IpNet| !Rule::ports_to(&allowed.team, &Peer::from(**net)).is_empty();
+            let mut loosest = draft(inputs, &bound.policy, NameMode::Frozen);
+            let (addresses, mut findings) = (take(&mut loosest.addresses), take(&mut loosest.findings));
+            let allowed = loosest.into_limit(bound, inputs.live).narrow(inputs.live);
+            let open = Coverage::of(&allowed.team);
+            let is_open = |net: &&IpNet| !open.ports_to(&Peer::from(**net)).is_empty();
             findings.open_addresses = addresses.iter().filter(is_open).count();
             // The admin's names may only be unreadable for now, and their last answers must outlast that.
             findings.hosts.clone_from(inputs.earlier_hosts);
             Decision { allowed, findings }
         }
     }
+}
+
+/// What `decide` has `allowed` under `policy`, as a limit on what another install opens.
+pub fn limit(allowed: &AllowList, policy: &PolicyState) -> Limit {
+    Limit { allowed: allowed.clone(), denied: policy.bound().policy.denied }
+}
+
+/// What stays open of the `live` policies, if their team asked for `destinations` and each of the admin's names has the
+/// addresses in its `answers`.
+pub(super) fn narrow_to_policy(
+    live: &AllowList,
+    destinations: &Destinations,
+    policy: &PolicyState,
+    answers: &BTreeMap<Host, Answer>,
+) -> AllowList {
+    let record =
+        |answer: &Answer| HostRecord { addresses: answer.iter().flatten().copied().collect(), ..Default::default() };
+    let earlier_hosts = &answers.iter().map(|(host, answer)| (host.clone(), record(answer))).collect();
+    let inputs = Inputs { destinations, policy, has_cilium: true, answers, earlier_hosts, live, now: Timestamp::MIN };
+    let bound = policy.bound();
+    draft(&inputs, &bound.policy, NameMode::Frozen).into_limit(&bound, live).narrow(live)
 }
 
 /// The names that `decide` wants answers for. One that the admin does not allow is never looked up.
@@ -124,6 +151,20 @@ struct Draft {
     findings: Findings,
 }
 
+impl Draft {
+    /// For a draft from `bound`, which is the most that the team can have been given.
+    fn into_limit(self, bound: &Bound, live: &AllowList) -> Limit {
+        let mut names = self.names;
+        if let (true, Names::ByCilium(live)) = (bound.is_uncertain(PolicyKey::PlatformEgress), &live.names) {
+            names.platform.clone_from(&live.platform);
+        }
+        Limit {
+            allowed: AllowList { names: Names::ByCilium(names), ..self.allowed },
+            denied: bound.policy.denied.clone(),
+        }
+    }
+}
+
 fn draft(inputs: &Inputs, policy: &Policy, mode: NameMode) -> Draft {
     let (destinations, mut findings) = (inputs.destinations, Findings::default());
     let admit_address = |text: &str| address::parse(text).and_then(|net| policy.admit(&net).map(|()| net));
@@ -137,7 +178,9 @@ fn draft(inputs: &Inputs, policy: &Policy, mode: NameMode) -> Draft {
 
     let mut hosts = Hosts { inputs, policy, mode, findings: &mut findings };
     for (host, field) in &team_hosts {
-        addresses.extend(hosts.addresses(host, field, |net| policy.admit(net)));
+        let resolved = hosts.addresses(host, field, |net| policy.admit(net));
+        hosts.findings.resolved_team_hosts.extend((!resolved.is_empty()).then(|| host.clone()));
+        addresses.extend(resolved);
     }
     let mut shared = dns_rules();
     shared.push(Rule::new(policy.azure_devops.iter().copied(), Ports::one(443, &[Protocol::Tcp])));

@@ -1,49 +1,97 @@
-//! What stays open while the admin's policy is broken: what is open now, less what is no longer allowed for sure.
+//! What stays open of an `AllowList` under a `Limit`.
 //!
-//! Nothing here ever adds access, and a second narrowing by the same bound changes nothing.
+//! Nothing here ever adds access, and a second narrowing by the same limit changes nothing. So it is safe wherever
+//! paddock lacks what it needs to decide: under a broken policy, for a target that is gone, and beside another install.
+
+use std::collections::BTreeMap;
+
+use ipnet::IpNet;
+use k8s_openapi::api::networking::v1::NetworkPolicySpec;
+use serde::{Deserialize, Serialize};
 
 use super::allow_list::{NameRules, denial, dns_rules, listed_ranges};
-use super::policy_keys::PolicyKey;
-use super::policy_state::Bound;
-use super::{AllowList, NameRule, Names, Peer, Ports, Rule};
+use super::{AllowList, Coverage, Host, NameRule, Names, Peer, Ports, Rendered, cilium, network_policy, render};
 
-/// `loosest` is what the team would get if the `bound` were the policy, and `loosest_names` the names in that.
-pub(super) fn narrow(live: &AllowList, loosest: &AllowList, loosest_names: &NameRules, bound: &Bound) -> AllowList {
-    // cdtarget-operator wrote a rule for every port when it could read none. No policy asks for that.
-    let team = live.team.iter().flat_map(|rule| rule.within(&loosest.team)).filter(|rule| rule.ports != Ports::all());
-    let dns = dns_rules();
-    let others = live.shared.iter().filter(|rule| !dns.contains(rule)).flat_map(|rule| rule.within(&loosest.shared));
-    let shared: Vec<_> = dns.iter().cloned().chain(others).collect();
-    let names = match &live.names {
-        Names::AsAddresses => Names::AsAddresses,
-        Names::ByCilium(names) => Names::ByCilium(narrow_names(names, loosest_names, bound, &shared)),
-    };
-    AllowList { team: team.collect(), shared, names }
+/// The most that a target's agents may reach.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Limit {
+    pub(super) allowed: AllowList,
+    /// Where the enforcer follows names, it must keep these shut.
+    pub(super) denied: Vec<IpNet>,
 }
 
-/// `shared` are the address rules that stay.
-fn narrow_names(live: &NameRules, loosest: &NameRules, bound: &Bound, shared: &[Rule]) -> NameRules {
-    let team = NameRule {
-        hosts: live.team.hosts.iter().filter(|host| loosest.team.hosts.contains(host)).cloned().collect(),
-        ports: live.team.ports.intersection(&loosest.team.ports),
-    };
-    let platform = match bound.is_uncertain(PolicyKey::PlatformEgress) {
-        true => live.platform.clone(),
-        false => live.platform.iter().flat_map(|rule| names_within(rule, loosest)).collect(),
-    };
-
-    // Denials only grow: by the admin's new ranges, and by the exceptions that the admin has withdrawn.
-    let was_denied = |peer: &Peer| if let Peer::Block { net, .. } = peer { Some(*net) } else { None };
-    let denied = live.denied.peers.iter().filter_map(was_denied).chain(bound.policy.denied.iter().copied()).collect();
-    let mut opened = listed_ranges(shared);
-    opened.retain(|net| !live.denied.peers.iter().any(|peer| peer.touches(net)));
-    let ports = live.open().fold(live.denied.ports.clone(), |all, rule| all.union(&rule.ports));
-    NameRules { team, platform, denied: denial(&denied, &opened, ports) }
+/// A `Limit` as another process reads it.
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct StoredLimit {
+    team: NetworkPolicySpec,
+    shared: NetworkPolicySpec,
+    cilium: Option<cilium::Spec>,
+    team_hosts: Vec<String>,
+    denied: Vec<String>,
 }
 
-/// The part of `rule` that `bound` allows too, as a rule for each host.
-fn names_within(rule: &NameRule, bound: &NameRules) -> Vec<NameRule> {
-    let allowed = |host| bound.open().filter(|it| it.hosts.contains(host)).flat_map(|it| it.ports.ranges()).collect();
+impl Limit {
+    /// The limit under which nothing new opens.
+    pub fn frozen_at(live: AllowList) -> Self {
+        Self { allowed: live, denied: Vec::new() }
+    }
+
+    pub fn to_text(&self) -> String {
+        let Rendered { team, shared, cilium } = render(&self.allowed, &BTreeMap::new());
+        let team_hosts = self.allowed.team_hosts().iter().map(Host::to_string).collect();
+        let denied = self.denied.iter().map(IpNet::to_string).collect();
+        serde_json::json!(StoredLimit { team, shared, cilium, team_hosts, denied }).to_string()
+    }
+
+    /// Reads what `to_text` writes.
+    pub fn from_text(text: &str) -> Option<Self> {
+        let StoredLimit { team, shared, cilium, team_hosts, denied } = serde_json::from_str(text).ok()?;
+        let team_hosts: Vec<_> = team_hosts.iter().flat_map(|host| Host::parse(host)).collect();
+        let names = cilium.map_or(Names::AsAddresses, |spec| Names::ByCilium(spec.read(&team_hosts)));
+        Some(Self {
+            allowed: AllowList { team: network_policy::read(&team), shared: network_policy::read(&shared), names },
+            denied: denied.iter().map(|net| net.parse().ok()).collect::<Option<_>>()?,
+        })
+    }
+
+    /// The part of `open` that this limit allows too.
+    pub fn narrow(&self, open: &AllowList) -> AllowList {
+        let (team_limit, shared_limit) = (Coverage::of(&self.allowed.team), Coverage::of(&self.allowed.shared));
+        // cdtarget-operator wrote a rule for every port when it could read none. No policy asks for that.
+        let team = open.team.iter().flat_map(|rule| rule.within(&team_limit)).filter(|rule| rule.ports != Ports::all());
+        let dns = dns_rules();
+        let others = open.shared.iter().filter(|rule| !dns.contains(rule)).flat_map(|rule| rule.within(&shared_limit));
+        let shared: Vec<_> = dns.iter().cloned().chain(others).collect();
+        let names = match &open.names {
+            Names::AsAddresses => Names::AsAddresses,
+            Names::ByCilium(names) => Names::ByCilium(self.narrow_names(names, listed_ranges(&shared))),
+        };
+        AllowList { team: team.collect(), shared, names }
+    }
+
+    /// `opened` are the ranges of the admin's address rules that stay.
+    fn narrow_names(&self, open: &NameRules, mut opened: Vec<IpNet>) -> NameRules {
+        let none = NameRules::default();
+        let limit = if let Names::ByCilium(names) = &self.allowed.names { names } else { &none };
+        let team = NameRule {
+            hosts: open.team.hosts.iter().filter(|host| limit.team.hosts.contains(host)).cloned().collect(),
+            ports: open.team.ports.intersection(&limit.team.ports),
+        };
+        let platform = open.platform.iter().flat_map(|rule| names_within(rule, limit)).collect();
+
+        // Denials only grow: by the admin's new ranges, and by the exceptions that the admin has withdrawn.
+        let was_denied = |peer: &Peer| if let Peer::Block { net, .. } = peer { Some(*net) } else { None };
+        let denied = open.denied.peers.iter().filter_map(was_denied).chain(self.denied.iter().copied()).collect();
+        opened.retain(|net| !open.denied.peers.iter().any(|peer| peer.touches(net)));
+        let ports = open.open().fold(open.denied.ports.clone(), |all, rule| all.union(&rule.ports));
+        NameRules { team, platform, denied: denial(&denied, &opened, ports) }
+    }
+}
+
+/// The part of `rule` that `limit` allows too, as a rule for each host.
+fn names_within(rule: &NameRule, limit: &NameRules) -> Vec<NameRule> {
+    let allowed = |host| limit.open().filter(|it| it.hosts.contains(host)).flat_map(|it| it.ports.ranges()).collect();
     let parts = rule
         .hosts
         .iter()

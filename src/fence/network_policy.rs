@@ -48,7 +48,7 @@ fn render_rule(rule: &Rule) -> Option<NetworkPolicyEgressRule> {
 }
 
 fn read_rule(rule: &NetworkPolicyEgressRule) -> Rule {
-    let peers = match rule.to.as_deref() {
+    let mut peers = match rule.to.as_deref() {
         None | Some([]) => vec![Peer::Anywhere],
         Some(peers) => peers.iter().filter_map(read_peer).collect(),
     };
@@ -56,6 +56,8 @@ fn read_rule(rule: &NetworkPolicyEgressRule) -> Rule {
         None | Some([]) => Ports::all(),
         Some(ports) => ports.iter().filter_map(read_port).collect(),
     };
+    // A cache keeps these for every target.
+    peers.shrink_to_fit();
     Rule { peers, ports }
 }
 

@@ -110,6 +110,14 @@ impl PolicyState {
         }
     }
 
+    /// The most that this policy can mean, which for a valid one is itself.
+    pub(super) fn bound(&self) -> Bound {
+        match self {
+            Self::Valid(policy) => Bound::new(policy.clone(), BTreeSet::new()),
+            Self::Broken { bound, .. } => bound.clone(),
+        }
+    }
+
     pub fn faults(&self) -> &[Fault] {
         match self {
             Self::Valid(_) => &[],

@@ -93,7 +93,24 @@ struct Case {
 struct Written {
     policies: Rendered,
     team_hosts: Vec<Host>,
+    resolved_team_hosts: Vec<Host>,
     hosts: BTreeMap<Host, HostRecord>,
+}
+
+impl Written {
+    fn of(allowed: &AllowList) -> Self {
+        let (policies, team_hosts) = (render(allowed, &BTreeMap::new()), allowed.team_hosts().to_vec());
+        Self { policies, team_hosts, resolved_team_hosts: Vec::new(), hosts: BTreeMap::new() }
+    }
+
+    fn read(&self) -> AllowList {
+        let Self { policies, team_hosts, .. } = self;
+        AllowList {
+            team: network_policy::read(&policies.team),
+            shared: network_policy::read(&policies.shared),
+            names: policies.cilium.as_ref().map_or(Names::AsAddresses, |spec| Names::ByCilium(spec.read(team_hosts))),
+        }
+    }
 }
 
 impl Case {
@@ -159,28 +176,32 @@ impl Case {
             hosts: entries(if self.lists_host { &[TEAM_HOST] } else { &[] }),
             name_servers: entries(&self.name_servers),
         };
-        let answers = [(TEAM_HOST, &self.team_answer), (ADMIN_HOST, &self.admin_answer)].map(|(host, answer)| {
-            (Host::parse(host).unwrap(), Ok(answer.iter().map(|address| address.parse().unwrap()).collect()))
-        });
-        let live = before.map(|Written { policies, team_hosts, .. }| AllowList {
-            team: network_policy::read(&policies.team),
-            shared: network_policy::read(&policies.shared),
-            names: policies.cilium.as_ref().map_or(Names::AsAddresses, |spec| Names::ByCilium(spec.read(team_hosts))),
-        });
         let Decision { allowed, findings } = decide(&Inputs {
             destinations: &destinations,
             policy: &PolicyState::parse(data),
             has_cilium: true,
-            answers: &answers.into(),
+            answers: &self.answers(),
             earlier_hosts: &before.map(|before| before.hosts.clone()).unwrap_or_default(),
-            live: &live.unwrap_or_default(),
+            live: &before.map(Written::read).unwrap_or_default(),
             now: Timestamp::UNIX_EPOCH,
         });
-        Written {
-            policies: render(&allowed, &BTreeMap::new()),
-            team_hosts: allowed.team_hosts().to_vec(),
-            hosts: findings.hosts,
-        }
+        Written { hosts: findings.hosts, resolved_team_hosts: findings.resolved_team_hosts, ..Written::of(&allowed) }
+    }
+
+    fn answers(&self) -> BTreeMap<Host, Answer> {
+        let answer = |addresses: &[&str]| Ok(addresses.iter().map(|address| address.parse().unwrap()).collect());
+        [(TEAM_HOST, &self.team_answer), (ADMIN_HOST, &self.admin_answer)]
+            .map(|(host, addresses)| (Host::parse(host).unwrap(), answer(addresses)))
+            .into()
+    }
+
+    /// What is left of the `live` policies under this case's policy, once their target is gone.
+    fn narrow_orphan(&self, live: &Written) -> Written {
+        let orphan = Orphan { live: live.read(), resolved_team_hosts: live.resolved_team_hosts.clone() };
+        let mut answers = self.answers();
+        answers.retain(|host, _| host.as_str() == ADMIN_HOST && self.mode == "addresses");
+        let narrowed = orphan.narrow(&PolicyState::parse(&self.data()), &answers);
+        Written { resolved_team_hosts: orphan.resolved_team_hosts, ..Written::of(&narrowed) }
     }
 
     /// The policy as the admin's guide words it.
@@ -315,6 +336,63 @@ fn a_fault_alone_closes_nothing_and_a_team_can_still_withdraw_its_host() {
             assert_eq!(case.reach(&kept), case.reach(&live), "seed {seed}: {key} of {case:#?}");
             let withdrawn = Case { lists_host: false, ..case.clone() }.write(&case.data_broken_at(&key), Some(&live));
             assert!(!json!(withdrawn.policies.cilium).to_string().contains(TEAM_HOST), "seed {seed}");
+        }
+    }
+}
+
+#[test]
+fn an_orphan_keeps_all_until_the_admin_narrows_and_then_only_what_is_still_allowed() {
+    for seed in 0..600 {
+        let (mut random, mode) = (fastrand::Rng::with_seed(seed), MODES[seed as usize % 2]);
+        let before = Case::random(&mut random, mode);
+        let live = before.write(&before.data(), None);
+        assert_eq!(before.narrow_orphan(&live).policies, live.policies, "seed {seed}: {before:#?}");
+
+        let Case { ip, name_servers, lists_host, .. } = before.clone();
+        let after = Case { ip, name_servers, lists_host, ..before.edited(&mut random, mode) };
+        let (narrowed, was_open) = (after.narrow_orphan(&live), before.reach(&live));
+        for probe in after.reach(&narrowed) {
+            assert!(
+                was_open.contains(&probe) && after.may_reach(probe),
+                "seed {seed}: {probe:?} from {before:#?} to {after:#?}"
+            );
+        }
+        assert_eq!(after.narrow_orphan(&narrowed).policies, narrowed.policies, "seed {seed}");
+    }
+}
+
+#[test]
+fn two_installs_open_only_what_both_allow_and_neither_then_writes_again() {
+    let mut team_openings = 0;
+    for seed in 0..600 {
+        let mut random = fastrand::Rng::with_seed(seed);
+        let first = Case::random(&mut random, MODES[seed as usize % 2]);
+        let Case { ip, name_servers, lists_host, .. } = first.clone();
+        let second = Case { ip, name_servers, lists_host, ..first.edited(&mut random, MODES[seed as usize / 2 % 2]) };
+        let theirs = limit(&second.write(&second.data(), None).read(), &PolicyState::parse(&second.data()));
+        let as_read = Limit::from_text(&theirs.to_text()).unwrap();
+        let both = Written::of(&as_read.narrow(&first.write(&first.data(), None).read()));
+        for probe in first.reach(&both) {
+            assert!(
+                first.may_reach(probe) && second.may_reach(probe),
+                "seed {seed}: {probe:?} for {first:#?} {second:#?}"
+            );
+            team_openings += usize::from(probe.port == 22 && first.unlisted == "deny");
+        }
+        assert_eq!(Written::of(&theirs.narrow(&both.read())).policies, both.policies, "seed {seed}");
+    }
+    assert!(team_openings > 0, "installs that open nothing would pass");
+}
+
+#[test]
+fn the_index_of_rules_answers_as_the_rules_do() {
+    for seed in 0..200 {
+        let case = Case::random(&mut fastrand::Rng::with_seed(seed), "addresses");
+        let AllowList { team, shared, .. } = case.write(&case.data(), None).read();
+        let rules = [team, shared].concat();
+        let asked = NETS.iter().filter_map(|text| net(text)).map(Peer::from);
+        for peer in asked.chain(rules.iter().flat_map(|rule| rule.peers.clone())) {
+            assert_eq!(Coverage::of(&rules).ports_to(&peer), Rule::ports_to(&rules, &peer), "seed {seed}: {peer}");
         }
     }
 }

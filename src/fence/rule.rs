@@ -1,5 +1,6 @@
 //! Egress rules by address. A rule with no peers or no ports allows nothing.
 
+use std::collections::{BTreeSet, HashMap};
 use std::fmt;
 
 use ipnet::IpNet;
@@ -93,10 +94,10 @@ impl Rule {
     }
 
     /// The part of this rule that `bound` allows too. It never holds more than the rule did.
-    pub fn within(&self, bound: &[Self]) -> Vec<Self> {
+    pub(super) fn within(&self, bound: &Coverage) -> Vec<Self> {
         let mut kept: Vec<Self> = Vec::new();
         for peer in &self.peers {
-            let ports = self.ports.intersection(&Self::ports_to(bound, peer));
+            let ports = self.ports.intersection(&bound.ports_to(peer));
             match kept.iter_mut().find(|rule| rule.ports == ports) {
                 Some(rule) => rule.peers.push(peer.clone()),
                 None if ports.is_empty() => {}
@@ -104,5 +105,40 @@ impl Rule {
             }
         }
         kept
+    }
+}
+
+/// Answers `Rule::ports_to` for many peers, without reading every rule for each.
+pub struct Coverage<'a> {
+    /// The ranges that have no holes, which is nearly all.
+    ranges: HashMap<IpNet, Ports>,
+    prefix_lengths: BTreeSet<u8>,
+    others: Vec<(&'a Peer, &'a Ports)>,
+}
+
+impl<'a> Coverage<'a> {
+    pub fn of(rules: &'a [Rule]) -> Self {
+        let mut this = Self { ranges: HashMap::new(), prefix_lengths: BTreeSet::new(), others: Vec::new() };
+        for (peer, ports) in rules.iter().flat_map(|rule| rule.peers.iter().map(|peer| (peer, &rule.ports))) {
+            match peer {
+                Peer::Block { net, except } if except.is_empty() => {
+                    this.prefix_lengths.insert(net.prefix_len());
+                    let all = this.ranges.entry(net.trunc()).or_default();
+                    *all = all.union(ports);
+                }
+                _ => this.others.push((peer, ports)),
+            }
+        }
+        this
+    }
+
+    pub fn ports_to(&self, peer: &Peer) -> Ports {
+        let mut covering: Vec<_> = self.others.iter().filter(|(it, _)| it.covers(peer)).map(|(_, it)| *it).collect();
+        if let Peer::Block { net, .. } = peer {
+            let wider =
+                self.prefix_lengths.range(..=net.prefix_len()).flat_map(|length| IpNet::new(net.addr(), *length));
+            covering.extend(wider.filter_map(|wider| self.ranges.get(&wider.trunc())));
+        }
+        covering.into_iter().flat_map(Ports::ranges).collect()
     }
 }

@@ -24,7 +24,7 @@ pub fn deployment(install: &Install) -> Deployment {
         ..operator_pod::container(&install.image, MEMORY_LIMIT)
     };
     let pod = operator_pod::pod(install.name(""), container);
-    operator_pod::deployment(install.metadata(Some(&install.namespace), ""), install.labels(), 1, pod)
+    operator_pod::deployment(install.metadata(""), install.labels(), 1, pod)
 }
 
 fn environment(install: &Install) -> Vec<EnvVar> {
@@ -39,6 +39,9 @@ fn environment(install: &Install) -> Vec<EnvVar> {
     ];
     if install.policy_namespace != install.namespace {
         variables.push(variable("POLICY_NAMESPACE", &install.policy_namespace));
+    }
+    if !install.create_defaults {
+        variables.push(variable("CREATE_DEFAULTS", "false"));
     }
     if !install.trusted.is_empty() {
         variables.push(variable("TRUSTED_NAMESPACES", &Vec::from_iter(install.trusted.clone()).join(",")));
@@ -59,5 +62,5 @@ pub fn metrics_service(install: &Install) -> Service {
         ..Default::default()
     };
     let spec = ServiceSpec { selector: Some(install.labels()), ports: Some(vec![port]), ..Default::default() };
-    Service { metadata: install.metadata(Some(&install.namespace), "-metrics"), spec: Some(spec), status: None }
+    Service { metadata: install.metadata("-metrics"), spec: Some(spec), status: None }
 }

@@ -11,7 +11,7 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 pub use reference::reference;
 use serde::Serialize;
 use serde_json::{Value, json};
-pub use settings::{Install, agent_image_beside};
+pub use settings::{DEFAULT_NAMESPACE, Install, agent_image_beside};
 
 impl Install {
     /// File names with their objects, in an order that can be applied.

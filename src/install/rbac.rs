@@ -35,7 +35,7 @@ pub fn for_operator(install: &Install) -> Vec<RbacObject> {
         true => Extent::Cluster,
         false => Extent::Namespaces(install.watched.iter().map(String::as_str).collect()),
     };
-    let account = ServiceAccount { metadata: install.metadata(Some(own), ""), ..Default::default() };
+    let account = ServiceAccount { metadata: install.metadata(""), ..Default::default() };
     let mut objects = vec![RbacObject::ServiceAccount(account)];
     objects.extend(grant(install, "", &[Reach::Watched], watched));
     objects.extend(grant(install, "-cluster", &[Reach::Cluster], Extent::Cluster));
@@ -51,7 +51,8 @@ pub fn for_operator(install: &Install) -> Vec<RbacObject> {
 /// A role with the permissions of these reaches, and its bindings to the operator's account.
 fn grant(install: &Install, suffix: &str, reaches: &[Reach], extent: Extent) -> Vec<RbacObject> {
     let mut rules = Vec::new();
-    for rule in permissions(install.package).iter().filter(|it| reaches.contains(&it.reach)).map(Permission::rule) {
+    let is_needed = |it: &&Permission| reaches.contains(&it.reach) && (install.create_defaults || !it.is_for_defaults);
+    for rule in permissions(install.package).iter().filter(is_needed).map(Permission::rule) {
         if !rules.contains(&rule) {
             rules.push(rule);
         }
@@ -59,9 +60,12 @@ fn grant(install: &Install, suffix: &str, reaches: &[Reach], extent: Extent) -> 
     if rules.is_empty() {
         return Vec::new();
     }
-    let metadata = |namespace| install.metadata(namespace, suffix);
-    let role_ref =
-        |kind: &str| RoleRef { api_group: Role::GROUP.into(), kind: kind.into(), name: install.name(suffix) };
+    let name = match extent {
+        Extent::Namespace(namespace) if namespace == install.namespace => install.name(suffix),
+        _ => install.unique_name(suffix),
+    };
+    let metadata = |namespace| install.metadata_in(namespace, &name);
+    let role_ref = |kind: &str| RoleRef { api_group: Role::GROUP.into(), kind: kind.into(), name: name.clone() };
     let subjects = Some(vec![Subject {
         kind: ServiceAccount::KIND.into(),
         name: install.name(""),
@@ -102,7 +106,7 @@ pub fn for_users(install: &Install) -> Vec<ClusterRole> {
             verbs: verbs.iter().map(ToString::to_string).collect(),
             ..Default::default()
         });
-        let mut metadata = install.metadata(None, suffix);
+        let mut metadata = install.metadata_in(None, &install.unique_name(suffix));
         let labels = into.iter().map(|built_in| (format!("{}/aggregate-to-{built_in}", Role::GROUP), "true".into()));
         metadata.labels.get_or_insert_default().extend(labels);
         ClusterRole { metadata, rules: Some(rules.collect()), aggregation_rule: None }

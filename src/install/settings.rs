@@ -6,10 +6,13 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 
 use crate::controllers::declaration::Package;
 
+pub const DEFAULT_NAMESPACE: &str = "paddock-system";
+
 pub struct Install {
     pub package: Package,
     pub namespace: String,
     pub policy_namespace: String,
+    pub create_defaults: bool,
     /// Empty for all namespaces.
     pub watched: BTreeSet<String>,
     /// Further namespaces whose KubeFed resources may act on the whole cluster.
@@ -19,10 +22,15 @@ pub struct Install {
 }
 
 impl Install {
-    /// For the object that is named after the package, with `suffix`. No namespace means cluster-wide.
-    pub(super) fn metadata(&self, namespace: Option<&str>, suffix: &str) -> ObjectMeta {
+    /// For the object in the install's own namespace that is named after the package, with `suffix`.
+    pub(super) fn metadata(&self, suffix: &str) -> ObjectMeta {
+        self.metadata_in(Some(&self.namespace), &self.name(suffix))
+    }
+
+    /// No namespace means cluster-wide.
+    pub(super) fn metadata_in(&self, namespace: Option<&str>, name: &str) -> ObjectMeta {
         ObjectMeta {
-            name: Some(self.name(suffix)),
+            name: Some(name.to_owned()),
             namespace: namespace.map(String::from),
             labels: Some(self.labels()),
             ..Default::default()
@@ -31,6 +39,15 @@ impl Install {
 
     pub(super) fn name(&self, suffix: &str) -> String {
         format!("{}{suffix}", self.package.name())
+    }
+
+    /// The name of a role or binding that lies where another install's may too. No namespace has a colon in it, so no
+    /// two installs get the same name.
+    pub(super) fn unique_name(&self, suffix: &str) -> String {
+        match self.namespace.as_str() {
+            DEFAULT_NAMESPACE => self.name(suffix),
+            namespace => format!("{}:{namespace}", self.name(suffix)),
+        }
     }
 
     pub(super) fn labels(&self) -> BTreeMap<String, String> {

@@ -2,16 +2,20 @@
 
 use std::time::Duration;
 
-use futures::AsyncBufRead;
+use futures::{AsyncBufRead, AsyncReadExt};
 use http::{Method, Request, header};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::APIResourceList;
+use k8s_openapi::jiff::Timestamp;
 use kube::api::{DeleteParams, Preconditions};
+use kube::client::ClientBuilder;
 use serde_json::{Value, json};
+use tower::util::MapResponseLayer;
 
+use super::clock::ServerClock;
 use super::discovery::{Discovery, Served};
 use super::leadership::Leadership;
-use super::wire::{self, Page, RawObject};
-use super::{Key, Kind, Meta, Metrics};
+use super::wire::Reading;
+use super::{ApiError, Key, Kind, Meta, Metrics};
 
 const JSON: &str = "application/json";
 const JSON_PATCH: &str = "application/json-patch+json";
@@ -19,52 +23,6 @@ const JSON_PATCH: &str = "application/json-patch+json";
 const WRITE: &str = "fieldManager=paddock";
 /// The query of a write that holds fields from a user, so that a misspelt one is reported and not dropped.
 const STRICT_WRITE: &str = "fieldManager=paddock&fieldValidation=Strict";
-const PAGE_SIZE: &str = "100";
-
-#[derive(Clone, Debug, thiserror::Error)]
-#[error("cannot {action}: {message}")]
-pub struct ApiError {
-    /// Such as `create ConfigMap team/web-config`.
-    action: String,
-    /// The HTTP status, if the server answered.
-    pub code: Option<u16>,
-    pub message: String,
-    is_timeout: bool,
-}
-
-impl ApiError {
-    pub(super) fn new(action: &str, code: Option<u16>, message: impl ToString) -> Self {
-        Self { action: action.to_owned(), code, message: message.to_string(), is_timeout: false }
-    }
-
-    pub(super) fn unreadable(action: &str) -> Self {
-        Self::new(action, None, "the reply is not the JSON that was expected")
-    }
-
-    fn from_kube(action: &str, error: &kube::Error) -> Self {
-        if let kube::Error::Api(status) = error {
-            return Self::new(action, Some(status.code), without_long_values(&status.message));
-        }
-        let mut cause: &dyn std::error::Error = error;
-        while let Some(deeper) = cause.source() {
-            cause = deeper;
-        }
-        Self::new(action, None, cause)
-    }
-
-    pub fn is_not_found(&self) -> bool {
-        self.code == Some(404)
-    }
-
-    /// The name is taken, or the object changed after it was read.
-    pub fn is_conflict(&self) -> bool {
-        self.code == Some(409)
-    }
-
-    pub fn is_timeout(&self) -> bool {
-        self.is_timeout
-    }
-}
 
 #[derive(Clone)]
 pub struct Client {
@@ -72,7 +30,18 @@ pub struct Client {
     timeout: Duration,
     metrics: Metrics,
     discovery: Discovery,
+    clock: ServerClock,
+    pub(super) reading: Reading,
     pub(super) leadership: Leadership,
+}
+
+/// What must still be true of an object for its status to be written.
+#[derive(Clone, Copy)]
+pub enum Precondition {
+    /// It is not a later object with the same name.
+    SameObject,
+    /// Nobody has written it since it was read.
+    SameVersion,
 }
 
 /// The content of a write.
@@ -91,9 +60,28 @@ impl Client {
         crate::tls::install_provider();
         // kube would repeat a POST whose reply was lost. The queue retries instead, from fresh state.
         config.default_retry = false;
-        let kube = kube::Client::try_from(config).map_err(|error| ApiError::from_kube("set up a client", &error))?;
-        let (discovery, leadership) = (Discovery::default(), Leadership::uncontested());
-        Ok(Self { kube, timeout: Duration::from_secs(30), metrics, discovery, leadership })
+        let builder =
+            ClientBuilder::try_from(config).map_err(|error| ApiError::from_kube("set up a client", &error))?;
+        let clock = ServerClock::default();
+        let watcher = clock.clone();
+        let read_date = MapResponseLayer::new(move |response: http::Response<_>| {
+            watcher.note(response.headers());
+            response
+        });
+        Ok(Self {
+            kube: builder.with_layer(&read_date).build(),
+            timeout: Duration::from_secs(30),
+            metrics,
+            discovery: Discovery::default(),
+            clock,
+            reading: Reading::Whole,
+            leadership: Leadership::uncontested(),
+        })
+    }
+
+    /// The time on the API server's clock, which is the one to compare its timestamps with.
+    pub fn now(&self) -> Timestamp {
+        self.clock.now()
     }
 
     /// A client of another cluster, under this one's leadership and metrics.
@@ -154,38 +142,6 @@ impl Client {
         }
     }
 
-    /// Every object that matches the label selector; an empty namespace means all.
-    pub async fn list(&self, kind: &Kind, namespace: &str, labels: &str) -> Result<Vec<Value>, ApiError> {
-        let mut objects = Vec::new();
-        self.list_pages(kind, namespace, &[("labelSelector", labels)], &mut |object| objects.push(object.read()))
-            .await?;
-        Ok(objects)
-    }
-
-    /// Hands over a page at a time, so that a long list is never whole in memory. Returns the list's version.
-    pub(super) async fn list_pages(
-        &self,
-        kind: &Kind,
-        namespace: &str,
-        selectors: &[(&str, &str)],
-        each: &mut (dyn FnMut(RawObject) + Send),
-    ) -> Result<String, ApiError> {
-        let (action, mut next) = (format!("list {}", kind.plural), String::new());
-        loop {
-            let query = [selectors, &[("limit", PAGE_SIZE), ("continue", &next)]].concat();
-            let path = with_query(kind.collection_path(namespace), &query);
-            let text = self.send(&action, Request::get(path).body(Vec::new())).await?;
-            let Page { metadata, items } = serde_json::from_str(&text).map_err(|_| ApiError::unreadable(&action))?;
-            for item in items.unwrap_or_default() {
-                each(RawObject::new(kind, item).ok_or_else(|| ApiError::unreadable(&action))?);
-            }
-            if metadata.r#continue.is_empty() {
-                return Ok(metadata.resource_version);
-            }
-            next = metadata.r#continue;
-        }
-    }
-
     pub async fn create(&self, kind: &Kind, object: &Value) -> Result<Value, ApiError> {
         self.post(kind, object, WRITE).await
     }
@@ -219,16 +175,27 @@ impl Client {
             .await
     }
 
+    pub async fn json_patch(&self, kind: &Kind, key: &Key, patch: &Value) -> Result<Value, ApiError> {
+        self.patch(kind, key, WRITE, Body { media_type: JSON_PATCH, content: patch }).await
+    }
+
     pub(super) async fn json_patch_strictly(&self, kind: &Kind, key: &Key, patch: &Value) -> Result<Value, ApiError> {
         self.patch(kind, key, STRICT_WRITE, Body { media_type: JSON_PATCH, content: patch }).await
     }
 
-    /// Replaces the whole status of exactly this object, not of a later one with its name.
-    pub(super) async fn write_status(&self, kind: &Kind, object: &Meta, status: &Value) -> Result<Value, ApiError> {
-        let operations = json!([
-            {"op": "test", "path": "/metadata/uid", "value": object.uid},
-            {"op": "add", "path": "/status", "value": status},
-        ]);
+    /// Replaces the whole status.
+    pub(super) async fn write_status(
+        &self,
+        kind: &Kind,
+        object: &Meta,
+        precondition: Precondition,
+        status: &Value,
+    ) -> Result<Value, ApiError> {
+        let guard = match precondition {
+            Precondition::SameObject => json!({"op": "test", "path": "/metadata/uid", "value": object.uid}),
+            Precondition::SameVersion => version_guard(&object.resource_version),
+        };
+        let operations = json!([guard, {"op": "add", "path": "/status", "value": status}]);
         let (key, body) = (&object.key, Body { media_type: JSON_PATCH, content: &operations });
         let path = format!("{}/status?{WRITE}", kind.path(key));
         self.call(Method::PATCH, &format!("update {kind} {key}/status"), path, Some(body)).await
@@ -283,7 +250,7 @@ impl Client {
             None => request.body(Vec::new()),
         };
         // Decoded here, because kube logs a body that it cannot decode, and that may be a Secret.
-        wire::parse(&self.send(action, request).await?).ok_or_else(|| ApiError::unreadable(action))
+        self.reading.parse(&self.send(action, request).await?).ok_or_else(|| ApiError::unreadable(action))
     }
 
     pub(super) async fn send(&self, action: &str, request: http::Result<Request<Vec<u8>>>) -> Result<String, ApiError> {
@@ -291,6 +258,25 @@ impl Client {
         let method = request.method().clone();
         let reply = tokio::time::timeout(self.timeout, Box::pin(self.kube.request_text(request))).await;
         self.finish(action, method.as_str(), reply.ok())
+    }
+
+    /// A GET whose reply is given up, with `None`, once it is longer than `limit` bytes.
+    pub(super) async fn get_at_most(
+        &self,
+        action: &str,
+        path: &str,
+        accept: &str,
+        limit: u64,
+    ) -> Result<Option<String>, ApiError> {
+        let request = Request::get(path).header(header::ACCEPT, accept).body(Vec::new());
+        let request = request.map_err(|error| ApiError::new(action, None, error))?;
+        let read = async {
+            let mut body = Box::pin(self.kube.request_stream(request).await?).take(limit);
+            let mut bytes = Vec::new();
+            body.read_to_end(&mut bytes).await.map_err(kube::Error::ReadEvents)?;
+            (body.limit() > 0).then(|| String::from_utf8(bytes).map_err(kube::Error::FromUtf8)).transpose()
+        };
+        self.finish(action, "GET", tokio::time::timeout(self.timeout, Box::pin(read)).await.ok())
     }
 
     /// Opens a watch: a stream of JSON lines.
@@ -309,10 +295,7 @@ impl Client {
     fn finish<T>(&self, action: &str, verb: &str, reply: Option<kube::Result<T>>) -> Result<T, ApiError> {
         let result = match reply {
             Some(result) => result.map_err(|error| ApiError::from_kube(action, &error)),
-            None => Err(ApiError {
-                is_timeout: true,
-                ..ApiError::new(action, None, "the API server did not answer in time")
-            }),
+            None => Err(ApiError::timed_out(action)),
         };
         self.metrics.count_api_call(verb, result.as_ref().map_or_else(|error| error.code, |_| Some(200)));
         result
@@ -326,43 +309,13 @@ fn absent_if_not_found(result: Result<Value, ApiError>) -> Result<Option<Value>,
     }
 }
 
+/// The operation that makes a JSON patch fail with a conflict unless the object is at this version.
+pub(super) fn version_guard(version: &str) -> Value {
+    json!({"op": "replace", "path": "/metadata/resourceVersion", "value": version})
+}
+
 /// Appends the parameters that have a value.
 pub(super) fn with_query(path: String, parameters: &[(&str, &str)]) -> String {
     let given = parameters.iter().filter(|(_, value)| !value.is_empty());
     format!("{path}?{}", url::form_urlencoded::Serializer::new(String::new()).extend_pairs(given).finish())
-}
-
-/// A refusal may quote the whole object, secrets included, before it gives the reason.
-fn without_long_values(message: &str) -> String {
-    const MARK: &str = "Invalid value: \"";
-    const LONGEST: usize = 120;
-    let (mut kept, mut rest) = (String::new(), message);
-    while let Some((before, after)) = rest.split_once(MARK) {
-        let mut is_escaped = false;
-        let closes = |letter| {
-            let closes = letter == '"' && !is_escaped;
-            is_escaped = letter == '\\' && !is_escaped;
-            closes
-        };
-        let (value, tail) = after.split_at(after.find(closes).unwrap_or(after.len()));
-        kept.extend([before, MARK, if value.len() > LONGEST { "..." } else { value }]);
-        rest = tail;
-    }
-    kept + rest
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_quoted_object_is_cut_from_a_refusal_and_a_short_value_is_not() {
-        let object = format!("{:?}", format!(r#"{{"password":"{}"}}"#, "secret".repeat(30)));
-        let message =
-            format!(r#"patch: Invalid value: {object}: unknown field "x", name: Invalid value: "A": too loud"#);
-        assert_eq!(
-            without_long_values(&message),
-            r#"patch: Invalid value: "...": unknown field "x", name: Invalid value: "A": too loud"#
-        );
-    }
 }

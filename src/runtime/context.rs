@@ -2,6 +2,7 @@
 
 use tokio::sync::watch;
 
+use super::wire::Reading;
 use super::{Client, Kind, Metrics, Scope, Watch};
 
 #[derive(Clone)]
@@ -20,6 +21,13 @@ impl Context {
     /// A watch of `kind` in the namespaces that the operator serves.
     pub fn watch(&self, kind: Kind) -> Watch {
         Watch::new(&self.client, kind, self.scope.clone())
+    }
+
+    /// For a controller whose objects any tenant can write, up to the size that the cluster stores. The parts of an
+    /// object that hold very many values are read as `api::size::LEFT_OUT`, and caches keep only our own annotations.
+    pub fn reading_frugally(mut self) -> Self {
+        self.client.reading = Reading::Frugal;
+        self
     }
 
     /// Says that this controller's caches are filled. `/readyz` passes once every controller has, on a

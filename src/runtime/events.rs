@@ -2,7 +2,6 @@
 
 use k8s_openapi::api::core::v1 as core;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
-use k8s_openapi::jiff::Timestamp;
 use serde_json::json;
 
 use super::{Client, Key, Kind, Meta, shorten};
@@ -39,7 +38,7 @@ impl Event {
         message.truncate(message.floor_char_boundary(MESSAGE_LIMIT));
         let namespace = if about.key.namespace.is_empty() { "default" } else { &about.key.namespace };
         let name = shorten(&about.key.name, &format!(".{:016x}", fastrand::u64(..)), 253);
-        let now = Time(Timestamp::now());
+        let now = Time(client.now());
         let event = core::Event {
             metadata: Key::new(namespace, name).metadata(),
             involved_object: core::ObjectReference {

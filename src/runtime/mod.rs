@@ -8,17 +8,21 @@
 //! Objects travel as JSON, and each cache keeps only the small view that its controller reads. So one
 //! client and one watch loop serve every kind, and one malformed object never fails a list.
 
+mod api_error;
 mod backoff;
 mod cache;
 mod children;
 mod client;
+mod clock;
 mod conditions;
 mod context;
 mod discovery;
 mod election;
 mod events;
 mod halt;
+mod in_use;
 mod leadership;
+mod list;
 mod manifest;
 mod metrics;
 mod names;
@@ -30,6 +34,7 @@ mod process;
 mod queue;
 mod resources;
 mod scope;
+mod stopwatches;
 mod store;
 mod string_map;
 mod task;
@@ -37,27 +42,28 @@ mod upgradeable;
 mod watch;
 mod wire;
 
+pub use api_error::ApiError;
 pub use backoff::Backoff;
 pub use cache::Cache;
-#[cfg(test)]
-pub use children::Child;
-pub use children::{Children, Found, Lookup, SyncError};
-pub use client::{ApiError, Client};
+pub use children::{Child, Children, Found, Lookup, SyncError, adoption_patch};
+pub use client::{Client, Precondition};
 pub use conditions::Conditions;
 pub use context::Context;
 pub use election::Election;
 pub use events::Event;
 pub use halt::{Class, Halt, Problem};
+pub use in_use::InUse;
 pub use manifest::Manifest;
 pub use metrics::Metrics;
 pub use names::{digest, shorten};
 pub use object::{Key, Kind, MANAGED_LABEL, Meta};
 pub use on_demand::OnDemand;
 pub use process::{Process, Runnable};
-pub use queue::Queue;
+pub use queue::{Concurrency, Queue};
 pub use resources::{Report, Resources};
 pub use scope::Scope;
-pub use store::{Cached, Change};
+pub use stopwatches::Stopwatches;
+pub use store::{Cached, Change, Origin};
 pub use string_map::StringMap;
 pub use task::Task;
 pub use watch::{Health, Watch};

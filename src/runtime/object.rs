@@ -1,7 +1,9 @@
 //! What identifies an object, and the part of its metadata that controllers read.
 
 use std::borrow::Cow;
+use std::collections::BTreeSet;
 use std::fmt;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{ObjectMeta, OwnerReference};
 use k8s_openapi::jiff::Timestamp;
@@ -15,6 +17,10 @@ use crate::api::items;
 pub const MANAGED_LABEL: &str = "paddock/managed";
 /// `NAMESPACE/NAME/UID` of the owner, where an owner reference is impossible or would have the object collected.
 pub(super) const OWNER_ANNOTATION: &str = "paddock/owner";
+/// Labels and annotations with this prefix are always ours.
+pub(super) const OUR_PREFIX: &str = "paddock/";
+/// On a child: the other label and annotation keys that we set, so that we can take them away again.
+pub(super) const OUR_KEYS: &str = "paddock/keys";
 const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 
 /// A type of object that an API server may serve.
@@ -132,13 +138,28 @@ pub struct Meta {
     pub labels: StringMap,
     /// Without kubectl's copy of the whole object, which would hold a Secret's values.
     pub annotations: StringMap,
+    /// A hash of the annotations that are not kept, if there are any. A change to them is still an edit.
+    pub other_annotations: Option<u64>,
     pub finalizers: Box<[String]>,
     pub references: Box<[Reference]>,
 }
 
 impl Meta {
     pub fn of(object: &Value) -> Self {
+        Self::read(object, |key| key != LAST_APPLIED)
+    }
+
+    /// Like `of`, with only the annotations that paddock sets. Anyone's may take 256 KiB on each object.
+    pub(super) fn with_own_annotations(object: &Value) -> Self {
+        let our_keys = object["metadata"]["annotations"][OUR_KEYS].as_str().unwrap_or_default();
+        let our_keys: BTreeSet<_> = our_keys.split(',').collect();
+        Self::read(object, |key| key.starts_with(OUR_PREFIX) || our_keys.contains(key))
+    }
+
+    fn read(object: &Value, is_kept: impl Fn(&str) -> bool) -> Self {
         let metadata = &object["metadata"];
+        let (kept, others): (Vec<_>, Vec<_>) =
+            string_map::entries(&metadata["annotations"]).partition(|(key, _)| is_kept(key));
         let time = |field: &str| metadata[field].as_str().and_then(|time| time.parse().ok());
         let reference = |entry: &Value| Reference {
             kind: text(&entry["kind"]),
@@ -154,9 +175,9 @@ impl Meta {
             created: time("creationTimestamp"),
             deleted: time("deletionTimestamp"),
             labels: StringMap::of(&metadata["labels"]),
-            annotations: string_map::entries(&metadata["annotations"])
-                .filter(|(key, _)| *key != LAST_APPLIED)
-                .collect(),
+            annotations: kept.into_iter().collect(),
+            other_annotations: (!others.is_empty())
+                .then(|| BuildHasherDefault::<DefaultHasher>::new().hash_one(others)),
             finalizers: items(&metadata["finalizers"]).map(text).collect(),
             references: items(&metadata["ownerReferences"]).map(reference).collect(),
         }
@@ -195,6 +216,13 @@ impl Meta {
     /// Whether this object is `resource`'s to change and delete.
     pub fn is_owned_by(&self, resource: &Meta) -> bool {
         self.owner().is_some_and(|owner| owner.uid == resource.uid)
+    }
+
+    /// Whether this object has lost its owner, and a `resource` of this `kind` may take it up: it has no owner at all,
+    /// or names an earlier resource of that name. The caller knows it for one of ours by its label.
+    pub fn is_orphan_of(&self, resource: &Meta, kind: &Kind) -> bool {
+        let is_of_kind = self.controller().is_none_or(|controller| controller.kind == kind.name);
+        is_of_kind && self.owner().is_none_or(|owner| owner.key == resource.key && owner.uid != resource.uid)
     }
 
     /// The value of `OWNER_ANNOTATION` that names this object.
@@ -251,5 +279,29 @@ mod tests {
         assert!(is_ours(json!({"annotations": annotation})));
         assert!(!is_ours(json!({"ownerReferences": [resource.reference(&kind)]})));
         assert!(!is_ours(json!({"ownerReferences": [others], "annotations": annotation})));
+    }
+
+    #[test]
+    fn an_orphan_has_no_owner_or_an_earlier_one_of_the_same_name_and_kind() {
+        let (kind, other_kind) = (Kind::new("v1", "A", "as"), Kind::new("v1", "B", "bs"));
+        let owner = |name, uid: &str| Meta { key: Key::new("team", name), uid: uid.into(), ..Meta::default() };
+        let is_orphan = |references: Value| {
+            let child = json!({"metadata": {"namespace": "team", "ownerReferences": references}});
+            Meta::of(&child).is_orphan_of(&owner("web", "2"), &kind)
+        };
+        assert!(is_orphan(json!([])) && is_orphan(json!([owner("web", "1").controller_reference(&kind)])));
+        for (name, uid, kind) in [("web", "2", &kind), ("other", "1", &kind), ("web", "1", &other_kind)] {
+            assert!(!is_orphan(json!([owner(name, uid).controller_reference(kind)])), "{name} {uid} {kind}");
+        }
+    }
+
+    #[test]
+    fn of_others_annotations_only_a_change_is_kept() {
+        let read = |theirs: &str| {
+            let annotations = json!({OUR_KEYS: "app,example.com/ours", "example.com/ours": "1", "theirs": theirs});
+            Meta::with_own_annotations(&json!({"metadata": {"annotations": annotations}}))
+        };
+        assert_eq!(Vec::from_iter(read("a").annotations.to_map().into_keys()), ["example.com/ours", OUR_KEYS]);
+        assert_eq!([read("a"), read("b")].map(|it| it.is_same_but_for_version(&read("a"))), [true, false]);
     }
 }

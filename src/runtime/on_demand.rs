@@ -34,8 +34,8 @@ struct Reading<T> {
 
 impl<T: Send + Sync + 'static> OnDemand<T> {
     /// `wake` is called with each reader of an object that has changed.
-    pub fn start(mut watch: Watch, view: fn(&Value) -> T, wake: impl Fn(Key) + Send + Sync + 'static) -> Self {
-        watch.changes_only = true;
+    pub fn start(watch: Watch, view: fn(&Value) -> T, wake: impl Fn(Key) + Send + Sync + 'static) -> Self {
+        let watch = watch.changes_only();
         let state = Arc::new(Mutex::new(State { readings: BTreeMap::new(), wanted: BTreeMap::new() }));
         let wake = Arc::new(wake);
         let watches = watch.scope.shards().into_iter().map(|namespace| {
@@ -85,13 +85,18 @@ impl<T: Send + Sync + 'static> OnDemand<T> {
         }
     }
 
-    /// Forgets a reader that is gone, and whatever only it has read.
-    pub fn forget(&self, reader: &Key) {
+    /// Forgets what `reader` has read, apart from what it still uses, and whatever only it has read.
+    pub fn retain(&self, reader: &Key, is_used: impl Fn(&Key) -> bool) {
         let mut state = self.state.lock();
-        for key in state.wanted.remove(reader).unwrap_or_default() {
+        let wanted = state.wanted.remove(reader).unwrap_or_default();
+        let (kept, dropped): (Vec<_>, Vec<_>) = wanted.into_iter().partition(is_used);
+        for key in dropped {
             if state.readings.get_mut(&key).is_some_and(|it| it.readers.remove(reader) && it.readers.is_empty()) {
                 state.readings.remove(&key);
             }
+        }
+        if !kept.is_empty() {
+            state.wanted.insert(reader.clone(), kept.into());
         }
     }
 }

@@ -1,7 +1,7 @@
 //! The work queue: one reconcile at a time for each key, backoff after failures, and two lanes.
 //!
 //! Bulk work, such as a start or a change of policy, goes in the slow lane. So one team's edit never
-//! waits behind a thousand others, which kube's `Controller` cannot offer.
+//! waits behind a thousand others, which kube's `Controller` cannot offer. Within a lane, namespaces take turns.
 
 use std::collections::{BTreeSet, HashMap, HashSet, VecDeque};
 use std::sync::Arc;
@@ -16,13 +16,31 @@ use tokio::time::Instant;
 use tracing::Instrument;
 
 use super::metrics::QueueGauges;
-use super::{Backoff, Cache, Class, Context, Halt, Key};
+use super::{Backoff, Cache, Class, Context, Halt, Key, Origin};
 
 const RETRY: Backoff = Backoff::new(Duration::from_millis(100), Duration::from_secs(30));
 /// How often a blocked resource is looked at.
 const RECHECK: Duration = Duration::from_secs(9);
 /// Of this many turns, one goes to the slow lane however busy the other is.
 const FAIR_SHARE: u32 = 8;
+
+/// How many reconciles may run at once.
+#[derive(Clone, Copy)]
+pub struct Concurrency {
+    total: usize,
+    /// With this many running, only edits start.
+    bulk: usize,
+    per_namespace: usize,
+}
+
+impl Concurrency {
+    /// A namespace whose requests are slow, as behind a webhook of its own, leaves workers for the others.
+    pub const AMONG_TENANTS: Self = Self { total: 32, bulk: 16, per_namespace: 6 };
+
+    pub const fn at_most(total: usize) -> Self {
+        Self { total, bulk: total, per_namespace: total }
+    }
+}
 
 #[derive(Clone, Default)]
 pub struct Queue(Arc<Shared>);
@@ -39,10 +57,18 @@ enum Lane {
     Slow,
 }
 
+/// The keys that wait in one lane.
+#[derive(Default)]
+struct Waiting {
+    /// The namespaces that have any, in the order of their turns.
+    turns: VecDeque<String>,
+    by_namespace: HashMap<String, VecDeque<Key>>,
+}
+
 #[derive(Default)]
 struct State {
     /// May hold leftovers of keys that moved; `due` has the truth.
-    lanes: [VecDeque<Key>; 2],
+    lanes: [Waiting; 2],
     due: HashMap<Key, Lane>,
     running: HashSet<Key>,
     timers: BTreeSet<(Instant, Key)>,
@@ -58,6 +84,8 @@ impl Queue {
     /// For a change to one object.
     pub fn add(&self, key: Key) {
         self.update(|state| state.add(key, Lane::Fast));
+        // A key that only changes lanes may find a worker that bulk work cannot have.
+        self.0.changed.notify_one();
     }
 
     /// For work that comes in bulk.
@@ -75,17 +103,18 @@ impl Queue {
         let queue = self.clone();
         cache.on_change(move |change| match (&change.old, &change.new) {
             (None, Some(new)) => queue.add_bulk(new.meta.key.clone()),
-            (Some(old), _) if change.is_edit() && !change.is_echo => queue.add(old.meta.key.clone()),
+            (Some(old), _) if change.origin == Origin::List => queue.add_bulk(old.meta.key.clone()),
+            (Some(old), _) if change.is_edit() && change.origin != Origin::Echo => queue.add(old.meta.key.clone()),
             _ => {}
         });
     }
 
-    /// Waits for leadership, then reconciles up to `workers` keys at once until cancelled.
+    /// Waits for leadership, then reconciles keys until cancelled.
     pub(super) async fn run<F>(
         &self,
         context: &Context,
         controller: &'static str,
-        workers: usize,
+        concurrency: Concurrency,
         reconcile: impl Fn(Key) -> F,
     ) where
         F: Future<Output = Result<(), Halt>> + Send,
@@ -94,16 +123,14 @@ impl Queue {
         self.update(|state| state.gauges = Some(context.metrics.queue_gauges(controller)));
         let mut running: FuturesUnordered<BoxFuture<'_, ()>> = FuturesUnordered::new();
         loop {
-            while running.len() < workers
-                && let Some(key) = self.update(State::take)
-            {
+            while let Some(key) = self.update(|state| state.take(concurrency)) {
                 let work = reconcile(key.clone()).boxed();
                 running.push(self.attempt(context, controller, key, work).boxed());
             }
             let alarm = self.0.state.lock().timers.first().map(|(time, _)| *time);
             tokio::select! {
                 Some(()) = running.next() => {}
-                () = self.0.changed.notified(), if running.len() < workers => {}
+                () = self.0.changed.notified(), if running.len() < concurrency.total => {}
                 () = tokio::time::sleep_until(alarm.unwrap_or_else(Instant::now)), if alarm.is_some() => {
                     self.update(State::ring_alarms);
                 }
@@ -152,33 +179,62 @@ impl Queue {
     }
 }
 
+impl Waiting {
+    fn push(&mut self, key: Key) {
+        let keys = self.by_namespace.entry(key.namespace.clone()).or_default();
+        if keys.is_empty() {
+            self.turns.push_back(key.namespace.clone());
+        }
+        keys.push_back(key);
+    }
+
+    /// The oldest key of the first namespace that `has_room`, whose turn is then over.
+    fn pop(&mut self, has_room: impl Fn(&str) -> bool) -> Option<Key> {
+        let namespace = self.turns.remove(self.turns.iter().position(|namespace| has_room(namespace))?)?;
+        let keys = self.by_namespace.get_mut(&namespace)?;
+        let key = keys.pop_front();
+        match keys.is_empty() {
+            true => drop(self.by_namespace.remove(&namespace)),
+            false => self.turns.push_back(namespace),
+        }
+        key
+    }
+}
+
 impl State {
     fn add(&mut self, key: Key, lane: Lane) {
         if self.due.get(&key).is_none_or(|queued| lane < *queued) {
             self.due.insert(key.clone(), lane);
             if !self.running.contains(&key) {
-                self.lanes[lane as usize].push_back(key);
+                self.lanes[lane as usize].push(key);
             }
         }
     }
 
-    fn take(&mut self) -> Option<Key> {
-        self.turns = (self.turns + 1) % FAIR_SHARE;
-        for lane in if self.turns == 0 { [Lane::Slow, Lane::Fast] } else { [Lane::Fast, Lane::Slow] } {
-            while let Some(key) = self.lanes[lane as usize].pop_front() {
-                if self.due.get(&key) == Some(&lane) && self.running.insert(key.clone()) {
-                    self.due.remove(&key);
-                    return Some(key);
-                }
-            }
-        }
-        None
+    fn take(&mut self, concurrency: Concurrency) -> Option<Key> {
+        let Self { lanes, due, running, turns, .. } = self;
+        let order = if (*turns + 1) % FAIR_SHARE == 0 { [Lane::Slow, Lane::Fast] } else { [Lane::Fast, Lane::Slow] };
+        let has_room = |namespace: &str| {
+            running.iter().filter(|key| key.namespace == namespace).count() < concurrency.per_namespace
+        };
+        let has_worker = |lane: &Lane| match lane {
+            Lane::Fast => running.len() < concurrency.total,
+            Lane::Slow => running.len() < concurrency.bulk,
+        };
+        let key = order.into_iter().filter(has_worker).find_map(|lane| {
+            let mut waiting = std::iter::from_fn(|| lanes[lane as usize].pop(has_room));
+            waiting.find(|key| due.get(key) == Some(&lane) && !running.contains(key))
+        })?;
+        *turns = (*turns + 1) % FAIR_SHARE;
+        due.remove(&key);
+        running.insert(key.clone());
+        Some(key)
     }
 
     fn finish(&mut self, key: Key, result: &Result<(), Halt>) {
         self.running.remove(&key);
         if let Some(lane) = self.due.get(&key) {
-            self.lanes[*lane as usize].push_back(key.clone());
+            self.lanes[*lane as usize].push(key.clone());
         }
         let retries = self.retries.remove(&key).map_or(0, |retries| retries.saturating_add(1));
         let class = match result {
@@ -222,6 +278,8 @@ mod tests {
     use super::*;
     use crate::runtime::Problem;
 
+    const MANY: Concurrency = Concurrency::at_most(1000);
+
     fn key(name: impl ToString) -> Key {
         Key::new("team", name.to_string())
     }
@@ -231,7 +289,7 @@ mod tests {
         let mut state = State::default();
         (0..100).for_each(|number| state.add(key(number), Lane::Slow));
         state.add(key(99), Lane::Fast);
-        let order: Vec<_> = std::iter::from_fn(|| state.take()).collect();
+        let order: Vec<_> = std::iter::from_fn(|| state.take(MANY)).collect();
         assert_eq!((&order[0], order.len()), (&key(99), 100));
     }
 
@@ -239,11 +297,11 @@ mod tests {
     fn a_key_that_changes_while_it_runs_waits_and_then_runs_again() {
         let mut state = State::default();
         state.add(key("a"), Lane::Fast);
-        assert_eq!(state.take(), Some(key("a")));
+        assert_eq!(state.take(MANY), Some(key("a")));
         state.add(key("a"), Lane::Fast);
-        assert_eq!(state.take(), None);
+        assert_eq!(state.take(MANY), None);
         state.finish(key("a"), &Ok(()));
-        assert_eq!((state.take(), state.take()), (Some(key("a")), None));
+        assert_eq!((state.take(MANY), state.take(MANY)), (Some(key("a")), None));
     }
 
     #[tokio::test(start_paused = true)]
@@ -264,6 +322,22 @@ mod tests {
         let mut state = State::default();
         state.add(key("bulk"), Lane::Slow);
         (0..100).for_each(|number| state.add(key(number), Lane::Fast));
-        assert!((0..FAIR_SHARE).any(|_| state.take() == Some(key("bulk"))));
+        assert!((0..FAIR_SHARE).any(|_| state.take(MANY) == Some(key("bulk"))));
+    }
+
+    #[test]
+    fn namespaces_take_turns_and_one_that_is_stuck_leaves_workers_for_the_others() {
+        let mut state = State::default();
+        let start_all = |state: &mut State| {
+            std::iter::from_fn(|| state.take(Concurrency::AMONG_TENANTS)).map(|key| key.namespace).collect::<String>()
+        };
+        (0..100).for_each(|number| state.add(Key::new("a", number.to_string()), Lane::Fast));
+        assert_eq!(start_all(&mut state), "aaaaaa");
+        for namespace in ["b", "c"] {
+            (0..100).for_each(|number| state.add(Key::new(namespace, number.to_string()), Lane::Slow));
+        }
+        assert_eq!(start_all(&mut state), "bcbcbcbcbc");
+        state.add(Key::new("d", "edited"), Lane::Fast);
+        assert_eq!(start_all(&mut state), "d");
     }
 }

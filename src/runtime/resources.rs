@@ -1,11 +1,14 @@
 //! The resources of one kind that a controller serves: their cache and queue, and all writes to them.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
+use parking_lot::Mutex;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::{Cache, Cached, Context, Event, Halt, Key, Meta, Queue};
+use super::{ApiError, Cache, Cached, Concurrency, Context, Event, Halt, Key, Meta, Precondition, Queue};
+use crate::api::items;
 
 pub struct Resources<T> {
     pub cache: Cache<T>,
@@ -13,6 +16,8 @@ pub struct Resources<T> {
     /// The name of the controller, as metrics and the label on its children have it.
     pub(super) controller: &'static str,
     pub(super) context: Context,
+    /// For each resource whose status cannot be written, the last Event that said so.
+    unreported: Arc<Mutex<HashMap<Key, Event>>>,
 }
 
 /// A resource's next status, and the Events that tell of what changed in it.
@@ -30,8 +35,14 @@ impl<S> From<S> for Report<S> {
 
 impl<T> Clone for Resources<T> {
     fn clone(&self) -> Self {
-        let Self { cache, queue, controller, context } = self;
-        Self { cache: cache.clone(), queue: queue.clone(), controller, context: context.clone() }
+        let Self { cache, queue, controller, context, unreported } = self;
+        Self {
+            cache: cache.clone(),
+            queue: queue.clone(),
+            controller,
+            context: context.clone(),
+            unreported: unreported.clone(),
+        }
     }
 }
 
@@ -40,15 +51,22 @@ impl<T: Send + Sync + 'static> Resources<T> {
     pub fn new(context: &Context, controller: &'static str, cache: Cache<T>) -> Self {
         let queue = Queue::default();
         queue.follow(&cache);
-        Self { cache, queue, controller, context: context.clone() }
+        let unreported = Arc::<Mutex<HashMap<Key, Event>>>::default();
+        let told = unreported.clone();
+        cache.on_change(move |change| {
+            if let (Some(gone), None) = (&change.old, &change.new) {
+                told.lock().remove(&gone.meta.key);
+            }
+        });
+        Self { cache, queue, controller, context: context.clone(), unreported }
     }
 
-    /// Waits for leadership, then reconciles up to `workers` resources at once until cancelled.
-    pub async fn run<F>(&self, workers: usize, reconcile: impl Fn(Key) -> F)
+    /// Waits for leadership, then reconciles resources until cancelled.
+    pub async fn run<F>(&self, concurrency: Concurrency, reconcile: impl Fn(Key) -> F)
     where
         F: Future<Output = Result<(), Halt>> + Send,
     {
-        self.queue.run(&self.context, self.controller, workers, reconcile).await;
+        self.queue.run(&self.context, self.controller, concurrency, reconcile).await;
     }
 
     /// Queues the resource at `key`, if there is one.
@@ -105,27 +123,82 @@ impl<T: Send + Sync + 'static> Resources<T> {
     where
         S: Serialize + PartialEq,
     {
+        self.report_if(resource, Precondition::SameObject, stored, report).await
+    }
+
+    /// Like `report`, with a choice of what must not have changed.
+    pub async fn report_if<S>(
+        &self,
+        resource: &Meta,
+        precondition: Precondition,
+        stored: &S,
+        report: Report<S>,
+    ) -> Result<(), Halt>
+    where
+        S: Serialize + PartialEq,
+    {
         let Report { status, events } = report;
         if status == *stored {
             return Ok(());
         }
         let status: Value = json!(status);
-        match self.cache.write_status(resource, &status).await {
+        let mut written = self.cache.write_status_if(resource, precondition, &status).await;
+        if written.as_ref().is_err_and(ApiError::is_too_large) {
+            written = self.cache.write_status_if(resource, precondition, &readiness_alone(&status)).await;
+        }
+        match written {
+            Ok(_) => drop(self.unreported.lock().remove(&resource.key)),
             // It has been deleted, or its CRD has no status subresource. A retry helps with neither.
             Err(error) if error.is_not_found() => {
                 tracing::info!("{error}");
                 return Ok(());
             }
-            written => written?,
-        };
+            Err(error) if error.is_too_large() => {
+                let cause =
+                    "the object is as large as the cluster can store, so it has no room for a status; make it smaller";
+                self.tell_in_place_of(&status, resource, cause).await;
+                return Ok(());
+            }
+            Err(error) => return Err(error.into()),
+        }
         for event in events {
             self.publish(resource, event).await;
         }
         Ok(())
     }
 
+    /// Says in an Event, once, what a status that cannot be written would have said.
+    async fn tell_in_place_of(&self, status: &Value, resource: &Meta, cause: &str) {
+        let not_ready = items(&status["conditions"]).find(|it| it["type"] == "Ready" && it["status"] == "False");
+        let message = match not_ready.and_then(|condition| condition["message"].as_str()) {
+            Some(problem) => format!("{cause}. It is not ready: {problem}"),
+            None => cause.to_owned(),
+        };
+        let event = Event::warning("StatusNotWritten", message);
+        let last = self.unreported.lock().insert(resource.key.clone(), event.clone());
+        if last.as_ref() != Some(&event) {
+            self.publish(resource, event).await;
+        }
+    }
+
+    /// Fails unless the API server, and not only the cache, has exactly this resource, and it is not being deleted.
+    /// Only then may it become an object's owner: the garbage collector would delete what a departed owner took up.
+    pub async fn confirm_alive(&self, resource: &Meta) -> Result<(), Halt> {
+        let live = self.context.client.get(self.cache.kind(), &resource.key).await?.map(|live| Meta::of(&live));
+        match live {
+            Some(live) if live.uid == resource.uid && live.deleted.is_none() => Ok(()),
+            _ => Err(Halt::Conflict),
+        }
+    }
+
     /// For an Event about something that was done, of which the status keeps no record.
     pub async fn publish(&self, resource: &Meta, event: Event) {
         event.publish(&self.context.client, self.cache.kind(), resource).await;
     }
+}
+
+/// The least status that still tells the truth.
+fn readiness_alone(status: &Value) -> Value {
+    let ready: Vec<_> = items(&status["conditions"]).filter(|condition| condition["type"] == "Ready").collect();
+    json!({"observedGeneration": status["observedGeneration"], "conditions": ready})
 }

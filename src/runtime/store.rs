@@ -37,8 +37,19 @@ impl<T> Cached<T> {
 pub struct Change<T> {
     pub old: Option<Arc<Cached<T>>>,
     pub new: Option<Arc<Cached<T>>>,
-    /// The change is exactly what one of our own guarded writes did, so the writer has nothing to learn from it.
-    pub is_echo: bool,
+    pub origin: Origin,
+}
+
+/// How a cache learnt of a change.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Origin {
+    /// A watch event, or the reply to a write in which another change may hide.
+    Update,
+    /// It is exactly what one of our own guarded writes did, so the writer has nothing to learn from it.
+    Echo,
+    /// A list. After a restore the same version or generation may stand for other content, so every object in a list
+    /// counts as edited.
+    List,
 }
 
 impl<T> Change<T> {
@@ -50,7 +61,7 @@ impl<T> Change<T> {
     /// False when only the status changed, as after our own report.
     pub fn is_edit(&self) -> bool {
         let (Some(old), Some(new)) = (&self.old, &self.new) else { return true };
-        !old.meta.is_same_but_for_version(&new.meta)
+        self.origin == Origin::List || !old.meta.is_same_but_for_version(&new.meta)
     }
 }
 
@@ -76,8 +87,9 @@ impl<T> Store<T> {
     }
 
     /// The keys in one namespace, or in all if it is empty.
-    pub fn keys_in(&self, namespace: &str) -> BTreeSet<Key> {
-        self.objects.keys().filter(|key| namespace.is_empty() || key.namespace == namespace).cloned().collect()
+    pub fn keys_in(&self, namespace: &str) -> impl Iterator<Item = &Key> {
+        let keys = self.objects.range(Key::new(namespace, "")..).map(|(key, _)| key);
+        keys.take_while(move |key| namespace.is_empty() || key.namespace == namespace)
     }
 
     pub fn indexed(&self, term: &str) -> Vec<Arc<Cached<T>>> {
@@ -87,24 +99,23 @@ impl<T> Store<T> {
 
     /// Stores `new` unless the same or a later version is here.
     pub fn put_if_newer(&mut self, new: Arc<Cached<T>>) -> Option<Change<T>> {
-        let is_newer = self.get(&new.meta.key).is_none_or(|old| old.version() < new.version());
-        is_newer.then(|| self.put(new))?
-    }
-
-    /// Stores `new` even over a later version.
-    pub fn put(&mut self, new: Arc<Cached<T>>) -> Option<Change<T>> {
         if let Some(old) = self.get(&new.meta.key) {
-            if old.version() == new.version() {
+            if old.version() >= new.version() {
                 return None;
             }
             if old.meta.uid == new.meta.uid && old.deleted_by_us.load(Ordering::Relaxed) {
                 new.note_deletion();
             }
         }
+        Some(self.put(new))
+    }
+
+    /// Stores `new` in place of all that was known of the object.
+    pub fn put(&mut self, new: Arc<Cached<T>>) -> Change<T> {
         let old = self.remove(&new.meta.key).and_then(|change| change.old);
         self.index.extend((self.indexer)(&new).into_iter().map(|term| (term, new.meta.key.clone())));
         self.objects.insert(new.meta.key.clone(), new.clone());
-        Some(Change { old, new: Some(new), is_echo: false })
+        Change { old, new: Some(new), origin: Origin::Update }
     }
 
     /// Removes what was known as of `version`; a later write of ours stays.
@@ -118,6 +129,6 @@ impl<T> Store<T> {
         for term in (self.indexer)(&old) {
             self.index.remove(&(term, key.clone()));
         }
-        Some(Change { old: Some(old), new: None, is_echo: false })
+        Some(Change { old: Some(old), new: None, origin: Origin::Update })
     }
 }

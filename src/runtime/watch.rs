@@ -2,20 +2,30 @@
 //!
 //! It stands in for kube's `watcher`, which has no deadline on a list, resets its backoff on each
 //! attempt, and cannot say that a kind is not installed or that a broken watch has recovered.
+//!
+//! A restore of etcd moves resource versions back. The API server then accepts a watch from a version that it has not
+//! reached, and sends nothing. So a watch is resumed only if it ran for its full time and the server is not behind
+//! it. After anything else, the objects are listed again.
 
 use std::time::Duration;
 
 use futures::{AsyncBufReadExt, StreamExt};
-use http::Request;
-use http::header::ACCEPT;
+use tokio::time::Instant;
 
-use super::client::with_query;
 use super::leadership::PendingRelist;
-use super::wire::{Line, Page, RawObject};
+use super::list::{Detail, Selection};
+use super::object::ordinal;
+use super::wire::{Line, RawObject};
 use super::{ApiError, Backoff, Client, Kind, Scope};
 
 /// The server ends each watch after this long, so a silently dead connection is noticed soon after.
 const WATCH_SECONDS: u64 = 60;
+/// A watch that ends this much sooner was ended by something else, such as a server that shuts down. A request that
+/// takes this long may have waited for one to start.
+const SLACK: Duration = Duration::from_secs(5);
+/// A list is trusted for up to this long. That ends any staleness that nothing shows, as when etcd is restored under
+/// a running API server and passes our version before we look.
+const RELIST: Backoff = Backoff::new(Duration::from_secs(3600), Duration::from_secs(3600));
 const RETRY: Backoff = Backoff::new(Duration::from_millis(200), Duration::from_secs(5));
 
 /// What to watch.
@@ -26,7 +36,21 @@ pub struct Watch {
     pub(super) scope: Scope,
     labels: String,
     fields: String,
-    pub(super) changes_only: bool,
+    detail: Detail,
+    /// What exists at the start is not wanted, so a list only asks for the version.
+    changes_only: bool,
+}
+
+/// Where a watch that has ended can be resumed.
+struct Position {
+    version: String,
+    list_again_at: Instant,
+}
+
+/// How a watch request ended, if not with an error.
+enum Ending {
+    OnTime(Position),
+    Early,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -54,7 +78,18 @@ pub(super) enum WatchEvent<'a> {
 
 impl Watch {
     pub fn new(client: &Client, kind: Kind, scope: Scope) -> Self {
-        Self { client: client.clone(), kind, scope, labels: String::new(), fields: String::new(), changes_only: false }
+        let (labels, fields) = Default::default();
+        Self { client: client.clone(), kind, scope, labels, fields, detail: Detail::Whole, changes_only: false }
+    }
+
+    /// Has the API server send nothing of an object but its metadata.
+    pub fn metadata_only(self) -> Self {
+        Self { detail: Detail::Metadata, ..self }
+    }
+
+    /// Tells only of the objects that change from now on.
+    pub(super) fn changes_only(self) -> Self {
+        Self { changes_only: true, ..self.metadata_only() }
     }
 
     pub fn labels(self, selector: impl Into<String>) -> Self {
@@ -88,20 +123,34 @@ impl Watch {
         mut relist: Option<PendingRelist>,
         sink: &mut (dyn FnMut(WatchEvent) + Send),
     ) {
-        let mut version = None;
-        let mut retries = 0;
-        let mut last_failure = None;
+        let Self { kind, labels, fields, detail, .. } = self;
+        let selection = Selection { kind, namespace, labels, fields, detail: *detail };
+        let (mut position, mut retries, mut last_failure) = (None, 0, None);
         loop {
-            let Err(error) = self.follow(namespace, &mut version, &mut relist, sink).await else {
-                (retries, last_failure) = (0, None);
-                // A proxy that ends every watch at once must not make this spin.
-                tokio::time::sleep(RETRY.delay(0)).await;
-                continue;
+            let mut opened = None;
+            let attempt = async {
+                let from = self.resume_or_list(selection, position.take(), sink).await?;
+                relist = None;
+                opened = Some(Instant::now());
+                self.follow(selection, from, sink).await
             };
-            // An answer may mean that our version is of no use any more. A lost connection doesn't.
-            if error.code.is_some_and(|code| code != 429) {
-                version = None;
+            let outcome = attempt.await;
+            // Only a watch that has lasted resets the backoff, so a proxy that ends each at once gets few lists.
+            if opened.is_some_and(|opened: Instant| opened.elapsed() > SLACK) {
+                retries = 0;
             }
+            let error = match outcome {
+                Ok(Ending::OnTime(reached)) => {
+                    (position, last_failure) = (Some(reached), None);
+                    continue;
+                }
+                Ok(Ending::Early) => {
+                    tokio::time::sleep(RETRY.jittered(retries)).await;
+                    (retries, last_failure) = (retries.saturating_add(1), None);
+                    continue;
+                }
+                Err(error) => error,
+            };
             if error.is_not_found() {
                 sink(WatchEvent::Cleared);
                 sink(WatchEvent::Health(Health::NotInstalled));
@@ -123,86 +172,75 @@ impl Watch {
         }
     }
 
-    /// Lists if it must, then follows one watch request to its end.
+    /// Where to watch from: the `last` position if it can be trusted, or else that of a new list.
+    async fn resume_or_list(
+        &self,
+        selection: Selection<'_>,
+        last: Option<Position>,
+        sink: &mut (dyn FnMut(WatchEvent) + Send),
+    ) -> Result<Position, ApiError> {
+        let asked = Instant::now();
+        if let Some(last) = last.filter(|last| asked < last.list_again_at) {
+            if ordinal(&self.client.latest_version(selection).await?) < ordinal(&last.version) {
+                let (namespace, plural) = (selection.namespace, &self.kind.plural);
+                tracing::warn!(namespace, "the versions of {plural} have gone back, as after a restore; listing again");
+            } else if asked.elapsed() < SLACK {
+                return Ok(last);
+            }
+        }
+        sink(WatchEvent::ListStarted);
+        let version = match self.changes_only {
+            true => self.client.latest_version(selection).await?,
+            false => self.client.list_pages(selection, &mut |item| sink(WatchEvent::Seen(item))).await?,
+        };
+        // A cache orders what it sees by these numbers, and would go stale in silence without them.
+        let unordered = format!("its resource version {version:?} is not a number, so paddock cannot follow it");
+        let unordered = |_| ApiError::new(&format!("list {}", self.kind.plural), None, unordered);
+        sink(WatchEvent::ListEnded { version: version.parse().map_err(unordered)? });
+        Ok(Position { version, list_again_at: Instant::now() + RELIST.jittered(0) })
+    }
+
+    /// Follows one watch request to its end.
     async fn follow(
         &self,
-        namespace: &str,
-        version: &mut Option<String>,
-        relist: &mut Option<PendingRelist>,
+        selection: Selection<'_>,
+        mut position: Position,
         sink: &mut (dyn FnMut(WatchEvent) + Send),
-    ) -> Result<(), ApiError> {
-        let selectors = [("labelSelector", self.labels.as_str()), ("fieldSelector", self.fields.as_str())];
-        let from = match version {
-            Some(known) => known.clone(),
-            None => {
-                sink(WatchEvent::ListStarted);
-                let listed = self.list(namespace, &selectors, sink).await?;
-                // A cache orders what it sees by these numbers, and would go stale in silence without them.
-                let unordered = format!("its resource version {listed:?} is not a number, so paddock cannot follow it");
-                let unordered = |_| ApiError::new(&format!("list {}", self.kind.plural), None, unordered);
-                sink(WatchEvent::ListEnded { version: listed.parse().map_err(unordered)? });
-                *relist = None;
-                version.insert(listed).clone()
-            }
-        };
-        let seconds = WATCH_SECONDS.to_string();
-        let options = [
+    ) -> Result<Ending, ApiError> {
+        let path = selection.path(&[
             ("watch", "true"),
             ("allowWatchBookmarks", "true"),
-            ("timeoutSeconds", &seconds),
-            ("resourceVersion", &from),
-        ];
-        let path = with_query(self.kind.collection_path(namespace), &[&selectors[..], &options].concat());
-        let accept = match self.changes_only {
-            true => "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1",
-            false => "application/json",
+            ("timeoutSeconds", &WATCH_SECONDS.to_string()),
+            ("resourceVersion", &position.version),
+        ]);
+        let accept = match self.detail {
+            Detail::Whole => "application/json",
+            Detail::Metadata => "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1",
         };
         let action = format!("watch {}", self.kind.plural);
         let mut lines = Box::pin(self.client.stream(&action, &path, accept).await?.lines());
         sink(WatchEvent::Health(Health::Live));
 
-        let deadline = tokio::time::Instant::now() + Duration::from_secs(WATCH_SECONDS + 10);
+        let end = Instant::now() + Duration::from_secs(WATCH_SECONDS);
         let broken = |cause: &dyn std::fmt::Display| ApiError::new(&action, None, cause);
-        while let Some(line) = tokio::time::timeout_at(deadline, lines.next()).await.map_err(|error| broken(&error))? {
+        while let Some(line) = tokio::time::timeout_at(end + 2 * SLACK, lines.next()).await.map_err(|it| broken(&it))? {
             let line = line.map_err(|error| broken(&error))?;
             let Line { verb, object } = serde_json::from_str(&line).map_err(|_| ApiError::unreadable(&action))?;
             let object = RawObject::new(&self.kind, object).ok_or_else(|| ApiError::unreadable(&action))?;
             if !object.resource_version.is_empty() {
-                *version = Some(object.resource_version.clone());
+                position.version.clone_from(&object.resource_version);
             }
             match verb {
                 "ADDED" | "MODIFIED" => sink(WatchEvent::Seen(object)),
                 "DELETED" => sink(WatchEvent::Deleted(object)),
                 "ERROR" => {
-                    let status = object.read();
+                    let status = object.read(self.client.reading);
                     let code = status["code"].as_u64().and_then(|code| code.try_into().ok());
                     return Err(ApiError::new(&action, code, status["message"].as_str().unwrap_or_default()));
                 }
                 _ => {}
             }
         }
-        Ok(())
-    }
-
-    async fn list(
-        &self,
-        namespace: &str,
-        selectors: &[(&str, &str)],
-        sink: &mut (dyn FnMut(WatchEvent) + Send),
-    ) -> Result<String, ApiError> {
-        if !self.changes_only {
-            return self
-                .client
-                .list_pages(&self.kind, namespace, selectors, &mut |item| sink(WatchEvent::Seen(item)))
-                .await;
-        }
-        // Only the version to start from is wanted.
-        let path = with_query(self.kind.collection_path(namespace), &[("limit", "1")]);
-        let request =
-            Request::get(path).header(ACCEPT, "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1");
-        let action = format!("list {}", self.kind.plural);
-        let page = self.client.send(&action, request.body(Vec::new())).await?;
-        let page: Page = serde_json::from_str(&page).map_err(|_| ApiError::unreadable(&action))?;
-        Ok(page.metadata.resource_version)
+        Ok(if Instant::now() + SLACK < end { Ending::Early } else { Ending::OnTime(position) })
     }
 }

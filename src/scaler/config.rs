@@ -1,9 +1,8 @@
 //! What an owner tells a worker.
 
 use std::fmt;
+use std::sync::Arc;
 use std::time::Duration;
-
-use serde_json::Value;
 
 use crate::azure::{Capabilities, Organization, Route, Token};
 use crate::runtime::Problem;
@@ -52,8 +51,10 @@ pub enum Goal {
 /// The agents to run.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct GroupSpec {
-    /// With its owner reference. Each copy gets a name of its own.
-    pub pod: Value,
+    /// As JSON text, with its owner reference. Each copy gets a name of its own.
+    pub pod: Arc<str>,
+    /// The labels that a pod must not run without.
+    pub required_labels: Vec<String>,
     /// What the names of pods and agents start with.
     pub name_stem: String,
     pub revision: Revision,

@@ -6,7 +6,7 @@ use crate::azure::Organization;
 use crate::runtime::podset::SUFFIX_LENGTH;
 use crate::runtime::{Key, Meta, digest};
 
-/// On each pod: the pool that it registers in.
+/// On each pod: the pool that it was made for.
 pub const POOL_ANNOTATION: &str = "paddock/pool";
 const PLACEHOLDER: &str = "placeholder";
 /// An agent's name is its pod's, which is also a host name.
@@ -41,10 +41,6 @@ impl PoolKey {
         let (organization, name) = text.split_once(' ')?;
         Some(Self { organization: organization.to_owned(), name: name.to_owned() })
     }
-
-    pub(super) fn of_pod(pod: &Meta) -> Option<Self> {
-        Self::parse(pod.annotation(POOL_ANNOTATION)?)
-    }
 }
 
 /// The form in which annotations hold it, which never changes between releases. A URL holds no space.
@@ -58,6 +54,13 @@ impl fmt::Display for PoolKey {
 /// or clusters.
 pub fn name_tag(owner: &Meta) -> String {
     format!("-{}-", &digest(&owner.uid)[..TAG_LENGTH])
+}
+
+/// Whether a pod has a name that the scaler gives, under any owner's tag.
+pub fn is_agent_name(name: &str) -> bool {
+    let mut parts = name.rsplit('-');
+    let is_tag = |tag: &str| tag.len() == TAG_LENGTH && tag.bytes().all(|digit| digit.is_ascii_hexdigit());
+    parts.next().is_some_and(|end| end.len() == SUFFIX_LENGTH) && parts.next().is_some_and(is_tag)
 }
 
 impl Identity {

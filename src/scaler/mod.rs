@@ -17,6 +17,7 @@ mod cycle;
 mod identity;
 mod io;
 mod metrics;
+mod pod;
 mod poller;
 mod registrations;
 mod retire;
@@ -31,6 +32,6 @@ mod worker;
 mod workers;
 
 pub use config::{AGENT_CONTAINER, Access, Connection, Goal, GroupSpec, Revision, Tuning, WorkerConfig};
-pub use identity::{PoolKey, name_tag};
+pub use identity::{POOL_ANNOTATION, PoolKey, is_agent_name, name_tag};
 pub use status::{Counts, Departure, ScalerStatus};
 pub use workers::{GroupStatus, Scaler};

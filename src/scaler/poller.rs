@@ -1,57 +1,34 @@
 //! The calls to one pool with one token. Groups that have the same connection share a poller, and so its replies.
 
-use std::collections::HashMap;
-use std::hash::Hash;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
-use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 
 use super::Connection;
 use super::io::Pool;
-use crate::azure::{Agent, Capabilities, Client, Error, Job, Observer, Pace, PoolId, Removal, Token};
-use crate::runtime::Backoff;
+use crate::azure::{Agent, Capabilities, Client, Error, Job, Observer, Pace, PoolId, Removal, Route, Token, Transport};
+use crate::runtime::{Backoff, InUse};
 
 /// A failing poll is repeated at up to this many times the interval.
 const MOST_SLOWDOWN: u32 = 8;
 /// Throttling stretches the interval up to this.
 const LONGEST_THROTTLED_INTERVAL: Duration = Duration::from_secs(60);
 
-/// Values that live for as long as someone uses them.
-pub struct InUse<K, V>(Mutex<HashMap<K, Weak<V>>>);
-
-impl<K, V> Default for InUse<K, V> {
-    fn default() -> Self {
-        Self(Mutex::default())
-    }
-}
-
-impl<K: Hash + Eq, V> InUse<K, V> {
-    pub fn get_or_try<E>(&self, key: K, make: impl FnOnce() -> Result<V, E>) -> Result<Arc<V>, E> {
-        let mut values = self.0.lock();
-        if let Some(value) = values.get(&key).and_then(Weak::upgrade) {
-            return Ok(value);
-        }
-        values.retain(|_, value| value.strong_count() > 0);
-        let value = Arc::new(make()?);
-        values.insert(key, Arc::downgrade(&value));
-        Ok(value)
-    }
-
-    pub fn get_or_default(&self, key: K) -> Arc<V>
-    where
-        V: Default,
-    {
-        let Ok(value) = self.get_or_try(key, || Ok::<_, std::convert::Infallible>(V::default()));
-        value
-    }
-}
-
 pub struct Pollers {
     observer: Observer,
     pollers: InUse<Connection, Poller>,
     paces: InUse<Caller, Pace>,
+    /// Each holds its own parsed copy of every certificate that it trusts.
+    transports: InUse<Way, Transport>,
+}
+
+/// All that a `Transport` is made from.
+#[derive(PartialEq, Eq, Hash)]
+struct Way {
+    route: Route,
+    is_https: bool,
 }
 
 /// Whom Azure DevOps throttles.
@@ -88,16 +65,18 @@ pub struct Poll<'a> {
 
 impl Pollers {
     pub fn new(observer: Observer) -> Self {
-        Self { observer, pollers: InUse::default(), paces: InUse::default() }
+        Self { observer, pollers: InUse::default(), paces: InUse::default(), transports: InUse::default() }
     }
 
     pub fn get(&self, connection: &Connection) -> Result<Arc<Poller>, Error> {
         let Connection { organization, pool, token, api_version, route } = connection.clone();
         self.pollers.get_or_try(Connection { pool: pool.to_lowercase(), ..connection.clone() }, || {
-            let pace =
-                self.paces.get_or_default(Caller { organization: organization.identity(), token: token.clone() });
+            let caller = Caller { organization: organization.identity(), token: token.clone() };
+            let pace = self.paces.get_or(caller, Pace::default);
+            let way = Way { route: route.clone(), is_https: organization.is_https() };
+            let transport = self.transports.get_or_try(way, || Transport::new(&route, &organization))?;
             Ok(Poller {
-                client: Client::new(organization, token, api_version, &route, pace.clone(), self.observer.clone())?,
+                client: Client::new(organization, token, api_version, transport, pace.clone(), self.observer.clone()),
                 pool_name: pool,
                 pool_id: Mutex::default(),
                 pace,

@@ -46,12 +46,13 @@ impl Activity {
             has_started: pod.has_started(),
             is_active: pod.is_active(),
         };
+        let names: HashSet<_> = pods.iter().map(|pod| pod.name.as_str()).collect();
         Self {
             pods: pods.iter().map(progress).collect(),
             busy: jobs
                 .iter()
                 .filter_map(Job::agent_name)
-                .filter(|name| identity.owns(name))
+                .filter(|name| identity.owns(name) || names.contains(name))
                 .map(String::from)
                 .collect(),
             has_waiting_jobs: jobs.iter().any(Job::is_waiting),
@@ -62,7 +63,11 @@ impl Activity {
 impl Registrations {
     pub fn select(all: &[Agent], identity: &Identity, goal: &Goal, activity: Activity, now: Instant) -> Self {
         let placeholder = identity.placeholder();
-        let is_ours = |agent: &&Agent| identity.owns(&agent.name) || (goal.is_leaving() && agent.name == placeholder);
+        // A pod that was taken up from an earlier owner keeps that owner's tag in its name.
+        let pods: HashSet<_> = activity.pods.iter().map(|pod| &pod.name).collect();
+        let is_ours = |agent: &&Agent| {
+            identity.owns(&agent.name) || pods.contains(&agent.name) || (goal.is_leaving() && agent.name == placeholder)
+        };
         let is_predecessor =
             |agent: &&Agent| goal.predecessors().into_iter().flatten().any(|name| agent.name.ends_with(name));
         Self {

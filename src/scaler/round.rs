@@ -194,7 +194,7 @@ mod tests {
     impl Fixture {
         fn with_jobs(count: i64) -> Self {
             let goal = Goal::Serve(GroupSpec { max: 5, ..GroupSpec::default() }.into());
-            let jobs = (0..count).map(|id| Job::simulated(id, Vec::new(), None)).collect();
+            let jobs = (0..count).map(|id| Job::simulated(id, Default::default(), None)).collect();
             Self { state: State::default(), goal, pods: Vec::new(), registered: Vec::new(), jobs, now: Instant::now() }
         }
 
@@ -236,7 +236,7 @@ mod tests {
     fn each_job_that_the_group_can_run_gets_one_agent_up_to_the_maximum() {
         assert_eq!(Fixture::with_jobs(9).round_after(SECOND), starts(5));
         let mut fixture = Fixture::with_jobs(3);
-        fixture.jobs.push(Job::simulated(9, vec!["mainframe".into()], None));
+        fixture.jobs.push(Job::simulated(9, ["mainframe"].into_iter().collect(), None));
         fixture.add_pod(Phase::Pending);
         assert_eq!(fixture.round_after(SECOND), starts(2));
         assert_eq!(fixture.state.status.counts, Some(Counts { queued: 3, busy: 0, idle: 0, starting: 1 }));
@@ -245,7 +245,7 @@ mod tests {
     #[test]
     fn a_job_that_was_taken_after_the_queue_was_read_starts_nothing() {
         let mut fixture = Fixture::with_jobs(1);
-        fixture.add_idle_agent().assign(Job::simulated(0, Vec::new(), None));
+        fixture.add_idle_agent().assign(Job::simulated(0, Default::default(), None));
         assert_eq!(fixture.round_after(SECOND), starts(0));
     }
 

@@ -5,7 +5,7 @@
 use std::collections::{BTreeMap, HashSet};
 use std::time::Instant;
 
-use crate::azure::{Capabilities, Job};
+use crate::azure::{Capabilities, Demands, Job};
 
 /// What one group has, and could add.
 #[derive(Clone, Debug, Default)]
@@ -64,7 +64,7 @@ impl Shares {
 
 /// How many of `waiting` fall to each offer. Agents that exist are used up before any is started.
 fn divide(waiting: &[&Job], offers: &[&Offer]) -> Vec<usize> {
-    let mut by_demands = BTreeMap::<&[String], usize>::new();
+    let mut by_demands = BTreeMap::<&Demands, usize>::new();
     for job in waiting {
         *by_demands.entry(&job.demands).or_default() += 1;
     }

@@ -3,21 +3,21 @@
 use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
-use k8s_openapi::jiff::Timestamp;
 use parking_lot::Mutex;
 use tokio::sync::{broadcast, watch};
 
 use super::cycle::{Cycle, Link};
-use super::identity::{Identity, POOL_ANNOTATION};
+use super::identity::Identity;
 use super::io::{PodList, Pods};
 use super::metrics::Series;
-use super::poller::{InUse, Poll, Poller, Pollers};
+use super::pod::CachedPod;
+use super::poller::{Poll, Poller, Pollers};
 use super::shares::Shares;
 use super::state::{PATIENCE, State};
 use super::{Access, Connection, GroupSpec, PoolKey, ScalerStatus, WorkerConfig};
 use crate::azure;
-use crate::runtime::podset::{Creation, Deletion, NewPods, PodSet, PodSummary};
-use crate::runtime::{ApiError, Cache, Client, Health, Queue};
+use crate::runtime::podset::{ControlledPods, Creation, Deletion, NewPods, PodSet, PodSummary};
+use crate::runtime::{ApiError, Client, Health, InUse, Queue};
 
 /// What all workers have in common.
 pub struct Shared {
@@ -25,7 +25,7 @@ pub struct Shared {
     /// An owner is queued here when its status changes.
     pub owners: Queue,
     /// Indexed by their owner's UID.
-    pub pods: Cache<PodSummary>,
+    pub pods: Arc<ControlledPods<CachedPod>>,
     /// The UIDs of owners that have a running pod on its way out. Its agent is disabled at once, however long the
     /// poll interval is.
     pub evictions: broadcast::Sender<String>,
@@ -41,7 +41,7 @@ pub struct Worker {
     configs: watch::Receiver<WorkerConfig>,
     statuses: watch::Sender<Option<ScalerStatus>>,
     shares: Arc<Mutex<Shares>>,
-    pod_set: PodSet,
+    pod_set: PodSet<CachedPod>,
     connected: Option<Connected>,
     state: State,
 }
@@ -59,8 +59,8 @@ impl Worker {
         statuses: watch::Sender<Option<ScalerStatus>>,
     ) -> Self {
         Self {
-            pod_set: PodSet::new(&shared.client, &shared.pods, &identity.owner.namespace),
-            shares: shared.shares.get_or_default(identity.pool.clone()),
+            pod_set: PodSet::new(&shared.pods, &identity.owner.namespace),
+            shares: shared.shares.get_or(identity.pool.clone(), Mutex::default),
             connected: None,
             state: State::default(),
             shared,
@@ -76,7 +76,7 @@ impl Worker {
         loop {
             let mut evictions = self.shared.evictions.subscribe();
             let poller = self.connect(&config);
-            if self.shared.pods.health(&self.identity.owner.namespace) == Health::Live {
+            if self.shared.pods.cache.health(&self.identity.owner.namespace) == Health::Live {
                 let link = match &poller {
                     Ok(Some(poller)) => Link::Open(Poll { poller, since: due }),
                     Ok(None) => Link::NoAccess,
@@ -116,7 +116,7 @@ impl Worker {
 
     async fn cycle(&mut self, config: &WorkerConfig, link: Link<Poll<'_>>) {
         let Self { shared, identity, configs, shares, pod_set, state, .. } = self;
-        let mut pods = ClusterPods { cache: &shared.pods, set: pod_set, identity, configs };
+        let mut pods = ClusterPods { shared, set: pod_set, identity, configs };
         Cycle { identity, config, shares, first_round: &shared.first_round, clock: Instant::now }
             .run(state, &mut pods, link)
             .await;
@@ -152,18 +152,20 @@ async fn eviction(evictions: &mut broadcast::Receiver<String>, owner: &str) {
 }
 
 struct ClusterPods<'a> {
-    cache: &'a Cache<PodSummary>,
-    set: &'a mut PodSet,
+    shared: &'a Shared,
+    set: &'a mut PodSet<CachedPod>,
     identity: &'a Identity,
     configs: &'a watch::Receiver<WorkerConfig>,
 }
 
 impl Pods for ClusterPods<'_> {
     fn list(&mut self) -> PodList {
-        let (mut pods, now) = (self.cache.indexed(&self.identity.uid), Timestamp::now());
-        let total = pods.iter().filter(|pod| !pod.view.has_ended() && !pod.view.is_past_its_grace(now)).count();
-        pods.retain(|pod| PoolKey::of_pod(&pod.meta).as_ref() == Some(&self.identity.pool));
-        PodList { in_pool: self.set.observe(pods.iter().map(AsRef::as_ref)), total }
+        let (mut pods, now) = (self.shared.pods.cache.indexed(&self.identity.uid), self.shared.client.now());
+        let is_counted = |pod: &&PodSummary| !pod.has_ended() && !pod.is_past_its_grace(now);
+        let total = pods.iter().map(|pod| &pod.view.summary).filter(is_counted).count();
+        // A pod whose pool cannot be told is still ours, and every worker would otherwise start another for it.
+        pods.retain(|pod| pod.view.pool.as_ref().is_none_or(|pool| *pool == self.identity.pool));
+        PodList { in_pool: self.set.observe(&pods), total }
     }
 
     async fn create(&mut self, spec: &GroupSpec, count: usize) -> Result<Option<Creation>, ApiError> {
@@ -171,10 +173,9 @@ impl Pods for ClusterPods<'_> {
         if self.configs.has_changed().unwrap_or(true) {
             return Ok(None);
         }
-        let mut template = spec.pod.clone();
-        template["metadata"]["annotations"][POOL_ANNOTATION] = self.identity.pool.to_string().into();
+        let GroupSpec { pod: template, required_labels, .. } = spec;
         let (revision, name_prefix) = (&spec.revision.to_string(), &self.identity.prefix(&spec.name_stem));
-        self.set.create(NewPods { template: &template, revision, name_prefix, count }).await.map(Some)
+        self.set.create(NewPods { template, required_labels, revision, name_prefix, count }).await.map(Some)
     }
 
     async fn delete(&mut self, pods: &[&PodSummary], deletion: Deletion) -> Result<(), ApiError> {

@@ -6,16 +6,22 @@ use std::sync::{Arc, OnceLock};
 use k8s_openapi::api::core::v1::Pod;
 use k8s_openapi::jiff::Timestamp;
 use parking_lot::Mutex;
+use serde_json::Value;
 use tokio::sync::{broadcast, watch};
 use tracing::Instrument;
 
 use super::identity::Identity;
 use super::metrics::Series;
-use super::poller::{InUse, Pollers};
+use super::pod::CachedPod;
+use super::poller::Pollers;
 use super::worker::{Shared, Worker};
-use super::{AGENT_CONTAINER, PoolKey, ScalerStatus, WorkerConfig};
-use crate::runtime::podset::{Deletion, PodSet, PodSummary};
-use crate::runtime::{ApiError, Cache, Cached, Change, Context, Health, Key, Kind, MANAGED_LABEL, Meta, Queue, Task};
+use super::{PoolKey, ScalerStatus, WorkerConfig};
+use crate::runtime::podset::{ControlledPods, Deletion, PodSet};
+use crate::runtime::{
+    ApiError, Cache, Cached, Change, Context, Health, InUse, Key, Kind, MANAGED_LABEL, Meta, Queue, Task,
+};
+
+const MOST_PER_NAMESPACE: usize = 5000;
 
 pub struct Scaler {
     shared: Arc<Shared>,
@@ -48,12 +54,12 @@ impl Scaler {
     /// Watches the pods that carry `controller`'s label. An owner is added to `owners` when a worker has news for it.
     pub fn start(context: &Context, controller: &str, owners: &Queue) -> Self {
         let watch = context.watch(Kind::of::<Pod>()).labels(format!("{MANAGED_LABEL}={controller}"));
-        let by_owner = |pod: &Cached<PodSummary>| pod.meta.controller().iter().map(|owner| owner.uid.clone()).collect();
-        let pods = Cache::start_indexed(watch, |pod| PodSummary::read(pod, AGENT_CONTAINER), by_owner);
+        let by_owner = |pod: &Cached<CachedPod>| pod.meta.controller().iter().map(|owner| owner.uid.clone()).collect();
+        let pods = Cache::start_indexed(watch, CachedPod::read, by_owner);
         let evictions = broadcast::Sender::new(64);
-        let announce = evictions.clone();
+        let (announce, client) = (evictions.clone(), context.client.clone());
         pods.on_change(move |change| {
-            if let Some(owner) = evicted(change) {
+            if let Some(owner) = evicted(change, client.now()) {
                 // Nobody may be listening.
                 let _ = announce.send(owner);
             }
@@ -62,7 +68,7 @@ impl Scaler {
         let shared = Shared {
             client: context.client.clone(),
             owners: owners.clone(),
-            pods,
+            pods: ControlledPods::new(&context.client, pods, MOST_PER_NAMESPACE),
             evictions,
             pollers: Pollers::new(series.observer()),
             shares: InUse::default(),
@@ -74,20 +80,25 @@ impl Scaler {
 
     /// Resolves once the pods have been asked for. A worker does nothing while they can't be read.
     pub async fn attempted(&self) {
-        self.shared.pods.attempted().await;
+        self.shared.pods.cache.attempted().await;
+    }
+
+    /// Takes in a pod that its owner has just written, and that has the controller's label.
+    pub fn record(&self, pod: &Value) {
+        self.shared.pods.cache.record(pod);
     }
 
     pub fn observe(&self, owner: &Meta, now: Timestamp) -> GroupStatus {
-        let pods = self.shared.pods.indexed(&owner.uid);
+        let pods = self.shared.pods.cache.indexed(&owner.uid);
         // A pod that is stuck past its end must not bring back a pool that has been left.
-        let living = pods.iter().filter(|pod| !pod.view.is_past_its_grace(now));
+        let living = pods.iter().filter(|pod| !pod.view.summary.is_past_its_grace(now));
         let groups = self.groups.lock();
         let workers = groups.get(&owner.key).filter(|workers| workers.owner_uid == owner.uid);
         let handles = workers.into_iter().flat_map(|workers| &workers.by_pool);
         GroupStatus {
             workers: handles.map(|(pool, handle)| (pool.clone(), handle.statuses.borrow().clone())).collect(),
-            pools_with_pods: living.filter_map(|pod| PoolKey::of_pod(&pod.meta)).collect(),
-            pods_unreadable: match self.shared.pods.health(&owner.key.namespace) {
+            pools_with_pods: living.filter_map(|pod| pod.view.pool.clone()).collect(),
+            pods_unreadable: match self.shared.pods.cache.health(&owner.key.namespace) {
                 Health::Failing(cause) => Some(cause),
                 Health::Loading | Health::Live | Health::NotInstalled => None,
             },
@@ -126,8 +137,8 @@ impl Scaler {
 
     /// Deletes the group's pods at once, whatever they are doing. It is for pods that have had their grace period.
     pub async fn kill(&self, owner: &Meta) -> Result<(), ApiError> {
-        let mut set = PodSet::new(&self.shared.client, &self.shared.pods, &owner.key.namespace);
-        let pods = set.observe(self.shared.pods.indexed(&owner.uid).iter().map(AsRef::as_ref));
+        let mut set = PodSet::new(&self.shared.pods, &owner.key.namespace);
+        let pods = set.observe(&self.shared.pods.cache.indexed(&owner.uid));
         set.delete(&pods.iter().collect::<Vec<_>>(), Deletion::Immediate).await.map(drop)
     }
 
@@ -141,9 +152,9 @@ impl Scaler {
 }
 
 /// The owner of a running pod that was just deleted with a real grace period, unlike those that we retire.
-fn evicted(change: &Change<PodSummary>) -> Option<String> {
-    let (old, new) = (change.old.as_ref()?, change.new.as_ref()?);
-    let has_time = new.view.gone_by?.duration_since(Timestamp::now()).as_secs() > 2;
-    let is_eviction = has_time && new.view.has_started() && !old.view.is_terminating();
+fn evicted(change: &Change<CachedPod>, now: Timestamp) -> Option<String> {
+    let (old, new) = (&change.old.as_ref()?.view.summary, change.new.as_ref()?);
+    let has_time = new.view.summary.gone_by?.duration_since(now).as_secs() > 2;
+    let is_eviction = has_time && new.view.summary.has_started() && !old.is_terminating();
     new.meta.controller().filter(|_| is_eviction).map(|owner| owner.uid.clone())
 }

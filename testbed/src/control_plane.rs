@@ -8,6 +8,7 @@ use base64::Engine;
 use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair};
 use serde_json::{Value, json};
 
+use crate::etcd::{Durability, Etcd};
 use crate::{Api, Process, Scratch, eventually, free_port, program};
 
 /// Those of kube-controller-manager's controllers that work without nodes.
@@ -19,12 +20,10 @@ pub struct ControlPlane {
     pub server: String,
     pub ca_pem: String,
     pub admin_token: String,
-    /// etcd's client URL.
-    pub etcd: String,
     extra_flags: Vec<String>,
     controller_manager: Mutex<Option<Process>>,
     api_server: Mutex<Option<Process>>,
-    _etcd: Process,
+    pub etcd: Etcd,
     // Last, so that it goes after the processes.
     pub scratch: Scratch,
 }
@@ -36,35 +35,29 @@ impl ControlPlane {
 
     /// `extra_flags` go to kube-apiserver.
     pub async fn start_with(extra_flags: &[&str]) -> Self {
+        Self::launch(extra_flags, Durability::Fast).await
+    }
+
+    /// Like `start_with`, with an etcd that can be backed up.
+    pub async fn start_restorable(extra_flags: &[&str]) -> Self {
+        Self::launch(extra_flags, Durability::Synced).await
+    }
+
+    async fn launch(extra_flags: &[&str], durability: Durability) -> Self {
         let scratch = Scratch::default();
         let ca_pem = write_keys(&scratch).expect("keys can be made");
         let admin_token: String = std::iter::repeat_with(fastrand::alphanumeric).take(32).collect();
         scratch.write("tokens.csv", format!("{admin_token},admin,admin,system:masters\n"));
         crate::audit::write_policies(&scratch);
-        let (clients, peers) =
-            (format!("http://127.0.0.1:{}", free_port()), format!("http://127.0.0.1:{}", free_port()));
-        let mut etcd = Command::new(program("etcd"));
-        etcd.current_dir(scratch.path(""))
-            .env("ETCD_UNSUPPORTED_ARCH", "arm64")
-            .args(["--data-dir=etcd", "--unsafe-no-fsync"]);
-        etcd.args([
-            "--listen-client-urls",
-            &clients,
-            "--advertise-client-urls",
-            &clients,
-            "--listen-peer-urls",
-            &peers,
-        ]);
-        etcd.args(["--initial-advertise-peer-urls", &peers, "--initial-cluster", &format!("default={peers}")]);
+        let etcd = Etcd::start(&scratch, durability);
         let plane = Self {
             server: format!("https://127.0.0.1:{}", free_port()),
             ca_pem,
             admin_token,
-            etcd: clients,
+            etcd,
             extra_flags: extra_flags.iter().map(|flag| flag.to_string()).collect(),
             controller_manager: Mutex::default(),
             api_server: Mutex::default(),
-            _etcd: Process::spawn(&mut etcd, &scratch.path("etcd.log")),
             scratch,
         };
         plane.scratch.write("admin.kubeconfig", plane.kubeconfig_for(&plane.admin_token).to_string());
@@ -80,7 +73,7 @@ impl ControlPlane {
             "--advertise-address=127.0.0.1",
             "--endpoint-reconciler-type=none",
             &format!("--secure-port={}", self.server.rsplit(':').next().unwrap()),
-            &format!("--etcd-servers={}", self.etcd),
+            &format!("--etcd-servers={}", self.etcd.url),
             "--tls-cert-file=server.crt",
             "--tls-private-key-file=server.key",
             "--token-auth-file=tokens.csv",

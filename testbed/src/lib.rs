@@ -7,18 +7,22 @@ pub mod chaos;
 pub mod compatibility;
 mod control_plane;
 pub mod dns;
+mod etcd;
 pub mod federation;
 mod fixtures;
 pub mod kubelet;
 mod operator;
 mod process;
+pub mod tenants;
+pub mod webhook;
 
 pub use api::{Api, PATIENCE, Refusal, condition, eventually, parse_yaml};
 pub use audit::{AUDIT_ANSWERS_ONLY, Request};
 pub use control_plane::{ControlPlane, USUAL_CONTROLLERS};
+pub use etcd::Etcd;
 pub use fixtures::{fixture, peer, repository};
 pub use operator::{Operator, Tenant, block_on, built, keda_crds, manifests, open_crd, shared_plane, use_programs_in};
-pub use process::{Process, Scratch, find_program, free_port, program};
+pub use process::{Process, Scratch, find_program, free_port, process_figure, program};
 
 /// Call before building any TLS client or server.
 #[allow(deprecated, reason = "the same provider as paddock's")]

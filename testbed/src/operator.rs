@@ -101,16 +101,24 @@ impl<'a> Tenant<'a> {
     }
 
     pub async fn named(plane: &'a ControlPlane, team: &str) -> Self {
-        let (api, team, system) = (plane.admin(), team.to_owned(), format!("{team}-system"));
+        Self::install(plane, team, &format!("{team}-system"), &[]).await
+    }
+
+    /// `flags` are further ones for `paddock manifests`.
+    pub async fn install(plane: &'a ControlPlane, team: &str, system: &str, flags: &[&str]) -> Self {
+        let (api, team, system) = (plane.admin(), team.to_owned(), system.to_owned());
         api.ensure_namespace(&team).await;
         api.ensure_namespace(&system).await;
-        let mut objects = manifests(&["--namespace", &system, "--watch-namespace", &team, "--only", "operator"]);
+        let mut objects =
+            manifests(&[&["--namespace", &system, "--watch-namespace", &team, "--only=operator"], flags].concat());
         objects.retain(|object| object["kind"] != "Deployment" && object["kind"] != "Service");
-        for binding in objects.iter_mut().filter(|object| object["kind"] == "ClusterRoleBinding") {
-            binding["metadata"]["name"] = json!(format!("{}-{team}", binding["metadata"]["name"].as_str().unwrap()));
-        }
         api.apply_all(&objects).await;
         Self { plane, kubeconfig: plane.account_kubeconfig(&system, "paddock").await, system, team }
+    }
+
+    /// The name of the ClusterRole with its rights in `team`, and of the RoleBinding there.
+    pub fn role(&self) -> String {
+        format!("paddock:{}", self.system)
     }
 
     /// Starts `paddock run` with these further flags, and waits until it is ready.
@@ -145,7 +153,9 @@ impl Operator {
 
     pub fn spawn(kubeconfig: &Path, flags: &[&str], variables: &[(&str, &str)]) -> Self {
         let (health, metrics, scratch) = (free_port(), free_port(), Scratch::default());
-        let mut command = Command::new(built("paddock"));
+        // Another build shows that a test fails without its fix.
+        let mut command =
+            Command::new(std::env::var_os("PADDOCK_OPERATOR").map_or_else(|| built("paddock"), PathBuf::from));
         let inherited = std::env::vars_os().filter(|(name, _): &(OsString, _)| name == "RUST_LOG" || name == "PATH");
         command.env_clear().envs(inherited).env("KUBECONFIG", kubeconfig).envs(variables.iter().copied());
         command.arg("run").args(flags).arg(format!("--health-probe-bind-address=127.0.0.1:{health}"));

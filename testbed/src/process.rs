@@ -134,3 +134,10 @@ pub fn find_program(name: &str) -> Option<PathBuf> {
         assets.into_iter().chain(std::env::split_paths(&path)).chain([crate::repository().join(".tools/bin")]);
     folders.map(|folder| folder.join(name)).find(|file| file.is_file())
 }
+
+/// A number from `/proc/PID/status`, such as `Threads`.
+pub fn process_figure(pid: u32, field: &str) -> f64 {
+    let status = std::fs::read_to_string(format!("/proc/{pid}/status")).expect("this needs Linux");
+    let line = status.lines().find_map(|line| line.strip_prefix(field)?.strip_prefix(':')).unwrap();
+    line.split_whitespace().next().unwrap().parse().unwrap()
+}

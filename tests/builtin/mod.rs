@@ -1,6 +1,8 @@
 //! The built-in agent scaler, against a real API server and the stand-ins for Azure DevOps and the kubelet.
 
 mod connecting;
+mod limits;
+mod recovering;
 mod retiring;
 mod scaling;
 mod soak;

@@ -29,7 +29,7 @@ async fn a_new_target_costs_eight_writes_and_then_none_even_after_a_restart() {
     let of_web: Vec<_> =
         writes.iter().filter(|write| write.name.starts_with("web")).map(|write| write.resource.as_str()).collect();
     let expected = "networkpolicies networkpolicies cdtargets configmaps deployments triggerauthentications scaledobjects cdtargets/status";
-    assert_eq!((of_web.join(" ").as_str(), writes.len()), (expected, 16), "{writes:#?}");
+    assert_eq!((of_web.join(" ").as_str(), writes.len()), (expected, 17), "{writes:#?}");
 
     operator.restart().await;
     assert_eq!(team.settled_writes(&operator).await, writes);

@@ -207,3 +207,21 @@ NS web gains 10.0.0.1/32 8443/tcp -
     team.reason("web", "EntriesRefused").await;
     assert_eq!(paddock(&team.tenant.plane.admin_kubeconfig(), &arguments).2, "0 of 2 targets would change.\n");
 }
+
+#[test]
+fn files_past_a_limit_are_refused() {
+    let (folder, nowhere) = (Scratch::default(), Path::new("/nonexistent"));
+    let spec = testbed::tenants::variables(4000);
+    let target = json!({"apiVersion": "cnad.gofound.nl/v1alpha1", "kind": "CDTarget", "spec": spec});
+    let policy =
+        json!({"kind": "ConfigMap", "metadata": {"name": "cdtarget-ports"}, "data": {"ports": "22 ".repeat(400_000)}});
+    let file = |name: &str, object: Value| folder.write(name, object.to_string()).display().to_string();
+    for (arguments, told) in [
+        (["render", "-f", &file("target.json", target)], "target.json:1: spec.env: it takes the spec past the limit"),
+        (["render", "--policy", &file("policy.json", policy)], "a ConfigMap holds at most 1 MiB"),
+        (["status", "--kubeconfig", "/dev/zero"], "/dev/zero is not a file of up to 16 MiB"),
+    ] {
+        let (code, _, errors) = paddock(nowhere, &arguments);
+        assert!(code == 1 && errors.contains(told), "{errors}");
+    }
+}

@@ -1,10 +1,16 @@
 //! CDTarget, on a real API server and as the shipped service account.
 
+mod admission;
 mod agents;
 pub mod commands;
 mod egress;
 mod hosts;
+mod installs;
 mod keda;
+mod limits;
+mod missing_policy;
+mod orphans;
+mod restore;
 mod schema;
 mod takeover;
 mod unreadable;
@@ -36,6 +42,14 @@ impl<'a> Team<'a> {
 
     pub async fn running() -> (Self, Operator) {
         let team = Self::on(shared_plane()).await;
+        let operator = team.tenant.run(&["--controllers=cdtarget"]).await;
+        (team, operator)
+    }
+
+    /// Like `running`, under this policy.
+    pub async fn running_under(policy: Value) -> (Self, Operator) {
+        let team = Self::on(shared_plane()).await;
+        team.set_policy(policy).await;
         let operator = team.tenant.run(&["--controllers=cdtarget"]).await;
         (team, operator)
     }
@@ -116,6 +130,16 @@ impl<'a> Team<'a> {
     #[track_caller]
     pub fn opens(&self, policy: &str, expected: &[&str]) -> impl Future<Output = Value> {
         self.wait(POLICY, policy, move |policy| openings(policy) == expected)
+    }
+
+    /// Waits for an Event with this reason about the object with this name, and returns all such.
+    pub async fn events(&self, namespace: &str, name: &str, reason: &str) -> Vec<Value> {
+        testbed::eventually(&format!("an Event {reason}"), async || {
+            let mut events = self.api.events(namespace, name).await;
+            events.retain(|event| event["reason"] == reason);
+            Some(events).filter(|events| !events.is_empty()).ok_or_else(String::new)
+        })
+        .await
     }
 
     /// The operator's writes in the team's namespace, once it has finished all that it had to do.

@@ -12,7 +12,8 @@ const RBAC: &str = "rbac.authorization.k8s.io/v1";
 async fn take_rights(team: &Team<'_>, kinds: &[&str]) {
     let paths: Vec<_> = kinds.iter().map(|kind| testbed::Api::path(kind, &team.name, "")).collect();
     let resources: Vec<_> = paths.iter().filter_map(|path| path.trim_end_matches('/').rsplit('/').next()).collect();
-    let mut rules = team.api.get(&format!("{RBAC}/ClusterRole"), "", "paddock").await.unwrap()["rules"].take();
+    let mut rules =
+        team.api.get(&format!("{RBAC}/ClusterRole"), "", &team.tenant.role()).await.unwrap()["rules"].take();
     for rule in rules.as_array_mut().unwrap() {
         rule["resources"].as_array_mut().unwrap().retain(|resource| resources.iter().all(|taken| resource != taken));
     }
@@ -23,7 +24,7 @@ async fn take_rights(team: &Team<'_>, kinds: &[&str]) {
         "subjects": [{"kind": "ServiceAccount", "name": "paddock", "namespace": team.tenant.system}],
     });
     team.api.apply(&team.object(&format!("{RBAC}/RoleBinding"), "reduced", binding)).await;
-    team.api.delete(&format!("{RBAC}/RoleBinding"), &team.name, "paddock").await;
+    team.api.delete(&format!("{RBAC}/RoleBinding"), &team.name, &team.tenant.role()).await;
 
     let operator = team.tenant.plane.api_with(&team.api.token(&team.tenant.system, "paddock").await);
     let is_refused = async || operator.call(http::Method::GET, &paths[0], None).await.err().ok_or_else(String::new);

@@ -12,6 +12,7 @@ use testbed::{Api, ControlPlane, eventually};
 use crate::cdtarget::{DEPLOYMENT, POLICY, TARGET};
 
 const POD: &str = "v1/Pod";
+const MARKER: &str = "paddock-installed";
 /// An upgrade brings another default image than the recorded one.
 const NEW_AGENT_IMAGE: &str = "registry.example.com/paddock-agent:upgraded";
 
@@ -41,6 +42,7 @@ async fn agents_are_taken_up(folder: &Path) {
         operator.settled().await;
         let mut writes = tenant.writes().await;
         writes.retain(|write| write.verb != "patch" && write.verb != "update" && write.resource != "events");
+        writes.retain(|write| write.name != MARKER);
         assert_eq!(writes, [], "the operator created or deleted something");
     }
     assert_undisturbed(&before, &installation.contents.objects().await);
@@ -126,10 +128,10 @@ async fn a_federation_is_taken_up(folder: &Path) {
     host.wait("rbac.authorization.k8s.io/v1/RoleBinding", SYSTEM, "kubefed-controller", |_| true).await;
 }
 
-/// No object came or went, and each has the same UID, generation, content and verdict.
+/// No object came or went but the one that marks the install, and each has the same UID, generation, content and verdict.
 #[track_caller]
 fn assert_undisturbed(before: &Objects, after: &Objects) {
-    let created = after.keys().filter(|name| !before.contains_key(*name));
+    let created = after.keys().filter(|name| !before.contains_key(*name) && !name.ends_with(&format!("/{MARKER}")));
     let mut changes: Vec<_> = created.map(|name| format!("{name} was created")).collect();
     for (name, old) in before {
         let Some(new) = after.get(name) else {
@@ -166,10 +168,10 @@ fn comparable(object: &Value) -> Value {
     comparable
 }
 
-/// The status, without times, wording, and the generation and release that it was written for.
+/// The status, without times, wording, and the generation, release and install that it was written for.
 fn verdict(object: &Value) -> Value {
     let mut status = object["status"].as_object().cloned().unwrap_or_default();
-    status.retain(|field, _| field != "observedGeneration" && field != "version");
+    status.retain(|field, _| !["observedGeneration", "version", "installs"].contains(&field.as_str()));
     let conditions = object["status"]["conditions"].as_array().into_iter().flatten();
     let conditions = conditions.map(|it| (text(&it["type"]), json!([it["status"], it["reason"]])));
     status.insert("conditions".into(), conditions.collect());

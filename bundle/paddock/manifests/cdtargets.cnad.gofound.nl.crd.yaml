@@ -313,13 +313,15 @@ spec:
                 maxItems: 1000
                 type: array
               maxReplicaCount:
-                description: "The most agents to run. Default: 100."
+                description: "The most agents to run. The Builtin scaler runs at most 2,000. Default: 100."
                 format: int32
                 minimum: 1
                 nullable: true
                 type: integer
               minReplicaCount:
-                description: "The fewest agents to keep; under the Builtin scaler, the idle ones to keep beside the busy. Default: 0."
+                description: |-
+                  The fewest agents to keep; under the Builtin scaler, the idle ones to keep beside the busy. Up to 2,000.
+                  Default: 0.
                 format: int32
                 minimum: 0
                 nullable: true
@@ -518,6 +520,26 @@ spec:
                       type: object
                     type: array
                 type: object
+              installs:
+                description: The installs of paddock that serve this namespace. There should be one. The first keeps the target's objects.
+                items:
+                  properties:
+                    lastSeen:
+                      description: When it last showed that it is running. It does so only while there are several.
+                      format: date-time
+                      nullable: true
+                      type: string
+                    limit:
+                      description: What an install that has yielded would open, in a form of paddock's own. The first opens no more than that.
+                      nullable: true
+                      type: string
+                    namespace:
+                      description: The namespace that its operator runs in.
+                      type: string
+                  required:
+                  - namespace
+                  type: object
+                type: array
               observedGeneration:
                 description: The generation that this status describes.
                 format: int64

@@ -18,9 +18,31 @@ rules:
 - apiGroups:
   - ""
   resources:
+  - events
+  verbs:
+  - create
+- apiGroups:
+  - ""
+  resources:
   - configmaps
   verbs:
   - create
+- apiGroups:
+  - ""
+  resourceNames:
+  - cdtarget-ports
+  resources:
+  - configmaps
+  verbs:
+  - patch
+- apiGroups:
+  - ""
+  resourceNames:
+  - paddock-installed
+  resources:
+  - configmaps
+  verbs:
+  - get
 - apiGroups:
   - coordination.k8s.io
   resources:

@@ -204,12 +204,14 @@ spec:
           on the admin's ports. An entry that is refused is named in status.egress.refused.
         displayName: Ip
         path: ip
-      - description: "The most agents to run. Default: 100."
+      - description: "The most agents to run. The Builtin scaler runs at most 2,000. Default: 100."
         displayName: Max Replica Count
         path: maxReplicaCount
         x-descriptors:
         - urn:alm:descriptor:com.tectonic.ui:number
-      - description: "The fewest agents to keep; under the Builtin scaler, the idle ones to keep beside the busy. Default: 0."
+      - description: |-
+          The fewest agents to keep; under the Builtin scaler, the idle ones to keep beside the busy. Up to 2,000.
+          Default: 0.
         displayName: Min Replica Count
         path: minReplicaCount
         x-descriptors:
@@ -283,6 +285,9 @@ spec:
       - description: The entries that were left out.
         displayName: Refused
         path: egress.refused
+      - description: The installs of paddock that serve this namespace. There should be one. The first keeps the target's objects.
+        displayName: Installs
+        path: installs
       - description: The generation that this status describes.
         displayName: Observed Generation
         path: observedGeneration
@@ -451,6 +456,7 @@ spec:
           resources:
           - cdtargets
           verbs:
+          - get
           - list
           - watch
           - patch
@@ -521,6 +527,7 @@ spec:
           - watch
           - create
           - patch
+          - delete
         - apiGroups:
           - ""
           resources:
@@ -535,6 +542,7 @@ spec:
           - secrets
           verbs:
           - create
+          - patch
         - apiGroups:
           - ""
           resources:
@@ -544,6 +552,7 @@ spec:
           - list
           - watch
           - create
+          - patch
           - delete
         - apiGroups:
           - ""
@@ -572,17 +581,6 @@ spec:
           - myapps/finalizers
           verbs:
           - update
-        - apiGroups:
-          - ""
-          resources:
-          - pods
-          verbs:
-          - get
-          - list
-          - watch
-          - create
-          - patch
-          - delete
         serviceAccountName: paddock
     strategy: deployment
   installModes:

@@ -6,14 +6,15 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, anyhow};
 use k8s_openapi::api::core::v1::Pod;
 use k8s_openapi::api::networking::v1::NetworkPolicy;
-use kube::config::{KubeConfigOptions, Kubeconfig};
+use kube::config::KubeConfigOptions;
 use serde_json::Value;
 
 use super::reach::Fence;
 use crate::api::cdtarget::{CDTarget, CDTargetSpec, CDTargetStatus};
+use crate::cli::kubeconfig::{self, first_line};
 use crate::controllers::cdtarget::policies::CiliumNetworkPolicy;
 use crate::controllers::cdtarget::target::{Labels, TARGET_LABEL, ValidTarget, label_value};
-use crate::controllers::cdtarget::validate;
+use crate::controllers::cdtarget::{POLICY_ALTERED, validate};
 use crate::runtime::{ApiError, Client, Key, Kind, Meta};
 
 #[derive(clap::Args)]
@@ -38,14 +39,11 @@ pub struct ClusterView {
 
 impl ClusterFlags {
     pub async fn connect(&self) -> Result<ClusterView> {
-        // A syntax error quotes the lines around it, which may hold a key.
-        let first_line =
-            |error: &dyn std::fmt::Display| anyhow!("{}", error.to_string().lines().next().unwrap_or_default());
         let options = KubeConfigOptions { context: self.context.clone(), ..Default::default() };
-        let config = match self.kubeconfig.as_ref().map_or_else(Kubeconfig::read, Kubeconfig::read_from) {
+        let config = match kubeconfig::read(self.kubeconfig.as_deref()) {
             Ok(file) => kube::Config::from_custom_kubeconfig(file, &options).await.map_err(|error| first_line(&error)),
-            Err(error) if self.kubeconfig.is_some() => Err(first_line(&error)),
-            Err(error) => kube::Config::incluster().map_err(|_| first_line(&error)),
+            Err(error) if self.kubeconfig.is_some() => Err(error),
+            Err(error) => kube::Config::incluster().map_err(|_| error),
         };
         let client = Client::new(config.context("cannot find a cluster; check --kubeconfig and --context")?)?;
         let namespace = match &self.namespace {
@@ -109,7 +107,13 @@ impl Policies {
         let labels = running.cloned().unwrap_or_else(|| target.planned_labels());
         let cilium = self.cilium.as_ref().ok().and_then(|all| all.get(&key.namespace));
         let network = self.network.get(&key.namespace);
-        Fence::new(&target.meta, &labels, network.map_or(&[], Vec::as_slice), cilium.map_or(&[], Vec::as_slice))
+        let (network, cilium) = (network.map_or(&[][..], Vec::as_slice), cilium.map_or(&[][..], Vec::as_slice));
+        let mut fence = Fence::new(&target.meta, &labels, network, cilium);
+        // Nothing in such a policy says which of its rules paddock wrote.
+        if target.status.conditions.iter().any(|condition| condition.reason == POLICY_ALTERED) {
+            fence.0.iter_mut().for_each(|source| source.is_altered = source.is_ours);
+        }
+        fence
     }
 }
 

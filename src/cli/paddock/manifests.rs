@@ -20,7 +20,7 @@ pub struct Manifests {
     #[arg(long, default_value = "paddock")]
     package: Package,
     /// The operator's own namespace
-    #[arg(long, short, default_value = "paddock-system", value_parser = namespace)]
+    #[arg(long, short, default_value = install::DEFAULT_NAMESPACE, value_parser = namespace)]
     namespace: String,
     /// Where the admin's ConfigMap cdtarget-ports is; it must exist [default: --namespace]
     #[arg(long, value_name = "NAMESPACE", value_parser = namespace)]
@@ -28,6 +28,9 @@ pub struct Manifests {
     /// Serve only these namespaces, with rights only in them
     #[arg(long, value_name = "LIST", value_delimiter = ',', value_parser = namespace)]
     watch_namespace: Vec<String>,
+    /// With false, the operator never creates the policy or a token Secret, and gets no right to
+    #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_value = "true", default_missing_value = "true", action = clap::ArgAction::Set)]
+    create_defaults: bool,
     /// With paddock-kubefed: further namespaces that may hold a KubeFed of scope Cluster or a KubeFedWebHook
     #[arg(long, value_name = "LIST", value_delimiter = ',', value_parser = namespace)]
     trusted_namespace: Vec<String>,
@@ -60,6 +63,7 @@ impl Manifests {
             package: self.package,
             policy_namespace: self.policy_namespace.unwrap_or_else(|| self.namespace.clone()),
             namespace: self.namespace,
+            create_defaults: self.create_defaults,
             watched: self.watch_namespace.into_iter().collect(),
             trusted: self.trusted_namespace.into_iter().collect(),
             agent_image: self.agent_image.unwrap_or_else(|| install::agent_image_beside(&self.image)),

@@ -20,6 +20,8 @@ pub struct Source {
     pub title: String,
     pub name: String,
     pub is_ours: bool,
+    /// It is ours, and an admission webhook changes our policies for this target.
+    pub is_altered: bool,
     pub rules: Vec<Rule>,
     /// Present for a CiliumNetworkPolicy. Of those, only the names are read.
     pub name_rules: Option<Vec<NameRule>>,
@@ -46,7 +48,14 @@ impl Fence {
         let source = |policy: &Value, rules, name_rules| {
             let meta = Meta::of(policy);
             let title = format!("{} {}", policy["kind"].as_str().unwrap_or_default(), meta.key.name);
-            Source { title, is_ours: meta.is_owned_by(target), name: meta.key.name, rules, name_rules }
+            Source {
+                title,
+                is_ours: meta.is_owned_by(target),
+                is_altered: false,
+                name: meta.key.name,
+                rules,
+                name_rules,
+            }
         };
         let restricts = |policy: &&Value| {
             let types = policy["spec"]["policyTypes"].as_array();

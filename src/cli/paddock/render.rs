@@ -17,12 +17,14 @@ use crate::api::names::is_subdomain;
 use crate::cli::output;
 use crate::controllers::cdtarget::plan::plan;
 use crate::controllers::cdtarget::policies::Policies;
-use crate::controllers::cdtarget::{Observed, validate};
+use crate::controllers::cdtarget::{Observed, oversize, validate};
 use crate::controllers::myapp;
 use crate::fence::{Enforcement, Fault, POLICY_NAME, Policy, PolicyState};
 use crate::runtime::{Key, Manifest, Meta};
 use crate::yaml::{self, Document};
 use crate::{api, olm};
+
+const LARGEST_CONFIG_MAP: usize = 1 << 20;
 
 /// Print the objects that a resource would get, or why it is refused; or try a policy on a whole cluster
 #[derive(clap::Args)]
@@ -101,7 +103,11 @@ impl Render {
                 continue;
             };
             count += 1;
-            let refusals = refusals_at_apply(document, crd);
+            let spec = &document.value["spec"];
+            let refusals = match oversize::check(spec, &spec.to_string()) {
+                Err(excess) if document.kind() == "CDTarget" => vec![document.at(&excess.field).error(excess.reason)],
+                _ => refusals_at_apply(document, crd),
+            };
             if !refusals.is_empty() {
                 rendered.errors.extend(refusals);
                 continue;
@@ -213,6 +219,9 @@ fn read_policy(document: &Document) -> Result<Policy> {
                     .into());
             }
         }
+    }
+    if values.values().map(String::len).sum::<usize>() > LARGEST_CONFIG_MAP {
+        return Err(data.error("a ConfigMap holds at most 1 MiB; use wider ranges").into());
     }
     let policy = match PolicyState::parse(&values) {
         PolicyState::Valid(policy) => policy,

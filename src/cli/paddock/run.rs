@@ -37,6 +37,9 @@ pub struct Run {
     /// Where the admin's ConfigMap cdtarget-ports is [default: --namespace]
     #[arg(long, value_name = "NAMESPACE", env = "POLICY_NAMESPACE")]
     policy_namespace: Option<String>,
+    /// Create the default policy on a first install, and a missing token Secret; false leaves both to you
+    #[arg(long, value_name = "BOOL", env = "CREATE_DEFAULTS", num_args = 0..=1, require_equals = true, default_value = "true", default_missing_value = "true", action = clap::ArgAction::Set)]
+    create_defaults: bool,
     /// A DNS server for teams' host names, as ADDRESS or ADDRESS:PORT [default: those of /etc/resolv.conf]
     #[arg(long = "dns-server", value_name = "ADDRESS", env = "DNS_SERVERS", value_delimiter = ',', value_parser = dns_server)]
     dns_servers: Vec<SocketAddr>,
@@ -94,6 +97,7 @@ impl Run {
         let trusted = self.trusted_namespace.split([',', ' ', '\n']).filter(|name| !name.is_empty());
         let settings = Arc::new(Settings {
             policy_namespace: given(self.policy_namespace).unwrap_or_else(|| namespace.clone()),
+            create_defaults: self.create_defaults,
             dns_servers: self.dns_servers,
             webhook_address: self.webhook_bind_address.0,
             webhook_cert_dir: self.webhook_cert_dir,

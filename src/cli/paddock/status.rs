@@ -87,10 +87,13 @@ fn summary(target: &LiveTarget, format: Format) -> Value {
 /// A record for each destination. For a person, Azure DevOps' ranges are one.
 pub fn egress(target: &Key, fence: &Fence, format: Format) -> Vec<Value> {
     let record = |destination: String, ports: &Ports, source: Option<&Source>| {
-        let is_ours = source.is_some_and(|source| source.is_ours);
-        let policy = source.map_or("none", |source| &source.name);
-        let policy =
-            if is_ours || format != Format::Table { policy.to_owned() } else { format!("{policy} (not paddock's)") };
+        let is_altered = source.is_some_and(|source| source.is_altered);
+        let is_ours = source.is_some_and(|source| source.is_ours) && !is_altered;
+        let policy = match source.map_or("none", |source| &source.name) {
+            name if is_ours || format != Format::Table => name.to_owned(),
+            name if is_altered => format!("{name} (a webhook may have changed it)"),
+            name => format!("{name} (not paddock's)"),
+        };
         json!({
             "namespace": target.namespace, "target": target.name,
             "destination": destination, "ports": ports.to_string(), "policy": policy, "paddocks": is_ours,

@@ -1,31 +1,58 @@
-//! Follows the admin's ConfigMap, and creates it when it is missing.
+//! Follows the admin's ConfigMap. A first install gets the default one; at any later time, a missing one is broken.
+//!
+//! The default may be wider than what the admin had, and would take the name from a policy that is being replaced.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use k8s_openapi::api::core::v1::ConfigMap;
 use parking_lot::Mutex;
 use prometheus_client::metrics::gauge::Gauge;
 use serde_json::json;
 
+use super::defaults;
 use super::target::CONTROLLER_NAME;
+use crate::controllers::settings::Settings;
 use crate::fence::{POLICY_NAME, PolicyState, default_policy_data};
-use crate::runtime::{Cache, Context, Halt, Health, Key, Kind, Problem, Resources, Scope, Watch};
+use crate::runtime::{
+    ApiError, Cache, Client, Concurrency, Context, Event, Halt, Health, Key, Kind, Meta, Resources, Scope, Watch,
+};
 
 pub const INVALID_POLICY: &str = "InvalidPolicy";
+/// A ConfigMap beside the policy. It says that there has been one, also to a process that never saw it.
+pub const MARKER_NAME: &str = "paddock-installed";
+const MISSING: &str = "it does not exist; apply it, with no data for the defaults";
 
 pub struct AdminPolicy {
     pub key: Key,
+    client: Client,
     config_maps: Resources<Arc<PolicyState>>,
-    /// Why the missing ConfigMap could not be created.
-    creation_error: Mutex<Option<String>>,
+    may_create: bool,
+    /// This process has seen a policy.
+    has_existed: Arc<AtomicBool>,
+    /// Why there is no ConfigMap, once the admin has been told.
+    absence: Mutex<Option<String>>,
+    is_marked: AtomicBool,
     faults: Gauge,
 }
 
+/// What the rest of the controller knows and does for the policy.
+pub struct Hooks<HasFences, Wake> {
+    /// Whether this install has made any policies. Those outlast a marker that was deleted or not restored.
+    pub has_fences: HasFences,
+    /// Called when `current` changes with no change in the cache.
+    pub wake_targets: Wake,
+}
+
 impl AdminPolicy {
-    pub fn start(context: &Context, namespace: &str) -> Self {
-        let watch = Watch::new(&context.client, Kind::of::<ConfigMap>(), Scope::namespace(namespace));
+    pub fn start(context: &Context, settings: &Settings) -> Self {
+        let key = Key::new(&settings.policy_namespace, POLICY_NAME);
+        let watch = Watch::new(&context.client, Kind::of::<ConfigMap>(), Scope::namespace(&key.namespace));
         let cache = Cache::start(watch.named(POLICY_NAME), |object| Arc::new(PolicyState::of(object)));
-        let (config_maps, key) = (Resources::new(context, CONTROLLER_NAME, cache), Key::new(namespace, POLICY_NAME));
+        let has_existed = Arc::<AtomicBool>::default();
+        let seen = has_existed.clone();
+        cache.on_change(move |_| seen.store(true, Ordering::Relaxed));
+        let config_maps = Resources::new(context, CONTROLLER_NAME, cache);
         let (queue, own) = (config_maps.queue.clone(), key.clone());
         let check = move || queue.add(own.clone());
         // It runs even with no targets, so that the ConfigMap is there for the admin to edit.
@@ -34,47 +61,83 @@ impl AdminPolicy {
         config_maps.cache.on_health(move |_| check());
         let faults = Gauge::default();
         context.metrics.register("paddock_policy_faults", "Faults in the admin's policy", faults.clone());
-        Self { key, config_maps, creation_error: Mutex::default(), faults }
+        let (client, may_create) = (context.client.clone(), settings.create_defaults);
+        let (absence, is_marked) = Default::default();
+        Self { key, client, config_maps, may_create, has_existed, absence, is_marked, faults }
     }
 
     pub fn cache(&self) -> &Cache<Arc<PolicyState>> {
         &self.config_maps.cache
     }
 
-    /// The policy in force, or `None` while it is being created. One that cannot be read is broken, never the default.
+    /// The policy in force, or `None` while a first one may be on its way.
     pub fn current(&self) -> Option<Arc<PolicyState>> {
         // A watch that is failing may have missed a change, but the last policy that was read is still the best known.
         if let Some(policy) = self.cache().get(&self.key) {
             return Some(policy.view.clone());
         }
         let cause = match self.cache().health(&self.key.namespace) {
-            Health::Live => self.creation_error.lock().clone()?,
+            Health::Live if self.has_existed.load(Ordering::Relaxed) => MISSING.into(),
+            Health::Live => self.absence.lock().clone()?,
             Health::Failing(cause) => cause,
             Health::Loading | Health::NotInstalled => "it has not been read yet".into(),
         };
         Some(Arc::new(PolicyState::unreadable(&cause)))
     }
 
-    /// Runs until cancelled. `wake_targets` is called when `current` changes with no change in the cache.
-    pub async fn run(&self, wake_targets: impl Fn() + Sync) {
-        self.config_maps.run(1, |_| self.reconcile(&wake_targets)).await;
+    /// Runs until cancelled.
+    pub async fn run(&self, hooks: Hooks<impl Fn() -> bool + Sync, impl Fn() + Sync>) {
+        self.config_maps.run(Concurrency::at_most(1), |_| self.reconcile(&hooks)).await;
     }
 
-    async fn reconcile(&self, wake_targets: impl Fn()) -> Result<(), Halt> {
+    async fn reconcile(&self, hooks: &Hooks<impl Fn() -> bool + Sync, impl Fn() + Sync>) -> Result<(), Halt> {
         let is_missing =
-            self.cache().get(&self.key).is_none() && self.cache().health(&self.key.namespace) == Health::Live;
-        let mut error = None;
-        if is_missing {
-            let default =
-                ConfigMap { metadata: self.key.metadata(), data: Some(default_policy_data()), ..Default::default() };
-            error = self.cache().create(&json!(default)).await.err().map(|error| error.to_string());
-        }
-        if std::mem::replace(&mut *self.creation_error.lock(), error.clone()) != error {
-            wake_targets();
-        }
+            || self.cache().get(&self.key).is_none() && self.cache().health(&self.key.namespace) == Health::Live;
+        let outcome = if is_missing() { self.create_if_first(&hooks.has_fences).await } else { Ok(()) };
+        let absence = match &outcome {
+            // The admin's own came first, and the watch will bring it.
+            Err(error) if error.is_conflict() => return Err(Halt::Conflict),
+            Err(error) => Some(error.to_string()),
+            Ok(()) => is_missing().then(|| MISSING.to_owned()),
+        };
+        let is_news = std::mem::replace(&mut *self.absence.lock(), absence.clone()) != absence;
         let policy = self.current().ok_or(Halt::Loading)?;
         self.faults.set(policy.faults().len().try_into().unwrap_or(i64::MAX));
         policy.faults().iter().for_each(|fault| tracing::warn!("ConfigMap {}: {fault}", self.key));
-        error.map_or(Ok(()), |_| Err(Problem::transient(INVALID_POLICY, "the admin's policy cannot be read").into()))
+        if let Some(cause) = absence.filter(|_| is_news) {
+            (hooks.wake_targets)();
+            let event = Event::warning("PolicyMissing", format!("nothing new is opened for any target: {cause}"));
+            self.config_maps.publish(&Meta { key: self.key.clone(), ..Meta::default() }, event).await;
+        }
+        outcome?;
+        Ok(self.leave_marker().await?)
+    }
+
+    async fn create_if_first(&self, has_fences: impl Fn() -> bool) -> Result<(), ApiError> {
+        if !self.may_create || self.has_existed.load(Ordering::Relaxed) || has_fences() || self.has_marker().await? {
+            return Ok(());
+        }
+        let default =
+            ConfigMap { metadata: self.key.metadata(), data: Some(default_policy_data()), ..Default::default() };
+        self.cache().record(&defaults::create(&self.client, self.cache().kind(), json!(default)).await?);
+        Ok(())
+    }
+
+    async fn has_marker(&self) -> Result<bool, ApiError> {
+        Ok(self.client.get(self.cache().kind(), &self.key.sibling(MARKER_NAME)).await?.is_some())
+    }
+
+    async fn leave_marker(&self) -> Result<(), ApiError> {
+        if !self.may_create || !self.has_existed.load(Ordering::Relaxed) || self.is_marked.load(Ordering::Relaxed) {
+            return Ok(());
+        }
+        if !self.has_marker().await? {
+            let note =
+                format!("While this exists, paddock does not replace a missing {POLICY_NAME} with its defaults.");
+            let (metadata, data) = (self.key.sibling(MARKER_NAME).metadata(), Some([("note".into(), note)].into()));
+            self.client.create(self.cache().kind(), &json!(ConfigMap { metadata, data, ..Default::default() })).await?;
+        }
+        self.is_marked.store(true, Ordering::Relaxed);
+        Ok(())
     }
 }

@@ -5,7 +5,9 @@ use std::time::Duration;
 use k8s_openapi::api::core::v1::Secret;
 use k8s_openapi::jiff::Timestamp;
 
+use super::alteration;
 use super::builtin::BuiltinStatus;
+use super::defaults;
 use super::deployment::{self, RETIRING, Replicas};
 use super::deployment_pods::{self, let_finish};
 use super::failure::{Failure, Operand};
@@ -18,11 +20,16 @@ use super::services::Services;
 use super::target::{POLL, ValidTarget, selector_text};
 use crate::api::stored_form::StoredForm;
 use crate::fence::{Findings, Rule};
-use crate::runtime::{Children, Event, Found, Halt, Key, Kind, Manifest};
+use crate::runtime::{Children, Event, Found, Halt, Key, Kind, Manifest, Problem};
 use crate::scaler::Goal;
 
 /// Without it the policies would be collected while agents are still finishing their jobs.
 pub const FINALIZER: &str = "cnad.gofound.nl/fence";
+
+/// A policy that admission has changed is written again this often, to see whether it still does.
+const RETRY_ALTERED: Duration = Duration::from_secs(60);
+/// A token Secret that vanishes may be in the middle of `kubectl replace --force`, which needs its name to stay free.
+const TIME_TO_REPLACE: Duration = Duration::from_secs(10);
 
 /// What a pass did, as far as the status tells of it.
 #[derive(Default)]
@@ -30,6 +37,8 @@ pub struct Applied {
     pub findings: Findings,
     /// The first thing that went wrong.
     pub failure: Option<Failure>,
+    /// Admission has changed a policy, which still holds the agents.
+    pub alteration: Option<Problem>,
     /// The spec is at fault, so no scaler was planned.
     pub is_spec_invalid: bool,
     /// Who scales the Deployment, if one was planned.
@@ -43,8 +52,9 @@ pub struct Applied {
 /// What became of a target's policies.
 pub struct FenceOutcome {
     pub result: Result<(), Halt<Failure>>,
-    /// Neither NetworkPolicy existed or could be written, so nothing holds the agents.
+    /// Neither NetworkPolicy is in place, so nothing holds the agents.
     pub is_missing: bool,
+    pub alteration: Option<Problem>,
 }
 
 /// Writes one target's objects.
@@ -65,7 +75,7 @@ pub async fn apply(
     let is_spec_invalid = plan.invalid_field().is_some();
     let Plan { fence, findings, names_to_resolve, agents, leftovers } = plan;
     let writer = Writer { services, target, observed, now };
-    services.sources.resolver.follow(target.key(), names_to_resolve, &observed.answers);
+    services.sources.resolver.follow(target.key(), names_to_resolve, &observed.policy, &observed.answers);
     writer.wake_when_an_address_retires(&findings);
 
     let mut applied = Applied { findings, is_spec_invalid, condition: leftovers.condition, ..Applied::default() };
@@ -77,6 +87,7 @@ pub async fn apply(
     let mut goal = if applied.replicas.is_some() { leave.clone() } else { Goal::Hold };
 
     let fence = writer.sync_fence(&fence).await;
+    applied.alteration = fence.alteration;
     let outcome = match (fence.result, agents) {
         (Err(halt @ Halt::Problem(_)), _) if fence.is_missing => {
             goal = leave;
@@ -108,15 +119,17 @@ impl Writer<'_> {
     /// Each policy is written even if another fails, so that trouble with one leaves no stale rule in the rest.
     pub async fn sync_fence(&self, fence: &FencePlan) -> FenceOutcome {
         let (children, observed) = (&self.services.children, self.observed);
-        let Policies { team, pool, cilium } = fence.policies(self.target);
+        let Policies { team, pool, cilium } = fence.policies_to_write(self.target);
+        let keys = [team.key(), pool.key()];
+        keys.iter().for_each(|key| children.network_policies.retry_if_altered(key, RETRY_ALTERED));
+        children.cilium_policies.retry_if_altered(self.target.key(), RETRY_ALTERED);
         let cilium = async {
             // Under a broken policy, Cilium's denial spares what the pool's policy opens now, and it never shrinks
             // again. So it must not be written from a failed read of that.
             if let (None, Err(failure)) = (observed.policy.valid(), &observed.pool_policy) {
                 return Err(failure.clone().into());
             }
-            let wanted = cilium.map(|policy| fence.with_team_hosts(policy));
-            self.sync_policy(&children.cilium_policies, &observed.cilium_policy, wanted).await
+            self.sync_policy(&children.cilium_policies, &observed.cilium_policy, cilium).await
         };
         let (team, pool, cilium) = tokio::join!(
             self.sync_policy(&children.network_policies, &observed.team_policy, Some(team)),
@@ -130,7 +143,12 @@ impl Writer<'_> {
         let was_missing = |read: &Read<_>| read.as_ref().is_ok_and(|found| found.ours().is_none());
         let is_missing =
             team.is_err() && pool.is_err() && was_missing(&observed.team_policy) && was_missing(&observed.pool_policy);
-        FenceOutcome { result: team.and(pool).and(cilium), is_missing }
+        let result = team.and(pool).and(cilium);
+        let alteration = alteration::find(children, self.target, fence);
+        match alteration.clone().filter(|_| !alteration::still_fences(children, self.target, fence)) {
+            Some(problem) => FenceOutcome { result: Err(Failure::from(problem).into()), is_missing: true, alteration },
+            None => FenceOutcome { result, is_missing, alteration },
+        }
     }
 
     pub async fn remove_fence(&self) -> Result<(), Halt<Failure>> {
@@ -200,12 +218,7 @@ impl Writer<'_> {
         if !is_held {
             services.targets.add_finalizer(&target.meta, FINALIZER).await?;
         }
-        if let Some(secret) = token_secret {
-            // It is the team's from the start, so it is no child.
-            let created = services.client.create(&Kind::of::<Secret>(), secret.json()).await;
-            services.sources.secrets.invalidate(&secret.key());
-            created.map_err(|error| Operand::Secret.write_failed(error))?;
-        }
+        self.offer_token_secret(token_secret).await?;
         self.find_and_sync(Operand::ConfigMap, &services.children.config_maps, &target.config_key(), Some(config_map))
             .await?;
         if leftovers.condition.is_some() {
@@ -221,6 +234,23 @@ impl Writer<'_> {
             }
             Runner::Builtin(pod) => self.sync_keda(None, leftovers).await.map(|()| Some(pod).filter(|_| !is_held)),
         }
+    }
+
+    /// It is the team's from the start, so it is no child.
+    async fn offer_token_secret(&self, missing: Option<Manifest<Secret>>) -> Result<(), Halt<Failure>> {
+        let Self { services, target, .. } = self;
+        let missing = missing.filter(|_| services.sources.may_create_secrets);
+        let missing_for = services.missing_secrets.observe_one(target.key(), missing.as_ref().map(Manifest::key));
+        let Some((secret, missing_for)) = missing.zip(missing_for) else { return Ok(()) };
+        let has_vanished = target.status.observed_generation == Some(target.meta.generation);
+        if has_vanished && missing_for < TIME_TO_REPLACE {
+            services.targets.queue.add_after(target.key().clone(), TIME_TO_REPLACE - missing_for);
+            return Ok(());
+        }
+        let key = secret.key();
+        let created = defaults::create(&services.client, &Kind::of::<Secret>(), secret.into_json()).await;
+        services.sources.secrets.invalidate(&key);
+        created.map(drop).map_err(|error| Operand::Secret.write_failed(error))
     }
 
     async fn sync_deployment(&self, wanted: deployment::Wanted) -> Result<Option<deployment::Live>, Halt<Failure>> {

@@ -9,7 +9,7 @@ use super::observe::Observed;
 use super::plan::{Leftovers, Plan};
 use super::services::Services;
 use super::target::{ValidTarget, selector_text};
-use crate::runtime::{Found, Halt, Problem};
+use crate::runtime::{Found, Halt, Meta, Problem};
 use crate::scaler::Goal;
 
 /// Stops the agents, keeps their fence until the last has ended, and then lets the target go. Returns what it still
@@ -23,14 +23,14 @@ pub async fn wind_down(
 ) -> Result<Option<Failure>, Halt> {
     let Plan { fence, findings: _, names_to_resolve, agents: _, leftovers } = plan;
     let (writer, meta) = (Writer { services, target, observed, now }, &target.meta);
-    services.sources.resolver.follow(target.key(), names_to_resolve, &observed.answers);
+    services.sources.resolver.follow(target.key(), names_to_resolve, &observed.policy, &observed.answers);
     // With --cascade=orphan everything is to stay.
     if meta.has_finalizer("orphan") || !meta.has_finalizer(FINALIZER) {
-        return services.targets.remove_finalizer(meta, FINALIZER).await.map(|()| None);
+        return release(services, meta).await;
     }
     let obstacle = match stop_agents(&writer, &leftovers).await {
         Ok(Agents::Ended) => match writer.remove_fence().await {
-            Ok(()) => return services.targets.remove_finalizer(meta, FINALIZER).await.map(|()| None),
+            Ok(()) => return release(services, meta).await,
             Err(halt) => return halt.into_problem().map(Some),
         },
         Ok(Agents::Remaining) => {
@@ -46,6 +46,14 @@ pub async fn wind_down(
         tracing::debug!("{}", failure.problem);
     }
     obstacle.map(Some)
+}
+
+/// Lets the target go, or returns why that was refused.
+async fn release(services: &Services, target: &Meta) -> Result<Option<Failure>, Halt> {
+    let Err(halt) = services.targets.remove_finalizer(target, FINALIZER).await else { return Ok(None) };
+    let refusal = halt.into_problem()?;
+    let message = format!("all is done but the removal of the finalizer {FINALIZER}: {refusal}");
+    Ok(Some(Problem { reason: "FinalizerNotRemoved", message, ..refusal }.into()))
 }
 
 enum Agents {
@@ -65,6 +73,9 @@ async fn stop_agents(writer: &Writer<'_>, leftovers: &Leftovers) -> Result<Agent
     writer.remove_deployment().await?;
     let labelled =
         deployment_pods::list(&services.client, target.key(), &selector_text(&target.own_label()), now).await?;
+    // Nothing else ends a pod that its ReplicaSet has let go.
+    let released: Vec<_> = labelled.iter().filter(|pod| pod.controller().is_none()).cloned().collect();
+    let_finish(&services.client, &released).await?;
     let is_over = labelled.is_empty() && taken_over.is_empty() && !has_own_pods && deployment.ours().is_none();
     Ok(if is_over { Agents::Ended } else { Agents::Remaining })
 }

@@ -17,7 +17,7 @@ use crate::api::stored_form::RESTARTED_AT;
 use crate::runtime::{Manifest, StringMap, digest};
 
 /// On the pod template: a digest of the agents' ConfigMap and Secrets, so that agents roll when those change.
-const SETTINGS: &str = "paddock/settings";
+pub const SETTINGS: &str = "paddock/settings";
 /// A `Replicas` other than `ByKeda`.
 const REPLICAS: &str = "paddock/replicas";
 /// A `PinnedImage`.

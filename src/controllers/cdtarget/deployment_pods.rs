@@ -3,8 +3,9 @@
 use k8s_openapi::api::core::v1::Pod;
 use k8s_openapi::jiff::{SignedDuration, Timestamp};
 use kube::api::{DeleteParams, Preconditions};
-use serde_json::json;
+use serde_json::{Value, json};
 
+use super::deployment::SETTINGS;
 use super::failure::{Failure, Operand};
 use super::target::GRACE_SECONDS;
 use crate::runtime::{Client, Halt, Key, Kind, Meta};
@@ -14,11 +15,25 @@ const OVERDUE: SignedDuration = SignedDuration::from_secs(60);
 
 /// The pods that match `selector` and may be running. The `deployment` itself may be gone.
 pub async fn list(client: &Client, deployment: &Key, selector: &str, now: Timestamp) -> Result<Vec<Meta>, Failure> {
-    let pods = client.list(&Kind::of::<Pod>(), &deployment.namespace, selector).await;
-    let pods = pods.map_err(|error| Operand::Deployment.read_failed(error))?;
-    let unfinished = pods.iter().filter(|pod| !matches!(pod["status"]["phase"].as_str(), Some("Succeeded" | "Failed")));
-    let is_overdue = |pod: &Meta| pod.deleted.is_some_and(|deadline| now.duration_since(deadline) > OVERDUE);
-    Ok(unfinished.map(Meta::of).filter(|pod| is_from(&deployment.name, pod) && !is_overdue(pod)).collect())
+    let view = |pod: Value| {
+        let (meta, has_ended) =
+            (Meta::of(&pod), matches!(pod["status"]["phase"].as_str(), Some("Succeeded" | "Failed")));
+        let is_overdue = meta.deleted.is_some_and(|deadline| now.duration_since(deadline) > OVERDUE);
+        let is_its = is_from(&deployment.name, &meta) || made_for(&pod) == Some(&deployment.name);
+        (is_its && !has_ended && !is_overdue).then_some(meta)
+    };
+    let pods = client.list_as(&Kind::of::<Pod>(), &deployment.namespace, selector, view).await;
+    pods.map_err(|error| Operand::Deployment.read_failed(error))
+}
+
+/// The name of the Deployment from whose template of ours a pod was made. It holds too for a pod that its ReplicaSet
+/// has let go, as it does when a label changes.
+pub fn made_for(pod: &Value) -> Option<&str> {
+    let metadata = &pod["metadata"];
+    let replica_set = metadata["generateName"].as_str()?.strip_suffix('-')?;
+    let is_anothers = Meta::of(pod).controller().is_some_and(|owner| owner.name != replica_set);
+    let is_ours = metadata["annotations"][SETTINGS].is_string() && !is_anothers;
+    Some(replica_set.rsplit_once('-').filter(|_| is_ours)?.0)
 }
 
 /// Deletes pods with a job's length of grace. On SIGTERM their start script waits for the job.

@@ -12,21 +12,27 @@
 //! at `reconcile.rs`.
 
 mod admin_policy;
+mod agent_pods;
+mod alteration;
 mod apply;
 mod builtin;
+mod defaults;
 mod deletion;
 mod deployment;
 mod deployment_pods;
 pub mod egress;
 mod failure;
+mod installs;
 mod keda;
 mod metrics;
 mod observe;
+pub mod oversize;
 mod permissions;
 pub mod plan;
 mod pod;
 pub mod policies;
 mod reconcile;
+mod recovery;
 mod resolver;
 mod secrets;
 mod services;
@@ -36,8 +42,11 @@ mod takeover;
 pub mod target;
 #[cfg(test)]
 mod testing;
+mod unowned;
 mod validate;
+mod yielding;
 
+pub use self::alteration::POLICY_ALTERED;
 pub use self::builtin::SERVER_NOT_ALLOWED;
 pub use self::observe::Observed;
 pub use self::resolver::Dns;

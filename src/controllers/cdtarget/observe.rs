@@ -6,15 +6,16 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::failure::{Failure, Operand};
+use super::installs::Installs;
 use super::keda::SCALED_OBJECT_CRD;
 use super::policies::LivePolicy;
-use super::secrets::{Digests, Secrets};
+use super::secrets::{Digests, Secrets, TooLarge};
 use super::services::{Services, TargetChildren};
 use super::stored::{Stored, selector_term};
-use super::target::ValidTarget;
+use super::target::{SecretNames, ValidTarget};
 use super::{deployment, pod};
 use crate::fence::{self, AllowList, Answer, Host, Names, POLICY_NAME, PolicyState};
-use crate::runtime::{ApiError, Cache, Found, Halt, Health, Key, Lookup, OnDemand};
+use crate::runtime::{ApiError, Cache, Found, Halt, Health, Key, Lookup, OnDemand, Problem};
 
 /// A child, or why it could not be read.
 pub type Read<T> = Result<Found<T>, Failure>;
@@ -36,6 +37,7 @@ pub struct Observed {
     /// The first other target with the same `additionalSelector`.
     pub shares_selector_with: Option<String>,
     pub default_image: String,
+    pub installs: Installs,
 }
 
 #[derive(Default)]
@@ -65,6 +67,7 @@ impl Observed {
             keda: Some(Keda::default()),
             shares_selector_with: None,
             default_image: pod::default_image(),
+            installs: Installs::default(),
         }
     }
 
@@ -79,7 +82,12 @@ impl Observed {
     }
 }
 
-pub async fn observe(services: &Services, target: &ValidTarget, lookup: Lookup) -> Result<Observed, Halt> {
+pub async fn observe(
+    services: &Services,
+    target: &ValidTarget,
+    installs: Installs,
+    lookup: Lookup,
+) -> Result<Observed, Halt> {
     let Services { targets, children, sources, .. } = services;
     let (meta, key) = (&target.meta, target.key());
     let policy = sources.policy.current().ok_or(Halt::Loading)?;
@@ -103,14 +111,15 @@ pub async fn observe(services: &Services, target: &ValidTarget, lookup: Lookup) 
             .await
             .map_err(|it| Operand::Deployment.read_failed(it)),
         lookup,
-        secrets: read_secrets(&sources.secrets, target).await.map_err(|error| Operand::Secret.read_failed(error)),
-        answers: sources.resolver.answers(&fence::names_to_resolve(&target.destinations, &policy)),
+        secrets: read_secrets(&sources.secrets, target).await,
+        answers: sources.resolver.answers(key, &fence::names_to_resolve(&target.destinations, &policy), &policy),
         has_cilium: is_installed(children.cilium_policies.cache.health(&key.namespace)),
         keda: has_keda.then_some(Keda { version: keda_version }),
         shares_selector_with: shares_selector_with(&targets.cache, key),
         default_image: sources.default_image.clone(),
         policy_key: sources.policy.key.clone(),
         policy,
+        installs,
     })
 }
 
@@ -127,16 +136,24 @@ async fn find_cilium_policy(
     }
 }
 
-async fn read_secrets(secrets: &OnDemand<Digests>, target: &ValidTarget) -> Result<Secrets, ApiError> {
-    let read = async |name: &Option<String>| match name {
-        Some(name) => secrets.read(&target.key().sibling(name), target.key()).await,
-        None => Ok(None),
-    };
-    let (token, proxy) = (read(&target.secrets.token).await?, read(&target.secrets.proxy).await?);
-    Ok(Secrets::new(token.as_deref(), proxy.as_deref(), read(&target.secrets.certificates).await?.as_deref()))
+async fn read_secrets(secrets: &OnDemand<Result<Digests, TooLarge>>, target: &ValidTarget) -> Result<Secrets, Failure> {
+    let SecretNames { token, proxy, certificates } = &target.secrets;
+    let keys = [token, proxy, certificates].map(|name| name.as_ref().map(|name| target.key().sibling(name)));
+    secrets.retain(target.key(), |read| keys.iter().flatten().any(|key| key == read));
+    let mut found = [None, None, None];
+    for (key, found) in keys.iter().zip(&mut found) {
+        let Some(key) = key else { continue };
+        *found = secrets.read(key, target.key()).await.map_err(|error| Operand::Secret.read_failed(error))?;
+        if let Some(Err(excess)) = found.as_deref() {
+            let problem = Problem::stalled("SecretTooLarge", format!("Secret {} {excess}", key.name));
+            return Err(Failure { problem, operand_reason: Operand::Secret.read_reason() });
+        }
+    }
+    let [token, proxy, certificates] = found.each_ref().map(|secret| secret.as_deref()?.as_ref().ok());
+    Ok(Secrets::new(token, proxy, certificates))
 }
 
 fn shares_selector_with(targets: &Cache<Stored>, key: &Key) -> Option<String> {
-    let sharing = targets.indexed(selector_term(&*targets.get(key)?).first()?);
+    let sharing = targets.indexed(&selector_term(&*targets.get(key)?)?);
     sharing.iter().find(|other| other.meta.key != *key).map(|other| other.meta.key.name.clone())
 }

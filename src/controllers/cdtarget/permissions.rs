@@ -1,5 +1,6 @@
 //! The rights that this controller needs, each with its reason.
 
+use super::admin_policy::MARKER_NAME;
 use super::keda::SCALED_OBJECT_CRD;
 use crate::controllers::declaration::Permission;
 use crate::controllers::declaration::Reach::{Cluster, Policy, Watched};
@@ -10,10 +11,11 @@ const KEEP: &str = "get list watch create patch delete";
 pub fn all() -> Vec<Permission> {
     let ours = |resources, verbs, reason| Permission::new(Watched, "cnad.gofound.nl", resources, verbs, reason);
     let core = |resources, verbs, reason| Permission::new(Watched, "", resources, verbs, reason);
+    let for_policy = |verbs, reason| Permission::new(Policy, "", "configmaps", verbs, reason).for_defaults();
     vec![
         ours(
             "cdtargets",
-            "list watch patch",
+            "get list watch patch",
             "Read targets, note their pools, and hold a deleted one until its agents have ended.",
         ),
         ours("cdtargets/status", "patch", "Report on targets."),
@@ -34,27 +36,29 @@ pub fn all() -> Vec<Permission> {
             KEEP,
             "Have KEDA scale the agents.",
         ),
-        core("configmaps", "get list watch create patch", "Give the agents their settings."),
+        core("configmaps", KEEP, "Give the agents their settings. To give one a new owner takes the right to delete it."),
         core(
             "secrets",
             "get list watch",
             "Roll agents when their token, proxy or CA changes. The built-in scaler polls with them; otherwise only digests are kept.",
         ),
-        core("secrets", "create", "Create a missing token Secret, empty, for the team to fill in."),
+        core(
+            "secrets",
+            "create patch",
+            "Create a missing token Secret, empty, and give up its fields for the team to apply. Not with `--create-defaults=false`.",
+        )
+        .for_defaults(),
         core(
             "pods",
-            "get list watch create delete",
-            "Run the built-in scaler's agents, see when agents have ended, and give cdtarget-operator's pods time to finish their jobs.",
+            "get list watch create patch delete",
+            "Run the built-in scaler's agents, give back a lost label or owner, see when agents have ended, and give cdtarget-operator's pods time to finish their jobs.",
         ),
         core("events", "create", "Tell teams of changes."),
         Permission::new(Policy, "", "configmaps", "list watch", "Follow the admin's policy.").only(POLICY_NAME),
-        Permission::new(
-            Policy,
-            "",
-            "configmaps",
-            "create",
-            "Create the policy, with its defaults, when it is missing.",
-        ),
+        Permission::new(Policy, "", "events", "create", "Tell the admin when the policy is missing."),
+        for_policy("create", "On a first install, create the default policy. Not with `--create-defaults=false`."),
+        for_policy("patch", "Give up the fields of the default policy, for the admin to apply.").only(POLICY_NAME),
+        for_policy("get", "Tell a first install from one whose policy has vanished.").only(MARKER_NAME),
         Permission::new(
             Cluster,
             "apiextensions.k8s.io",

@@ -17,7 +17,7 @@ use super::policies::{FencePlan, Policies};
 use super::secrets::{Secrets, TOKEN_KEY};
 use super::target::{AgentSpec, RunnerSpec, ValidTarget};
 use crate::api::InvalidField;
-use crate::fence::{self, AllowList, Decision, Findings, Host};
+use crate::fence::{self, AllowList, Decision, Findings, Host, Limit};
 use crate::runtime::{Key, Manifest, Meta, digest};
 
 pub struct Plan {
@@ -128,8 +128,14 @@ pub fn plan(target: &ValidTarget, observed: &Observed, now: Timestamp) -> Plan {
         live: &observed.policy.valid().map_or_else(|| observed.live_allow_list(), |_| AllowList::default()),
         now,
     });
+    // Until an install that has yielded says what it allows, nothing new opens.
+    let read = |text: Option<&str>| {
+        text.and_then(Limit::from_text).unwrap_or_else(|| Limit::frozen_at(observed.live_allow_list()))
+    };
+    let allowed = observed.installs.limits().map(read).fold(allowed, |allowed, limit| limit.narrow(&allowed));
+    let resolved_team_hosts = findings.resolved_team_hosts.clone();
     Plan {
-        fence: FencePlan { allowed, selector: target.own_label() },
+        fence: FencePlan { allowed, selector: target.own_label(), resolved_team_hosts },
         findings,
         names_to_resolve: fence::names_to_resolve(&target.destinations, &observed.policy),
         agents: agents(target, observed),

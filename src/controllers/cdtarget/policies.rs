@@ -5,21 +5,23 @@ use kube::CustomResource;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::target::{Labels, ValidTarget};
+use super::target::{Labels, TARGET_LABEL, ValidTarget, label_value};
+use crate::api::cdtarget::CDTarget;
 use crate::api::stored_form::StoredForm;
 use crate::fence::{self, AllowList, Host, Names, Rendered, Rule, cilium, network_policy};
-use crate::runtime::{Key, Manifest, StringMap};
+use crate::runtime::{Cached, Child, Key, Kind, Manifest, StringMap};
 
-/// On a CiliumNetworkPolicy: which of its names are the team's, separated by commas. While the admin's
-/// `platformEgress` cannot be read, nothing else tells a name that the team has withdrawn from one of the admin's.
-const TEAM_HOSTS: &str = "paddock/team-hosts";
+/// The team's names that a policy opens, separated by commas. In a CiliumNetworkPolicy, nothing else tells them from
+/// the admin's while `platformEgress` cannot be read. In a NetworkPolicy, nothing else shows that addresses came from
+/// names once the target is gone.
+pub(super) const TEAM_HOSTS: &str = "paddock/team-hosts";
 
 #[derive(CustomResource, Clone, Debug, Serialize, Deserialize)]
 #[kube(group = "cilium.io", version = "v2", kind = "CiliumNetworkPolicy", plural = "ciliumnetworkpolicies")]
 #[kube(namespaced, schema = "disabled")]
 #[serde(transparent)]
 pub struct CiliumSpec {
-    spec: cilium::Spec,
+    pub(super) spec: cilium::Spec,
 }
 
 impl StoredForm for CiliumNetworkPolicy {}
@@ -29,6 +31,7 @@ impl StoredForm for CiliumNetworkPolicy {}
 pub struct FencePlan {
     pub allowed: AllowList,
     pub selector: Labels,
+    pub resolved_team_hosts: Vec<Host>,
 }
 
 pub struct Policies {
@@ -41,6 +44,8 @@ pub struct Policies {
 pub struct LivePolicy {
     pub selector: StringMap,
     pub rules: Box<[Rule]>,
+    /// Its `policyTypes` hold Egress, and its selector has nothing but labels.
+    restricts_egress: bool,
 }
 
 impl FencePlan {
@@ -57,11 +62,20 @@ impl FencePlan {
         }
     }
 
-    /// Adds to the Cilium policy what `live_names` needs to read it back.
-    pub(super) fn with_team_hosts(&self, policy: Manifest<CiliumNetworkPolicy>) -> Manifest<CiliumNetworkPolicy> {
-        let hosts: Vec<_> = self.allowed.team_hosts().iter().map(Host::as_str).collect();
-        if hosts.is_empty() { policy } else { policy.with_annotation(TEAM_HOSTS, hosts.join(",")) }
+    /// Like `policies`, with the record of the team's names that is needed to read them back.
+    pub(super) fn policies_to_write(&self, target: &ValidTarget) -> Policies {
+        let Policies { team, pool, cilium } = self.policies(target);
+        let cilium = cilium.map(|policy| with_team_hosts(policy, self.allowed.team_hosts()));
+        Policies { team: with_team_hosts(team, &self.resolved_team_hosts), pool, cilium }
     }
+}
+
+fn with_team_hosts<K>(policy: Manifest<K>, hosts: &[Host]) -> Manifest<K> {
+    if hosts.is_empty() { policy } else { policy.with_annotation(TEAM_HOSTS, team_hosts_annotation(hosts)) }
+}
+
+pub(super) fn team_hosts_annotation(hosts: &[Host]) -> String {
+    hosts.iter().map(Host::as_str).collect::<Vec<_>>().join(",")
 }
 
 impl LivePolicy {
@@ -70,7 +84,14 @@ impl LivePolicy {
         Self {
             selector: StringMap::of(&policy["spec"]["podSelector"]["matchLabels"]),
             rules: network_policy::read(&spec).into(),
+            restricts_egress: spec.policy_types.iter().flatten().any(|kind| kind == "Egress")
+                && policy["spec"]["podSelector"]["matchExpressions"].is_null(),
         }
+    }
+
+    /// Whether it is sure to hold every pod that has these labels.
+    pub fn fences(&self, labels: &Labels) -> bool {
+        self.restricts_egress && self.selector.iter().all(|(key, value)| labels.get(key).is_some_and(|it| it == value))
     }
 }
 
@@ -79,4 +100,15 @@ pub(super) fn live_names(policy: &Value) -> Names {
     let team_hosts = policy["metadata"]["annotations"][TEAM_HOSTS].as_str().unwrap_or_default();
     let team_hosts: Vec<_> = team_hosts.split(',').flat_map(Host::parse).collect();
     Names::ByCilium(cilium::Spec::deserialize(&policy["spec"]).unwrap_or_default().read(&team_hosts))
+}
+
+/// The target that a NetworkPolicy with our label was made for. A copy under another name is nobody's.
+pub(super) fn target_of(policy: &Cached<Child<LivePolicy>>) -> Option<Key> {
+    let (key, selected) = (&policy.meta.key, policy.view.summary.selector.get(TARGET_LABEL));
+    let candidates = [Some(key.name.as_str()), key.name.strip_suffix("-pool")].into_iter().flatten();
+    let mut named = candidates.filter(|name| selected == Some(&label_value(name))).map(|name| key.sibling(name));
+    match policy.meta.controller() {
+        Some(owner) => (owner.kind == Kind::of::<CDTarget>().name).then(|| key.sibling(&owner.name)),
+        None => named.next(),
+    }
 }

@@ -2,36 +2,48 @@
 
 use std::sync::Arc;
 
-use k8s_openapi::jiff::Timestamp;
+use tokio::sync::Semaphore;
 
+use super::admin_policy::Hooks;
 use super::apply::apply;
 use super::deletion::wind_down;
 use super::observe::observe;
 use super::plan::plan;
+use super::recovery::recover;
 use super::services::Services;
 use super::status::{self, Update};
-use super::takeover;
 use super::target::ValidTarget;
-use super::validate::validate;
+use super::unowned::{narrow, narrow_orphans};
+use super::{takeover, yielding};
 use crate::controllers::settings::Settings;
-use crate::runtime::{Context, Halt, Key, Lookup};
+use crate::fence;
+use crate::runtime::{Concurrency, Context, Halt, Key, Lookup};
 
-const WORKERS: usize = 16;
+/// A target that weighs more than this is large. The passes over large ones weigh at most `LARGE_AT_ONCE` together,
+/// which bounds their memory and how long their planning keeps the others waiting.
+const LARGE: usize = 500;
+const LARGE_AT_ONCE: usize = 20_000;
 
 pub async fn run(context: Context, settings: Arc<Settings>) -> anyhow::Result<()> {
-    let services = Services::start(&context, &settings).await;
+    let context = context.reading_frugally();
+    let (services, large_passes) = (Services::start(&context, &settings).await, Semaphore::new(LARGE_AT_ONCE));
     context.mark_ready();
-    let targets = services.targets.run(WORKERS, |key| reconcile(&services, key));
-    tokio::join!(targets, services.sources.policy.run(services.targets.wake_all()));
+    let targets = services.targets.run(Concurrency::AMONG_TENANTS, |key| reconcile(&services, &large_passes, key));
+    let hooks = Hooks { has_fences: || services.has_fences(), wake_targets: services.wake_all_fences() };
+    tokio::join!(targets, services.sources.policy.run(hooks));
     Ok(())
 }
 
-async fn reconcile(services: &Services, key: Key) -> Result<(), Halt> {
-    let read =
-        || services.targets.cache.get(&key).map(|it| validate(it.meta.clone(), it.view.spec(), it.view.status()));
+async fn reconcile(services: &Services, large_passes: &Semaphore, key: Key) -> Result<(), Halt> {
+    let weight = services.targets.cache.get(&key).map(|it| it.view.weight).filter(|weight| *weight > LARGE);
+    let _turn = match weight {
+        Some(weight) => large_passes.acquire_many(weight.min(LARGE_AT_ONCE) as u32).await.ok(),
+        None => None,
+    };
+    let read = || services.targets.cache.get(&key).map(|it| it.view.validate(it.meta.clone()));
     let Some(target) = read() else {
         services.forget(&key);
-        return Ok(());
+        return narrow_orphans(services, &key).await;
     };
     if !target.is_new() {
         return pass(services, &target, Lookup::Confirmed).await;
@@ -44,20 +56,32 @@ async fn reconcile(services: &Services, key: Key) -> Result<(), Halt> {
 }
 
 async fn pass(services: &Services, target: &ValidTarget, lookup: Lookup) -> Result<(), Halt> {
-    let now = Timestamp::now();
-    let observed = observe(services, target, lookup).await?;
+    let now = services.client.now();
+    let installs = yielding::take_place(services, target, now);
+    let recovered = if installs.yields() { Ok(()) } else { recover(services, target).await };
+    let unrecovered = recovered.err().map(Halt::into_problem).transpose()?;
+    let observed = observe(services, target, installs, lookup).await?;
+    if observed.installs.yields() {
+        return yielding::yield_target(services, target, &observed, plan(target, &observed, now)).await;
+    }
     let takeover = takeover::observe(&services.client, target, &observed, now).await;
     let plan = takeover::adapt(plan(target, &observed, now), target, takeover);
+    if unrecovered.is_some() {
+        // Policies that could not be taken up follow the admin all the same.
+        narrow(&services.children, target.key(), &fence::limit(&plan.fence.allowed, &observed.policy)).await?;
+    }
 
-    let Update { report, problem } = if target.meta.deleted.is_some() {
+    let Update { mut report, problem } = if target.meta.deleted.is_some() {
         let Some(obstacle) = wind_down(services, target, &observed, plan, now).await? else { return Ok(()) };
         status::while_deleting(target, obstacle, now)
     } else {
-        let applied = apply(services, target, &observed, plan, now).await?;
+        let mut applied = apply(services, target, &observed, plan, now).await?;
+        applied.failure = unrecovered.or(applied.failure);
         status::status(target, &observed, &applied, now)
     };
 
+    report.status.installs = observed.installs.entries;
     services.metrics.set(target.key(), &report.status);
-    services.targets.report(&target.meta, &target.status, report).await?;
+    yielding::report(services, target, report).await?;
     problem.map_or(Ok(()), |problem| Err(problem.into()))
 }

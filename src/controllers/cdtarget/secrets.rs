@@ -6,6 +6,7 @@ use serde_json::Value;
 
 use super::target::AgentSpec;
 use crate::api::secret::SecretData;
+use crate::api::size::LEFT_OUT;
 use crate::runtime::digest;
 
 pub const TOKEN_KEY: &str = "AZP_TOKEN";
@@ -13,6 +14,19 @@ pub const PROXY_KEYS: [&str; 7] =
     ["HTTP_PROXY", "HTTPS_PROXY", "FTP_PROXY", "NO_PROXY", "PROXY_URL", "PROXY_USER", "PROXY_PW"];
 /// The reason of `Ready` while there is no token.
 pub const TOKEN_MISSING: &str = "TokenMissing";
+
+const MOST_KEYS: usize = 1000;
+/// For the token and each proxy setting, which the Builtin scaler keeps.
+const LONGEST_VALUE: usize = 64 << 10;
+
+/// Which limit a Secret is past.
+#[derive(Debug, thiserror::Error)]
+pub enum TooLarge {
+    #[error("has more than {MOST_KEYS} keys; give the agents a Secret of their own")]
+    Keys,
+    #[error("has over {} KiB in {}; check what was put there", LONGEST_VALUE >> 10, .0)]
+    Value(&'static str),
+}
 
 #[derive(Debug, Default)]
 pub struct Digests {
@@ -22,14 +36,21 @@ pub struct Digests {
 }
 
 impl Digests {
-    pub fn of(secret: &Value) -> Self {
+    pub fn of(secret: &Value) -> Result<Self, TooLarge> {
+        if secret["data"] == LEFT_OUT || secret["data"].as_object().is_some_and(|data| data.len() > MOST_KEYS) {
+            return Err(TooLarge::Keys);
+        }
         let data = SecretData::of(secret);
+        let is_too_long = |key: &&str| data.bytes(key).is_some_and(|value| value.len() > LONGEST_VALUE);
+        if let Some(key) = PROXY_KEYS.into_iter().chain([TOKEN_KEY]).find(is_too_long) {
+            return Err(TooLarge::Value(key));
+        }
         let values = data.iter().filter(|(_, value)| !value.trim_ascii().is_empty());
-        Self {
+        Ok(Self {
             by_key: values.map(|(key, value)| (key.to_owned(), digest(value))).collect(),
             // One that is not text is there all the same, and whoever uses it says what is wrong with it.
             has_token: data.text(TOKEN_KEY) != Ok(None),
-        }
+        })
     }
 }
 

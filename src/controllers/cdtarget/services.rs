@@ -6,29 +6,46 @@ use k8s_openapi::api::apps::v1::Deployment;
 use k8s_openapi::api::core::v1::{ConfigMap, Secret};
 use k8s_openapi::api::networking::v1::NetworkPolicy;
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 
 use super::admin_policy::AdminPolicy;
+use super::agent_pods::{self, AgentPods};
 use super::builtin::Builtin;
 use super::keda::{SCALED_OBJECT_CRD, ScaledObject, TriggerAuthentication};
 use super::metrics::TargetMetrics;
-use super::policies::{self, CiliumNetworkPolicy, LivePolicy};
+use super::policies::{self, CiliumNetworkPolicy, LivePolicy, target_of};
 use super::resolver::Resolver;
-use super::secrets::Digests;
-use super::stored::{Stored, selector_term};
+use super::secrets::{Digests, TooLarge};
+use super::stored::{Stored, index_terms, selector_term};
 use super::target::CONTROLLER_NAME;
 use super::{deployment, pod};
 use crate::api::cdtarget::CDTarget;
 use crate::controllers::settings::Settings;
 use crate::fence::Names;
-use crate::runtime::{Cache, Children, Client, Context, Health, Key, Kind, OnDemand, Resources, Scope, Watch};
+use crate::runtime::{
+    Cache, Children, Client, Context, Health, Key, Kind, OnDemand, Resources, Scope, Stopwatches, Watch,
+};
 
 pub struct Services {
     pub client: Client,
+    /// The operator's own namespace, by which other installs know this one.
+    pub install: String,
     pub targets: Resources<Stored>,
     pub children: TargetChildren,
     pub sources: Sources,
     pub builtin: Builtin,
+    pub agent_pods: AgentPods,
     pub metrics: TargetMetrics,
+    pub heartbeats: Stopwatches<Heartbeat>,
+    /// The token Secret that a target names, while it does not exist.
+    pub missing_secrets: Stopwatches<Key>,
+}
+
+/// The last sign of life from one of the installs that serve a target.
+#[derive(PartialEq)]
+pub struct Heartbeat {
+    pub install: String,
+    pub last_seen: Option<Time>,
 }
 
 /// The objects that targets own, apart from the Builtin scaler's pods.
@@ -44,7 +61,8 @@ pub struct TargetChildren {
 /// What targets depend on and do not own.
 pub struct Sources {
     pub policy: AdminPolicy,
-    pub secrets: OnDemand<Digests>,
+    pub secrets: OnDemand<Result<Digests, TooLarge>>,
+    pub may_create_secrets: bool,
     pub resolver: Resolver,
     pub keda_crd: Cache<()>,
     pub default_image: String,
@@ -53,7 +71,7 @@ pub struct Sources {
 impl Services {
     /// Returns once the caches are filled.
     pub async fn start(context: &Context, settings: &Settings) -> Self {
-        let cache = Cache::start_indexed(context.watch(Kind::of::<CDTarget>()), Stored::of, selector_term);
+        let cache = Cache::start_indexed(context.watch(Kind::of::<CDTarget>()), Stored::of, index_terms);
         let targets = Resources::new(context, CONTROLLER_NAME, cache);
         let children = TargetChildren {
             network_policies: Children::start(&targets, LivePolicy::of),
@@ -66,26 +84,66 @@ impl Services {
         let crds = Watch::new(&context.client, Kind::of::<CustomResourceDefinition>(), Scope::All);
         let queue = targets.queue.clone();
         let sources = Sources {
-            policy: AdminPolicy::start(context, &settings.policy_namespace),
+            policy: AdminPolicy::start(context, settings),
+            may_create_secrets: settings.create_defaults,
             secrets: OnDemand::start(context.watch(Kind::of::<Secret>()), Digests::of, move |key| queue.add_bulk(key)),
             resolver: Resolver::new(&settings.dns_servers, &targets.queue),
             keda_crd: Cache::start(crds.named(SCALED_OBJECT_CRD), |_| ()),
             default_image: pod::default_image(),
         };
-        let (builtin, metrics) = (Builtin::start(context, &targets), TargetMetrics::register(&context.metrics));
-        let services = Self { client: context.client.clone(), targets, children, sources, builtin, metrics };
+        let services = Self {
+            client: context.client.clone(),
+            install: context.namespace.clone(),
+            builtin: Builtin::start(context, &targets),
+            agent_pods: AgentPods::start(context),
+            metrics: TargetMetrics::register(&context.metrics),
+            heartbeats: Stopwatches::default(),
+            missing_secrets: Stopwatches::default(),
+            targets,
+            children,
+            sources,
+        };
         services.fill_caches().await;
         services.wake_on_shared_changes();
+        services.wake_on_strays();
         wake_on_shared_selectors(&services.targets);
+        wake_on_other_installs(&services.targets);
         services
     }
 
-    /// Drops all that is kept for a target that is gone.
+    /// Drops all that is kept for a target that is gone, apart from the names that its policies may still need.
     pub fn forget(&self, target: &Key) {
-        self.sources.secrets.forget(target);
-        self.sources.resolver.forget(target);
-        self.builtin.forget(target);
+        self.forget_agents(target);
+        self.heartbeats.forget(target);
         self.metrics.forget(target);
+    }
+
+    /// Drops all that is kept for the agents of a target that is gone, or that another install keeps.
+    pub fn forget_agents(&self, target: &Key) {
+        self.sources.secrets.retain(target, |_| false);
+        self.missing_secrets.forget(target);
+        self.builtin.forget(target);
+    }
+
+    /// Whether there are policies that this install made, as far as their targets show.
+    pub fn has_fences(&self) -> bool {
+        let is_anothers = |target: Key| {
+            let installs = self.targets.cache.get(&target).map(|it| it.view.installs.clone()).unwrap_or_default();
+            installs.first().is_some_and(|first| first.namespace != self.install)
+        };
+        self.children.network_policies.cache.all().iter().filter_map(|it| target_of(it)).any(|it| !is_anothers(it))
+    }
+
+    /// A listener that queues every target, and every departed one whose policies are still there.
+    pub fn wake_all_fences(&self) -> impl Fn() + Clone + Send + Sync + use<> {
+        let Resources { cache: targets, queue, .. } = self.targets.clone();
+        let (wake_targets, policies) = (self.targets.wake_all(), self.children.network_policies.cache.clone());
+        move || {
+            wake_targets();
+            let departed =
+                policies.all().into_iter().filter_map(|it| target_of(&it)).filter(|it| targets.get(it).is_none());
+            departed.for_each(|target| queue.add_bulk(target));
+        }
     }
 
     /// Only what the fence needs must be readable. Any other kind that isn't holds up the agents alone.
@@ -108,10 +166,11 @@ impl Services {
         authentications.cache.attempted().await;
         self.sources.keda_crd.attempted().await;
         self.builtin.scaler.attempted().await;
+        self.agent_pods.cache.attempted().await;
     }
 
     fn wake_on_shared_changes(&self) {
-        let (wake_all, client) = (self.targets.wake_all(), self.client.clone());
+        let (wake_all, client) = (self.wake_all_fences(), self.client.clone());
         // Either may follow the install of Cilium or KEDA.
         let on_change = move || {
             client.look_for_new_kinds();
@@ -120,20 +179,48 @@ impl Services {
         self.sources.policy.cache().on_any_change(on_change.clone());
         self.sources.keda_crd.on_any_change(on_change);
 
-        let wake_all = self.targets.wake_all();
+        let wake_all = self.wake_all_fences();
         let on_health = move |_: &Health| wake_all();
         self.sources.policy.cache().on_health(on_health.clone());
         self.children.scaled_objects.cache.on_health(on_health.clone());
         self.children.authentications.cache.on_health(on_health.clone());
         self.children.cilium_policies.cache.on_health(on_health);
     }
+
+    /// No owner reference leads from these to their target.
+    fn wake_on_strays(&self) {
+        let queue = self.targets.queue.clone();
+        self.children.network_policies.cache.on_change(move |change| {
+            let ownerless = change.states().filter(|policy| policy.meta.owner().is_none());
+            ownerless.filter_map(target_of).for_each(|target| queue.add_bulk(target));
+        });
+        let Resources { cache: targets, queue, .. } = self.targets.clone();
+        self.agent_pods.cache.on_change(move |change| {
+            let is_current = |key: &Key, uid: &str| targets.get(key).is_some_and(|target| target.meta.uid == uid);
+            let suspect = change.new.as_ref().and_then(|pod| agent_pods::suspect(pod, is_current));
+            suspect.filter(|target| targets.get(target).is_some()).into_iter().for_each(|target| queue.add(target));
+        });
+    }
+}
+
+/// Another install speaks only through the status, whose changes wake nobody otherwise.
+fn wake_on_other_installs(targets: &Resources<Stored>) {
+    let queue = targets.queue.clone();
+    targets.cache.on_change(move |change| {
+        if let (Some(old), Some(new)) = (&change.old, &change.new)
+            && old.view.installs != new.view.installs
+            && change.states().any(|target| target.view.installs.len() > 1)
+        {
+            queue.add(new.meta.key.clone());
+        }
+    });
 }
 
 /// A target's status names the first other one with its selector, so all of them hear of a change among the first two.
 fn wake_on_shared_selectors(targets: &Resources<Stored>) {
     let Resources { cache, queue, .. } = targets.clone();
     targets.cache.on_change(move |change| {
-        let terms: BTreeSet<_> = change.states().flat_map(selector_term).collect();
+        let terms: BTreeSet<_> = change.states().filter_map(selector_term).collect();
         if terms.len() > 1 || change.states().count() == 1 {
             for sharing in terms.iter().map(|term| cache.indexed(term)) {
                 if change.states().any(|it| sharing.get(1).is_none_or(|second| it.meta.key <= second.meta.key)) {

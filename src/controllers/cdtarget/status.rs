@@ -37,7 +37,8 @@ struct Draft<'a> {
 pub fn status(target: &ValidTarget, observed: &Observed, applied: &Applied, now: Timestamp) -> Update {
     let earlier = &target.status;
     // After a restart the status stands until the first poll, which queues the target again.
-    if applied.builtin.is_resuming && earlier.observed_generation == Some(target.meta.generation) {
+    let is_undisturbed = applied.failure.is_none() && fence_problem(observed, applied).is_none();
+    if applied.builtin.is_resuming && is_undisturbed && earlier.observed_generation == Some(target.meta.generation) {
         return Update { report: earlier.clone().into(), problem: None };
     }
     let problem = applied.failure.clone().map(|it| it.problem).or_else(|| why_not_ready(target, observed, applied));
@@ -81,22 +82,34 @@ pub fn status(target: &ValidTarget, observed: &Observed, applied: &Applied, now:
     Update { report: draft.finish(target, status), problem }
 }
 
-/// Only readiness changes, and no Event tells of it.
+/// For a target that is being deleted. Only readiness changes, and no Event tells of it.
 pub fn while_deleting(target: &ValidTarget, obstacle: Failure, now: Timestamp) -> Update {
     let mut draft = Draft::new(target, Some(&obstacle.problem), Some(&obstacle), now);
     draft.conditions.keep_others();
     Update { report: draft.finish(target, target.status.clone()), problem: Some(obstacle.problem) }
 }
 
-/// Why a target whose objects are all in place is not ready.
-fn why_not_ready(target: &ValidTarget, observed: &Observed, applied: &Applied) -> Option<Problem> {
-    let more = |count: usize| if count > 1 { format!(" (and {} more)", count - 1) } else { String::new() };
-    let (faults, Findings { refused, hosts, .. }) = (observed.policy.faults(), &applied.findings);
-    if let Some(fault) = faults.first() {
+fn more(count: usize) -> String {
+    if count > 1 { format!(" (and {} more)", count - 1) } else { String::new() }
+}
+
+/// Why the fence is not the one that this install's policy and the spec call for.
+fn fence_problem(observed: &Observed, applied: &Applied) -> Option<Problem> {
+    let faults = observed.policy.faults();
+    let broken = faults.first().map(|fault| {
         let (key, more) = (&observed.policy_key, more(faults.len()));
         let message = format!("the admin's ConfigMap {key} is broken, so nothing new is opened: {fault}{more}");
-        return Some(Problem::stalled(INVALID_POLICY, message));
+        Problem::stalled(INVALID_POLICY, message)
+    });
+    applied.alteration.clone().or_else(|| observed.installs.problem()).or(broken)
+}
+
+/// Why a target whose objects are all in place is not ready.
+fn why_not_ready(target: &ValidTarget, observed: &Observed, applied: &Applied) -> Option<Problem> {
+    if let Some(problem) = fence_problem(observed, applied) {
+        return Some(problem);
     }
+    let Findings { refused, hosts, .. } = &applied.findings;
     if let Some(first) = refused.first() {
         let message = format!("{}: {:?}: {}{}", first.field, first.entry, first.reason, more(refused.len()));
         return Some(Problem::stalled(ENTRIES_REFUSED, message));

@@ -1,6 +1,6 @@
 //! A CDTarget once it has been checked, and the names that come from it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
@@ -16,6 +16,10 @@ use crate::scaler::{PoolKey, Tuning};
 pub const CONTROLLER_NAME: &str = "cdtarget";
 /// On every agent pod. The policies select this, never the team's own labels, which could name another workload.
 pub const TARGET_LABEL: &str = "paddock/cdtarget";
+/// On the target: every pool in which it may have registrations. It is written before the first of them.
+pub const POOLS_ANNOTATION: &str = "paddock/pools";
+/// Each costs a worker and its requests. A target is in several only while it leaves those that it named before.
+pub const MOST_POOLS: usize = 16;
 /// Azure Pipelines gives a job 60 minutes by default, and 5 more to unwind when it is cancelled.
 pub const GRACE_SECONDS: u32 = 65 * 60;
 /// The agent does not publish longer values.
@@ -39,6 +43,8 @@ pub struct ValidTarget {
     pub secrets: SecretNames,
     pub scaler: Scaler,
     pub builtin: BuiltinSpec,
+    /// The pools in `POOLS_ANNOTATION`, unless it is past its limit.
+    pub recorded_pools: Option<BTreeSet<PoolKey>>,
     pub agents: Result<AgentSpec, InvalidField>,
 }
 
@@ -115,7 +121,7 @@ impl ValidTarget {
     }
 
     pub fn pool_policy_key(&self) -> Key {
-        self.child_key("-pool", NAME_LIMIT)
+        pool_policy_key(self.key())
     }
 
     pub fn config_key(&self) -> Key {
@@ -149,6 +155,11 @@ impl ValidTarget {
     fn child_key(&self, suffix: &str, limit: usize) -> Key {
         self.key().sibling(shorten(&self.key().name, suffix, limit))
     }
+}
+
+/// Where the policy is that holds what every agent gets, for the target at this key.
+pub fn pool_policy_key(target: &Key) -> Key {
+    target.sibling(shorten(&target.name, "-pool", NAME_LIMIT))
 }
 
 /// The value of `TARGET_LABEL` for a target with this name.

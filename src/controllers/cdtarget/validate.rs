@@ -1,6 +1,7 @@
 //! From a stored spec to a `ValidTarget`. It checks what the CRD cannot, and what it did not when an old target was
 //! stored.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use serde_json::{Value, json};
@@ -8,14 +9,15 @@ use serde_json::{Value, json};
 use super::egress::destinations;
 use super::secrets::TOKEN_KEY;
 use super::target::{
-    AgentSpec, BuiltinSpec, GRACE_SECONDS, LONGEST_CAPABILITY, NamedPool, RunnerSpec, SecretNames, ValidTarget, given,
+    AgentSpec, BuiltinSpec, GRACE_SECONDS, LONGEST_CAPABILITY, MOST_POOLS, NamedPool, POOLS_ANNOTATION, RunnerSpec,
+    SecretNames, ValidTarget, given,
 };
-use crate::api::cdtarget::{CDTargetSpec, CDTargetStatus, DEFAULT_MAX_REPLICAS, MAX_LABELS, Scaler};
+use crate::api::cdtarget::{CDTargetSpec, CDTargetStatus, DEFAULT_MAX_REPLICAS, MAX_AGENTS, MAX_LABELS, Scaler};
 use crate::api::names::{is_label_key, is_label_value, is_subdomain};
 use crate::api::{InvalidField, items};
 use crate::azure::Organization;
 use crate::runtime::Meta;
-use crate::scaler::{AGENT_CONTAINER, Tuning};
+use crate::scaler::{AGENT_CONTAINER, PoolKey, Tuning};
 
 const OUR_PREFIX: &str = "paddock/";
 const DEFAULT_API_VERSION: &str = "6.0";
@@ -30,6 +32,8 @@ pub fn validate(meta: Meta, spec: Result<CDTargetSpec, InvalidField>, status: CD
     };
     let labels = spec.additional_selector.iter().filter(|(key, value)| check_label(key, value).is_ok());
     let secret = |name: Option<&str>| name.filter(|name| is_subdomain(name)).map(String::from);
+    let recorded_pools = recorded_pools(&meta);
+    let fault = unreadable.or_else(|| recorded_pools.clone().err());
     ValidTarget {
         meta,
         status,
@@ -42,8 +46,18 @@ pub fn validate(meta: Meta, spec: Result<CDTargetSpec, InvalidField>, status: CD
         },
         scaler: spec.scaler.unwrap_or(Scaler::Keda),
         builtin: builtin_spec(&spec),
-        agents: unreadable.map_or_else(|| agent_spec(spec), Err),
+        recorded_pools: recorded_pools.ok(),
+        agents: fault.map_or_else(|| agent_spec(spec), Err),
     }
+}
+
+fn recorded_pools(target: &Meta) -> Result<BTreeSet<PoolKey>, InvalidField> {
+    let texts: Option<Vec<String>> = target.annotation(POOLS_ANNOTATION).and_then(|it| serde_json::from_str(it).ok());
+    if texts.as_ref().is_some_and(|texts| texts.len() > MOST_POOLS) {
+        let reason = format!("it lists more than {MOST_POOLS} pools; it is paddock's, so remove it");
+        return Err(InvalidField::new(format!("metadata.annotations[{POOLS_ANNOTATION}]"), reason));
+    }
+    Ok(texts.iter().flatten().filter_map(|text| PoolKey::parse(text)).collect())
 }
 
 fn builtin_spec(spec: &CDTargetSpec) -> BuiltinSpec {
@@ -185,6 +199,10 @@ fn check_replicas(spec: &CDTargetSpec) -> Result<(), InvalidField> {
     let (least, most) = (spec.min_replica_count.unwrap_or(0), spec.max_replica_count.unwrap_or(DEFAULT_MAX_REPLICAS));
     if most < 1 {
         return Err(InvalidField::new("spec.maxReplicaCount", "it must be at least 1"));
+    }
+    if least > MAX_AGENTS {
+        let reason = format!("it is past the limit of {MAX_AGENTS} agents for one target; lower it");
+        return Err(InvalidField::new("spec.minReplicaCount", reason));
     }
     if !(0..=most).contains(&least) {
         let reason = format!("it must be from 0 to maxReplicaCount, which is {most}");

@@ -7,7 +7,7 @@ use super::members::{MemberCaches, Seen};
 use crate::api::kubefed::MANAGED_SELECTOR;
 use crate::api::kubefed::core::ServiceClusterStatus;
 use crate::controllers::declaration::{Permission, Reach};
-use crate::runtime::{Cache, Halt, Key, Kind, Problem, Resources};
+use crate::runtime::{Cache, Concurrency, Halt, Key, Kind, Problem, Resources};
 
 pub const PERMISSIONS: &[Permission] = &[Permission::new(
     Reach::Watched,
@@ -55,7 +55,7 @@ pub async fn run(federation: Federation, assignment: Assignment) {
     collected.synced().await;
     let workers = federation.config.status_controller.max_concurrent_reconciles.get() as usize;
     let this = Collector { federation, services, copies, collected };
-    this.services.run(workers, |key| this.reconcile(key)).await;
+    this.services.run(Concurrency::at_most(workers), |key| this.reconcile(key)).await;
 }
 
 impl Collector {

@@ -15,7 +15,7 @@ use crate::api::kubefed::core::{
 };
 use crate::api::{InvalidField, parse_field};
 use crate::controllers::declaration::{Permission, Reach};
-use crate::runtime::{Cache, Cached, Halt, Health, Key, Resources, Task};
+use crate::runtime::{Cache, Cached, Concurrency, Halt, Health, Key, Resources, Task};
 
 pub const PERMISSIONS: &[Permission] = &[Permission::new(
     Reach::Own,
@@ -69,7 +69,7 @@ pub async fn run(federation: Federation) {
     let queue = configs.queue.clone();
     configs.cache.on_change(move |change| change.states().for_each(|config| queue.add(config.meta.key.clone())));
     let types = Types { federation, configs, records, namespaces: Mutex::default(), running: Mutex::default() };
-    types.configs.run(4, |key| types.reconcile(key)).await;
+    types.configs.run(Concurrency::at_most(4), |key| types.reconcile(key)).await;
 }
 
 impl Types {

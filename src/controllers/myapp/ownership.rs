@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
-use super::spec::LABEL;
+use super::spec::{App, LABEL};
 use crate::api::myapp::MyApp;
 use crate::runtime::podset::PodSummary;
-use crate::runtime::{ApiError, Cache, Cached, Change, Client, Halt, Key, Kind, Meta};
+use crate::runtime::{ApiError, Cache, Cached, Change, Client, Halt, Key, Kind, Meta, Resources};
 
 /// The MyApp that a pod's label names.
 pub fn labelled_for(pod: &Meta) -> Option<Key> {
@@ -26,6 +26,7 @@ pub fn departed(change: &Change<PodSummary>) -> Option<(Key, Key)> {
 /// One MyApp's claim on pods.
 pub struct Ownership<'a> {
     pub client: &'a Client,
+    pub apps: &'a Resources<App>,
     pub pods: &'a Cache<PodSummary>,
     pub app: &'a Meta,
 }
@@ -43,12 +44,8 @@ impl Ownership<'_> {
         if strays.is_empty() {
             return Ok(());
         }
-        // If the MyApp is gone or going, the garbage collector would delete what we adopt.
+        self.apps.confirm_alive(self.app).await?;
         let kind = Kind::of::<MyApp>();
-        let live = self.client.get(&kind, &self.app.key).await?.map(|live| Meta::of(&live));
-        if !live.is_some_and(|live| live.uid == self.app.uid && live.deleted.is_none()) {
-            return Err(Halt::Conflict);
-        }
         for stray in strays {
             let patch = owners_patch(&stray.meta, json!(self.app.controller_reference(&kind)));
             self.pods.strategic_patch(&stray.meta.key, &patch).await.map_err(Halt::conflict_if_gone)?;

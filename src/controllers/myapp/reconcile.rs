@@ -5,7 +5,6 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use k8s_openapi::api::core::v1::Pod;
-use k8s_openapi::jiff::Timestamp;
 use parking_lot::Mutex;
 use serde_json::json;
 
@@ -13,20 +12,21 @@ use super::ownership::{self, Ownership};
 use super::plan::{PROBATION, plan};
 use super::spec::{self, App, LABEL, Spec};
 use super::status::{self, Shortfall};
-use crate::api::myapp::MyApp;
-use crate::runtime::podset::{Deletion, NewPods, PodSet, PodSummary, StartBackoff};
-use crate::runtime::{Cache, Cached, Client, Context, Halt, Health, Key, Kind, Problem, Resources};
+use crate::api::myapp::{MOST_REPLICAS, MyApp};
+use crate::runtime::podset::{ControlledPods, Deletion, NewPods, PodSet, PodSummary, StartBackoff};
+use crate::runtime::{Cache, Cached, Client, Concurrency, Context, Halt, Health, Key, Kind, Problem, Resources};
 
 pub const NAME: &str = "myapp";
 /// example-bash-operator's. Owner references do its job.
 const OLD_FINALIZER: &str = "finalizer.stable.example.com";
-const WORKERS: usize = 16;
+/// Room for the largest MyApp while it rolls, and for others beside it.
+const MOST_PER_NAMESPACE: usize = 2 * MOST_REPLICAS as usize;
 
 struct MyApps {
     client: Client,
     apps: Resources<App>,
     /// Indexed by the MyApp that their label names.
-    pods: Cache<PodSummary>,
+    pods: Arc<ControlledPods<PodSummary>>,
     /// A reconcile takes its own out while it runs.
     memories: Mutex<HashMap<Key, Memory>>,
     /// By MyApp, pods that may have lost its label.
@@ -41,6 +41,7 @@ struct Memory {
 }
 
 pub async fn run(context: Context) -> anyhow::Result<()> {
+    let context = context.reading_frugally();
     let apps = Resources::new(&context, NAME, Cache::start(context.watch(Kind::of::<MyApp>()), App::read));
     let pods = Cache::start_indexed(context.watch(Kind::of::<Pod>()).labels(LABEL), spec::read_pod, |pod| {
         ownership::labelled_for(&pod.meta).iter().map(Key::to_string).collect()
@@ -57,8 +58,9 @@ pub async fn run(context: Context) -> anyhow::Result<()> {
     tokio::join!(apps.cache.synced(), pods.synced());
     context.mark_ready();
 
+    let pods = ControlledPods::new(&context.client, pods, MOST_PER_NAMESPACE);
     let controller = MyApps { client: context.client, apps, pods, memories: Mutex::default(), departed };
-    controller.apps.run(WORKERS, |key| controller.reconcile(key)).await;
+    controller.apps.run(Concurrency::AMONG_TENANTS, |key| controller.reconcile(key)).await;
     Ok(())
 }
 
@@ -68,7 +70,7 @@ impl MyApps {
         let Some(app) = self.apps.cache.get(&key) else { return Ok(()) };
         let mut memory = remembered.filter(|memory| memory.uid == app.meta.uid).unwrap_or_else(|| Memory {
             uid: app.meta.uid.clone(),
-            set: PodSet::new(&self.client, &self.pods, &key.namespace),
+            set: PodSet::new(&self.pods, &key.namespace),
             backoff: StartBackoff::default(),
         });
         let mut departed = departed.unwrap_or_default();
@@ -81,7 +83,7 @@ impl MyApps {
     }
 
     async fn serve(&self, app: &Cached<App>, memory: &mut Memory, departed: &mut BTreeSet<Key>) -> Result<(), Halt> {
-        if self.pods.health(&app.meta.key.namespace) != Health::Live {
+        if self.pods.cache.health(&app.meta.key.namespace) != Health::Live {
             return Err(
                 Problem::transient("ApiRequestFailed", "the watch on pods is down, so they can't be counted").into()
             );
@@ -90,26 +92,35 @@ impl MyApps {
             self.ownership(app).release(pod).await?;
             departed.pop_first();
         }
-        if app.is_deleting() {
-            return self.finalize(app, &mut memory.set).await;
-        }
-        self.ownership(app).adopt_strays().await?;
-        self.apps.remove_finalizer(&app.meta, OLD_FINALIZER).await?;
-        let shortfall = match &app.view.spec {
-            Ok(spec) => self.converge(app, spec, memory).await.unwrap_or_else(|it| Some(Shortfall::Passing(it))),
-            Err(invalid) => Some(Shortfall::Trouble(invalid.problem.clone())),
+        let outcome = match app.is_deleting() {
+            true => self.finalize(app, &mut memory.set).await.map(|()| None),
+            false => self.keep_running(app, memory).await,
         };
-        let report = status::status(app, &self.observe(app, &mut memory.set), shortfall.as_ref(), Timestamp::now());
+        let shortfall = match outcome {
+            Ok(_) if app.is_deleting() => return Ok(()),
+            Ok(shortfall) => shortfall,
+            Err(halt) => Some(Shortfall::Passing(halt.into_problem()?)),
+        };
+        let report = status::status(app, &self.observe(app, &mut memory.set), shortfall.as_ref(), self.client.now());
         self.apps.report(&app.meta, &app.view.status, report).await?;
         shortfall.map_or(Ok(()), |shortfall| Err(shortfall.problem().clone().into()))
     }
 
+    async fn keep_running(&self, app: &Cached<App>, memory: &mut Memory) -> Result<Option<Shortfall>, Halt> {
+        self.ownership(app).adopt_strays().await?;
+        self.apps.remove_finalizer(&app.meta, OLD_FINALIZER).await?;
+        match &app.view.spec {
+            Ok(spec) => Ok(self.converge(app, spec, memory).await?),
+            Err(invalid) => Ok(Some(Shortfall::Trouble(invalid.problem.clone()))),
+        }
+    }
+
     fn ownership<'a>(&'a self, app: &'a Cached<App>) -> Ownership<'a> {
-        Ownership { client: &self.client, pods: &self.pods, app: &app.meta }
+        Ownership { client: &self.client, apps: &self.apps, pods: &self.pods.cache, app: &app.meta }
     }
 
     fn observe(&self, app: &Cached<App>, set: &mut PodSet) -> Vec<PodSummary> {
-        set.observe(self.ownership(app).members().iter().map(AsRef::as_ref))
+        set.observe(&self.ownership(app).members())
     }
 
     async fn converge(
@@ -120,7 +131,7 @@ impl MyApps {
     ) -> Result<Option<Shortfall>, Problem> {
         let (key, revision, Memory { set, backoff, .. }) = (&app.meta.key, &spec.revision(), memory);
         let pods = self.observe(app, set);
-        let next = plan(spec.replicas, revision, &pods, Timestamp::now());
+        let next = plan(spec.replicas, revision, &pods, self.client.now());
         backoff.set_revision(revision);
         if let Some(pod) = next.false_start {
             let how = pod.trouble.as_deref().unwrap_or("exit code 0");
@@ -135,14 +146,16 @@ impl MyApps {
         if are_removed && (next.create == 0 || backoff.remaining(Instant::now()).is_none()) {
             let mut pod = spec.pod(&key.name);
             pod.metadata.owner_references = Some(vec![app.meta.controller_reference(self.apps.cache.kind())]);
-            let name_prefix = &format!("{}-", key.name);
+            let (template, name_prefix) = (&json!(pod).to_string(), &format!("{}-", key.name));
+            drop(pod);
+            let required_labels = &[LABEL.to_owned()];
             let creation =
-                set.create(NewPods { template: &json!(pod), revision, name_prefix, count: next.create }).await?;
+                set.create(NewPods { template, required_labels, revision, name_prefix, count: next.create }).await?;
             backoff.note_creation(creation, Instant::now());
         }
 
         let pods = self.observe(app, set);
-        let rest = plan(spec.replicas, revision, &pods, Timestamp::now());
+        let rest = plan(spec.replicas, revision, &pods, self.client.now());
         let is_unfinished = rest.create > 0 || !rest.remove.is_empty();
         let retry = is_unfinished.then(|| backoff.remaining(Instant::now()).unwrap_or(PROBATION / 10));
         for delay in rest.look_again.into_iter().chain(retry) {

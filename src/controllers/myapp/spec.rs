@@ -13,6 +13,10 @@ use crate::runtime::{Key, Problem, digest};
 /// On each pod, with its MyApp's name.
 pub const LABEL: &str = "myapp";
 const CONTAINER: &str = "app";
+/// As much as Linux passes in one argument.
+const LONGEST_COMMAND: usize = 128 << 10;
+const MOST_WORDS: usize = 4096;
+const LONGEST_IMAGE: usize = 1024;
 
 /// A MyApp as it is cached.
 pub struct App {
@@ -66,8 +70,21 @@ impl Spec {
         if image.is_empty() {
             return Err(InvalidSpec::new("ImageNotSet", "spec.image", " is empty; name the image to run"));
         }
+        if image.len() > LONGEST_IMAGE {
+            return Err(invalid("spec.image", format!(" is longer than {LONGEST_IMAGE} characters; name one image")));
+        }
+        let too_large = || {
+            let limit = format!("{} KiB or {MOST_WORDS} words", LONGEST_COMMAND >> 10);
+            InvalidSpec::new("InvalidCommand", "spec.command", &format!(" is over {limit}; put a script in the image"))
+        };
+        if command.as_ref().is_some_and(|command| command.len() > LONGEST_COMMAND) {
+            return Err(too_large());
+        }
         let words = shell_words::split(&command.as_deref().unwrap_or_default().replace("\r\n", "\n"))
             .map_err(|_| InvalidSpec::new("InvalidCommand", "spec.command", " has a quote that is never closed"))?;
+        if words.len() > MOST_WORDS {
+            return Err(too_large());
+        }
         Ok(Self { replicas, image, command, words })
     }
 

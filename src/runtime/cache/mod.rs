@@ -3,6 +3,7 @@
 //! A cache never goes back in time. Its writes put their replies in at once, and older watch
 //! events are dropped, so a controller never acts twice because a watch is behind.
 
+mod state;
 #[cfg(test)]
 mod tests;
 
@@ -13,9 +14,12 @@ use parking_lot::{Mutex, RwLock};
 use serde_json::{Value, json};
 use tokio::sync::Notify;
 
+use self::state::{Keep, State};
+use super::client::Precondition;
 use super::object::ordinal;
-use super::store::{Cached, Change, Indexer, Store};
+use super::store::{Cached, Change, Indexer, Origin};
 use super::watch::WatchEvent;
+use super::wire::Reading;
 use super::{ApiError, Client, Health, Key, Kind, Meta, Task, Watch};
 
 type Listener<T> = Box<dyn Fn(&Change<T>) + Send + Sync>;
@@ -37,28 +41,6 @@ struct Shared<T> {
     watches: Mutex<Vec<Task>>,
 }
 
-struct State<T> {
-    objects: Store<T>,
-    /// By namespace; one entry with an empty name when all are watched.
-    shards: BTreeMap<String, Shard>,
-}
-
-struct Shard {
-    health: Health,
-    /// The watch has delivered everything up to this version.
-    version: u64,
-    listing: Option<Listing>,
-}
-
-/// A list that is under way. It overrules all that was known before it, even if versions have gone back,
-/// as after a restore from backup. Only what we write meanwhile may be newer.
-#[derive(Default)]
-struct Listing {
-    /// What is known or written and has not come yet.
-    unlisted: BTreeSet<Key>,
-    written: BTreeSet<Key>,
-}
-
 impl<T> Clone for Cache<T> {
     fn clone(&self) -> Self {
         Self(self.0.clone())
@@ -77,27 +59,38 @@ impl<T: Send + Sync + 'static> Cache<T> {
         view: impl Fn(&Value) -> T + Send + Sync + 'static,
         indexer: Indexer<T>,
     ) -> Self {
-        let cache = Self::new(&watch, view, indexer);
+        Self::new(&watch, view, indexer, Keep::All).follow(&watch)
+    }
+
+    /// Like `start_indexed`, for a choice that no selector can make: an object without a term counts as absent, and
+    /// costs no memory.
+    pub fn start_filtered(
+        watch: Watch,
+        view: impl Fn(&Value) -> T + Send + Sync + 'static,
+        indexer: Indexer<T>,
+    ) -> Self {
+        Self::new(&watch, view, indexer, Keep::Indexed).follow(&watch)
+    }
+
+    fn follow(self, watch: &Watch) -> Self {
         for namespace in watch.scope.shards() {
-            let (weak, shard) = (Arc::downgrade(&cache.0), namespace.clone());
+            let (weak, shard) = (Arc::downgrade(&self.0), namespace.clone());
             let sink = Box::new(move |event: WatchEvent| {
                 if let Some(shared) = Weak::upgrade(&weak) {
                     Self(shared).handle(&shard, event);
                 }
             });
-            cache.0.watches.lock().push(Task::spawn(watch.clone().run(namespace, sink)));
+            self.0.watches.lock().push(Task::spawn(watch.clone().run(namespace, sink)));
         }
-        cache
+        self
     }
 
-    fn new(watch: &Watch, view: impl Fn(&Value) -> T + Send + Sync + 'static, indexer: Indexer<T>) -> Self {
-        let shard = || Shard { health: Health::Loading, version: 0, listing: None };
-        let shards = watch.scope.shards().into_iter().map(|namespace| (namespace, shard())).collect();
+    fn new(watch: &Watch, view: impl Fn(&Value) -> T + Send + Sync + 'static, indexer: Indexer<T>, keep: Keep) -> Self {
         Self(Arc::new(Shared {
             client: watch.client.clone(),
             kind: watch.kind.clone(),
             view: Box::new(view),
-            state: RwLock::new(State { objects: Store::new(indexer), shards }),
+            state: RwLock::new(State::new(watch.scope.shards(), indexer, keep)),
             listeners: RwLock::default(),
             health_listeners: RwLock::default(),
             health_changed: Notify::new(),
@@ -113,7 +106,7 @@ impl<T: Send + Sync + 'static> Cache<T> {
         let later = listener.clone();
         self.0.listeners.write().push(Box::new(move |change| later(change)));
         for object in self.all() {
-            listener(&Change { old: None, new: Some(object), is_echo: false });
+            listener(&Change { old: None, new: Some(object), origin: Origin::List });
         }
     }
 
@@ -142,7 +135,13 @@ impl<T: Send + Sync + 'static> Cache<T> {
     /// A function that gives every key. Unlike a clone, it does not keep the watches running.
     pub(super) fn key_lister(&self) -> impl Fn() -> BTreeSet<Key> + Clone + Send + Sync + use<T> {
         let weak = Arc::downgrade(&self.0);
-        move || weak.upgrade().map(|shared| shared.state.read().objects.keys_in("")).unwrap_or_default()
+        move || {
+            weak.upgrade().map(|shared| shared.state.read().objects.keys_in("").cloned().collect()).unwrap_or_default()
+        }
+    }
+
+    pub fn count_in(&self, namespace: &str) -> usize {
+        self.0.state.read().objects.keys_in(namespace).count()
     }
 
     pub fn indexed(&self, term: &str) -> Vec<Arc<Cached<T>>> {
@@ -151,12 +150,8 @@ impl<T: Send + Sync + 'static> Cache<T> {
 
     /// Only while this is `Live` does a miss mean that the object is absent.
     pub fn health(&self, namespace: &str) -> Health {
-        let state = self.0.state.read();
-        let shard = state.shards.get(namespace).or_else(|| state.shards.get(""));
-        shard.map_or_else(
-            || Health::Failing(format!("namespace {namespace} is not watched")),
-            |shard| shard.health.clone(),
-        )
+        let health = self.0.state.read().health(namespace);
+        health.unwrap_or_else(|| Health::Failing(format!("namespace {namespace} is not watched")))
     }
 
     /// Resolves once every namespace has been tried and one has answered, so that a forbidden
@@ -173,7 +168,7 @@ impl<T: Send + Sync + 'static> Cache<T> {
     async fn loaded(&self, suffices: fn(&[Health]) -> bool) {
         loop {
             let changed = self.0.health_changed.notified();
-            let all: Vec<_> = self.0.state.read().shards.values().map(|shard| shard.health.clone()).collect();
+            let all: Vec<_> = self.0.state.read().healths().collect();
             if !all.contains(&Health::Loading) && suffices(&all) {
                 return;
             }
@@ -183,28 +178,19 @@ impl<T: Send + Sync + 'static> Cache<T> {
 
     /// An object as this cache would keep it.
     pub(super) fn view_of(&self, object: &Value) -> Arc<Cached<T>> {
-        Arc::new(Cached::new(Meta::of(object), (self.0.view)(object)))
+        let meta = match self.0.client.reading {
+            Reading::Whole => Meta::of(object),
+            Reading::Frugal => Meta::with_own_annotations(object),
+        };
+        Arc::new(Cached::new(meta, (self.0.view)(object)))
     }
 
-    /// Takes in the reply to a write that went another way than through this cache. The object must match the watch's selectors, or have just stopped to.
+    /// Takes in the reply to a write that went another way than through this cache. The object must match the watch's
+    /// selectors, or have just stopped to.
     pub fn record(&self, object: &Value) -> Arc<Cached<T>> {
         let written = self.view_of(object);
-        let mut guard = self.0.state.write();
-        let state = &mut *guard;
-        let namespace = if state.shards.contains_key("") { "" } else { &written.meta.key.namespace };
-        let is_news = state.shards.get_mut(namespace).is_some_and(|shard| {
-            if let Some(listing) = &mut shard.listing {
-                listing.written.insert(written.meta.key.clone());
-                if state.objects.get(&written.meta.key).is_none() {
-                    listing.unlisted.insert(written.meta.key.clone());
-                }
-            }
-            // A watch that is already past this write may have seen the object's deletion too.
-            shard.version < written.version()
-        });
-        let change = is_news.then(|| state.objects.put_if_newer(written.clone()));
-        drop(guard);
-        self.announce(change.flatten());
+        let change = self.0.state.write().take_reply(written.clone());
+        self.announce(change);
         written
     }
 
@@ -227,7 +213,16 @@ impl<T: Send + Sync + 'static> Cache<T> {
 
     /// A controller reports on its own resources through `Resources::report`, which calls this.
     pub async fn write_status(&self, object: &Meta, status: &Value) -> Result<Arc<Cached<T>>, ApiError> {
-        Ok(self.record(&self.0.client.write_status(&self.0.kind, object, status).await?))
+        self.write_status_if(object, Precondition::SameObject, status).await
+    }
+
+    pub(super) async fn write_status_if(
+        &self,
+        object: &Meta,
+        precondition: Precondition,
+        status: &Value,
+    ) -> Result<Arc<Cached<T>>, ApiError> {
+        Ok(self.record(&self.0.client.write_status(&self.0.kind, object, precondition, status).await?))
     }
 
     pub(super) async fn set_finalizers(
@@ -257,68 +252,42 @@ impl<T: Send + Sync + 'static> Cache<T> {
     /// Deletes exactly this object, and remembers that it did.
     pub async fn delete(&self, object: &Meta) -> Result<(), ApiError> {
         self.0.client.delete(&self.0.kind, object).await?;
-        if let Some(cached) = self.0.state.read().objects.get(&object.key).filter(|it| it.meta.uid == object.uid) {
-            cached.note_deletion();
-        }
+        self.note_deletion(&object.key, &object.uid);
         Ok(())
     }
 
+    /// Takes in a deletion that went another way than through this cache.
+    pub(super) fn note_deletion(&self, key: &Key, uid: &str) {
+        self.0.state.write().note_deletion(key, uid);
+    }
+
     fn handle(&self, namespace: &str, event: WatchEvent) {
-        // Most events tell of our own writes, whose replies came first.
-        let is_known = |key, version| self.get(key).is_some_and(|known| known.meta.resource_version == version);
-        let read = match &event {
-            WatchEvent::Seen(object) if !is_known(&object.key, object.resource_version.as_str()) => {
-                Some(self.view_of(&object.read()))
-            }
-            _ => None,
-        };
-        let mut guard = self.0.state.write();
-        let State { objects, shards } = &mut *guard;
-        let Some(shard) = shards.get_mut(namespace) else { return };
-        let changes: Vec<_> = match event {
-            WatchEvent::ListStarted => {
-                shard.listing = Some(Listing { unlisted: objects.keys_in(namespace), written: BTreeSet::new() });
-                return;
-            }
+        let changes = match event {
+            WatchEvent::ListStarted => return self.0.state.write().start_list(namespace),
             WatchEvent::Seen(object) => {
-                let overrules = match &mut shard.listing {
-                    Some(listing) => {
-                        listing.unlisted.remove(&object.key);
-                        !listing.written.contains(&object.key)
-                    }
-                    None => {
-                        shard.version = ordinal(&object.resource_version);
-                        false
-                    }
-                };
-                let put = if overrules { Store::put } else { Store::put_if_newer };
-                read.and_then(|object| put(objects, object)).into_iter().collect()
+                let version = ordinal(&object.resource_version);
+                // Most events tell of our own writes, whose replies came first.
+                if self.0.state.write().skip_if_known(namespace, &object.key, version) {
+                    return;
+                }
+                let seen = self.view_of(&object.read(self.0.client.reading));
+                Vec::from_iter(self.0.state.write().take_sighting(namespace, seen))
             }
             WatchEvent::Deleted(object) => {
-                shard.version = ordinal(&object.resource_version);
-                objects.remove_as_of(&object.key, shard.version).into_iter().collect()
+                let version = ordinal(&object.resource_version);
+                Vec::from_iter(self.0.state.write().take_deletion(namespace, &object.key, version))
             }
-            WatchEvent::ListEnded { version } => {
-                shard.version = version;
-                let Listing { unlisted, written } = shard.listing.take().unwrap_or_default();
-                let remove =
-                    |key| if written.contains(key) { objects.remove_as_of(key, version) } else { objects.remove(key) };
-                unlisted.iter().filter_map(remove).collect()
-            }
-            WatchEvent::Cleared => {
-                (shard.version, shard.listing) = (0, None);
-                objects.keys_in(namespace).iter().filter_map(|key| objects.remove(key)).collect()
-            }
+            WatchEvent::ListEnded { version } => self.0.state.write().end_list(namespace, version),
+            WatchEvent::Cleared => self.0.state.write().clear(namespace),
             WatchEvent::Health(health) => {
-                if std::mem::replace(&mut shard.health, health.clone()) != health {
-                    drop(guard);
+                let has_changed = self.0.state.write().set_health(namespace, &health);
+                if has_changed {
                     self.0.health_changed.notify_waiters();
                     self.0.health_listeners.read().iter().for_each(|listener| listener(&health));
                 }
                 return;
             }
         };
-        drop(guard);
         self.announce(changes);
     }
 
@@ -359,7 +328,8 @@ impl<T> Drop for Writing<'_, T> {
             let version = |state: &Option<Arc<Cached<T>>>| state.as_ref().map(|state| state.version());
             let is_echo =
                 self.after.is_some() && (self.before, self.after) == (version(&change.old), version(&change.new));
-            self.cache.0.tell(&Change { is_echo, ..change });
+            let origin = if is_echo && change.origin == Origin::Update { Origin::Echo } else { change.origin };
+            self.cache.0.tell(&Change { origin, ..change });
         }
     }
 }

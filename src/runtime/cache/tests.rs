@@ -11,6 +11,7 @@ const KIND: Kind = Kind::new("v1", "ConfigMap", "configmaps");
 /// A cache with no watch, and what its listener has heard.
 struct Fixture {
     cache: Cache<()>,
+    shard: &'static str,
     heard: Arc<Mutex<Vec<String>>>,
 }
 
@@ -28,8 +29,12 @@ impl Fixture {
         // Nothing is ever sent with this client.
         let client = Client::new(kube::Config::new("http://127.0.0.1:0".parse().unwrap())).unwrap();
         let by_version = |object: &Cached<()>| vec![object.meta.resource_version.clone()];
-        let this =
-            Self { cache: Cache::new(&Watch::new(&client, KIND, scope), |_| (), by_version), heard: Arc::default() };
+        let shard = if scope == Scope::All { "" } else { "team" };
+        let this = Self {
+            cache: Cache::new(&Watch::new(&client, KIND, scope), |_| (), by_version, Keep::All),
+            shard,
+            heard: Arc::default(),
+        };
         this.send(WatchEvent::ListStarted);
         this.see("a", 5);
         this.send(WatchEvent::ListEnded { version: 10 });
@@ -37,7 +42,7 @@ impl Fixture {
         this.cache.on_change(move |change| {
             let version =
                 |state: &Option<Arc<Cached<()>>>| state.as_ref().map_or("-".into(), |it| it.version().to_string());
-            let echo = if change.is_echo { " echo" } else { "" };
+            let echo = if change.origin == Origin::Echo { " echo" } else { "" };
             heard.lock().push(format!("{}>{}{echo}", version(&change.old), version(&change.new)));
         });
         assert_eq!(this.heard(), ["->5"]);
@@ -45,8 +50,7 @@ impl Fixture {
     }
 
     fn send(&self, event: WatchEvent) {
-        let is_sharded = self.cache.0.state.read().shards.contains_key("team");
-        self.cache.handle(if is_sharded { "team" } else { "" }, event);
+        self.cache.handle(self.shard, event);
     }
 
     fn see(&self, name: &str, version: u64) {
@@ -150,4 +154,31 @@ async fn namespaces_fail_and_are_cleared_one_by_one() {
     assert_eq!((fixture.cache.health("team"), fixture.version("a")), (Health::Live, Some(5)));
     fixture.send(WatchEvent::Cleared);
     assert_eq!(fixture.heard(), ["5>-"]);
+}
+
+#[tokio::test]
+async fn after_a_restore_the_same_version_is_an_edit_and_what_we_deleted_is_back() {
+    let fixture = Fixture::new(Scope::All);
+    let edits = Arc::new(Mutex::new(Vec::new()));
+    let heard = edits.clone();
+    fixture.cache.on_change(move |change| heard.lock().push(change.is_edit()));
+    fixture.cache.note_deletion(&key("a"), "a");
+    fixture.send(WatchEvent::ListStarted);
+    fixture.see("a", 5);
+    assert_eq!((fixture.heard(), edits.lock().clone()), (vec!["5>5".into()], vec![true, true]));
+    assert!(!fixture.cache.get(&key("a")).unwrap().is_deleting());
+}
+
+#[tokio::test]
+async fn what_we_write_or_delete_during_the_list_after_a_restore_holds() {
+    let fixture = Fixture::new(Scope::All);
+    fixture.see("b", 50);
+    fixture.send(WatchEvent::ListStarted);
+    fixture.cache.record(&object("b", 4));
+    fixture.cache.note_deletion(&key("a"), "a");
+    fixture.see("a", 1);
+    fixture.see("b", 2);
+    fixture.send(WatchEvent::ListEnded { version: 3 });
+    assert_eq!(fixture.version("b"), Some(4));
+    assert!(fixture.cache.get(&key("a")).unwrap().is_deleting());
 }

@@ -6,19 +6,15 @@
 //! of exactly what we sent.
 
 use std::borrow::Cow;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
 use crate::api::stored_form::StoredForm;
-use crate::runtime::object::OWNER_ANNOTATION;
+use crate::runtime::object::{OUR_KEYS, OUR_PREFIX, OWNER_ANNOTATION};
 use crate::runtime::{Cached, Key, Kind, MANAGED_LABEL, Manifest, Meta, StringMap, digest};
 
-/// Labels and annotations with this prefix are always ours.
-const OUR_PREFIX: &str = "paddock/";
-/// The other label and annotation keys that we set, so that we can take them away again.
-const OUR_KEYS: &str = "paddock/keys";
 /// A digest of the content that we sent, where the fingerprint leaves some of it out.
 const SENT: &str = "paddock/sent";
 /// Top-level fields that are not content.
@@ -147,11 +143,11 @@ fn without_shared_fields<K: StoredForm>(object: &Value) -> Value {
 
 /// Sets our labels and annotations, removes those that we no longer want, and leaves others' alone.
 fn metadata_operations(live: &Meta, wanted: &Value) -> Vec<Value> {
-    let set_before: Vec<_> = live.annotation(OUR_KEYS).unwrap_or_default().split(',').collect();
-    let is_ours = |key: &str| key.starts_with(OUR_PREFIX) || set_before.contains(&key);
+    let set_before: BTreeSet<_> = live.annotation(OUR_KEYS).unwrap_or_default().split(',').collect();
+    let is_ours = |key: &str| key.starts_with(OUR_PREFIX) || set_before.contains(key);
     let operations = |field: &str, present: &StringMap| -> Vec<Value> {
         let wanted = &wanted[field];
-        if present.is_empty() {
+        if present.is_empty() && (field == "labels" || live.other_annotations.is_none()) {
             let whole = wanted.as_object().filter(|entries| !entries.is_empty());
             return whole.map(|_| add(&format!("/metadata/{field}"), wanted)).into_iter().collect();
         }
@@ -163,7 +159,7 @@ fn metadata_operations(live: &Meta, wanted: &Value) -> Vec<Value> {
     [operations("labels", &live.labels), operations("annotations", &live.annotations)].concat()
 }
 
-fn add(path: &str, value: &Value) -> Value {
+pub(super) fn add(path: &str, value: &Value) -> Value {
     json!({"op": "add", "path": path, "value": value})
 }
 
@@ -171,7 +167,7 @@ fn remove(path: &str) -> Value {
     json!({"op": "remove", "path": path})
 }
 
-fn escape(key: &str) -> String {
+pub(super) fn escape(key: &str) -> String {
     key.replace('~', "~0").replace('/', "~1")
 }
 

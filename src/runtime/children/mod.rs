@@ -9,14 +9,17 @@ mod difference;
 use std::collections::HashMap;
 use std::marker::PhantomData;
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 
 pub use self::difference::Child;
-use self::difference::{Fingerprint, Patch, Wanted};
+use self::difference::{Fingerprint, Patch, Wanted, add, escape};
+use super::client::version_guard;
 use super::{
-    ApiError, Cache, Cached, Client, Halt, Health, Key, Kind, MANAGED_LABEL, Manifest, Meta, Problem, Resources, Watch,
+    ApiError, Cache, Cached, Client, Halt, Health, Key, Kind, MANAGED_LABEL, Manifest, Meta, Origin, Problem,
+    Resources, Watch,
 };
 use crate::api::stored_form::StoredForm;
 
@@ -99,10 +102,11 @@ struct Memory {
     misses: HashMap<String, Vec<Miss>>,
 }
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy)]
 struct Alteration {
     sent: Fingerprint,
     stored: Fingerprint,
+    at: Instant,
 }
 
 struct Miss {
@@ -135,10 +139,10 @@ impl<K: StoredForm, T: Send + Sync + 'static> Children<K, T> {
                 if change.new.is_none() {
                     memory.altered.remove(&child.meta.key);
                 }
-                match change.old {
-                    _ if change.is_echo => {}
-                    Some(_) => queue.add(owner.key),
-                    None => queue.add_bulk(owner.key),
+                match change.origin {
+                    Origin::Echo => {}
+                    Origin::Update if change.old.is_some() => queue.add(owner.key),
+                    Origin::Update | Origin::List => queue.add_bulk(owner.key),
                 }
             }
         });
@@ -240,6 +244,51 @@ impl<K: StoredForm, T: Send + Sync + 'static> Children<K, T> {
         self.sync(owner, &self.find(owner, key, Lookup::Confirmed).await?, wanted).await
     }
 
+    /// The object at `key`, if we made it and `owner` may take it up. `--cascade=orphan` leaves such objects, and so
+    /// does a restore that gives the owner a new UID.
+    pub fn orphan(&self, owner: &Meta, key: &Key) -> Option<Arc<Cached<Child<T>>>> {
+        self.cache.get(key).filter(|child| !child.is_deleting() && child.meta.is_orphan_of(owner, &self.owner_kind))
+    }
+
+    /// Makes an `orphan` a child of `owner`, which `Resources::confirm_alive` has passed.
+    pub async fn adopt(&self, owner: &Meta, orphan: &Meta) -> Result<(), ApiError> {
+        let (kind, key) = (self.cache.kind(), &orphan.key);
+        let patch = adoption_patch(orphan, owner, &self.owner_kind);
+        let request = self.client.json_patch(kind, key, &patch);
+        self.cache.write_guarded(key, Some(&orphan.resource_version), request).await?;
+        tracing::info!("took up {kind} {key}, which had lost its owner");
+        Ok(())
+    }
+
+    /// Replaces the spec of a child that is not the caller's to keep, and the values of those annotations in `wanted`
+    /// that it has already.
+    pub async fn replace_spec(&self, live: &Meta, wanted: Manifest<K>) -> Result<(), ApiError> {
+        let (kind, wanted) = (self.cache.kind(), wanted.into_json());
+        let annotations = wanted["metadata"]["annotations"].as_object().into_iter().flatten();
+        let annotations = annotations
+            .filter(|(key, _)| live.annotation(key).is_some())
+            .map(|(key, value)| add(&format!("/metadata/annotations/{}", escape(key)), value));
+        let patch = annotations.chain([add("/spec", &wanted["spec"]), version_guard(&live.resource_version)]).collect();
+        let request = self.client.json_patch_strictly(kind, &live.key, &patch);
+        self.cache.write_guarded(&live.key, Some(&live.resource_version), request).await?;
+        tracing::info!("updated {kind} {}", live.key);
+        Ok(())
+    }
+
+    /// Whether admission changed the content of the child at `key` when we last wrote it.
+    pub fn is_altered(&self, key: &Key) -> bool {
+        let altered = self.memory.lock().altered.get(key).copied();
+        altered.zip(self.cache.get(key)).is_some_and(|(altered, child)| altered.stored == child.view.fingerprint)
+    }
+
+    /// Has the next `sync` send the content again if admission changed it this long ago. It may have stopped to.
+    pub fn retry_if_altered(&self, key: &Key, after: Duration) {
+        let altered = &mut self.memory.lock().altered;
+        if altered.get(key).is_some_and(|altered| altered.at.elapsed() >= after) {
+            altered.remove(key);
+        }
+    }
+
     /// Whether the API server would create `wanted` once its name is free. Nothing is written.
     pub async fn check(&self, wanted: &Manifest<K>) -> Result<(), ApiError> {
         self.client.try_create(self.cache.kind(), wanted.json()).await
@@ -281,8 +330,7 @@ impl<K: StoredForm, T: Send + Sync + 'static> Children<K, T> {
         const RETRIES: usize = 8;
         let (kind, key) = (self.cache.kind(), &judged.meta.key);
         let send = async |version: &str| {
-            let guard = json!({"op": "replace", "path": "/metadata/resourceVersion", "value": version});
-            let patch = [operations, &[guard]].concat().into();
+            let patch = [operations, &[version_guard(version)]].concat().into();
             self.cache.write_guarded(key, Some(version), self.client.json_patch_strictly(kind, key, &patch)).await
         };
         let mut result = send(&judged.meta.resource_version).await;
@@ -304,8 +352,24 @@ impl<K: StoredForm, T: Send + Sync + 'static> Children<K, T> {
 
     fn note_alteration(&self, sent: Fingerprint, child: &Cached<Child<T>>) {
         let stored = child.view.fingerprint;
-        if stored != sent {
-            self.memory.lock().altered.insert(child.meta.key.clone(), Alteration { sent, stored });
-        }
+        let altered = &mut self.memory.lock().altered;
+        match stored == sent {
+            true => altered.remove(&child.meta.key),
+            false => altered.insert(child.meta.key.clone(), Alteration { sent, stored, at: Instant::now() }),
+        };
     }
+}
+
+/// The JSON patch that makes `owner`, of `kind`, the controller of `orphan` as it was read. Its other owners stay.
+pub fn adoption_patch(orphan: &Meta, owner: &Meta, kind: &Kind) -> Value {
+    let reference = json!(owner.controller_reference(kind));
+    let former = orphan.references.iter().position(|reference| Some(reference) == orphan.controller());
+    let operation = match former {
+        Some(place) => {
+            json!({"op": "replace", "path": format!("/metadata/ownerReferences/{place}"), "value": reference})
+        }
+        None if orphan.references.is_empty() => add("/metadata/ownerReferences", &json!([reference])),
+        None => add("/metadata/ownerReferences/-", &reference),
+    };
+    json!([operation, version_guard(&orphan.resource_version)])
 }

@@ -8,43 +8,69 @@ mod backoff;
 mod literal;
 mod pod;
 
-use std::collections::HashSet;
+use std::collections::HashMap;
+use std::sync::Arc;
 
 use futures::StreamExt;
 use futures::stream::FuturesUnordered;
 use k8s_openapi::jiff::Timestamp;
 use kube::api::{DeleteParams, Preconditions};
-use serde_json::{Value, json};
+use parking_lot::Mutex;
+use serde_json::{Map, Value, json};
+use tokio::sync::Semaphore;
 
 pub use self::backoff::{Creation, StartBackoff};
-pub use self::literal::literal;
+pub use self::literal::{from_literal, literal};
 pub use self::pod::{Phase, PodSummary, REVISION, least_useful};
-use super::{ApiError, Cache, Cached, Client, Key};
+use super::{ApiError, Cache, Cached, Client, InUse, Key, Meta};
+use crate::api::size::Size;
 
 /// How many random characters end a pod's name.
 pub const SUFFIX_LENGTH: usize = 6;
 const MOST_IN_FLIGHT: usize = 32;
+/// The creates that one namespace has under way weigh this much together. So large pods go a few at a time.
+const WEIGHT_IN_FLIGHT: usize = 16_000;
 /// A large change is made in several passes, so that a new spec or a waiting neighbour gets a turn.
 const MOST_PER_PASS: usize = 250;
 
-pub struct PodSet {
+/// All the pods of one controller, each cached as a `T`.
+pub struct ControlledPods<T> {
+    pub cache: Cache<T>,
     client: Client,
-    cache: Cache<PodSummary>,
+    /// It bounds the memory that one tenant's pods take.
+    most_per_namespace: usize,
+    /// By namespace, what is left of `WEIGHT_IN_FLIGHT`.
+    budgets: InUse<String, Semaphore>,
+}
+
+pub struct PodSet<T = PodSummary> {
+    pods: Arc<ControlledPods<T>>,
     namespace: String,
-    /// UIDs that we deleted and that the cache still holds.
-    deleted: HashSet<String>,
     /// Names whose create got no clear answer. They are used again, so that a late success makes no twin.
     unanswered: Vec<String>,
+    /// By UID, the revision of each pod from which admission took the annotation. After a restart, such a pod counts
+    /// as outdated and is replaced once.
+    unmarked: Mutex<HashMap<String, String>>,
     /// Above 1 when the last pass went well and left more to create.
     first_batch: usize,
     /// The revision that `first_batch` was earned with.
     revision: String,
 }
 
+/// Why one pod was not created.
+enum CreateError {
+    Refused(String),
+    /// It may have been, all the same.
+    Unanswered(ApiError),
+}
+
 /// Copies of one pod to create.
+#[derive(Clone, Copy)]
 pub struct NewPods<'a> {
-    /// It needs no name or namespace.
-    pub template: &'a Value,
+    /// As JSON text. It needs no name or namespace.
+    pub template: &'a str,
+    /// The template's labels that a pod must not run without, such as those that the watch selects.
+    pub required_labels: &'a [String],
     pub revision: &'a str,
     /// Each name is this and random characters.
     pub name_prefix: &'a str,
@@ -62,50 +88,78 @@ pub enum Deletion {
     Immediate,
 }
 
-impl PodSet {
-    pub fn new(client: &Client, cache: &Cache<PodSummary>, namespace: &str) -> Self {
+impl<T> ControlledPods<T> {
+    pub fn new(client: &Client, cache: Cache<T>, most_per_namespace: usize) -> Arc<Self> {
+        Arc::new(Self { cache, client: client.clone(), most_per_namespace, budgets: InUse::default() })
+    }
+}
+
+impl From<ApiError> for CreateError {
+    fn from(error: ApiError) -> Self {
+        match matches!(error.code, Some(400 | 403 | 404 | 422)) || error.is_too_large() {
+            true => Self::Refused(error.message),
+            false => Self::Unanswered(error),
+        }
+    }
+}
+
+impl<T: AsRef<PodSummary> + Send + Sync + 'static> PodSet<T> {
+    pub fn new(pods: &Arc<ControlledPods<T>>, namespace: &str) -> Self {
         Self {
-            client: client.clone(),
-            cache: cache.clone(),
+            pods: pods.clone(),
             namespace: namespace.to_owned(),
-            deleted: HashSet::new(),
             unanswered: Vec::new(),
+            unmarked: Mutex::default(),
             first_batch: 1,
             revision: String::new(),
         }
     }
 
     /// The set's `members`, as they are after our own writes.
-    pub fn observe<'a>(&mut self, members: impl IntoIterator<Item = &'a Cached<PodSummary>>) -> Vec<PodSummary> {
-        let mut pods: Vec<_> = members.into_iter().map(|member| member.view.clone()).collect();
-        let deleted = std::mem::take(&mut self.deleted);
-        for pod in pods.iter_mut().filter(|pod| deleted.contains(&pod.uid)) {
-            pod.gone_by.get_or_insert(Timestamp::MAX);
-            self.deleted.insert(pod.uid.clone());
-        }
+    pub fn observe(&mut self, members: &[Arc<Cached<T>>]) -> Vec<PodSummary> {
+        let unmarked = self.unmarked.get_mut();
+        let mut earlier = std::mem::take(unmarked);
+        let summarize = |member: &Arc<Cached<T>>| {
+            let mut pod = member.view.as_ref().clone();
+            if member.is_deleting() {
+                pod.gone_by.get_or_insert(Timestamp::MAX);
+            }
+            if let Some(revision) = earlier.remove(&pod.uid) {
+                pod.revision = Some(revision.clone());
+                unmarked.insert(pod.uid.clone(), revision);
+            }
+            pod
+        };
+        let pods: Vec<_> = members.iter().map(summarize).collect();
         self.unanswered.retain(|name| pods.iter().all(|pod| pod.name != *name));
         pods
     }
 
     /// Creates pods in batches of 1, 2, 4 and so on. A refusal is not an error: it ends the pass.
     pub async fn create(&mut self, pods: NewPods<'_>) -> Result<Creation, ApiError> {
-        let NewPods { template: pod, revision, name_prefix: prefix, count } = pods;
+        let NewPods { revision, name_prefix: prefix, count, .. } = pods;
         if self.revision != revision {
             (self.revision, self.first_batch) = (revision.to_owned(), 1);
         }
         let (mut left, mut batch) = (count.min(MOST_PER_PASS), std::mem::replace(&mut self.first_batch, 1));
         while left > 0 {
-            let names: Vec<_> = (0..batch.min(left)).map(|_| self.next_name(prefix)).collect();
-            let errors = self.create_batch(pod, &names).await;
+            let limit = self.pods.most_per_namespace;
+            let room = limit.saturating_sub(self.pods.cache.count_in(&self.namespace));
+            if room == 0 {
+                return Ok(Creation::Refused(format!("the namespace has {limit} such pods, which is paddock's limit")));
+            }
+            let names: Vec<_> = (0..batch.min(left).min(room)).map(|_| self.next_name(prefix)).collect();
+            let errors = self.create_batch(pods, &names).await;
             (left, batch) = (left - names.len(), MOST_PER_PASS.min(batch * 2));
             let (mut refusal, mut failure) = (None, None);
             for (name, error) in errors {
-                if matches!(error.code, Some(400 | 403 | 404 | 413 | 422)) {
+                match error {
                     // Without the random name the cause stays the same from one try to the next.
-                    refusal = Some(error.message.replace(name, &format!("{prefix}*")));
-                } else {
-                    self.unanswered.push(name.clone());
-                    failure = Some(error);
+                    CreateError::Refused(cause) => refusal = Some(cause.replace(name, &format!("{prefix}*"))),
+                    CreateError::Unanswered(error) => {
+                        self.unanswered.push(name.clone());
+                        failure = Some(error);
+                    }
                 }
             }
             if let Some(cause) = refusal {
@@ -120,13 +174,13 @@ impl PodSet {
     }
 
     /// Returns whether all of `pods` are on their way out.
-    pub async fn delete(&mut self, pods: &[&PodSummary], deletion: Deletion) -> Result<bool, ApiError> {
+    pub async fn delete(&self, pods: &[&PodSummary], deletion: Deletion) -> Result<bool, ApiError> {
         let deletions: Vec<_> = pods.iter().take(MOST_PER_PASS).map(|pod| self.delete_one(pod, deletion)).collect();
         let results: Vec<_> = futures::stream::iter(deletions).buffered(MOST_IN_FLIGHT).collect().await;
         let mut all = Ok(pods.len() <= MOST_PER_PASS);
-        for (pod, result) in pods.iter().zip(results) {
+        for result in results {
             match result {
-                Ok(()) => drop(self.deleted.insert(pod.uid.clone())),
+                Ok(()) => {}
                 Err(error) if error.is_conflict() => all = all.map(|_| false),
                 Err(error) => all = Err(error),
             }
@@ -144,35 +198,63 @@ impl PodSet {
     }
 
     /// Starts no further create after one has failed. Returns those that did.
-    async fn create_batch<'a>(&self, pod: &Value, names: &'a [String]) -> Vec<(&'a String, ApiError)> {
+    async fn create_batch<'a>(&self, pods: NewPods<'_>, names: &'a [String]) -> Vec<(&'a String, CreateError)> {
+        let budget = &self.pods.budgets.get_or(self.namespace.clone(), || Semaphore::new(WEIGHT_IN_FLIGHT));
+        let weight = Size::of(pods.template).weight().clamp(WEIGHT_IN_FLIGHT / MOST_IN_FLIGHT, WEIGHT_IN_FLIGHT);
         let (mut waiting, mut running, mut errors) = (names.iter(), FuturesUnordered::new(), Vec::new());
         loop {
-            let room = if errors.is_empty() { MOST_IN_FLIGHT - running.len() } else { 0 };
+            let room = if errors.is_empty() { WEIGHT_IN_FLIGHT / weight - running.len() } else { 0 };
             for name in waiting.by_ref().take(room) {
-                running.push(async move { self.create_one(pod, name).await.map_err(|error| (name, error)) });
+                running.push(async move {
+                    let _turn = budget.acquire_many(weight as u32).await;
+                    self.create_one(pods, name).await.map_err(|error| (name, error))
+                });
             }
             let Some(result) = running.next().await else { return errors };
             errors.extend(result.err());
         }
     }
 
-    async fn create_one(&self, template: &Value, name: &str) -> Result<(), ApiError> {
-        let mut pod = template.clone();
+    async fn create_one(&self, pods: NewPods<'_>, name: &str) -> Result<(), CreateError> {
+        let (client, kind) = (&self.pods.client, self.pods.cache.kind());
+        let mut pod: Value = serde_json::from_str(pods.template).map_err(|it| CreateError::Refused(it.to_string()))?;
         (pod["apiVersion"], pod["kind"]) = ("v1".into(), "Pod".into());
         (pod["metadata"]["namespace"], pod["metadata"]["name"]) = (self.namespace.as_str().into(), name.into());
         pod["metadata"]["annotations"][REVISION] = self.revision.as_str().into();
-        let created = match self.client.create_strictly(self.cache.kind(), &pod).await {
+        let created = match client.create_strictly(kind, &pod).await {
             // An earlier try got through after all, or the name is taken and the next pass picks another.
-            Err(error) if error.is_conflict() => match self.client.get(self.cache.kind(), &Key::of(&pod)).await? {
+            Err(error) if error.is_conflict() => match client.get(kind, &Key::of(&pod)).await? {
                 Some(found) if found["metadata"]["ownerReferences"] == pod["metadata"]["ownerReferences"] => found,
                 Some(_) => return Ok(()),
-                None => return Err(error),
+                None => return Err(error.into()),
             },
             other => other?,
         };
         tracing::debug!("created Pod {}/{name}", self.namespace);
-        self.cache.record(&created);
+        let required = pods.required_labels.iter().map(|key| (key.clone(), pod["metadata"]["labels"][key].clone()));
+        let created = self.with_labels(created, required.collect()).await?;
+        if created["metadata"]["annotations"][REVISION] != self.revision {
+            self.unmarked.lock().insert(Meta::of(&created).uid, self.revision.clone());
+        }
+        self.pods.cache.record(&created);
         Ok(())
+    }
+
+    /// Gives a `created` pod back the `labels` that admission took from it, or else deletes it. No watch of ours
+    /// would see it, so each pass would make another.
+    async fn with_labels(&self, created: Value, labels: Map<String, Value>) -> Result<Value, CreateError> {
+        let (client, kind) = (&self.pods.client, self.pods.cache.kind());
+        let lost = |pod: &Value| labels.keys().find(|key| pod["metadata"]["labels"][key] != labels[*key]);
+        let Some(key) = lost(&created) else { return Ok(created) };
+        let meta = Meta::of(&created);
+        match client.merge_patch(kind, &meta.key, &json!({"metadata": {"uid": meta.uid, "labels": labels}})).await {
+            Ok(patched) if lost(&patched).is_none() => return Ok(patched),
+            Ok(_) => {}
+            Err(error) => tracing::warn!("{error}"),
+        }
+        client.delete(kind, &meta).await?;
+        let cause = format!("an admission webhook takes the label {key} from the pods; have it leave that label alone");
+        Err(CreateError::Refused(cause))
     }
 
     async fn delete_one(&self, pod: &PodSummary, deletion: Deletion) -> Result<(), ApiError> {
@@ -183,7 +265,9 @@ impl PodSet {
             grace_period_seconds: (deletion == Deletion::Immediate).then_some(1),
             ..DeleteParams::default()
         };
-        self.client.delete_with(self.cache.kind(), &Key::new(&self.namespace, &pod.name), &json!(options)).await?;
+        let key = Key::new(&self.namespace, &pod.name);
+        self.pods.client.delete_with(self.pods.cache.kind(), &key, &json!(options)).await?;
+        self.pods.cache.note_deletion(&key, &pod.uid);
         tracing::debug!("deleted Pod {}/{}", self.namespace, pod.name);
         Ok(())
     }

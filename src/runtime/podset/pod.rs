@@ -46,6 +46,12 @@ pub enum Phase {
     },
 }
 
+impl AsRef<Self> for PodSummary {
+    fn as_ref(&self) -> &Self {
+        self
+    }
+}
+
 impl PodSummary {
     /// The pod has ended once the container `main` has, whatever its sidecars do.
     pub fn read(pod: &Value, main: &str) -> Self {

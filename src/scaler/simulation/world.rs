@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 
 use k8s_openapi::jiff::Timestamp;
 
-use crate::azure::{Agent, Capabilities, Error, Job, Removal};
+use crate::azure::{Agent, Capabilities, Demands, Error, Job, Removal};
 use crate::runtime::ApiError;
 use crate::runtime::podset::{Creation, Deletion, Phase, PodSummary};
 use crate::scaler::GroupSpec;
@@ -47,7 +47,7 @@ pub struct Tally {
 }
 
 pub struct SimulatedJob {
-    demands: Vec<String>,
+    demands: Demands,
     length: Duration,
     queued: Instant,
     run: Option<Run>,
@@ -95,7 +95,7 @@ impl World {
     }
 
     pub fn queue(&mut self, demands: &[&str], length: Duration) {
-        let demands = demands.iter().map(|demand| demand.to_string()).collect();
+        let demands = demands.iter().collect();
         self.jobs.insert(self.tally.queued, SimulatedJob { demands, length, queued: self.now, run: None });
         self.tally.queued += 1;
     }

@@ -49,6 +49,8 @@ pub enum Fault {
     Page,
     /// The request takes effect, and its reply stops short.
     CutReply,
+    /// A list of this many empty objects.
+    Flood(usize),
 }
 
 impl Fault {
@@ -66,6 +68,7 @@ impl Fault {
                 ([("x-ratelimit-delay", delay.as_secs_f64().to_string())], response).into_response()
             }
             Self::Status(status) => error(status, "VssServiceException", "The service is unavailable."),
+            Self::Flood(count) => format!(r#"{{"value":[{}{{}}]}}"#, "{},".repeat(count - 1)).into_response(),
             Self::Page => SIGN_IN_PAGE.into_response(),
             Self::CutReply => {
                 let chunks = [Ok(r#"{"count":0,"value":["#), Err(std::io::Error::other("cut"))];

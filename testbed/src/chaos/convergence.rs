@@ -6,6 +6,7 @@ use anyhow::{Context, Result, ensure};
 use serde_json::Value;
 
 use super::invariants::{World, base_openings, is_foreign, openings, owner};
+use super::mishaps::ORPHANED;
 use super::stage::Stage;
 use super::workload::{APP, DENIED_PREFIX, FOREIGN_AGENT, SQUATTED, TARGETS};
 use super::{items, lock, name, text};
@@ -32,7 +33,9 @@ pub fn check(stage: &Stage) -> Result<()> {
     let names = azure.agents.values().map(|agent| agent.name.as_str());
     let (placeholders, agents): (BTreeSet<_>, _) = names.partition(|name| name.ends_with("-placeholder"));
     let builtin = TARGETS.iter().filter(|target| target.starts_with("builtin")).count();
-    ensure!(placeholders.len() == builtin, "the placeholders are {placeholders:?}");
+    // The placeholder of a target whose objects were orphaned stays, like all else of it.
+    let possible = builtin..=builtin + stage.journal.counted(ORPHANED);
+    ensure!(possible.contains(&placeholders.len()), "the placeholders are {placeholders:?}");
     ensure!(agents.len() == registrations.len(), "the registrations are {agents:?}, not {registrations:?}");
     ensure!(azure.agents.values().all(|agent| agent.enabled || placeholders.contains(&*agent.name)), "one is disabled");
     Ok(())

@@ -8,7 +8,7 @@ use tokio::time::sleep;
 
 use super::line::{DELAYED, EXPIRED, FAILED, FORBIDDEN, SILENCED, Silence, THROTTLED, Weather};
 use super::stage::Stage;
-use super::{items, lock};
+use super::{items, lock, mishaps};
 use crate::eventually;
 
 const ROLE: &str = "rbac.authorization.k8s.io/v1/ClusterRole";
@@ -26,10 +26,15 @@ pub enum Fault {
     Compact,
     Forbid,
     RestartApiServer,
+    /// It strikes before the round's edits, in `mishaps::restore`.
+    RestoreEtcd,
+    DeletePolicy,
+    Orphan,
+    Relabel,
 }
 
-/// Rounds take these in turn. The last is too dear to be anyone's second fault as well.
-const DECK: [Fault; 10] = [
+/// Rounds take these in turn. Those from `RestartApiServer` on are never a round's second fault.
+const DECK: [Fault; 14] = [
     Fault::Kill,
     Fault::Freeze,
     Fault::Throttle,
@@ -40,7 +45,12 @@ const DECK: [Fault; 10] = [
     Fault::Forbid,
     Fault::KillWithStandbyBehind,
     Fault::RestartApiServer,
+    Fault::RestoreEtcd,
+    Fault::DeletePolicy,
+    Fault::Orphan,
+    Fault::Relabel,
 ];
+const SECOND_FAULTS: usize = 9;
 pub const KINDS: u64 = DECK.len() as u64;
 
 impl Fault {
@@ -49,8 +59,13 @@ impl Fault {
         if round % 100 == 50 {
             return vec![Self::Silence(Silence::ForGood)];
         }
-        let (first, second) = (DECK[(round % KINDS) as usize], DECK[random.usize(..DECK.len() - 1)]);
-        if first == second || random.usize(..3) == 0 { vec![first] } else { vec![first, second] }
+        let (first, second) = (DECK[(round % KINDS) as usize], DECK[random.usize(..SECOND_FAULTS)]);
+        // Most second faults would have the operator list again, and so hide a watch that a restore has left stale.
+        if first == second || first == Self::RestoreEtcd || random.usize(..3) == 0 {
+            vec![first]
+        } else {
+            vec![first, second]
+        }
     }
 
     pub async fn strike(self, stage: &Stage, mut random: Rng) {
@@ -91,10 +106,10 @@ impl Fault {
                 let before = journal.counted(EXPIRED);
                 // Again if no watch was left to feel it, as when both replicas have just been replaced.
                 let attempt = async || {
-                    weather.send_modify(|now| (now.refuses_watches, now.cuts) = (true, now.cuts + 1));
-                    sleep(LENGTH / 3).await;
-                    stage.history.compact().await.expect("etcd compacts");
-                    weather.send_modify(|now| now.refuses_watches = false);
+                    weather.send_modify(|now| (now.holds_watches, now.cuts) = (true, now.cuts + 1));
+                    sleep(LENGTH).await;
+                    stage.history.compact(&stage.plane.etcd).await.expect("etcd compacts");
+                    weather.send_modify(|now| now.holds_watches = false);
                     tokio::time::timeout(5 * LENGTH, struck(stage, EXPIRED, before)).await.map_err(|it| it.to_string())
                 };
                 eventually("a watch to expire", attempt).await;
@@ -104,6 +119,10 @@ impl Fault {
                 stage.plane.start_api_server().await;
                 journal.count("API server restarts");
             }
+            Self::RestoreEtcd => {}
+            Self::DeletePolicy => mishaps::delete_policy(stage, &mut random).await,
+            Self::Orphan => mishaps::orphan(stage, &mut random).await,
+            Self::Relabel => mishaps::relabel(stage, &mut random).await,
         }
     }
 }
@@ -130,12 +149,12 @@ async fn forbid(stage: &Stage, random: &mut Rng) {
     let (resource, keeps_reading) = (json!(resources[random.usize(..resources.len())]), random.bool());
     let before = stage.journal.counted(FORBIDDEN);
     // No fault but this one changes the role, and a restart may cut off the reply.
-    let path = crate::Api::path(ROLE, "", "paddock");
+    let path = crate::Api::path(ROLE, "", &stage.role);
     let read = async || stage.api.call(reqwest::Method::GET, &path, None).await.map_err(|it| it.message);
     let shipped = eventually("the role", read).await["rules"].take();
     let grant = async |rules| {
         let patch = json!({"rules": rules});
-        let write = async || stage.api.try_patch(ROLE, "", "paddock", &patch).await.map_err(|it| it.message);
+        let write = async || stage.api.try_patch(ROLE, "", &stage.role, &patch).await.map_err(|it| it.message);
         eventually("the role to change", write).await;
     };
     let without = |kept: &[&str]| {

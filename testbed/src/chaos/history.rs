@@ -11,6 +11,7 @@ use tokio::task::JoinSet;
 
 use super::invariants::World;
 use super::{Journal, items, lock, text};
+use crate::Etcd;
 
 /// The API server's flags: objects are stored as JSON, and watches feel a compaction, as no cache stands between.
 pub const API_SERVER_FLAGS: [&str; 2] = ["--storage-media-type=application/json", "--watch-cache=false"];
@@ -18,53 +19,69 @@ const FOLLOWED: [&str; 7] = ["cdtargets", "configmaps", "deployments", "myapps",
 
 pub struct History {
     pub world: Arc<Mutex<World>>,
-    etcd: Etcd,
-    revision: watch::Receiver<u64>,
-    _reader: JoinSet<()>,
+    etcd: String,
+    reader: Reader,
+    reading: Mutex<JoinSet<()>>,
 }
 
-#[derive(Clone)]
-struct Etcd {
-    http: reqwest::Client,
-    url: String,
-}
-
-impl Etcd {
-    async fn call(&self, path: &str, request: Value) -> reqwest::Result<reqwest::Response> {
-        self.http.post(format!("{}/v3/{path}", self.url)).json(&request).send().await?.error_for_status()
-    }
+/// The history as of a backup.
+pub struct Bookmark {
+    world: World,
+    revision: u64,
 }
 
 impl History {
     /// Follows the namespaces whose names start with `prefix`.
-    pub fn start(url: &str, prefix: &str, journal: &Journal) -> Result<Self> {
-        let etcd = Etcd { http: reqwest::Client::builder().tls_certs_only([]).no_proxy().build()?, url: url.into() };
-        let (world, (progress, revision)) = (Arc::<Mutex<World>>::default(), watch::channel(0));
+    pub fn start(etcd: &Etcd, prefix: &str, journal: &Journal) -> Self {
+        let (world, progress) = (Arc::<Mutex<World>>::default(), watch::Sender::new(0));
         let reader = Reader { world: world.clone(), prefix: prefix.into(), journal: journal.clone(), progress };
-        let (mut tasks, source) = (JoinSet::new(), etcd.clone());
-        tasks.spawn(async move {
-            let Err(error) = reader.read(&source).await;
+        let history = Self { world, etcd: etcd.url.clone(), reader, reading: Mutex::default() };
+        history.read_on();
+        history
+    }
+
+    fn read_on(&self) {
+        let (reader, etcd) = (self.reader.clone(), self.etcd.clone());
+        lock(&self.reading).spawn(async move {
+            let Err(error) = reader.read(&etcd).await;
             reader.journal.fail(format!("the history has a gap: {error:#}"));
         });
-        Ok(Self { world, etcd, revision, _reader: tasks })
     }
 
     /// Waits until all that has happened so far is judged, and gives its revision.
     pub async fn catch_up(&self) -> Result<u64> {
-        let reply: Value = self.etcd.call("kv/range", json!({"key": "AA=="})).await?.json().await?;
+        let reply: Value = Etcd::call(&self.etcd, "kv/range", json!({"key": "AA=="})).await?.json().await?;
         let latest = text(&reply["header"]["revision"]).parse()?;
-        self.revision.clone().wait_for(|revision| *revision >= latest).await?;
+        self.reader.progress.subscribe().wait_for(|revision| *revision >= latest).await?;
         Ok(latest)
     }
 
-    pub async fn compact(&self) -> Result<()> {
-        // A revision of our own, since etcd refuses to compact at the same one twice.
-        self.etcd.call("kv/put", json!({"key": BASE64_STANDARD.encode("chaos")})).await?;
-        self.etcd.call("kv/compaction", json!({"revision": self.catch_up().await?})).await?;
+    pub async fn compact(&self, etcd: &Etcd) -> Result<()> {
+        // Revisions of our own, since etcd refuses to compact at the same one twice.
+        etcd.advance(2).await;
+        Etcd::call(&self.etcd, "kv/compaction", json!({"revision": self.catch_up().await?})).await?;
         Ok(())
+    }
+
+    pub fn back_up(&self, etcd: &Etcd) -> Bookmark {
+        let revision = *self.reader.progress.borrow();
+        let bookmark = Bookmark { revision, world: lock(&self.world).clone() };
+        etcd.back_up();
+        bookmark
+    }
+
+    /// Takes etcd and the history back together.
+    pub async fn restore(&self, etcd: &Etcd, bookmark: Bookmark) {
+        let mut reading = std::mem::take(&mut *lock(&self.reading));
+        reading.shutdown().await;
+        etcd.restore().await;
+        lock(&self.world).go_back_to(bookmark.world);
+        self.reader.progress.send_replace(bookmark.revision);
+        self.read_on();
     }
 }
 
+#[derive(Clone)]
 struct Reader {
     world: Arc<Mutex<World>>,
     prefix: String,
@@ -73,9 +90,10 @@ struct Reader {
 }
 
 impl Reader {
-    async fn read(&self, etcd: &Etcd) -> Result<std::convert::Infallible> {
-        let everything = json!({"create_request": {"key": "AA==", "range_end": "AA==", "start_revision": 1}});
-        let (mut stream, mut unread) = (etcd.call("watch", everything).await?, Vec::new());
+    async fn read(&self, etcd: &str) -> Result<std::convert::Infallible> {
+        let next = *self.progress.borrow() + 1;
+        let everything = json!({"create_request": {"key": "AA==", "range_end": "AA==", "start_revision": next}});
+        let (mut stream, mut unread) = (Etcd::call(etcd, "watch", everything).await?, Vec::new());
         loop {
             let chunk = stream.chunk().await?.context("etcd ended the watch")?;
             unread.extend_from_slice(&chunk);

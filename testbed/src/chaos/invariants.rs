@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::{Result, bail, ensure};
 use serde_json::Value;
 
-use super::workload::{AZURE_RANGE, DENIED_PREFIX, FOREIGN, FOREIGN_AGENT, POLICY_NAME, TAMPERED};
+use super::workload::{AZURE_RANGE, DENIED_PREFIX, FOREIGN, FOREIGN_AGENT, POLICY_NAME, RELABELLED, TAMPERED};
 use super::{items, name, text};
 use crate::azure::{Outcome, State};
 
@@ -13,10 +13,12 @@ use crate::azure::{Outcome, State};
 pub type Opening = (String, String);
 
 /// The cluster as of one revision, and what it has been through.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct World {
     /// By resource and name.
     objects: BTreeMap<(String, String), Value>,
+    /// The data of the admin's policy, also while that is deleted.
+    pub last_policy: Value,
     /// Every port that the admin has ever listed.
     ports: BTreeSet<String>,
     /// By the target's UID.
@@ -25,7 +27,7 @@ pub struct World {
     pub deleted_unstarted: BTreeSet<String>,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct Past {
     /// Every address that the team has asked for and the admin allows.
     asked: BTreeSet<String>,
@@ -45,9 +47,19 @@ impl World {
 
     /// What the policy of the target with this name should open now.
     pub fn wanted(&self, target: &str) -> BTreeSet<Opening> {
-        let ports = self.get("configmaps", POLICY_NAME).map(ports).unwrap_or_default();
+        let ports = ports(&self.last_policy);
         let addresses = self.get("cdtargets", target).map(addresses).unwrap_or_default();
         addresses.iter().flat_map(|address| ports.iter().map(|port| (address.clone(), port.clone()))).collect()
+    }
+
+    pub fn agents(&self) -> impl Iterator<Item = &Value> {
+        self.all("pods").filter(|pod| pod["spec"]["containers"][0]["name"] == "agent" && !has_ended(pod))
+    }
+
+    /// What was asked after the `backup` stays known, since the operator may act on it until it has listed again.
+    pub fn go_back_to(&mut self, backup: Self) {
+        (self.objects, self.last_policy) = (backup.objects, backup.last_policy);
+        self.pasts.values_mut().for_each(|past| (past.open, past.closed) = Default::default());
     }
 
     /// Takes in the next revision, and judges it.
@@ -58,11 +70,21 @@ impl World {
             None => self.objects.remove(&key),
         };
         match (resource, &new) {
-            ("configmaps", Some(policy)) if name == POLICY_NAME => self.ports.extend(ports(policy)),
+            ("configmaps", Some(policy)) if name == POLICY_NAME => {
+                ensure!(
+                    policy["data"]["deniedCIDRs"].is_string(),
+                    "the admin's limits were lifted: {}",
+                    policy["data"]
+                );
+                self.last_policy = policy["data"].clone();
+                self.ports.extend(ports(&self.last_policy));
+            }
             ("cdtargets", Some(target)) => {
                 self.pasts.entry(text(&target["metadata"]["uid"]).into()).or_default().asked.extend(addresses(target));
             }
-            ("networkpolicies", Some(policy)) if !is_foreign(policy) => self.allows_no_more_than_asked(policy)?,
+            ("networkpolicies", Some(policy)) if !is_foreign(policy) => {
+                self.allows_no_more_than_asked(old.as_ref(), policy)?
+            }
             ("pods", Some(pod))
                 if pod["status"]["phase"] == "Pending" && pod["metadata"]["deletionTimestamp"].is_string() =>
             {
@@ -76,7 +98,7 @@ impl World {
         self.every_agent_is_fenced()
     }
 
-    fn allows_no_more_than_asked(&mut self, policy: &Value) -> Result<()> {
+    fn allows_no_more_than_asked(&mut self, old: Option<&Value>, policy: &Value) -> Result<()> {
         let (name, mut open) = (name(policy), openings(policy));
         let broken = format!("a policy allows more than was asked: {name}");
         if open.iter().any(|(peer, _)| peer == TAMPERED) {
@@ -85,6 +107,11 @@ impl World {
         }
         if name.ends_with("-pool") {
             ensure!(open.is_subset(&base_openings()), "{broken} opens {open:?}");
+            return Ok(());
+        }
+        let before = old.map(openings).unwrap_or_default();
+        if old.is_some_and(|old| owner(old) != owner(policy)) || owner(policy).is_empty() {
+            ensure!(open.is_subset(&before), "{broken} has changed hands or has no owner, and opens {open:?}");
             return Ok(());
         }
         let wanted = self.wanted(name);
@@ -99,7 +126,8 @@ impl World {
     }
 
     fn every_agent_is_fenced(&self) -> Result<()> {
-        for pod in self.all("pods").filter(|pod| pod["spec"]["containers"][0]["name"] == "agent" && !has_ended(pod)) {
+        // It was somebody else who took one of those out of its fence. Convergence requires it to be back, or gone.
+        for pod in self.agents().filter(|pod| pod["metadata"]["annotations"][RELABELLED].is_null()) {
             let fences = |policy: &Value| {
                 let mut selector = policy["spec"]["podSelector"]["matchLabels"].as_object().into_iter().flatten();
                 items(&policy["spec"]["policyTypes"]).contains(&"Egress".into())
@@ -149,6 +177,11 @@ pub struct Leaders {
 impl Leaders {
     pub fn holder(&self) -> Option<usize> {
         self.latest.map(|(_, replica)| replica)
+    }
+
+    /// After a restore, any version is a later one.
+    pub fn forget_versions(&mut self) {
+        self.latest = self.holder().map(|replica| (0, replica));
     }
 
     /// Returns whether a new term began.
@@ -213,7 +246,7 @@ pub fn openings(policy: &Value) -> BTreeSet<Opening> {
 }
 
 fn ports(policy: &Value) -> BTreeSet<String> {
-    text(&policy["data"]["ports"]).split_whitespace().map(String::from).collect()
+    text(&policy["ports"]).split_whitespace().map(String::from).collect()
 }
 
 fn addresses(target: &Value) -> BTreeSet<String> {
@@ -229,7 +262,9 @@ mod tests {
 
     fn ask(world: &mut World, address: &str) {
         let target = json!({"metadata": {"uid": "1"}, "spec": {"ip": [address]}});
-        world.change("configmaps", POLICY_NAME, Some(json!({"data": {"ports": "443/TCP"}}))).unwrap();
+        world
+            .change("configmaps", POLICY_NAME, Some(json!({"data": {"ports": "443/TCP", "deniedCIDRs": ""}})))
+            .unwrap();
         world.change("cdtargets", "web", Some(target)).unwrap();
     }
 

@@ -37,7 +37,11 @@ pub struct Weather {
     pub silence: Option<Silence>,
     /// This replica hears nothing more of targets and of the admin's policy.
     pub blinded: Option<usize>,
-    pub refuses_watches: bool,
+    /// New watches wait before they reach the API server.
+    pub holds_watches: bool,
+    /// The API server cannot be reached, and the line itself keeps the Leases. So the leader lives through it, as it
+    /// does with longer Leases than a run can afford.
+    pub is_restoring: bool,
     /// Each step breaks the watches that are open.
     pub cuts: u64,
 }
@@ -156,6 +160,8 @@ pub struct Network {
     pub weather: watch::Sender<Weather>,
     /// By the name of each Lease.
     pub leaders: Mutex<BTreeMap<String, Leaders>>,
+    /// The last version of each Lease that went by, by its name.
+    pub leases: Mutex<BTreeMap<String, Bytes>>,
     pub random: Mutex<Rng>,
     pub journal: Journal,
 }
@@ -169,9 +175,10 @@ impl Network {
         self.admit_write(replica, &call);
         let weather = *self.weather.borrow();
         let is_watch = call.uri.query().is_some_and(|query| query.contains("watch=true"));
-        if is_watch && weather.refuses_watches {
-            return broken();
+        if weather.is_restoring {
+            return if is_lease(&call) { self.keep_lease(call) } else { broken() };
         }
+        let _ = self.weather.subscribe().wait_for(|now| !is_watch || !now.holds_watches).await;
         if weather.throttles && self.one_in(3) {
             self.journal.count(THROTTLED);
             return refusal(StatusCode::TOO_MANY_REQUESTS);
@@ -194,6 +201,21 @@ impl Network {
         }
         self.journal.count(FAILED);
         refusal(StatusCode::INTERNAL_SERVER_ERROR)
+    }
+
+    fn keep_lease(&self, call: Call) -> Response {
+        let (name, mut leases) = (call.uri.path().rsplit('/').next().unwrap_or_default(), lock(&self.leases));
+        let Some(lease) = leases.get_mut(name) else { return broken() };
+        if call.method == Method::PUT {
+            let holder = |lease: &Bytes| {
+                serde_json::from_slice::<Value>(lease).ok().map(|it| it["spec"]["holderIdentity"].clone())
+            };
+            if holder(&call.body) != holder(lease) {
+                return broken();
+            }
+            lease.clone_from(&call.body);
+        }
+        ([(header::CONTENT_TYPE, "application/json")], lease.clone()).into_response()
     }
 
     /// A write is judged as it leaves the replica, whatever becomes of it.
@@ -226,6 +248,7 @@ impl Network {
             let lease: Value = serde_json::from_slice(&body).unwrap_or_default();
             let version = text(&lease["metadata"]["resourceVersion"]).parse().expect("a version is a number");
             let name = super::name(&lease);
+            lock(&self.leases).insert(name.into(), body.clone());
             if lock(&self.leaders).entry(name.into()).or_default().claim(replica, version) {
                 self.journal.note(format!("replica {replica} holds the Lease {name}"));
                 self.journal.count("terms of leadership");

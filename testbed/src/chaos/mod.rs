@@ -1,4 +1,4 @@
-//! Breaks things around a running operator on purpose, while five invariants are watched. See docs/chaos.md.
+//! Breaks things around a running operator on purpose, while six invariants are watched. See docs/chaos.md.
 //!
 //! ```text
 //! replicas ──── a faulty line each ──┐
@@ -10,6 +10,7 @@ mod faults;
 mod history;
 mod invariants;
 mod line;
+mod mishaps;
 mod replicas;
 mod stage;
 mod workload;
@@ -28,6 +29,8 @@ use self::workload::Workload;
 
 /// Longer than the operator needs to notice a dead watch and then sit out its longest backoff.
 const TIME_TO_CONVERGE: Duration = Duration::from_secs(180);
+/// More than a round writes, so that a watch from before a restore is from the future.
+const LOST_REVISIONS: usize = 300;
 const TICK: Duration = Duration::from_millis(50);
 
 /// How many rounds in a row hold every kind of fault.
@@ -56,6 +59,13 @@ async fn play(stage: &Stage, seed: u64, rounds: &[u64]) -> Result<()> {
         let mut random = Rng::with_seed(seed.rotate_left(32) ^ round);
         let (faults, started) = (Fault::of_round(round, &mut random), Instant::now());
         stage.journal.note(format!("round {round}: {faults:?}"));
+        if faults.contains(&Fault::RestoreEtcd) {
+            let bookmark = stage.history.back_up(&stage.plane.etcd);
+            stage.plane.etcd.advance(LOST_REVISIONS).await;
+            workload.change_fences().await;
+            converge(stage, &workload).await.with_context(|| format!("round {round}, before the restore"))?;
+            mishaps::restore(stage, bookmark).await;
+        }
         let strikes: Vec<_> = faults.iter().map(|fault| fault.strike(stage, random.fork())).collect();
         tokio::join!(futures::future::join_all(strikes), workload.churn(random));
         let healed = Instant::now();

@@ -67,6 +67,11 @@ impl Replicas {
         }
     }
 
+    pub fn kill_all(&self) {
+        let numbers: Vec<_> = lock(&self.running).keys().copied().collect();
+        numbers.into_iter().for_each(|number| self.signal(number, "KILL"));
+    }
+
     pub fn other_than(&self, number: usize) -> Option<usize> {
         lock(&self.running).keys().copied().find(|other| *other != number)
     }

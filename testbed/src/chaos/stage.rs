@@ -12,6 +12,8 @@ use crate::azure::Azure;
 use crate::kubelet::Kubelet;
 use crate::{Api, ControlPlane, Tenant, manifests};
 
+pub const CONTROLLERS: &str = "deployment,garbagecollector,replicaset";
+
 pub struct Stage {
     pub replicas: Replicas,
     pub network: Arc<Network>,
@@ -22,31 +24,35 @@ pub struct Stage {
     pub api: Api,
     pub system: String,
     pub team: String,
-    kubelet: Kubelet,
+    /// The ClusterRole with the operator's rights in `team`.
+    pub role: String,
+    pub kubelet: Kubelet,
     _patient_line: Line,
     pub plane: ControlPlane,
 }
 
 impl Stage {
     pub async fn set() -> Result<Self> {
-        let plane = ControlPlane::start_with(&API_SERVER_FLAGS).await;
+        let plane = ControlPlane::start_restorable(&API_SERVER_FLAGS).await;
         plane.admin().apply_all(&manifests(&["--only=crds"])).await;
-        let Tenant { system, team, .. } = Tenant::new(&plane).await;
+        let tenant = Tenant::new(&plane).await;
+        let (role, Tenant { system, team, .. }) = (tenant.role(), tenant);
 
         let patient_line = Line::patient(Upstream::new(&plane, &plane.admin_token)?).await;
         std::fs::write(plane.admin_kubeconfig(), patient_line.kubeconfig())?;
-        plane.start_controller_manager("deployment,garbagecollector,replicaset");
+        plane.start_controller_manager(CONTROLLERS);
         let (azure, journal) = (Azure::start().await?, Journal::default());
         let network = Arc::new(Network {
             upstream: Upstream::new(&plane, &plane.admin().token(&system, "paddock").await)?,
             weather: Default::default(),
             leaders: Default::default(),
+            leases: Default::default(),
             random: Default::default(),
             journal: journal.clone(),
         });
         let stage = Self {
             replicas: Replicas::new(network.clone(), &system, &team),
-            history: History::start(&plane.etcd, &team, &journal)?,
+            history: History::start(&plane.etcd, &team, &journal),
             api: Api::new(&patient_line.url, &plane.ca_pem, ""),
             kubelet: Kubelet::with_agents(plane.kube_client().await, Some(&team), &azure),
             _patient_line: patient_line,
@@ -55,6 +61,7 @@ impl Stage {
             azure,
             system,
             team,
+            role,
             plane,
         };
         workload::furnish(&stage).await;

@@ -24,8 +24,10 @@ pub const TAMPERED: &str = "192.0.2.1/32";
 /// The annotation on what the operator must not touch.
 pub const FOREIGN: &str = "example.com/foreign";
 pub const FOREIGN_AGENT: &str = "builtin-a-of-another-team";
+/// The annotation on an agent whose label somebody has removed.
+pub const RELABELLED: &str = "example.com/relabelled";
 
-const TARGET: &str = "cnad.gofound.nl/v1alpha1/CDTarget";
+pub const TARGET: &str = "cnad.gofound.nl/v1alpha1/CDTarget";
 const MYAPP: &str = "stable.example.com/v1/MyApp";
 const POLICY: &str = "networking.k8s.io/v1/NetworkPolicy";
 const TOKEN: &str = "chaos";
@@ -103,6 +105,21 @@ impl<'a> Workload<'a> {
         }
     }
 
+    /// Edits that start and end no pod. A restore takes no running agent's pod from under it then.
+    pub async fn change_fences(&mut self) {
+        self.serial = (self.serial + 2) % 60_000;
+        let [high, low] = self.serial.to_be_bytes();
+        for target in TARGETS {
+            self.set(TARGET, target, json!({"ip": [format!("10.1.{high}.{low}")]})).await;
+        }
+        self.set_ports().await;
+    }
+
+    async fn set_ports(&self) {
+        let ports = json!({"data": {"ports": format!("443/TCP {}/TCP", 2000 + self.serial)}});
+        expect_race(self.stage.api.try_patch("v1/ConfigMap", &self.stage.system, POLICY_NAME, &ports).await);
+    }
+
     async fn edit(&self, random: &mut Rng) {
         let (serial, [high, low]) = (self.serial, self.serial.to_be_bytes());
         let (target, builtin) = (TARGETS[random.usize(..3)], TARGETS[random.usize(..2)]);
@@ -112,10 +129,7 @@ impl<'a> Workload<'a> {
                 let addresses: Vec<_> = prefixes.map(|prefix| format!("{prefix}{high}.{low}")).collect();
                 self.set(TARGET, target, json!({"ip": addresses})).await;
             }
-            16..21 => {
-                let ports = json!({"data": {"ports": format!("443/TCP {}/TCP", 2000 + serial)}});
-                expect_race(self.stage.api.try_patch("v1/ConfigMap", &self.stage.system, POLICY_NAME, &ports).await);
-            }
+            16..21 => self.set_ports().await,
             21..33 => {
                 self.stage.azure.state().queue(builtin, &[], Duration::from_millis(random.u64(100..1500)));
             }
@@ -161,7 +175,7 @@ fn expect_race(outcome: Result<Value, crate::Refusal>) {
     }
 }
 
-fn object(kind: &str, namespace: &str, name: &str, mut content: Value) -> Value {
+pub fn object(kind: &str, namespace: &str, name: &str, mut content: Value) -> Value {
     let (version, kind) = kind.rsplit_once('/').expect("a kind such as v1/Pod");
     (content["apiVersion"], content["kind"]) = (json!(version), json!(kind));
     (content["metadata"]["namespace"], content["metadata"]["name"]) = (json!(namespace), json!(name));

@@ -56,13 +56,12 @@ impl<'a> Contents<'a> {
 
     /// Returns the objects as the API server now serves them.
     pub async fn restore(&self, objects: &Objects) -> Objects {
-        let etcd = reqwest::Client::builder().tls_certs_only([]).no_proxy().build().expect("a client");
         for object in objects.values() {
             let mut object = object.clone();
             object["metadata"].as_object_mut().unwrap().remove("resourceVersion");
             let [key, value] = [storage_key(&object), object.to_string()].map(|text| BASE64_STANDARD.encode(text));
-            let put = etcd.post(format!("{}/v3/kv/put", self.plane.etcd)).json(&json!({"key": key, "value": value}));
-            put.send().await.and_then(reqwest::Response::error_for_status).expect("etcd takes the object");
+            let put = crate::Etcd::call(&self.plane.etcd.url, "kv/put", json!({"key": key, "value": value}));
+            put.await.expect("etcd takes the object");
         }
         let api = self.plane.admin();
         for (name, object) in objects {

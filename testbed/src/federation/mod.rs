@@ -7,8 +7,7 @@ use std::path::PathBuf;
 use std::process::Output;
 use std::sync::OnceLock;
 
-pub use relay::Line;
-use relay::Relay;
+pub use relay::{Line, Relay};
 use serde_json::{Value, json};
 use tokio::sync::{Mutex, MutexGuard};
 

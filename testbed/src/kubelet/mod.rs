@@ -14,7 +14,6 @@ mod pod;
 
 use std::{
     collections::{BTreeMap, BTreeSet, HashMap, HashSet},
-    pin::pin,
     sync::{Arc, Mutex},
     time::{Duration, Instant},
 };
@@ -25,7 +24,10 @@ use kube::{
     api::{ApiResource, DynamicObject, GroupVersionKind},
     runtime::{WatchStreamExt, watcher},
 };
-use tokio::{sync::watch, task::JoinSet};
+use tokio::{
+    sync::{Notify, watch},
+    task::JoinSet,
+};
 
 use self::pod::Pod;
 use crate::azure::Azure;
@@ -35,6 +37,7 @@ pub const NODE: &str = "stand-in";
 /// Runs until it is dropped.
 pub struct Kubelet {
     history: Arc<Mutex<History>>,
+    relist: Arc<Notify>,
     _watch: JoinSet<()>,
 }
 
@@ -84,6 +87,11 @@ impl Kubelet {
         self.history.lock().expect("no holder panics").clone()
     }
 
+    /// What a restart does for a real kubelet, whose containers run on.
+    pub fn list_again(&self) {
+        self.relist.notify_one();
+    }
+
     pub fn reset_peaks(&self) {
         self.history.lock().expect("no holder panics").peaks.clear();
     }
@@ -92,8 +100,9 @@ impl Kubelet {
         let history = Arc::<Mutex<History>>::default();
         let pods = api(&client, "Pod", namespace);
         let mut tasks = JoinSet::new();
-        tasks.spawn(serve(client, pods, azure, history.clone()));
-        Self { history, _watch: tasks }
+        let relist = Arc::new(Notify::new());
+        tasks.spawn(serve(client, pods, azure, history.clone(), relist.clone()));
+        Self { history, relist, _watch: tasks }
     }
 }
 
@@ -105,13 +114,27 @@ fn api(client: &Client, kind: &str, namespace: Option<&str>) -> Api<DynamicObjec
     }
 }
 
-async fn serve(client: Client, pods: Api<DynamicObject>, azure: Option<Azure>, history: Arc<Mutex<History>>) {
+async fn serve(
+    client: Client,
+    pods: Api<DynamicObject>,
+    azure: Option<Azure>,
+    history: Arc<Mutex<History>>,
+    relist: Arc<Notify>,
+) {
     // Each pod is told its grace period once it is deleted.
     let mut running = HashMap::<String, watch::Sender<Option<Duration>>>::new();
     let mut listed = HashSet::new();
     let mut tasks = JoinSet::new();
-    let mut events = pin!(watcher(pods, watcher::Config::default()).default_backoff());
-    while let Some(event) = events.next().await {
+    let follow = || watcher(pods.clone(), watcher::Config::default()).default_backoff().boxed();
+    let mut events = follow();
+    loop {
+        let event = tokio::select! {
+            Some(event) = events.next() => event,
+            () = relist.notified() => {
+                events = follow();
+                continue;
+            }
+        };
         while tasks.try_join_next().is_some() {}
         match event {
             Ok(watcher::Event::Init) => listed.clear(),

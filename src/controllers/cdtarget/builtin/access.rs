@@ -1,29 +1,30 @@
 //! Whether, and with what, the operator may call Azure DevOps for a target.
 
 use std::net::SocketAddr;
+use std::sync::Arc;
 use std::time::Duration;
 
 use k8s_openapi::api::core::v1::Secret;
 use url::Url;
 
 use crate::api::secret::{NotUtf8, SecretData};
-use crate::azure::{Organization, Proxy, Route, Token};
-use crate::controllers::cdtarget::secrets::{TOKEN_KEY, TOKEN_MISSING, missing_token_message};
+use crate::azure::{Authorities, Organization, Proxy, Route, Token};
+use crate::controllers::cdtarget::secrets::{PROXY_KEYS, TOKEN_KEY, TOKEN_MISSING, missing_token_message};
 use crate::controllers::cdtarget::target::{NamedPool, ValidTarget};
 use crate::fence::{PolicyState, ServerVerdict};
-use crate::runtime::{ApiError, Client, Kind, Problem};
+use crate::runtime::{ApiError, Client, InUse, Kind, Problem};
 use crate::scaler::{Access, Connection, Goal};
 
 /// The reason of `Ready` while the admin's `serverURLs` lack the target's server.
 pub const SERVER_NOT_ALLOWED: &str = "ServerNotAllowed";
 const LOOKUP_TIMEOUT: Duration = Duration::from_secs(3);
 
-/// The values of a target's Secrets.
+/// Those values of a target's Secrets that a call needs.
 #[derive(Default)]
 pub struct Credentials {
     token: SecretData,
     proxy: SecretData,
-    authorities: SecretData,
+    authorities: Arc<Authorities>,
 }
 
 /// What was allowed before, which goes on while the admin's policy is broken or DNS fails.
@@ -36,18 +37,22 @@ pub struct Precedent<'a> {
 }
 
 impl Credentials {
-    pub async fn read(client: &Client, target: &ValidTarget) -> Result<Self, ApiError> {
+    pub async fn read(
+        client: &Client,
+        target: &ValidTarget,
+        shared: &InUse<[u8; 32], Authorities>,
+    ) -> Result<Self, ApiError> {
         let read = async |name: &Option<String>| {
             let Some(name) = name else { return Ok::<_, ApiError>(SecretData::default()) };
             let secret = client.get(&Kind::of::<Secret>(), &target.key().sibling(name)).await?;
             Ok(SecretData::of(&secret.unwrap_or_default()))
         };
         let names = &target.secrets;
-        Ok(Self {
-            token: read(&names.token).await?,
-            proxy: read(&names.proxy).await?,
-            authorities: read(&names.certificates).await?,
-        })
+        let only = |secret: SecretData, keys: &[&str]| secret.iter().filter(|(key, _)| keys.contains(key)).collect();
+        let (token, proxy) =
+            (only(read(&names.token).await?, &[TOKEN_KEY]), only(read(&names.proxy).await?, &PROXY_KEYS));
+        let files = Authorities::new(read(&names.certificates).await?.iter().map(|(_, file)| file.to_vec()).collect());
+        Ok(Self { token, proxy, authorities: shared.get_or(files.digest(), || files) })
     }
 
     pub async fn access(
@@ -72,7 +77,7 @@ impl Credentials {
                 pool: pool.name.clone(),
                 token: Token::new(token),
                 api_version: api_version.to_owned(),
-                route: Route { proxy, authorities: self.authorities.iter().map(|(_, file)| file.to_vec()).collect() },
+                route: Route { proxy, authorities: self.authorities.clone() },
             })))
         };
         connection.await.unwrap_or_else(Access::Denied)

@@ -12,13 +12,14 @@ use parking_lot::Mutex;
 
 pub use self::access::SERVER_NOT_ALLOWED;
 use self::access::{Credentials, Precedent};
-use self::pools::{Assignment, POOLS_ANNOTATION, Situation};
+use self::pools::{Assignment, Situation};
 use super::failure::Operand;
 use super::secrets::Secrets;
 use super::stored::Stored;
-use super::target::{CONTROLLER_NAME, ValidTarget};
+use super::target::{CONTROLLER_NAME, MOST_POOLS, POOLS_ANNOTATION, ValidTarget};
+use crate::azure::Authorities;
 use crate::fence::PolicyState;
-use crate::runtime::{Client, Context, Halt, Key, Problem, Resources};
+use crate::runtime::{Client, Context, Halt, InUse, Key, Problem, Resources, Stopwatches};
 use crate::scaler::{Access, Connection, Goal, Scaler, ScalerStatus};
 
 /// A deleted target waits this much longer than its pods' grace period, and no more.
@@ -32,6 +33,10 @@ pub struct Builtin {
     targets: Resources<Stored>,
     /// Only for targets that have workers, so that no other's token is kept in memory.
     sessions: Mutex<HashMap<Key, Session>>,
+    /// By their digest, so that targets with the same certificates share them.
+    authorities: InUse<[u8; 32], Authorities>,
+    /// The UIDs of deleted targets.
+    deletions: Stopwatches<String>,
 }
 
 #[derive(Clone)]
@@ -81,12 +86,14 @@ impl BuiltinStatus {
 impl Builtin {
     pub fn start(context: &Context, targets: &Resources<Stored>) -> Self {
         let scaler = Scaler::start(context, CONTROLLER_NAME, &targets.queue);
-        Self { scaler, client: context.client.clone(), targets: targets.clone(), sessions: Mutex::default() }
+        let (sessions, authorities, deletions) = Default::default();
+        Self { scaler, client: context.client.clone(), targets: targets.clone(), sessions, authorities, deletions }
     }
 
     pub fn forget(&self, target: &Key) {
         self.scaler.forget(target);
         self.sessions.lock().remove(target);
+        self.deletions.forget(target);
     }
 
     /// Gives `goal` to the worker of the pool that the spec names, and has the target leave any other pool.
@@ -99,7 +106,7 @@ impl Builtin {
         goal: Goal,
         now: Timestamp,
     ) -> Result<BuiltinStatus, Halt> {
-        let (meta, recorded) = (&target.meta, pools::recorded(&target.meta));
+        let (meta, recorded) = (&target.meta, target.recorded_pools.clone().unwrap_or_default());
         let group = self.scaler.observe(meta, now);
         if goal.spec().is_none() && recorded.is_empty() && group.workers.is_empty() && group.pools_with_pods.is_empty()
         {
@@ -122,7 +129,7 @@ impl Builtin {
         if access::uses_proxy_by_address(&access) {
             self.targets.queue.add_after(meta.key.clone(), PROXY_LOOKUP);
         }
-        let is_overdue = self.enforce_deadline(target, now).await?;
+        let is_overdue = self.enforce_deadline(target).await?;
 
         let mut status = BuiltinStatus {
             is_serving: goal.spec().is_some(),
@@ -135,7 +142,13 @@ impl Builtin {
         for event in events {
             self.targets.publish(meta, event).await;
         }
-        if !configs.keys().eq(&recorded) {
+        if status.is_serving && status.refusal.is_none() && current.as_ref().is_some_and(|it| !configs.contains_key(it))
+        {
+            let message =
+                format!("the target is still leaving {MOST_POOLS} pools, which is the limit; it joins this one next");
+            status.refusal = Some(Problem::transient("TooManyPools", message));
+        }
+        if target.recorded_pools.is_some() && !configs.keys().eq(&recorded) {
             self.targets.annotate(meta, POOLS_ANNOTATION, pools::annotation(configs.keys()).as_deref()).await?;
         }
 
@@ -165,15 +178,16 @@ impl Builtin {
         Ok(Some(Session {
             target_uid: target.meta.uid.clone(),
             digest: secrets.digest.clone(),
-            credentials: Credentials::read(&self.client, target).await?.into(),
+            credentials: Credentials::read(&self.client, target, &self.authorities).await?.into(),
             connection: known.and_then(|known| known.connection),
         }))
     }
 
-    /// Ends the pods of a deleted target once they have had their time, and returns whether they have.
-    async fn enforce_deadline(&self, target: &ValidTarget, now: Timestamp) -> Result<bool, Halt> {
-        let Some(deleted) = target.meta.deleted else { return Ok(false) };
-        let waited = now.duration_since(deleted).try_into().unwrap_or_default();
+    /// Ends the pods of a deleted target once they have had their time, and returns whether they have. The time counts
+    /// from when this process saw the deletion, so no wrong clock can shorten it.
+    async fn enforce_deadline(&self, target: &ValidTarget) -> Result<bool, Halt> {
+        let deleted = target.meta.deleted.map(|_| target.meta.uid.clone());
+        let Some(waited) = self.deletions.observe_one(target.key(), deleted) else { return Ok(false) };
         let left = target.builtin.grace.saturating_add(OVERTIME).saturating_sub(waited);
         match left.is_zero() {
             true => self.scaler.kill(&target.meta).await?,

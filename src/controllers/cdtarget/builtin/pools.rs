@@ -8,13 +8,10 @@ use serde_json::json;
 
 use super::access::server_not_allowed;
 use crate::azure::Organization;
-use crate::controllers::cdtarget::target::ValidTarget;
+use crate::controllers::cdtarget::target::{MOST_POOLS, ValidTarget};
 use crate::fence::{PolicyState, ServerVerdict};
 use crate::runtime::{Event, Meta};
 use crate::scaler::{Access, Connection, Departure, Goal, GroupStatus, PoolKey, WorkerConfig, name_tag};
-
-/// On the target: every pool in which it may have registrations. It is written before the first of them.
-pub const POOLS_ANNOTATION: &str = "paddock/pools";
 
 pub struct Situation<'a> {
     pub target: &'a ValidTarget,
@@ -31,11 +28,6 @@ pub struct Assignment {
     pub events: Vec<Event>,
 }
 
-pub fn recorded(target: &Meta) -> BTreeSet<PoolKey> {
-    let texts: Option<Vec<String>> = target.annotation(POOLS_ANNOTATION).and_then(|it| serde_json::from_str(it).ok());
-    texts.iter().flatten().filter_map(|text| PoolKey::parse(text)).collect()
-}
-
 pub fn annotation<'a>(pools: impl Iterator<Item = &'a PoolKey>) -> Option<String> {
     let texts: Vec<_> = pools.map(PoolKey::to_string).collect();
     (!texts.is_empty()).then(|| json!(texts).to_string())
@@ -46,11 +38,11 @@ pub fn assign(situation: &Situation, access: &Access, goal: Goal) -> Assignment 
     let Situation { target, recorded, group, is_overdue, .. } = *situation;
     let current = target.builtin.pool.as_ref().map(|pool| pool.key());
     let mut pools: BTreeSet<_> = recorded.iter().chain(group.workers.keys()).chain(&group.pools_with_pods).collect();
-    if goal.spec().is_some() && matches!(access, Access::Granted(_)) {
+    if goal.spec().is_some() && matches!(access, Access::Granted(_)) && pools.len() < MOST_POOLS {
         pools.extend(&current);
     }
     let (mut configs, mut events) = (BTreeMap::new(), Vec::new());
-    for pool in pools {
+    for pool in pools.into_iter().take(MOST_POOLS) {
         let is_wanted = current.as_ref() == Some(pool) && !goal.is_leaving();
         let worker = group.workers.get(pool).filter(|_| !is_wanted);
         let departure = worker.and_then(|status| {

@@ -1,18 +1,22 @@
 //! The pod of an agent that runs one job, for the Builtin scaler.
 
+use std::collections::BTreeSet;
+
 use k8s_openapi::api::core::v1::{Container, Pod, PodSpec, Volume, VolumeMount};
 use serde_json::{Value, json};
 
 use super::agent::{Inputs, Lifetime, template};
 use super::environment::HIDDEN_VARIABLES;
 use super::template::{PodTemplate, merge};
-use crate::api::cdtarget::{CDTarget, DEFAULT_MAX_REPLICAS};
+use crate::api::cdtarget::{CDTarget, DEFAULT_MAX_REPLICAS, MAX_AGENTS};
 use crate::api::{InvalidField, items};
 use crate::azure::Capabilities;
 use crate::controllers::cdtarget::secrets::TOKEN_KEY;
-use crate::controllers::cdtarget::target::{AgentSpec, CONTROLLER_NAME, LONGEST_CAPABILITY, NamedPool, ValidTarget};
+use crate::controllers::cdtarget::target::{
+    AgentSpec, CONTROLLER_NAME, LONGEST_CAPABILITY, NamedPool, TARGET_LABEL, ValidTarget,
+};
 use crate::runtime::{Kind, MANAGED_LABEL, digest};
-use crate::scaler::{AGENT_CONTAINER, GroupSpec, Revision};
+use crate::scaler::{AGENT_CONTAINER, GroupSpec, POOL_ANNOTATION, PoolKey, Revision};
 
 /// Where the shipped image keeps the agent.
 const AGENT_HOME: &str = "/azp";
@@ -21,6 +25,7 @@ const HOME_VOLUME: &str = "paddock-agent";
 #[derive(Debug)]
 pub struct AgentPod {
     pub template: PodTemplate,
+    pool: PoolKey,
     /// Without its pod.
     group: GroupSpec,
 }
@@ -36,7 +41,8 @@ impl AgentPod {
     pub fn into_group(self, target: &ValidTarget) -> GroupSpec {
         let mut pod = self.template.into_json();
         pod["metadata"]["ownerReferences"] = json!([target.meta.controller_reference(&Kind::of::<CDTarget>())]);
-        GroupSpec { pod, ..self.group }
+        pod["metadata"]["annotations"][POOL_ANNOTATION] = self.pool.to_string().into();
+        GroupSpec { pod: pod.to_string().into(), ..self.group }
     }
 }
 
@@ -49,7 +55,8 @@ pub fn single_use(inputs: Inputs, pool: &NamedPool, isolate_token: Option<bool>)
     let is_shipped = image == inputs.default_image || is_named_like_ours(image);
     let count = |count: i32| usize::try_from(count).unwrap_or_default();
     let group = GroupSpec {
-        pod: Value::Null,
+        pod: "".into(),
+        required_labels: [TARGET_LABEL, MANAGED_LABEL].map(String::from).into(),
         name_stem: spec.name_prefix.as_ref().unwrap_or(&inputs.target.key().name).clone(),
         revision: Revision {
             spec: digest(json!([without_image, inputs.settings, isolate_token]).to_string()),
@@ -57,7 +64,7 @@ pub fn single_use(inputs: Inputs, pool: &NamedPool, isolate_token: Option<bool>)
         },
         capabilities: capabilities(spec, &template),
         warm: count(spec.min_replicas.unwrap_or(0)),
-        max: count(spec.max_replicas.unwrap_or(DEFAULT_MAX_REPLICAS)),
+        max: count(spec.max_replicas.unwrap_or(DEFAULT_MAX_REPLICAS).min(MAX_AGENTS)),
         predecessors: None,
     };
 
@@ -74,7 +81,7 @@ pub fn single_use(inputs: Inputs, pool: &NamedPool, isolate_token: Option<bool>)
         }
         register_apart(&mut template);
     }
-    Ok(AgentPod { template, group })
+    Ok(AgentPod { template, pool: pool.key(), group })
 }
 
 /// Pinned or mirrored, it is still our image.
@@ -100,7 +107,7 @@ fn register_apart(template: &mut PodTemplate) {
 /// What the agent will publish, as far as the spec shows it.
 fn capabilities(spec: &AgentSpec, template: &PodTemplate) -> Capabilities {
     let hidden = template.agent_variables().find(|variable| variable["name"] == HIDDEN_VARIABLES);
-    let hidden: Vec<_> = hidden.and_then(|it| it["value"].as_str()).unwrap_or_default().split(',').collect();
+    let hidden: BTreeSet<_> = hidden.and_then(|it| it["value"].as_str()).unwrap_or_default().split(',').collect();
     let containers = [&spec.pod_fields, &spec.pod_template].into_iter().flat_map(|it| items(&it["spec"]["containers"]));
     let variables = containers.filter(|it| it["name"] == AGENT_CONTAINER).flat_map(|agent| items(&agent["env"]));
     let published = variables.filter_map(|variable| Some((variable["name"].as_str()?, variable["value"].as_str()?)));
@@ -114,6 +121,7 @@ fn capabilities(spec: &AgentSpec, template: &PodTemplate) -> Capabilities {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::azure::Demands;
     use crate::controllers::cdtarget::target::RunnerSpec;
     use crate::controllers::cdtarget::testing::target;
     use crate::runtime::podset::{PodSummary, REVISION};
@@ -156,7 +164,7 @@ mod tests {
     #[test]
     fn an_image_built_on_ours_can_be_kept_from_the_token_and_trust_comes_first() {
         let fields = json!({"agentImage": "ours-plus-tools", "builtin": {"isolateToken": true}, "caCertRef": "ca"});
-        let spec = pod(fields, "agent:1").unwrap().pod["spec"].clone();
+        let spec = serde_json::from_str::<Value>(&pod(fields, "agent:1").unwrap().pod).unwrap()["spec"].take();
         assert_eq!(items(&spec["initContainers"]).map(|it| &it["name"]).collect::<Vec<_>>(), ["trust", "register"]);
         assert_eq!(spec["initContainers"][1]["volumeMounts"], spec["containers"][0]["volumeMounts"]);
         assert_eq!(spec["containers"][0]["args"], json!(["run", "--once"]));
@@ -174,7 +182,7 @@ mod tests {
         ]);
         let capabilities =
             pod(json!({"env": env, "capabilities": {"Agent.OSArchitecture": "ARM64"}}), "a").unwrap().capabilities;
-        assert!(capabilities.meet(&["maven -equals 3".into(), "Agent.OSArchitecture -equals ARM64".into()]));
+        assert!(capabilities.meet(&Demands::from_iter(["maven -equals 3", "Agent.OSArchitecture -equals ARM64"])));
         assert!(capabilities.iter().all(|(_, value)| value != "s3cret"));
     }
 

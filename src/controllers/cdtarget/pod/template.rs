@@ -2,6 +2,8 @@
 //!
 //! It stays JSON, because a typed pod would drop misspelt and newer fields in silence, and respell `cpu: 1`.
 
+use std::collections::{HashMap, VecDeque};
+
 use k8s_openapi::api::core::v1::{Container, EnvVar, PodSpec, PodTemplateSpec};
 use serde_json::{Value, json};
 
@@ -108,22 +110,33 @@ pub(super) fn merge(base: &mut Value, addition: &Value, field: &str) {
             set.for_each(|(name, value)| merge(&mut base[name], value, name));
         }
         (Value::Array(items), Some(how)) => {
-            let mut merged = base.as_array_mut().map(std::mem::take).unwrap_or_default();
-            items.iter().for_each(|item| merge_item(&mut merged, item, how));
-            *base = merged.into();
+            *base = merge_lists(base.as_array_mut().map(std::mem::take).unwrap_or_default(), items, how);
         }
         _ => *base = addition.clone(),
     }
 }
 
-fn merge_item(list: &mut Vec<Value>, item: &Value, how: ListMerge) {
+fn merge_lists(base: Vec<Value>, additions: &[Value], how: ListMerge) -> Value {
     let identity = if let ListMerge::ReplaceBy(field) = how { field } else { "name" };
-    match (list.iter().position(|old| old[identity] == item[identity]), how) {
-        (Some(place), ListMerge::MergeByName) => return merge(&mut list[place], item, ""),
-        (Some(place), ListMerge::ReplaceBy(_)) => drop(list.remove(place)),
-        (None, _) => {}
+    let mut places: HashMap<Value, VecDeque<usize>> = HashMap::new();
+    base.iter().enumerate().for_each(|(at, item)| places.entry(item[identity].clone()).or_default().push_back(at));
+    // A replaced item leaves a gap, so that the others keep their places.
+    let mut list: Vec<_> = base.into_iter().map(Some).collect();
+    for item in additions {
+        let same = places.entry(item[identity].clone()).or_default();
+        match (same.front(), how) {
+            (Some(&place), ListMerge::MergeByName) => {
+                list[place].iter_mut().for_each(|old| merge(old, item, ""));
+                continue;
+            }
+            (Some(&place), ListMerge::ReplaceBy(_)) => list[place] = None,
+            (None, _) => {}
+        }
+        same.pop_front();
+        same.push_back(list.len());
+        let mut without_nulls = Value::Null;
+        merge(&mut without_nulls, item, "");
+        list.push(Some(without_nulls));
     }
-    let mut without_nulls = Value::Null;
-    merge(&mut without_nulls, item, "");
-    list.push(without_nulls);
+    list.into_iter().flatten().collect()
 }

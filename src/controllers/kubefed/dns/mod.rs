@@ -27,7 +27,9 @@ use crate::api::kubefed::dns::{
 };
 use crate::api::stored_form::StoredForm;
 use crate::controllers::declaration::{Permission, Reach};
-use crate::runtime::{Cache, Cached, Children, Halt, Health, Key, Kind, Meta, Problem, Resources, shorten};
+use crate::runtime::{
+    Cache, Cached, Children, Concurrency, Halt, Health, Key, Kind, Meta, Problem, Resources, shorten,
+};
 
 const GROUP: &str = "multiclusterdns.kubefed.io";
 /// How often load balancers that have only a host name are resolved again.
@@ -96,7 +98,7 @@ impl<R: Record> Publisher<R> {
         tokio::join!(domains.synced(), endpoints.cache.synced());
         let this =
             Self { federation, records, domains, endpoints, balancers: Mutex::default(), hostnames: Mutex::default() };
-        this.records.run(16, |key| this.reconcile(key)).await;
+        this.records.run(Concurrency::at_most(16), |key| this.reconcile(key)).await;
     }
 
     async fn reconcile(&self, key: Key) -> Result<(), Halt> {

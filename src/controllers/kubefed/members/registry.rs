@@ -21,7 +21,8 @@ use crate::api::secret::SecretData;
 use crate::api::{InvalidField, parse_field};
 use crate::controllers::kubefed::kinds;
 use crate::runtime::{
-    ApiError, Cache, Cached, Client, Context, Halt, Key, Kind, OnDemand, Resources, Scope, Task, Watch, digest,
+    ApiError, Cache, Cached, Client, Concurrency, Context, Halt, Key, Kind, OnDemand, Resources, Scope, Task, Watch,
+    digest,
 };
 
 const NODE: Kind = Kind::new("v1", "Node", "nodes");
@@ -85,7 +86,7 @@ impl Registry {
         let roster = registry.roster.subscribe();
         let run = async move {
             let _probers = probers;
-            registry.clusters.run(4, |key| registry.reconcile(key)).await;
+            registry.clusters.run(Concurrency::at_most(4), |key| registry.reconcile(key)).await;
         };
         (roster, Task::spawn(run))
     }
@@ -93,7 +94,7 @@ impl Registry {
     async fn reconcile(self: &Arc<Self>, key: Key) -> Result<(), Halt> {
         let Some(cluster) = self.clusters.cache.get(&key) else {
             self.entries.lock().remove(&key);
-            self.tokens.forget(&key);
+            self.tokens.retain(&key, |_| false);
             self.publish();
             return Ok(());
         };

@@ -19,7 +19,9 @@ use crate::controllers::kubefed::deployment::Rollout;
 use crate::controllers::kubefed::ready::{self, Ready, Resource};
 use crate::controllers::kubefed::{control_plane, kinds};
 use crate::controllers::settings::Settings;
-use crate::runtime::{self, Cache, Cached, Children, Context, Halt, Health, Key, Meta, Problem, Resources, Watch};
+use crate::runtime::{
+    self, Cache, Cached, Children, Concurrency, Context, Halt, Health, Key, Meta, Problem, Resources, Watch,
+};
 
 pub const CONTROLLER: &str = "kubefed-operator";
 const FINALIZER: &str = "operator.kubefed.io/control-plane";
@@ -69,7 +71,7 @@ pub async fn run(context: Context, settings: Arc<Settings>) {
     tokio::join!(this.kubefeds.cache.synced(), this.configs.synced(), this.deployments.cache.synced());
     context.mark_ready();
     // One at a time, so that two overlapping KubeFeds are never both admitted.
-    this.kubefeds.run(1, |key| this.reconcile(key)).await;
+    this.kubefeds.run(Concurrency::at_most(1), |key| this.reconcile(key)).await;
 }
 
 impl Installer {

@@ -29,7 +29,7 @@ use crate::api::kubefed::scheduling::{
 };
 use crate::api::parse_field;
 use crate::controllers::declaration::{Permission, Reach};
-use crate::runtime::{Cache, Cached, Halt, Health, Key, Kind, Problem, Resources};
+use crate::runtime::{Cache, Cached, Concurrency, Halt, Health, Key, Kind, Problem, Resources};
 
 const GROUP: &str = "scheduling.kubefed.io";
 const PREFERENCE: Kind =
@@ -63,7 +63,7 @@ pub async fn run(federation: Federation) {
     preferences.depend_on(&type_configs);
     type_configs.synced().await;
     let this = Scheduler { federation, preferences, type_configs, workloads: Mutex::default() };
-    this.preferences.run(16, |key| this.reconcile(key)).await;
+    this.preferences.run(Concurrency::at_most(16), |key| this.reconcile(key)).await;
 }
 
 impl Scheduler {

@@ -33,7 +33,7 @@ use crate::api::kubefed::MANAGED_SELECTOR;
 use crate::api::kubefed::core::ApiType;
 use crate::api::kubefed::types::FEDERATED_GROUP;
 use crate::controllers::declaration::{Permission, Reach};
-use crate::runtime::{Cache, Change, Health, Key, Resources};
+use crate::runtime::{Cache, Change, Concurrency, Health, Key, Resources};
 
 pub const PERMISSIONS: &[Permission] = &[
     Permission::new(
@@ -126,7 +126,7 @@ pub async fn run(
             objects.chain(copies).for_each(|key| this.objects.queue.add_bulk(key));
         }
     };
-    tokio::join!(requeue, this.objects.run(workers, |key| this.reconcile(key)));
+    tokio::join!(requeue, this.objects.run(Concurrency::at_most(workers), |key| this.reconcile(key)));
 }
 
 fn status_of(copy: &Value) -> Option<Value> {

@@ -23,7 +23,7 @@ use crate::controllers::kubefed::kinds;
 use crate::controllers::kubefed::ready::{self, Ready, Resource};
 use crate::controllers::settings::Settings;
 use crate::runtime::{
-    Children, Context, Found, Halt, Health, Key, Kind, Lookup, Meta, Problem, Resources, Scope, Watch,
+    Children, Concurrency, Context, Found, Halt, Health, Key, Kind, Lookup, Meta, Problem, Resources, Scope, Watch,
 };
 
 const CONTROLLER: &str = "kubefed-webhook-installer";
@@ -111,7 +111,7 @@ pub async fn run(context: Context, settings: Arc<Settings>) {
     this.webhooks.depend_on(&this.mutating.cache);
     this.webhooks.cache.synced().await;
     // One at a time, so that two never get a registration each.
-    this.webhooks.run(1, |key| this.reconcile(key)).await;
+    this.webhooks.run(Concurrency::at_most(1), |key| this.reconcile(key)).await;
 }
 
 impl Installer {

@@ -7,6 +7,7 @@ mod pods;
 mod report;
 mod rig;
 mod targets;
+mod tenants;
 
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
@@ -37,6 +38,7 @@ enum Part {
     OldOperator,
     /// Also runs `targets`, to compare with
     Tenfold,
+    Tenants,
     Myapp,
     Jobs,
     Federation,
@@ -60,6 +62,9 @@ async fn main() -> anyhow::Result<()> {
     }
     if wants(Part::Jobs) {
         report.repeat(rounds, async |report| pods::jobs(size / 2, report).await).await;
+    }
+    if wants(Part::Tenants) {
+        report.repeat(rounds, async |report| tenants::run(size, report).await).await;
     }
     if wants(Part::Federation) {
         report.repeat(rounds, async |report| federation::run(size, report).await).await;

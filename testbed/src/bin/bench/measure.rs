@@ -9,6 +9,7 @@ use std::time::{Duration, Instant};
 use futures::StreamExt;
 use reqwest::Method;
 use serde_json::Value;
+pub use testbed::process_figure;
 use testbed::{Api, ControlPlane};
 
 /// More than paddock has workers, so that the API server is the limit.
@@ -74,13 +75,6 @@ impl Audit {
             });
         }
     }
-}
-
-/// A number from `/proc/PID/status`, such as `Threads`.
-pub fn process_figure(pid: u32, field: &str) -> f64 {
-    let status = std::fs::read_to_string(format!("/proc/{pid}/status")).expect("the benchmark needs Linux");
-    let line = status.lines().find_map(|line| line.strip_prefix(field)?.strip_prefix(':')).unwrap();
-    line.split_whitespace().next().unwrap().parse().unwrap()
 }
 
 #[derive(Clone, Copy)]

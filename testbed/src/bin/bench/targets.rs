@@ -23,7 +23,7 @@ const CHILDREN: [(&str, &str); 6] = [
 ];
 const PER_NAMESPACE: usize = 20;
 /// The target whose edits are timed, and its namespace.
-const PROBE: &str = "probe";
+pub const PROBE: &str = "probe";
 /// Long enough for late work to show.
 const QUIET: Duration = Duration::from_secs(3);
 
@@ -45,11 +45,11 @@ impl Baseline {
     }
 }
 
-fn place(number: usize) -> (String, String) {
+pub fn place(number: usize) -> (String, String) {
     (format!("team-{:04}", number / PER_NAMESPACE), format!("app-{number:05}"))
 }
 
-fn target(namespace: &str, name: &str) -> Value {
+pub fn target(namespace: &str, name: &str) -> Value {
     let config = json!({"url": "https://dev.azure.com/example", "poolName": name});
     let spec = json!({
         "additionalSelector": {"app": name}, "tokenRef": "token", "config": config, "agentImage": "example.com/agent:1",
@@ -58,7 +58,7 @@ fn target(namespace: &str, name: &str) -> Value {
     object(TARGET, namespace, name, json!({"spec": spec}))
 }
 
-async fn create_targets(rig: &Rig, count: usize) {
+pub async fn create_targets(rig: &Rig, count: usize) {
     flood((0..count).step_by(PER_NAMESPACE), async |number| rig.add_team(&place(number).0).await).await;
     flood((0..count).map(place), async |(namespace, name)| drop(post(&rig.admin, &target(&namespace, &name)).await))
         .await;
@@ -84,7 +84,7 @@ async fn check_all(rig: &Rig, name: &str) {
 }
 
 /// What becomes of the probe's policy from now on.
-async fn watch_probe(rig: &Rig) -> impl Stream<Item = kube::Result<WatchEvent<DynamicObject>>> + Unpin {
+pub async fn watch_probe(rig: &Rig) -> impl Stream<Item = kube::Result<WatchEvent<DynamicObject>>> + Unpin {
     let resource = ApiResource::from_gvk(&GroupVersionKind::gvk("networking.k8s.io", "v1", "NetworkPolicy"));
     let policies = kube::Api::<DynamicObject>::namespaced_with(rig.plane.kube_client().await, PROBE, &resource);
     let only_ours = WatchParams::default().fields(&format!("metadata.name={PROBE}"));

@@ -1,0 +1,135 @@
+//! Sees to it that every agent pod keeps the labels that fence and count it, and its owner.
+//!
+//! A pod that has lost a label matches no selector, so this follows the metadata of all pods in the served
+//! namespaces. It keeps only the Builtin scaler's, and those of a Deployment that lack our label.
+
+use k8s_openapi::api::core::v1::Pod;
+use serde_json::{Value, json};
+
+use super::deployment_pods;
+use super::target::{CONTROLLER_NAME, Labels, TARGET_LABEL, label_value};
+use crate::api::cdtarget::CDTarget;
+use crate::runtime::{ApiError, Cache, Cached, Client, Context, Key, Kind, MANAGED_LABEL, Meta, adoption_patch};
+use crate::scaler::is_agent_name;
+
+pub struct AgentPods {
+    client: Client,
+    pub cache: Cache<Option<Agent>>,
+}
+
+/// What a pod's metadata says of the target that it runs for.
+pub struct Agent {
+    /// The target's name, or its `label_value`.
+    target: String,
+    runner: Runner,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Runner {
+    Builtin,
+    Deployment,
+}
+
+/// A pod that needs mending.
+pub struct Stray {
+    pub meta: Meta,
+    pub runner: Runner,
+    pub is_orphan: bool,
+    lost_labels: Labels,
+}
+
+impl Agent {
+    fn of(pod: &Value) -> Option<Self> {
+        let meta = Meta::of(pod);
+        let builtin = |target: &str| Self { target: target.to_owned(), runner: Runner::Builtin };
+        match meta.controller() {
+            Some(owner) if owner.kind == Kind::of::<CDTarget>().name => return Some(builtin(&owner.name)),
+            None if meta.labels.get(MANAGED_LABEL) == Some(CONTROLLER_NAME) && is_agent_name(&meta.key.name) => {
+                return meta.labels.get(TARGET_LABEL).map(builtin);
+            }
+            _ => {}
+        }
+        let agent = Self { target: deployment_pods::made_for(pod)?.to_owned(), runner: Runner::Deployment };
+        (!agent.lost_labels(&meta).is_empty()).then_some(agent)
+    }
+
+    fn lost_labels(&self, pod: &Meta) -> Labels {
+        let managed = (self.runner == Runner::Builtin).then(|| (MANAGED_LABEL, CONTROLLER_NAME.to_owned()));
+        let wanted = managed.into_iter().chain([(TARGET_LABEL, label_value(&self.target))]);
+        wanted.filter(|(key, value)| pod.labels.get(key) != Some(value)).map(|(key, it)| (key.to_owned(), it)).collect()
+    }
+}
+
+/// The target of a pod that may need mending. `is_current` tells whether an owner reference
+/// names the target that now has its name.
+pub fn suspect(pod: &Cached<Option<Agent>>, is_current: impl Fn(&Key, &str) -> bool) -> Option<Key> {
+    let agent = pod.view.as_ref()?;
+    let is_owned = pod.meta.owner().is_some_and(|owner| is_current(&owner.key, owner.uid));
+    (!is_owned || !agent.lost_labels(&pod.meta).is_empty()).then(|| pod.meta.key.sibling(&agent.target))
+}
+
+fn target_term(target: &Key) -> String {
+    format!("{}/{}", target.namespace, label_value(&target.name))
+}
+
+impl AgentPods {
+    pub fn start(context: &Context) -> Self {
+        let by_target = |pod: &Cached<Option<Agent>>| {
+            pod.view.iter().map(|agent| target_term(&pod.meta.key.sibling(&agent.target))).collect()
+        };
+        let cache = Cache::start_filtered(context.watch(Kind::of::<Pod>()).metadata_only(), Agent::of, by_target);
+        Self { client: context.client.clone(), cache }
+    }
+
+    /// The pods of `target` that have lost a label or their owner.
+    pub fn strays(&self, target: &Meta) -> Vec<Stray> {
+        let stray = |pod: &Cached<Option<Agent>>| {
+            let agent = pod.view.as_ref()?;
+            let is_orphan = agent.runner == Runner::Builtin
+                && target.deleted.is_none()
+                && pod.meta.is_orphan_of(target, &Kind::of::<CDTarget>());
+            let lost_labels = agent.lost_labels(&pod.meta);
+            (is_orphan || !lost_labels.is_empty()).then(|| Stray {
+                meta: pod.meta.clone(),
+                runner: agent.runner,
+                is_orphan,
+                lost_labels,
+            })
+        };
+        self.cache.indexed(&target_term(&target.key)).iter().filter_map(|pod| stray(pod)).collect()
+    }
+
+    /// Gives a pod back what it has lost, and returns it. One that admission keeps from having its labels is deleted
+    /// instead, with its grace period, so that it can finish a job and takes no other.
+    pub async fn mend(&self, pod: &Stray, target: &Meta) -> Result<Option<Value>, ApiError> {
+        let (kind, Stray { meta, lost_labels, .. }) = (self.cache.kind(), pod);
+        let mut mended = None;
+        if pod.is_orphan {
+            let patch = adoption_patch(meta, target, &Kind::of::<CDTarget>());
+            mended = Some(self.client.json_patch(kind, &meta.key, &patch).await?);
+            tracing::info!("took up Pod {}, which had lost its owner", meta.key);
+        }
+        if lost_labels.is_empty() {
+            return Ok(mended);
+        }
+        if pod.runner == Runner::Deployment && meta.controller().is_none() && meta.deleted.is_none() {
+            // Its ReplicaSet has let it go and made another. Taking it back would end that one, which may have a job.
+            self.client.delete(kind, meta).await?;
+        }
+        let has_labels = |pod: &Value| lost_labels.iter().all(|(key, value)| pod["metadata"]["labels"][key] == *value);
+        let patch = json!({"metadata": {"uid": meta.uid, "labels": lost_labels}});
+        match self.client.merge_patch(kind, &meta.key, &patch).await {
+            Ok(patched) if has_labels(&patched) => {
+                tracing::warn!("gave Pod {} back its labels", meta.key);
+                return Ok(Some(patched));
+            }
+            Err(error) if !matches!(error.code, Some(400 | 403 | 422)) => return Err(error),
+            Ok(_) | Err(_) => {}
+        }
+        if meta.deleted.is_none() {
+            self.client.delete(kind, meta).await?;
+            tracing::warn!("deleted Pod {}, which cannot be given back its labels", meta.key);
+        }
+        Ok(None)
+    }
+}

@@ -1,0 +1,96 @@
+//! Takes up the objects and pods of a target that have lost their owner or their labels, before anything is planned.
+
+use std::sync::Arc;
+
+use super::agent_pods::{Runner, Stray};
+use super::apply::FINALIZER;
+use super::failure::{Failure, Operand};
+use super::policies::LivePolicy;
+use super::services::{Services, TargetChildren};
+use super::target::{TARGET_LABEL, ValidTarget, label_value};
+use crate::api::stored_form::StoredForm;
+use crate::runtime::{Cached, Child, Children, Event, Halt, Key};
+
+/// What has an owner is collected with it. So the finalizer comes before any adoption, and the policies are taken up
+/// only once the agents have been: at no moment could a deletion take the fence and leave them.
+pub async fn recover(services: &Services, target: &ValidTarget) -> Result<(), Halt<Failure>> {
+    let TargetChildren { network_policies, cilium_policies, config_maps, deployments, scaled_objects, authentications } =
+        &services.children;
+    let recovery = Recovery { services, target };
+    recovery.mend_pods().await?;
+    recovery.adopt(Operand::Deployment, deployments, target.key()).await?;
+    // `web-pool` is the name of a policy of `web`, and of one of a target named `web-pool`.
+    let fences_others = |policy: &Arc<Cached<Child<LivePolicy>>>| {
+        policy.view.summary.selector.get(TARGET_LABEL).is_some_and(|it| it != label_value(&target.key().name))
+    };
+    for key in [target.key(), &target.pool_policy_key()] {
+        if !network_policies.cache.get(key).as_ref().is_some_and(fences_others) {
+            recovery.adopt(Operand::NetworkPolicy, network_policies, key).await?;
+        }
+    }
+    recovery.adopt(Operand::NetworkPolicy, cilium_policies, target.key()).await?;
+    recovery.adopt(Operand::ConfigMap, config_maps, &target.config_key()).await?;
+    recovery.adopt(Operand::TriggerAuthentication, authentications, &target.trigger_auth_key()).await?;
+    recovery.adopt(Operand::ScaledObject, scaled_objects, &target.scaled_object_key()).await
+}
+
+struct Recovery<'a> {
+    services: &'a Services,
+    target: &'a ValidTarget,
+}
+
+impl Recovery<'_> {
+    async fn prepare_to_own(&self) -> Result<(), Halt> {
+        let (targets, owner) = (&self.services.targets, &self.target.meta);
+        match targets.add_finalizer(owner, FINALIZER).await? {
+            // The rest of this pass would work from the target as it was.
+            Some(_) => Err(Halt::Conflict),
+            None => targets.confirm_alive(owner).await,
+        }
+    }
+
+    async fn adopt<K: StoredForm, T: Send + Sync + 'static>(
+        &self,
+        operand: Operand,
+        children: &Children<K, T>,
+        key: &Key,
+    ) -> Result<(), Halt<Failure>> {
+        let owner = &self.target.meta;
+        let Some(orphan) = children.orphan(owner, key).filter(|_| owner.deleted.is_none()) else { return Ok(()) };
+        self.prepare_to_own().await?;
+        match children.adopt(owner, &orphan.meta).await {
+            // The garbage collector was first.
+            Err(error) if error.is_not_found() => Err(Halt::Conflict),
+            adopted => adopted.map_err(|error| operand.write_failed(error)),
+        }
+    }
+
+    async fn mend_pods(&self) -> Result<(), Halt<Failure>> {
+        let Self { services, target } = *self;
+        let strays = services.agent_pods.strays(&target.meta);
+        if strays.iter().any(|pod| pod.is_orphan) {
+            self.prepare_to_own().await?;
+        }
+        let mut outcome = Ok(());
+        for pod in &strays {
+            outcome = outcome.and(self.mend_pod(pod).await);
+        }
+        outcome
+    }
+
+    async fn mend_pod(&self, pod: &Stray) -> Result<(), Halt<Failure>> {
+        let Self { services, target } = *self;
+        match services.agent_pods.mend(pod, &target.meta).await {
+            Ok(Some(mended)) if pod.runner == Runner::Builtin => services.builtin.scaler.record(&mended),
+            Ok(None) if pod.meta.deleted.is_none() => {
+                let name = &pod.meta.key.name;
+                let message =
+                    format!("pod {name} lost the label that fences it and may not have it back, so it is ending");
+                services.targets.publish(&target.meta, Event::warning("AgentUnfenced", message)).await;
+            }
+            Err(error) if !error.is_not_found() => return Err(Operand::Deployment.write_failed(error)),
+            Ok(_) | Err(_) => {}
+        }
+        Ok(())
+    }
+}
