@@ -19,7 +19,7 @@ spec:
           labels:
             severity: critical
           annotations:
-            summary: The ConfigMap cdtarget-ports has a fault, so nothing new is opened for any team.
+            summary: The ConfigMap cdtarget-ports has a fault or is missing, so nothing new is opened for any team.
         - alert: PaddockReconcilesFailing
           expr: sum by (controller, reason) (rate(paddock_reconcile_errors_total{job="paddock"}[5m])) > 0
           for: 15m
