@@ -18,9 +18,9 @@ pub(super) const TIMEOUT: Duration = Duration::from_secs(45);
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 /// About 10,000 queued jobs.
 const LARGEST_REPLY: usize = 32 << 20;
-/// Replies past this size are read one at a time in the whole process, so their memory does not add up.
-const LARGE_REPLY: usize = 512 << 10;
-static LARGE_REPLIES: Semaphore = Semaphore::const_new(1);
+/// What a reply holds beyond this comes out of a budget for the whole process, so that large ones do not add up.
+const SMALL_REPLY: usize = 512 << 10;
+static LARGE_REPLIES: Semaphore = Semaphore::const_new(48 << 20);
 
 /// The way to the server. Without a proxy here, the process's own proxy settings apply.
 #[derive(Clone, Default, PartialEq, Eq, Hash)]
@@ -49,10 +49,10 @@ pub struct Transport {
     pub(super) http: reqwest::Client,
 }
 
-/// The bytes of a reply. The next large one is read once this is dropped.
+/// The bytes of a reply, with their part of the budget.
 pub(super) struct Body {
     bytes: Vec<u8>,
-    _turn: Option<SemaphorePermit<'static>>,
+    _budget: Vec<SemaphorePermit<'static>>,
 }
 
 impl Authorities {
@@ -90,17 +90,19 @@ impl Transport {
 
 impl Body {
     pub async fn read(mut response: Response) -> Result<Self, Error> {
-        let (mut bytes, mut turn) = (Vec::new(), None);
+        let (mut bytes, mut budget) = (Vec::new(), Vec::new());
         while let Some(chunk) = response.chunk().await.map_err(Error::transport)? {
             if bytes.len() + chunk.len() > LARGEST_REPLY {
                 return Err(Error::ReplyTooLarge(format!("{} MiB", LARGEST_REPLY >> 20)));
             }
-            if bytes.len() + chunk.len() > LARGE_REPLY && turn.is_none() {
-                turn = LARGE_REPLIES.acquire().await.ok();
+            if bytes.len() + chunk.len() > SMALL_REPLY {
+                // Waiting for room could wait for a server that has stalled. The next poll tries again.
+                let room = LARGE_REPLIES.try_acquire_many(chunk.len() as u32);
+                budget.push(room.map_err(|_| Error::Unreachable("too many large replies are under way".into()))?);
             }
             bytes.extend_from_slice(&chunk);
         }
-        Ok(Self { bytes, _turn: turn })
+        Ok(Self { bytes, _budget: budget })
     }
 
     pub fn text(&self) -> &[u8] {

@@ -96,11 +96,19 @@ pub(super) fn narrow_to_policy(
     policy: &PolicyState,
     answers: &BTreeMap<Host, Answer>,
 ) -> AllowList {
-    let record =
-        |answer: &Answer| HostRecord { addresses: answer.iter().flatten().copied().collect(), ..Default::default() };
-    let earlier_hosts = &answers.iter().map(|(host, answer)| (host.clone(), record(answer))).collect();
-    let inputs = Inputs { destinations, policy, has_cilium: true, answers, earlier_hosts, live, now: Timestamp::MIN };
     let bound = policy.bound();
+    let open = listed_ranges(&live.shared).into_iter().filter(|net| net.prefix_len() == net.max_prefix_len());
+    let open: Vec<_> = open.map(|net| net.addr()).collect();
+    let record = |host| match answers.get(host) {
+        Some(Ok(addresses)) => HostRecord { addresses: addresses.iter().copied().collect(), ..Default::default() },
+        // What closes never opens again. So while a name has no answer, any single address may be one of its.
+        _ if bound.policy.enforcement == Enforcement::Addresses => {
+            HostRecord { addresses: open.clone(), ..Default::default() }
+        }
+        _ => HostRecord::default(),
+    };
+    let earlier_hosts = &bound.policy.platform_hosts().map(|(host, _)| (host.clone(), record(host))).collect();
+    let inputs = Inputs { destinations, policy, has_cilium: true, answers, earlier_hosts, live, now: Timestamp::MIN };
     draft(&inputs, &bound.policy, NameMode::Frozen).into_limit(&bound, live).narrow(live)
 }
 

@@ -348,6 +348,12 @@ fn an_orphan_keeps_all_until_the_admin_narrows_and_then_only_what_is_still_allow
         let live = before.write(&before.data(), None);
         assert_eq!(before.narrow_orphan(&live).policies, live.policies, "seed {seed}: {before:#?}");
 
+        let orphan = Orphan { live: live.read(), resolved_team_hosts: live.resolved_team_hosts.clone() };
+        for data in [before.data(), before.data_broken_at("hostGracePeriod")] {
+            let unanswered = orphan.narrow(&PolicyState::parse(&data), &BTreeMap::new());
+            assert_eq!(Written::of(&unanswered).policies, live.policies, "seed {seed}: {before:#?}");
+        }
+
         let Case { ip, name_servers, lists_host, .. } = before.clone();
         let after = Case { ip, name_servers, lists_host, ..before.edited(&mut random, mode) };
         let (narrowed, was_open) = (after.narrow_orphan(&live), before.reach(&live));

@@ -3,7 +3,7 @@
 //! Bulk work, such as a start or a change of policy, goes in the slow lane. So one team's edit never
 //! waits behind a thousand others, which kube's `Controller` cannot offer. Within a lane, namespaces take turns.
 
-use std::collections::{BTreeSet, HashMap, HashSet, VecDeque};
+use std::collections::{BTreeSet, HashMap, VecDeque};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -28,7 +28,7 @@ const FAIR_SHARE: u32 = 8;
 #[derive(Clone, Copy)]
 pub struct Concurrency {
     total: usize,
-    /// With this many running, only edits start.
+    /// How many of them may be from the slow lane.
     bulk: usize,
     per_namespace: usize,
 }
@@ -70,7 +70,7 @@ struct State {
     /// May hold leftovers of keys that moved; `due` has the truth.
     lanes: [Waiting; 2],
     due: HashMap<Key, Lane>,
-    running: HashSet<Key>,
+    running: HashMap<Key, Lane>,
     timers: BTreeSet<(Instant, Key)>,
     alarms: HashMap<Key, Instant>,
     /// For each key that waits for a retry, how many it has had.
@@ -205,7 +205,7 @@ impl State {
     fn add(&mut self, key: Key, lane: Lane) {
         if self.due.get(&key).is_none_or(|queued| lane < *queued) {
             self.due.insert(key.clone(), lane);
-            if !self.running.contains(&key) {
+            if !self.running.contains_key(&key) {
                 self.lanes[lane as usize].push(key);
             }
         }
@@ -215,19 +215,18 @@ impl State {
         let Self { lanes, due, running, turns, .. } = self;
         let order = if (*turns + 1) % FAIR_SHARE == 0 { [Lane::Slow, Lane::Fast] } else { [Lane::Fast, Lane::Slow] };
         let has_room = |namespace: &str| {
-            running.iter().filter(|key| key.namespace == namespace).count() < concurrency.per_namespace
+            running.keys().filter(|key| key.namespace == namespace).count() < concurrency.per_namespace
         };
-        let has_worker = |lane: &Lane| match lane {
-            Lane::Fast => running.len() < concurrency.total,
-            Lane::Slow => running.len() < concurrency.bulk,
-        };
-        let key = order.into_iter().filter(has_worker).find_map(|lane| {
+        let in_bulk = running.values().filter(|lane| **lane == Lane::Slow).count();
+        let has_worker =
+            |lane: &Lane| running.len() < concurrency.total && (*lane == Lane::Fast || in_bulk < concurrency.bulk);
+        let (key, lane) = order.into_iter().filter(has_worker).find_map(|lane| {
             let mut waiting = std::iter::from_fn(|| lanes[lane as usize].pop(has_room));
-            waiting.find(|key| due.get(key) == Some(&lane) && !running.contains(key))
+            Some((waiting.find(|key| due.get(key) == Some(&lane) && !running.contains_key(key))?, lane))
         })?;
         *turns = (*turns + 1) % FAIR_SHARE;
         due.remove(&key);
-        running.insert(key.clone());
+        running.insert(key.clone(), lane);
         Some(key)
     }
 
@@ -336,8 +335,17 @@ mod tests {
         for namespace in ["b", "c"] {
             (0..100).for_each(|number| state.add(Key::new(namespace, number.to_string()), Lane::Slow));
         }
-        assert_eq!(start_all(&mut state), "bcbcbcbcbc");
+        assert_eq!(start_all(&mut state), "bcbcbcbcbcbc");
         state.add(Key::new("d", "edited"), Lane::Fast);
         assert_eq!(start_all(&mut state), "d");
+    }
+
+    #[test]
+    fn edits_that_keep_most_workers_busy_do_not_hold_up_bulk_work() {
+        let mut state = State::default();
+        (0..24).for_each(|number| state.add(Key::new((number % 4).to_string(), number.to_string()), Lane::Fast));
+        assert_eq!(std::iter::from_fn(|| state.take(Concurrency::AMONG_TENANTS)).count(), 24);
+        state.add(key("bulk"), Lane::Slow);
+        assert_eq!(state.take(Concurrency::AMONG_TENANTS), Some(key("bulk")));
     }
 }

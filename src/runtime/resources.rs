@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 use serde::Serialize;
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 use super::{ApiError, Cache, Cached, Concurrency, Context, Event, Halt, Key, Meta, Precondition, Queue};
 use crate::api::items;
@@ -123,16 +123,18 @@ impl<T: Send + Sync + 'static> Resources<T> {
     where
         S: Serialize + PartialEq,
     {
-        self.report_if(resource, Precondition::SameObject, stored, report).await
+        self.report_if(resource, Precondition::SameObject, stored, report, Map::new()).await
     }
 
-    /// Like `report`, with a choice of what must not have changed.
+    /// Like `report`, with a choice of what must not have changed. An object with no room for its status gets only
+    /// `Ready` and the `essential` fields.
     pub async fn report_if<S>(
         &self,
         resource: &Meta,
         precondition: Precondition,
         stored: &S,
         report: Report<S>,
+        essential: Map<String, Value>,
     ) -> Result<(), Halt>
     where
         S: Serialize + PartialEq,
@@ -144,7 +146,7 @@ impl<T: Send + Sync + 'static> Resources<T> {
         let status: Value = json!(status);
         let mut written = self.cache.write_status_if(resource, precondition, &status).await;
         if written.as_ref().is_err_and(ApiError::is_too_large) {
-            written = self.cache.write_status_if(resource, precondition, &readiness_alone(&status)).await;
+            written = self.cache.write_status_if(resource, precondition, &shortest(&status, essential)).await;
         }
         match written {
             Ok(_) => drop(self.unreported.lock().remove(&resource.key)),
@@ -198,7 +200,8 @@ impl<T: Send + Sync + 'static> Resources<T> {
 }
 
 /// The least status that still tells the truth.
-fn readiness_alone(status: &Value) -> Value {
-    let ready: Vec<_> = items(&status["conditions"]).filter(|condition| condition["type"] == "Ready").collect();
-    json!({"observedGeneration": status["observedGeneration"], "conditions": ready})
+fn shortest(status: &Value, mut fields: Map<String, Value>) -> Value {
+    let ready = items(&status["conditions"]).filter(|condition| condition["type"] == "Ready").cloned().collect();
+    fields.extend([("observedGeneration".into(), status["observedGeneration"].clone()), ("conditions".into(), ready)]);
+    fields.into()
 }

@@ -4,6 +4,7 @@ use serde_json::{Value, json};
 use testbed::dns::{Answer, DnsServer};
 use testbed::eventually;
 use testbed::kubelet::Kubelet;
+use testbed::webhook::{Verdict, Webhook};
 
 use super::*;
 
@@ -144,4 +145,27 @@ async fn a_deleted_target_ends_an_agent_that_its_replica_set_has_let_go() {
     team.api.delete(TARGET, &team.name, "web").await;
     team.api.wait_gone(POLICY, &team.name, "web-pool").await;
     assert_eq!(team.get("v1/Pod", &name).await, Value::Null);
+}
+
+#[tokio::test]
+async fn policies_that_cannot_be_taken_up_keep_their_agents_and_still_narrow() {
+    let (team, operator) = Team::running_under(json!({"ports": "22/tcp,443/tcp"})).await;
+    team.apply("web", json!({"ip": ["10.0.0.1"]}), "Reconciled").await;
+    let before = uids(&team).await;
+    orphan(&team, "web").await;
+    let webhook = Webhook::start(team.tenant.plane, &team.name, "networkpolicies", |request| {
+        match request["object"]["metadata"]["ownerReferences"].is_null() {
+            true => Verdict::Allow(Vec::new()),
+            false => Verdict::Deny("no new owners"),
+        }
+    })
+    .await;
+    team.apply("web", json!({"ip": ["10.0.0.1"]}), "OperandNetworkPolicyFailed").await;
+    team.set_policy(json!({"ports": "443/tcp"})).await;
+    team.opens("web", &["10.0.0.1/32 on 443/TCP"]).await;
+
+    drop(webhook);
+    team.reason("web", "Reconciled").await;
+    operator.settled().await;
+    assert_eq!(uids(&team).await, before);
 }

@@ -24,6 +24,7 @@ pub mod egress;
 mod failure;
 mod installs;
 mod keda;
+mod large_passes;
 mod metrics;
 mod observe;
 pub mod oversize;

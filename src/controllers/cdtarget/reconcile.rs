@@ -1,15 +1,15 @@
 //! The driver: validate, observe, plan, apply, report.
 
 use std::sync::Arc;
-
-use tokio::sync::Semaphore;
+use std::time::Duration;
 
 use super::admin_policy::Hooks;
 use super::apply::apply;
 use super::deletion::wind_down;
+use super::large_passes::LargePasses;
 use super::observe::observe;
 use super::plan::plan;
-use super::recovery::recover;
+use super::recovery::{has_orphans, recover};
 use super::services::Services;
 use super::status::{self, Update};
 use super::target::ValidTarget;
@@ -19,14 +19,12 @@ use crate::controllers::settings::Settings;
 use crate::fence;
 use crate::runtime::{Concurrency, Context, Halt, Key, Lookup};
 
-/// A target that weighs more than this is large. The passes over large ones weigh at most `LARGE_AT_ONCE` together,
-/// which bounds their memory and how long their planning keeps the others waiting.
-const LARGE: usize = 500;
-const LARGE_AT_ONCE: usize = 20_000;
+/// How soon a large target asks for its turn again.
+const NEXT_TURN: Duration = Duration::from_millis(50);
 
 pub async fn run(context: Context, settings: Arc<Settings>) -> anyhow::Result<()> {
     let context = context.reading_frugally();
-    let (services, large_passes) = (Services::start(&context, &settings).await, Semaphore::new(LARGE_AT_ONCE));
+    let (services, large_passes) = (Services::start(&context, &settings).await, LargePasses::default());
     context.mark_ready();
     let targets = services.targets.run(Concurrency::AMONG_TENANTS, |key| reconcile(&services, &large_passes, key));
     let hooks = Hooks { has_fences: || services.has_fences(), wake_targets: services.wake_all_fences() };
@@ -34,11 +32,11 @@ pub async fn run(context: Context, settings: Arc<Settings>) -> anyhow::Result<()
     Ok(())
 }
 
-async fn reconcile(services: &Services, large_passes: &Semaphore, key: Key) -> Result<(), Halt> {
-    let weight = services.targets.cache.get(&key).map(|it| it.view.weight).filter(|weight| *weight > LARGE);
-    let _turn = match weight {
-        Some(weight) => large_passes.acquire_many(weight.min(LARGE_AT_ONCE) as u32).await.ok(),
-        None => None,
+async fn reconcile(services: &Services, large_passes: &LargePasses, key: Key) -> Result<(), Halt> {
+    let weight = services.targets.cache.get(&key).map_or(0, |it| it.view.weight);
+    let Some(_turn) = large_passes.try_start(&key.namespace, weight) else {
+        services.targets.queue.add_after(key, NEXT_TURN);
+        return Err(Halt::Loading);
     };
     let read = || services.targets.cache.get(&key).map(|it| it.view.validate(it.meta.clone()));
     let Some(target) = read() else {
@@ -59,21 +57,21 @@ async fn pass(services: &Services, target: &ValidTarget, lookup: Lookup) -> Resu
     let now = services.client.now();
     let installs = yielding::take_place(services, target, now);
     let recovered = if installs.yields() { Ok(()) } else { recover(services, target).await };
-    let unrecovered = recovered.err().map(Halt::into_problem).transpose()?;
+    let mut unrecovered = recovered.err().map(Halt::into_problem).transpose()?;
     let observed = observe(services, target, installs, lookup).await?;
     if observed.installs.yields() {
         return yielding::yield_target(services, target, &observed, plan(target, &observed, now)).await;
     }
     let takeover = takeover::observe(&services.client, target, &observed, now).await;
     let plan = takeover::adapt(plan(target, &observed, now), target, takeover);
-    if unrecovered.is_some() {
-        // Policies that could not be taken up follow the admin all the same.
-        narrow(&services.children, target.key(), &fence::limit(&plan.fence.allowed, &observed.policy)).await?;
-    }
 
-    let Update { mut report, problem } = if target.meta.deleted.is_some() {
+    let Update { mut report, problem } = if let Some(failure) = unrecovered.take_if(|_| has_orphans(services, target)) {
+        // Until the policies are this target's, they hold its agents as they are, and follow every withdrawal.
+        narrow(&services.children, target.key(), &fence::limit(&plan.fence.allowed, &observed.policy)).await?;
+        status::readiness_only(target, failure, now)
+    } else if target.meta.deleted.is_some() {
         let Some(obstacle) = wind_down(services, target, &observed, plan, now).await? else { return Ok(()) };
-        status::while_deleting(target, obstacle, now)
+        status::readiness_only(target, obstacle, now)
     } else {
         let mut applied = apply(services, target, &observed, plan, now).await?;
         applied.failure = unrecovered.or(applied.failure);

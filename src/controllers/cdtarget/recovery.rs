@@ -1,6 +1,7 @@
 //! Takes up the objects and pods of a target that have lost their owner or their labels, before anything is planned.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use super::agent_pods::{Runner, Stray};
 use super::apply::FINALIZER;
@@ -9,7 +10,11 @@ use super::policies::LivePolicy;
 use super::services::{Services, TargetChildren};
 use super::target::{TARGET_LABEL, ValidTarget, label_value};
 use crate::api::stored_form::StoredForm;
-use crate::runtime::{Cached, Child, Children, Event, Halt, Key};
+use crate::runtime::{Cached, Child, Children, Event, Halt, Key, Problem};
+
+/// The fence waits for these writes, so a pass sends only one batch of them.
+const PODS_PER_PASS: usize = 32;
+const NEXT_BATCH: Duration = Duration::from_millis(100);
 
 /// What has an owner is collected with it. So the finalizer comes before any adoption, and the policies are taken up
 /// only once the agents have been: at no moment could a deletion take the fence and leave them.
@@ -32,6 +37,12 @@ pub async fn recover(services: &Services, target: &ValidTarget) -> Result<(), Ha
     recovery.adopt(Operand::ConfigMap, config_maps, &target.config_key()).await?;
     recovery.adopt(Operand::TriggerAuthentication, authentications, &target.trigger_auth_key()).await?;
     recovery.adopt(Operand::ScaledObject, scaled_objects, &target.scaled_object_key()).await
+}
+
+/// Whether a policy of the target's is still to be taken up.
+pub fn has_orphans(services: &Services, target: &ValidTarget) -> bool {
+    let is_orphan = |key: &Key| services.children.network_policies.orphan(&target.meta, key).is_some();
+    target.meta.deleted.is_none() && (is_orphan(target.key()) || is_orphan(&target.pool_policy_key()))
 }
 
 struct Recovery<'a> {
@@ -71,11 +82,16 @@ impl Recovery<'_> {
         if strays.iter().any(|pod| pod.is_orphan) {
             self.prepare_to_own().await?;
         }
-        let mut outcome = Ok(());
-        for pod in &strays {
-            outcome = outcome.and(self.mend_pod(pod).await);
+        let batch = strays.iter().take(PODS_PER_PASS).map(|pod| self.mend_pod(pod));
+        match futures::future::join_all(batch).await.into_iter().collect() {
+            Ok(()) if strays.len() <= PODS_PER_PASS => Ok(()),
+            Ok(()) | Err(Halt::Conflict) => {
+                services.targets.queue.add_after(target.key().clone(), NEXT_BATCH);
+                Err(Failure::from(Problem::waiting("Recovering", "agents are getting back their labels or owner"))
+                    .into())
+            }
+            failed => failed,
         }
-        outcome
     }
 
     async fn mend_pod(&self, pod: &Stray) -> Result<(), Halt<Failure>> {

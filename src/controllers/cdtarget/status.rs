@@ -82,8 +82,8 @@ pub fn status(target: &ValidTarget, observed: &Observed, applied: &Applied, now:
     Update { report: draft.finish(target, status), problem }
 }
 
-/// For a target that is being deleted. Only readiness changes, and no Event tells of it.
-pub fn while_deleting(target: &ValidTarget, obstacle: Failure, now: Timestamp) -> Update {
+/// For a pass that did not get to the agents. Only readiness changes, and no Event tells of it.
+pub fn readiness_only(target: &ValidTarget, obstacle: Failure, now: Timestamp) -> Update {
     let mut draft = Draft::new(target, Some(&obstacle.problem), Some(&obstacle), now);
     draft.conditions.keep_others();
     Update { report: draft.finish(target, target.status.clone()), problem: Some(obstacle.problem) }

@@ -82,11 +82,7 @@ pub async fn narrow_orphans(services: &Services, target: &Key) -> Result<(), Hal
     let policy = services.sources.policy.current().ok_or(Halt::Loading)?;
     let names = fence::names_to_resolve(&Destinations::default(), &policy);
     let answers = resolver.answers(target, &names, &policy);
-    let is_answered = answers.len() == names.len();
     resolver.follow(target, names, &policy, &answers);
-    if !is_answered {
-        return Err(Halt::Loading);
-    }
     let recorded = live.team.as_ref().and_then(|policy| policy.meta.annotation(TEAM_HOSTS)).unwrap_or_default();
     let orphan =
         Orphan { live: live.allow_list(), resolved_team_hosts: recorded.split(',').flat_map(Host::parse).collect() };

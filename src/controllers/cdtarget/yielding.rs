@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use k8s_openapi::jiff::Timestamp;
+use serde_json::{Map, json};
 
 use super::installs::{self, Installs, Sighting};
 use super::observe::Observed;
@@ -41,7 +42,11 @@ pub async fn report(services: &Services, target: &ValidTarget, report: Report<CD
     let is_unchanged =
         |it: &Arc<Cached<Stored>>| it.meta.uid == target.meta.uid && *it.view.installs == *target.status.installs;
     let latest = services.targets.cache.get(target.key()).filter(is_unchanged).ok_or(Halt::Conflict)?;
-    services.targets.report_if(&latest.meta, Precondition::SameVersion, &target.status, report).await
+    // Without the list, each install would take itself to be alone. Without our limit in it, nothing new opens.
+    let mut installs = report.status.installs.clone();
+    installs.iter_mut().filter(|entry| entry.namespace == services.install).for_each(|entry| entry.limit = None);
+    let essential = Map::from_iter([("installs".into(), json!(installs))]);
+    services.targets.report_if(&latest.meta, Precondition::SameVersion, &target.status, report, essential).await
 }
 
 /// Leaves our limit for the install that keeps the target, and closes what lies outside it, in case that one is down.

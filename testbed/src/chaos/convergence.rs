@@ -6,7 +6,6 @@ use anyhow::{Context, Result, ensure};
 use serde_json::Value;
 
 use super::invariants::{World, base_openings, is_foreign, openings, owner};
-use super::mishaps::ORPHANED;
 use super::stage::Stage;
 use super::workload::{APP, DENIED_PREFIX, FOREIGN_AGENT, SQUATTED, TARGETS};
 use super::{items, lock, name, text};
@@ -33,8 +32,7 @@ pub fn check(stage: &Stage) -> Result<()> {
     let names = azure.agents.values().map(|agent| agent.name.as_str());
     let (placeholders, agents): (BTreeSet<_>, _) = names.partition(|name| name.ends_with("-placeholder"));
     let builtin = TARGETS.iter().filter(|target| target.starts_with("builtin")).count();
-    // The placeholder of a target whose objects were orphaned stays, like all else of it.
-    let possible = builtin..=builtin + stage.journal.counted(ORPHANED);
+    let possible = builtin..=builtin + world.may_leave_placeholder.len();
     ensure!(possible.contains(&placeholders.len()), "the placeholders are {placeholders:?}");
     ensure!(agents.len() == registrations.len(), "the registrations are {agents:?}, not {registrations:?}");
     ensure!(azure.agents.values().all(|agent| agent.enabled || placeholders.contains(&*agent.name)), "one is disabled");

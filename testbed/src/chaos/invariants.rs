@@ -25,6 +25,9 @@ pub struct World {
     pasts: BTreeMap<String, Past>,
     /// Pods that were deleted before they were reported to run. One may yet start and take a job, and must finish it.
     pub deleted_unstarted: BTreeSet<String>,
+    /// The UIDs of targets that were deleted with their objects orphaned, or while no policy let their token go to
+    /// the server.
+    pub may_leave_placeholder: BTreeSet<String>,
 }
 
 #[derive(Clone, Default)]
@@ -95,6 +98,11 @@ impl World {
         if let Some(old) = old.filter(is_foreign) {
             is_untouched(&old, new.as_ref())?;
         }
+        let has_policy = self.get("configmaps", POLICY_NAME).is_some();
+        let deleted = self.all("cdtargets").map(|it| &it["metadata"]).filter(|it| it["deletionTimestamp"].is_string());
+        let hindered = deleted.filter(|it| !has_policy || items(&it["finalizers"]).contains(&"orphan".into()));
+        let uids: Vec<_> = hindered.map(|it| text(&it["uid"]).to_owned()).collect();
+        self.may_leave_placeholder.extend(uids);
         self.every_agent_is_fenced()
     }
 

@@ -10,8 +10,6 @@ use super::workload::{POLICY_NAME, RELABELLED, TARGET, TARGETS, object};
 use super::{lock, name};
 use crate::{Api, condition, eventually};
 
-pub const ORPHANED: &str = "targets deleted with their objects orphaned";
-
 /// Goes back to a backup, from revisions that the restored cluster will not reach for a while.
 pub async fn restore(stage: &Stage, bookmark: Bookmark) {
     let (plane, weather) = (&stage.plane, &stage.network.weather);
@@ -59,7 +57,7 @@ pub async fn orphan(stage: &Stage, random: &mut Rng) {
         stage.api.call(Method::DELETE, &path, Some(("application/json", &options))).await.map_err(|it| it.message)
     })
     .await;
-    stage.journal.count(ORPHANED);
+    stage.journal.count("targets deleted with their objects orphaned");
 }
 
 /// Takes from a running agent the label that fences it, and at times also the one that the scaler's watch selects.
