@@ -27,7 +27,7 @@ tests:
         exp_alerts:
           - exp_labels: {severity: critical, job: paddock}
             exp_annotations:
-              summary: The ConfigMap cdtarget-ports has a fault, so nothing new is opened for any team.
+              summary: The ConfigMap cdtarget-ports has a fault or is missing, so nothing new is opened for any team.
   - interval: 1m
     input_series:
       - series: 'paddock_reconcile_errors_total{job="paddock",controller="cdtarget",reason="OperandDeploymentFailed"}'
