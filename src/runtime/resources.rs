@@ -7,7 +7,7 @@ use parking_lot::Mutex;
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 
-use super::{ApiError, Cache, Cached, Concurrency, Context, Event, Halt, Key, Meta, Precondition, Queue};
+use super::{ApiError, Cache, Cached, Concurrency, Context, Event, Halt, Key, Meta, Precondition, Problem, Queue};
 use crate::api::items;
 
 pub struct Resources<T> {
@@ -16,8 +16,16 @@ pub struct Resources<T> {
     /// The name of the controller, as metrics and the label on its children have it.
     pub(super) controller: &'static str,
     pub(super) context: Context,
-    /// For each resource whose status cannot be written, the last Event that said so.
-    unreported: Arc<Mutex<HashMap<Key, Event>>>,
+    unreported: Arc<Mutex<HashMap<Key, Unreported>>>,
+}
+
+/// A status that did not fit into its resource. Each try at such a size costs the API server about half a second of
+/// processor time, so it is not made again until the resource or its readiness has changed.
+#[derive(PartialEq)]
+struct Unreported {
+    resource_version: String,
+    /// What was said in place of the status.
+    event: Event,
 }
 
 /// A resource's next status, and the Events that tell of what changed in it.
@@ -51,7 +59,7 @@ impl<T: Send + Sync + 'static> Resources<T> {
     pub fn new(context: &Context, controller: &'static str, cache: Cache<T>) -> Self {
         let queue = Queue::default();
         queue.follow(&cache);
-        let unreported = Arc::<Mutex<HashMap<Key, Event>>>::default();
+        let unreported = Arc::<Mutex<HashMap<Key, Unreported>>>::default();
         let told = unreported.clone();
         cache.on_change(move |change| {
             if let (Some(gone), None) = (&change.old, &change.new) {
@@ -99,22 +107,19 @@ impl<T: Send + Sync + 'static> Resources<T> {
             return Ok(None);
         }
         let finalizers = resource.finalizers.iter().map(String::as_str).chain([name]).collect();
-        self.cache.set_finalizers(resource, finalizers).await.map(Some).map_err(Halt::conflict_if_gone)
+        self.cache.set_finalizers(resource, finalizers).await.map(Some).map_err(write_failed)
     }
 
     pub async fn remove_finalizer(&self, resource: &Meta, name: &str) -> Result<(), Halt> {
         if resource.has_finalizer(name) {
-            self.cache
-                .set_finalizers(resource, resource.finalizers_without(name))
-                .await
-                .map_err(Halt::conflict_if_gone)?;
+            self.cache.set_finalizers(resource, resource.finalizers_without(name)).await.map_err(write_failed)?;
         }
         Ok(())
     }
 
     /// Sets an annotation, or removes it, on exactly this resource.
     pub async fn annotate(&self, resource: &Meta, key: &str, value: Option<&str>) -> Result<(), Halt> {
-        self.cache.annotate(resource, key, value).await.map(drop).map_err(Halt::conflict_if_gone)
+        self.cache.annotate(resource, key, value).await.map(drop).map_err(write_failed)
     }
 
     /// Writes the status if it differs from the `stored` one, and then its Events. So a change is told once, and
@@ -144,6 +149,9 @@ impl<T: Send + Sync + 'static> Resources<T> {
             return Ok(());
         }
         let status: Value = json!(status);
+        if self.unreported.lock().get(&resource.key).is_some_and(|last| *last == Unreported::of(resource, &status)) {
+            return Ok(());
+        }
         let mut written = self.cache.write_status_if(resource, precondition, &status).await;
         if written.as_ref().is_err_and(ApiError::is_too_large) {
             written = self.cache.write_status_if(resource, precondition, &shortest(&status, essential)).await;
@@ -156,9 +164,7 @@ impl<T: Send + Sync + 'static> Resources<T> {
                 return Ok(());
             }
             Err(error) if error.is_too_large() => {
-                let cause =
-                    "the object is as large as the cluster can store, so it has no room for a status; make it smaller";
-                self.tell_in_place_of(&status, resource, cause).await;
+                self.tell_in_place_of(&status, resource).await;
                 return Ok(());
             }
             Err(error) => return Err(error.into()),
@@ -170,15 +176,11 @@ impl<T: Send + Sync + 'static> Resources<T> {
     }
 
     /// Says in an Event, once, what a status that cannot be written would have said.
-    async fn tell_in_place_of(&self, status: &Value, resource: &Meta, cause: &str) {
-        let not_ready = items(&status["conditions"]).find(|it| it["type"] == "Ready" && it["status"] == "False");
-        let message = match not_ready.and_then(|condition| condition["message"].as_str()) {
-            Some(problem) => format!("{cause}. It is not ready: {problem}"),
-            None => cause.to_owned(),
-        };
-        let event = Event::warning("StatusNotWritten", message);
-        let last = self.unreported.lock().insert(resource.key.clone(), event.clone());
-        if last.as_ref() != Some(&event) {
+    async fn tell_in_place_of(&self, status: &Value, resource: &Meta) {
+        let unreported = Unreported::of(resource, status);
+        let event = unreported.event.clone();
+        let last = self.unreported.lock().insert(resource.key.clone(), unreported);
+        if last.is_none_or(|last| last.event != event) {
             self.publish(resource, event).await;
         }
     }
@@ -196,6 +198,26 @@ impl<T: Send + Sync + 'static> Resources<T> {
     /// For an Event about something that was done, of which the status keeps no record.
     pub async fn publish(&self, resource: &Meta, event: Event) {
         event.publish(&self.context.client, self.cache.kind(), resource).await;
+    }
+}
+
+impl Unreported {
+    fn of(resource: &Meta, status: &Value) -> Self {
+        let cause = "the object is as large as the cluster can store, so it has no room for a status; make it smaller";
+        let not_ready = items(&status["conditions"]).find(|it| it["type"] == "Ready" && it["status"] == "False");
+        let message = match not_ready.and_then(|condition| condition["message"].as_str()) {
+            Some(problem) => format!("{cause}. It is not ready: {problem}"),
+            None => cause.to_owned(),
+        };
+        Self { resource_version: resource.resource_version.clone(), event: Event::warning("StatusNotWritten", message) }
+    }
+}
+
+/// For a write of a resource's metadata. One that does not fit waits for an edit, which the watch will show.
+fn write_failed(error: ApiError) -> Halt {
+    match error.is_too_large() {
+        true => Problem::stalled("ObjectTooLarge", format!("{error}; make the object smaller")).into(),
+        false => Halt::conflict_if_gone(error),
     }
 }
 

@@ -2,9 +2,9 @@
 
 use serde_json::{Value, json};
 use testbed::dns::{Answer, DnsServer};
-use testbed::eventually;
 use testbed::kubelet::Kubelet;
 use testbed::webhook::{Verdict, Webhook};
+use testbed::{eventually, tenants};
 
 use super::*;
 
@@ -168,4 +168,27 @@ async fn policies_that_cannot_be_taken_up_keep_their_agents_and_still_narrow() {
     team.reason("web", "Reconciled").await;
     operator.settled().await;
     assert_eq!(uids(&team).await, before);
+}
+
+#[tokio::test]
+async fn a_new_target_with_no_room_for_a_finalizer_is_not_written_over_and_over_and_its_orphans_still_narrow() {
+    let (team, mut operator) = Team::running_under(json!({"ports": "22/tcp,443/tcp"})).await;
+    team.apply("web", json!({"ip": ["10.0.0.1"]}), "Reconciled").await;
+    orphan(&team, "web").await;
+    operator.kill().await;
+    tenants::create_at_size_limit(&team.api, team.target("web", json!({"ip": ["10.0.0.1"]}))).await;
+    operator.restart().await;
+    team.events(&team.name, "web", "StatusNotWritten").await;
+    operator.settled().await;
+    let status_writes =
+        async || team.tenant.writes().await.iter().filter(|write| write.resource == "cdtargets/status").count();
+    let before = status_writes().await;
+
+    team.set_policy(json!({"ports": "443/tcp"})).await;
+    team.opens("web", &["10.0.0.1/32 on 443/TCP"]).await;
+    operator.settled().await;
+    assert_eq!(status_writes().await, before);
+
+    team.patch(TARGET, "web", json!({"spec": {"agentImage": null}})).await;
+    assert_owned_by(&team, &team.reason("web", "Reconciled").await).await;
 }
