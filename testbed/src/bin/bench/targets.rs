@@ -85,11 +85,19 @@ async fn check_all(rig: &Rig, name: &str) {
 
 /// What becomes of the probe's policy from now on.
 pub async fn watch_probe(rig: &Rig) -> impl Stream<Item = kube::Result<WatchEvent<DynamicObject>>> + Unpin {
-    let resource = ApiResource::from_gvk(&GroupVersionKind::gvk("networking.k8s.io", "v1", "NetworkPolicy"));
-    let policies = kube::Api::<DynamicObject>::namespaced_with(rig.plane.kube_client().await, PROBE, &resource);
+    watch_probe_object(rig, GroupVersionKind::gvk("networking.k8s.io", "v1", "NetworkPolicy")).await
+}
+
+/// The changes from now on to the probe's object of this kind.
+pub async fn watch_probe_object(
+    rig: &Rig,
+    kind: GroupVersionKind,
+) -> impl Stream<Item = kube::Result<WatchEvent<DynamicObject>>> + Unpin {
+    let resource = ApiResource::from_gvk(&kind);
+    let objects = kube::Api::<DynamicObject>::namespaced_with(rig.plane.kube_client().await, PROBE, &resource);
     let only_ours = WatchParams::default().fields(&format!("metadata.name={PROBE}"));
-    let now = policies.list(&Default::default()).await.unwrap().metadata.resource_version.unwrap();
-    Box::pin(policies.watch(&only_ours, &now).await.unwrap())
+    let now = objects.list(&Default::default()).await.unwrap().metadata.resource_version.unwrap();
+    Box::pin(objects.watch(&only_ours, &now).await.unwrap())
 }
 
 /// Of three edits, the most milliseconds from the reply until the policy has it.

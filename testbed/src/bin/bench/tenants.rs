@@ -2,16 +2,17 @@
 
 use std::time::{Duration, Instant};
 
-use futures::TryStreamExt;
+use futures::{Stream, TryStreamExt};
+use kube::api::{DynamicObject, GroupVersionKind, WatchEvent};
 use serde_json::{Value, json};
 use testbed::azure::{Azure, Fault};
 use testbed::dns::{Answer, DnsServer};
 use testbed::{Operator, condition, eventually, tenants};
 
-use crate::measure::{Memory, flood, percentile, post};
+use crate::measure::{Memory, percentile, post};
 use crate::report::Report;
 use crate::rig::{Rig, SYSTEM, TARGET, object};
-use crate::targets::{PROBE, create_targets, target, watch_probe};
+use crate::targets::{PROBE, create_targets, target, watch_probe, watch_probe_object};
 
 const MYAPP: &str = "stable.example.com/v1/MyApp";
 const SHARING_CERTIFICATES: usize = 250;
@@ -25,6 +26,14 @@ struct Servers {
     /// It answers every request with 8 MB of empty jobs.
     flooding: Azure,
     dns: DnsServer,
+}
+
+/// The milliseconds from the reply to one of the probe's edits until each of these.
+struct Withdrawal {
+    /// The API server has told a bare watch of the edit. No operator can know sooner.
+    delivered: f64,
+    /// The probe's policy has it.
+    applied: f64,
 }
 
 pub async fn run(count: usize, report: &mut Report) {
@@ -64,9 +73,11 @@ pub async fn run(count: usize, report: &mut Report) {
     let work = format!("Memory at the peak, with all heavy tenants beside {count} targets");
     report.add(&work, "MiB", arrived.peak, ("the limit", MEMORY_LIMIT), Some(1.0));
     report.add("The same, after a restart", "MiB", restarted.peak, ("the limit", MEMORY_LIMIT), Some(1.0));
-    let slowest = percentile(waits.clone(), 100);
+    let (delivered, applied): (Vec<_>, Vec<_>) = waits.iter().map(|it| (it.delivered, it.applied)).unzip();
+    let slowest = percentile(applied.clone(), 100);
     report.add("An ordinary team's slowest withdrawal meanwhile", "ms", slowest, ("the limit", 1000.0), Some(1.0));
-    report.add("The same", "ms", slowest, ("the median", percentile(waits, 50)), None);
+    report.add("The same", "ms", slowest, ("the median", percentile(applied, 50)), None);
+    report.add("The same", "ms", slowest, ("the slowest edit to reach a bare watch", percentile(delivered, 100)), None);
     report.add("Open files with them", "", open_files as f64, ("a usual limit", 1024.0), Some(1.0));
     report.add("From a restart with them until it is ready", "s", start_up, ("a Lease's duration", 15.0), None);
 }
@@ -82,17 +93,21 @@ async fn until_judged(rig: &Rig, operator: &Operator, count: usize) {
     rig.admin.wait(TARGET, PROBE, PROBE, |it| condition(it, "Ready")["status"] == "True").await;
 }
 
-/// Does `work`, and gives the milliseconds from the reply to each of the probe's edits until its policy had it.
-async fn while_withdrawing<T>(rig: &Rig, work: impl Future<Output = T>) -> (T, Vec<f64>) {
+/// Does `work`, and edits the probe's address all the while.
+async fn while_withdrawing<T>(rig: &Rig, work: impl Future<Output = T>) -> (T, Vec<Withdrawal>) {
     let mut waits = Vec::new();
     let withdraw = async {
+        let mut policies = watch_probe(rig).await;
+        let mut targets =
+            watch_probe_object(rig, GroupVersionKind::gvk("cnad.gofound.nl", "v1alpha1", "CDTarget")).await;
         loop {
-            let (mut events, [high, low]) = (watch_probe(rig).await, fastrand::u16(..).to_be_bytes());
+            let [high, low] = fastrand::u16(..).to_be_bytes();
             let address = format!("10.1.{high}.{low}/32");
             rig.admin.patch(TARGET, PROBE, PROBE, json!({"spec": {"ip": [address]}})).await;
             let started = Instant::now();
-            while !json!(events.try_next().await.unwrap().unwrap()).to_string().contains(&address) {}
-            waits.push(started.elapsed().as_secs_f64() * 1000.0);
+            let (delivered, applied) =
+                tokio::join!(until_seen(&mut targets, &address, started), until_seen(&mut policies, &address, started));
+            waits.push(Withdrawal { delivered, applied });
             tokio::time::sleep(Duration::from_millis(100)).await;
         }
     };
@@ -101,6 +116,16 @@ async fn while_withdrawing<T>(rig: &Rig, work: impl Future<Output = T>) -> (T, V
         () = withdraw => unreachable!(),
     };
     (result, waits)
+}
+
+/// The milliseconds from `started` until an object in `events` holds `address`.
+async fn until_seen(
+    events: &mut (impl Stream<Item = kube::Result<WatchEvent<DynamicObject>>> + Unpin),
+    address: &str,
+    started: Instant,
+) -> f64 {
+    while !json!(events.try_next().await.unwrap().unwrap()).to_string().contains(address) {}
+    started.elapsed().as_secs_f64() * 1000.0
 }
 
 /// Each kind has a namespace of its name. Returns how many targets there are.
@@ -150,7 +175,10 @@ async fn add_heavy_tenants(rig: &Rig, servers: &Servers) -> usize {
     let app = json!({"spec": {"image": "example.com/app:1", "replica": 64, "command": tenants::command(300_000)}});
     rig.admin.create(&object(MYAPP, "command", "heavy", app)).await;
     tenants::create_at_size_limit(&rig.admin, target("full", "heavy")).await;
-    flood(&targets, async |target| drop(post(&rig.admin, target).await)).await;
+    // One request at a time, as kubectl sends them.
+    for target in &targets {
+        post(&rig.admin, target).await;
+    }
     targets.len() + 1
 }
 
