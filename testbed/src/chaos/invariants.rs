@@ -8,6 +8,7 @@ use serde_json::Value;
 use super::workload::{AZURE_RANGE, DENIED_PREFIX, FOREIGN, FOREIGN_AGENT, POLICY_NAME, RELABELLED, TAMPERED};
 use super::{items, name, text};
 use crate::azure::{Outcome, State};
+use crate::condition;
 
 /// A peer and a port, such as `10.0.0.2/32` and `443/TCP`. `*` stands for any.
 pub type Opening = (String, String);
@@ -23,8 +24,11 @@ pub struct World {
     ports: BTreeSet<String>,
     /// By the target's UID.
     pasts: BTreeMap<String, Past>,
-    /// Pods that were deleted before they were reported to run. One may yet start and take a job, and must finish it.
-    pub deleted_unstarted: BTreeSet<String>,
+    /// Pods that may have a job when they are deleted, and must then finish it: those that were not yet reported to
+    /// run, and those whose pool could not be asked.
+    pub may_finish_while_deleted: BTreeSet<String>,
+    /// The UIDs of targets that were deleted while no policy let their token go to the server.
+    deleted_without_policy: BTreeSet<String>,
     /// The UIDs of targets that were deleted with their objects orphaned, or while no policy let their token go to
     /// the server.
     pub may_leave_placeholder: BTreeSet<String>,
@@ -89,21 +93,34 @@ impl World {
                 self.allows_no_more_than_asked(old.as_ref(), policy)?
             }
             ("pods", Some(pod))
-                if pod["status"]["phase"] == "Pending" && pod["metadata"]["deletionTimestamp"].is_string() =>
+                if pod["metadata"]["deletionTimestamp"].is_string()
+                    && (pod["status"]["phase"] == "Pending" || self.deleted_without_policy.contains(owner(pod))) =>
             {
-                self.deleted_unstarted.insert(name.to_owned());
+                self.may_finish_while_deleted.insert(name.to_owned());
             }
             _ => {}
         }
         if let Some(old) = old.filter(is_foreign) {
             is_untouched(&old, new.as_ref())?;
         }
-        let has_policy = self.get("configmaps", POLICY_NAME).is_some();
-        let deleted = self.all("cdtargets").map(|it| &it["metadata"]).filter(|it| it["deletionTimestamp"].is_string());
-        let hindered = deleted.filter(|it| !has_policy || items(&it["finalizers"]).contains(&"orphan".into()));
-        let uids: Vec<_> = hindered.map(|it| text(&it["uid"]).to_owned()).collect();
-        self.may_leave_placeholder.extend(uids);
+        self.note_deleted_targets();
         self.every_agent_is_fenced()
+    }
+
+    fn note_deleted_targets(&mut self) {
+        let has_policy = self.get("configmaps", POLICY_NAME).is_some();
+        let deleted = self.all("cdtargets").filter(|it| it["metadata"]["deletionTimestamp"].is_string());
+        for target in deleted.cloned().collect::<Vec<_>>() {
+            let uid = text(&target["metadata"]["uid"]);
+            // The operator may not have seen yet that the policy is back.
+            let lacks_policy = !has_policy || condition(&target, "Ready")["reason"] == "InvalidPolicy";
+            if lacks_policy {
+                self.deleted_without_policy.insert(uid.to_owned());
+            }
+            if lacks_policy || items(&target["metadata"]["finalizers"]).contains(&"orphan".into()) {
+                self.may_leave_placeholder.insert(uid.to_owned());
+            }
+        }
     }
 
     fn allows_no_more_than_asked(&mut self, old: Option<&Value>, policy: &Value) -> Result<()> {
@@ -303,6 +320,20 @@ mod tests {
         let pod = json!({"metadata": {"labels": {"of": "web"}}, "spec": {"containers": [{"name": "agent"}]}});
         world.change("pods", "web-1", Some(pod)).unwrap();
         assert!(world.change("networkpolicies", "web", None).is_err());
+    }
+
+    #[test]
+    fn a_running_agent_may_be_deleted_with_a_job_only_if_its_target_went_while_the_policy_was_missing() {
+        let mut world = World::default();
+        ask(&mut world, "10.0.0.2");
+        let target = json!({"metadata": {"uid": "1", "deletionTimestamp": "now"}});
+        let metadata = json!({"ownerReferences": [{"uid": "1"}], "deletionTimestamp": "now"});
+        let pod = json!({"metadata": metadata, "status": {"phase": "Running"}});
+        world.change("cdtargets", "web", Some(target)).unwrap();
+        world.change("pods", "before", Some(pod.clone())).unwrap();
+        world.change("configmaps", POLICY_NAME, None).unwrap();
+        world.change("pods", "after", Some(pod)).unwrap();
+        assert_eq!(world.may_finish_while_deleted, ["after".to_owned()].into());
     }
 
     #[test]

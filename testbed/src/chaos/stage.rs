@@ -83,7 +83,8 @@ impl Stage {
         let mut deleted_while_busy = self.kubelet.history().deleted_while_busy;
         // The kubelet may hear of a deletion before the history does, so a pod is judged once it is gone there too.
         let world = lock(&self.history.world);
-        deleted_while_busy.retain(|pod| !world.deleted_unstarted.contains(pod) && world.get("pods", pod).is_none());
+        deleted_while_busy
+            .retain(|pod| !world.may_finish_while_deleted.contains(pod) && world.get("pods", pod).is_none());
         drop(world);
         let mut azure = self.azure.state();
         // Nothing reads them, and a long run would pile them up.
