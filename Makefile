@@ -35,7 +35,7 @@ lint: ## Check the format, and run clippy with warnings denied
 
 # The second list is of files that are sourced. The scenarios split the output of commands into words on purpose.
 lint-shell: ## Run shellcheck on the shell scripts
-	grep -rlE '^#!/.*sh$$' .ci e2e fuzz/instrument hack images testbed | xargs shellcheck --severity=warning --external-sources
+	grep -rlE '^#!/.*sh$$' .ci e2e fuzz/instrument hack images src testbed | xargs shellcheck --severity=warning --external-sources
 	shellcheck --severity=warning --shell=bash --exclude=SC2046 e2e/lib.sh e2e/scenarios/*.sh testbed/agent/bin/call.sh
 
 demo: tools build ## Show paddock at work on a local control plane

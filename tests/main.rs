@@ -3,6 +3,7 @@
 mod agent_image;
 mod architecture;
 mod azure_stand_in;
+mod azure_survey;
 mod builtin;
 mod bundle;
 mod cdtarget;

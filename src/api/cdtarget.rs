@@ -62,11 +62,16 @@ pub struct CDTargetSpec {
     /// scales. Default: Keda.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub scaler: Option<Scaler>,
+    /// Of several Builtin targets in one pool that could run a job, the one with the highest starts the agent. Ties go
+    /// to the one with the fewest capabilities, and then by name. Default: 0.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub priority: Option<i32>,
     /// Settings of the Builtin scaler.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub builtin: Option<BuiltinSettings>,
     /// What jobs may demand of these agents, by name, up to 100. Each becomes a variable of the agent, which
-    /// publishes it. The Builtin scaler starts agents only for jobs whose demands are met.
+    /// publishes it. The Builtin scaler starts agents only for jobs whose demands are met. Give no value to one that
+    /// is named after a tool, such as java: the agent puts the tool's path there.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty", deserialize_with = "capability_values")]
     #[schemars(schema_with = "capabilities")]
     pub capabilities: BTreeMap<String, String>,
@@ -87,11 +92,11 @@ pub struct CDTargetSpec {
     /// The Secret whose key AZP_TOKEN holds a personal access token with the scope Agent Pools (read and
     /// manage). If it is missing, paddock creates it empty and starts no agent until it is filled in.
     pub token_ref: String,
-    /// A Secret with any of HTTP_PROXY, HTTPS_PROXY, FTP_PROXY, NO_PROXY, PROXY_URL, PROXY_USER and PROXY_PW.
-    /// It opens nothing: the admin lists the proxy in platformEgress.
+    /// A Secret with any of HTTP_PROXY, HTTPS_PROXY, FTP_PROXY, NO_PROXY, PROXY_URL, PROXY_USER and PROXY_PW,
+    /// in upper or lower case. It opens nothing: the admin lists the proxy in platformEgress.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub proxy_ref: Option<String>,
-    /// A Secret whose keys are PEM files of certificate authorities that agents trust beside the image's.
+    /// A Secret whose keys are PEM or DER files of certificate authorities that agents trust beside the image's.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub ca_cert_ref: Option<String>,
     /// The Azure DevOps organization and pool.
@@ -174,7 +179,7 @@ pub struct CDTargetStatus {
     /// The generation that this status describes.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub observed_generation: Option<i64>,
-    /// Ready is true when every object is in place, every entry is accepted and there is a token.
+    /// Ready is true when every object is in place, every entry is accepted, and nothing keeps agents from starting.
     #[serde(default)]
     pub conditions: Vec<Condition>,
     /// What the team's entries open.
@@ -183,7 +188,7 @@ pub struct CDTargetStatus {
     /// The agent pods.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub agents: Option<AgentsStatus>,
-    /// Jobs that wait for an agent and whose demands this target meets. Builtin scaler only.
+    /// Jobs that wait for an agent and whose demands this target meets. Under Keda, only while it has a placeholder.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub queued_jobs: Option<i32>,
     /// The installs of paddock that serve this namespace. There should be one. The first keeps the target's objects.
@@ -332,6 +337,9 @@ pub fn crd() -> Value {
     root.as_object_mut().and_then(|fields| fields.remove("required"));
     let spec = &mut root["properties"]["spec"];
     keep_old_manifests_valid(spec);
+    // With a null among the values, the API server would offer that too. It drops a null that it is given.
+    spec["properties"]["scaler"]["enum"] = json!([Scaler::Keda, Scaler::Builtin]);
+    spec["properties"]["scaler"].as_object_mut().and_then(|fields| fields.remove("nullable"));
     spec["properties"]["additionalSelector"]["maxProperties"] = json!(MAX_LABELS);
     spec["properties"]["additionalSelector"]["x-kubernetes-validations"] =
         json!([{"rule": "size(self) > 0", "message": "give at least one label, such as app: NAME"}]);

@@ -18,6 +18,8 @@ use super::{
 };
 
 const LONGEST_MESSAGE: usize = 300;
+/// The one error that says that an agent cannot be removed because it has a job.
+const STILL_RUNNING: &str = "TaskAgentJobStillRunningException";
 const AGENT_DETAILS: [(&str, &str); 2] = [("includeAssignedRequest", "true"), ("includeLastCompletedRequest", "true")];
 
 /// A personal access token. It never prints.
@@ -130,7 +132,7 @@ impl Client {
         match self.send(Call::write("remove_agent", Method::DELETE, agent_path(pool, agent.id), None)).await {
             Ok(_) => Ok(Removal::Removed),
             Err(error) if error.is_not_found() => Ok(Removal::Absent),
-            Err(Error::Rejected { status: 400 | 409, .. }) => Ok(Removal::Busy),
+            Err(Error::AgentBusy) => Ok(Removal::Busy),
             Err(error) => Err(error),
         }
     }
@@ -229,9 +231,11 @@ fn judge(status: StatusCode, body: &[u8], token: &Token) -> Result<(), Error> {
         None => status.canonical_reason().unwrap_or("no reason given").to_owned(),
     };
     Err(match status.as_u16() {
+        _ if fault.type_key.as_deref() == Some(STILL_RUNNING) => Error::AgentBusy,
         200 | 203 => Error::Unauthorized("it sent a sign-in page".into()),
         300..=399 => Error::Unauthorized("it sent a redirect, which is never followed; also check config.url".into()),
         401 | 403 => Error::Unauthorized(message),
+        407 => Error::ProxyLogin,
         429 => Error::Throttled,
         500.. => Error::Unreachable(format!("status {status}")),
         // Only the API's own 404 says that something is gone; a proxy's page says nothing of the kind.
@@ -277,5 +281,13 @@ mod tests {
     fn a_server_that_echoes_the_token_does_not_get_it_into_a_message() {
         let message = verdict(401, r#"{"message": "s3cret has expired"}"#).unwrap_err().to_string();
         assert!(message.contains("*** has expired"), "{message}");
+    }
+
+    #[test]
+    fn only_the_still_running_error_means_busy_whatever_its_status() {
+        for status in [400, 409] {
+            assert_eq!(verdict(status, &json!({"typeKey": STILL_RUNNING}).to_string()), Err(Error::AgentBusy));
+            assert!(matches!(verdict(status, r#"{"typeKey": "ArgumentException"}"#), Err(Error::Rejected { .. })));
+        }
     }
 }

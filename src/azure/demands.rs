@@ -6,10 +6,39 @@ use std::fmt;
 use serde::de::{SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 
+use super::Version;
+
+const VERSION_DEMAND: &str = "agent.version -gtversion";
+/// The agent looks for these programs, and publishes the path of each that it finds in place of any variable of its name.
+const TOOLS: &str = "androidsdk ant azureguestagent bundler clang cmake curl docker dotnet git gulp java jdk make maven \
+                     msbuild node.js npm python python3 rake ruby sh subversion svn xcode";
+
+/// Whether the agent gives a capability of this name its own value where the program is installed.
+pub fn is_tool(capability: &str) -> bool {
+    TOOLS.split_whitespace().any(|tool| tool.eq_ignore_ascii_case(capability))
+}
+
 /// What a job asks of its agent, such as `java -equals 17`. It is one text with a line for each demand, so that it
 /// takes no more memory than the reply that held it.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Demands(Box<str>);
+
+impl Demands {
+    /// The oldest agent that can run the job.
+    pub fn least_agent_version(&self) -> Option<Version> {
+        self.0
+            .lines()
+            .filter_map(|demand| demand.trim().to_lowercase().strip_prefix(VERSION_DEMAND).map(Version::parse))
+            .max()
+    }
+
+    /// A demand such as `java -equals 17`, which an agent that has the tool does not meet.
+    pub fn on_a_tools_value(&self) -> Option<&str> {
+        self.0.lines().map(str::trim).find(|demand| {
+            demand.split_once(" -").is_some_and(|(name, test)| is_tool(name.trim()) && !test.contains('/'))
+        })
+    }
+}
 
 impl<T: AsRef<str>> FromIterator<T> for Demands {
     fn from_iter<I: IntoIterator<Item = T>>(demands: I) -> Self {
@@ -55,7 +84,11 @@ impl Capabilities {
     }
 
     pub fn meet(&self, demands: &Demands) -> bool {
-        demands.0.lines().all(|demand| self.meets(demand.trim()))
+        self.unmet(demands).next().is_none()
+    }
+
+    pub fn unmet<'a>(&self, demands: &'a Demands) -> impl Iterator<Item = &'a str> {
+        demands.0.lines().map(str::trim).filter(|demand| !self.meets(demand))
     }
 
     fn meets(&self, demand: &str) -> bool {
@@ -67,17 +100,12 @@ impl Capabilities {
         let (operator, wanted) = test.split_once(char::is_whitespace).unwrap_or((test, ""));
         match (operator, value_of(name)) {
             ("equals", Some(value)) => value == wanted.trim(),
-            ("gtversion", Some(value)) => version(&value) >= version(wanted),
-            // The service updates an agent that is too old for a job.
+            ("gtversion", Some(value)) => Version::parse(&value) >= Version::parse(wanted),
+            // The service asks an agent that is too old for a job to update itself.
             ("gtversion", None) => name.trim() == "agent.version",
             _ => false,
         }
     }
-}
-
-fn version(text: &str) -> [u64; 4] {
-    let mut parts = text.trim().split('.').map(|part| part.parse().unwrap_or(0));
-    std::array::from_fn(|_| parts.next().unwrap_or(0))
 }
 
 #[cfg(test)]
@@ -107,5 +135,17 @@ mod tests {
         }
         assert!(ours.meet(&Demands::default()));
         assert!(!ours.meet(&Demands::from_iter(["docker", "maven"])));
+    }
+
+    #[test]
+    fn a_jobs_least_version_and_its_tests_of_a_tools_value_are_found() {
+        let demands = Demands::from_iter(["Agent.Version -gtVersion 2.182.1", "sh", "agent.version -gtVersion 5.280"]);
+        assert_eq!(
+            (demands.least_agent_version(), demands.on_a_tools_value()),
+            (Some(Version::parse("5.280.0")), None)
+        );
+        let tests_a_tool = |demand| Demands::from_iter([demand]).on_a_tools_value().is_some();
+        let tested = ["Java -equals 17", "java -equals /usr/bin/java", "JAVA_VERSION -equals 17"].map(tests_a_tool);
+        assert_eq!(tested, [true, false, false]);
     }
 }

@@ -2,7 +2,10 @@
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Error {
-    #[error("Azure DevOps refused the token ({0}); it must be current and have the scope Agent Pools (read & manage)")]
+    #[error(
+        "Azure DevOps refused the token ({0}); it must be current, be made for this one organization, and have the \
+         scope Agent Pools (read & manage)"
+    )]
     Unauthorized(String),
     #[error("the token sees no agent pool named {0:?}; check config.poolName and the token owner's role in the pool")]
     PoolNotFound(String),
@@ -12,8 +15,14 @@ pub enum Error {
     Throttled,
     #[error("Azure DevOps did not answer: {0}")]
     Unreachable(String),
+    #[error("the server's certificate is not trusted ({0}); put its authority in a Secret, and name that in caCertRef")]
+    Untrusted(String),
+    #[error("the proxy wants a login, or refused the one that it got; check PROXY_USER and PROXY_PW")]
+    ProxyLogin,
     #[error("Azure DevOps answered {status}: {message}")]
     Rejected { status: u16, message: String },
+    #[error("the agent is running a job")]
+    AgentBusy,
     #[error("the pool's reply holds more than {0}, which is paddock's limit; shorten its queue, or use another pool")]
     ReplyTooLarge(String),
     #[error("{0}")]
@@ -28,8 +37,8 @@ impl Error {
             Self::PoolNotFound(_) => "PoolNotFound",
             Self::PoolAmbiguous(_) => "PoolAmbiguous",
             Self::Throttled => "Throttled",
-            Self::Unreachable(_) => "ServerUnreachable",
-            Self::Rejected { .. } => "RequestRejected",
+            Self::Unreachable(_) | Self::Untrusted(_) | Self::ProxyLogin => "ServerUnreachable",
+            Self::Rejected { .. } | Self::AgentBusy => "RequestRejected",
             Self::ReplyTooLarge(_) => "ReplyTooLarge",
             Self::InvalidRoute(_) => "InvalidConnection",
         }
@@ -49,7 +58,12 @@ impl Error {
         if error.is_timeout() {
             return Self::Unreachable("the request timed out".into());
         }
-        Self::Unreachable(root_cause(&error.without_url()))
+        // The libraries give these two causes only as text.
+        match root_cause(&error.without_url()) {
+            cause if cause.contains("invalid peer certificate") => Self::Untrusted(cause),
+            cause if cause.contains("proxy authorization required") => Self::ProxyLogin,
+            cause => Self::Unreachable(cause),
+        }
     }
 }
 

@@ -11,11 +11,13 @@ mod model;
 mod organization;
 mod pace;
 mod transport;
+mod version;
 
 pub use client::{Client, Observer, Removal, Token};
-pub use demands::{Capabilities, Demands};
+pub use demands::{Capabilities, Demands, is_tool};
 pub use error::Error;
 pub use model::{Agent, Job, PoolId};
 pub use organization::Organization;
 pub use pace::Pace;
-pub use transport::{Authorities, Proxy, Route, Transport};
+pub use transport::{Authorities, Proxy, Route, Transport, Via};
+pub use version::Version;

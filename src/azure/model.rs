@@ -9,7 +9,7 @@ use serde::de::{IgnoredAny, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
 
-use super::Demands;
+use super::{Demands, Version};
 
 /// An item takes many times the bytes of the `{}` that can stand for it.
 pub(super) const MOST_ITEMS: usize = 20_000;
@@ -112,8 +112,17 @@ pub struct Agent {
     pub name: String,
     enabled: Option<bool>,
     status: Option<String>,
+    pub version: Option<Version>,
+    /// The service has asked it to update itself.
+    pub pending_update: Option<PendingUpdate>,
     assigned_request: Option<Job>,
     last_completed_request: Option<Job>,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct PendingUpdate {
+    pub target_version: Option<Version>,
 }
 
 /// A registration whose capabilities were asked for.
@@ -181,6 +190,8 @@ mod simulated {
                 name: name.to_owned(),
                 enabled: None,
                 status: Some("online".into()),
+                version: None,
+                pending_update: None,
                 assigned_request: None,
                 last_completed_request: None,
             }
@@ -205,8 +216,10 @@ mod simulated {
 }
 
 #[derive(Default, Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub(super) struct Fault {
     pub message: Option<String>,
+    pub type_key: Option<String>,
 }
 
 fn or_default<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(from: D) -> Result<T, D::Error> {

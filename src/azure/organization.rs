@@ -25,6 +25,27 @@ impl Organization {
         Ok(Self(url))
     }
 
+    /// What to write instead, if `text` is the address of a page, as a browser shows it, or lacks the organization.
+    pub fn correction(text: &str) -> Option<String> {
+        let url = Url::parse(text.trim()).ok()?;
+        let (host, origin) = (url.host_str()?, url.origin().ascii_serialization());
+        let steps: Vec<_> = url.path_segments()?.filter(|step| !step.is_empty()).collect();
+        // Names of organizations, collections and projects never start with an underscore.
+        let page = steps.iter().position(|step| step.starts_with('_'));
+        let is_default_collection = steps.first().is_some_and(|step| step.eq_ignore_ascii_case("DefaultCollection"));
+        let base = match host {
+            "dev.azure.com" if steps.is_empty() || page == Some(0) => {
+                return Some(format!("it names no organization; write {origin}/ORGANIZATION"));
+            }
+            "dev.azure.com" => 1,
+            _ if host.ends_with(".visualstudio.com") => usize::from(is_default_collection),
+            // On a server, nothing tells a collection from a project.
+            _ => return page.map(|_| "it is the address of a page; end it after the collection's name".into()),
+        };
+        let wanted = [&[origin.as_str()], &steps[..base]].concat().join("/");
+        (steps.len() > base).then(|| format!("it is the address of a project or a page; write {wanted}"))
+    }
+
     /// The same for every spelling of one organization.
     pub fn identity(&self) -> String {
         match self.0.host_str().and_then(|host| host.strip_suffix(".visualstudio.com")) {
@@ -82,6 +103,24 @@ mod tests {
     fn urls_that_could_mislead_are_refused() {
         for text in ["dev.azure.com/a", "file:///a", "https://dev.azure.com@example.com/", "https://example.com/a?b"] {
             assert!(Organization::parse(text).is_err(), "{text}");
+        }
+    }
+
+    #[test]
+    fn an_address_from_the_browser_gets_the_one_to_write() {
+        for (text, cure) in [
+            ("https://dev.azure.com/bank/Payments", "write https://dev.azure.com/bank"),
+            ("https://me@dev.azure.com/bank/_settings/agentpools?poolId=9", "write https://dev.azure.com/bank"),
+            ("https://dev.azure.com/", "write https://dev.azure.com/ORGANIZATION"),
+            ("https://bank.visualstudio.com/Payments/_build", "write https://bank.visualstudio.com"),
+            ("https://tfs.example.com/tfs/Main/Payments/_git/api", "after the collection's name"),
+        ] {
+            assert!(Organization::correction(text).is_some_and(|it| it.ends_with(cure)), "{text}");
+        }
+        for text in
+            ["https://dev.azure.com/bank/", "https://bank.visualstudio.com/DefaultCollection", "https://a.example/b/c"]
+        {
+            assert_eq!(Organization::correction(text), None);
         }
     }
 }

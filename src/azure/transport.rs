@@ -22,11 +22,20 @@ const LARGEST_REPLY: usize = 32 << 20;
 const SMALL_REPLY: usize = 512 << 10;
 static LARGE_REPLIES: Semaphore = Semaphore::const_new(48 << 20);
 
-/// The way to the server. Without a proxy here, the process's own proxy settings apply.
+/// The way to the server.
 #[derive(Clone, Default, PartialEq, Eq, Hash)]
 pub struct Route {
-    pub proxy: Option<Proxy>,
+    pub via: Via,
     pub authorities: Arc<Authorities>,
+}
+
+#[derive(Clone, Default, PartialEq, Eq, Hash)]
+pub enum Via {
+    /// Whatever the proxy variables of this process say.
+    #[default]
+    OwnSettings,
+    Direct,
+    Proxy(Proxy),
 }
 
 /// Certificate files, PEM or DER, trusted beside the system's. They can be large, so they are compared by a digest.
@@ -42,7 +51,6 @@ pub struct Proxy {
     /// Where the proxy's name was found to point. It is not looked up again, so a check of these holds.
     pub addresses: Vec<SocketAddr>,
     pub login: Option<(String, String)>,
-    pub bypass: String,
 }
 
 pub struct Transport {
@@ -53,6 +61,12 @@ pub struct Transport {
 pub(super) struct Body {
     bytes: Vec<u8>,
     _budget: Vec<SemaphorePermit<'static>>,
+}
+
+impl Route {
+    pub fn proxy(&self) -> Option<&Proxy> {
+        if let Via::Proxy(proxy) = &self.via { Some(proxy) } else { None }
+    }
 }
 
 impl Authorities {
@@ -121,7 +135,7 @@ fn http_client(route: &Route, organization: &Organization) -> Result<reqwest::Cl
         .redirect(redirect::Policy::none())
         .connect_timeout(CONNECT_TIMEOUT)
         .timeout(TIMEOUT);
-    if !organization.is_https() && route.proxy.is_none() {
+    if !organization.is_https() && route.proxy().is_none() {
         // Loading the system's certificates fails where there are none.
         builder = builder.tls_certs_only([]);
     }
@@ -132,8 +146,11 @@ fn http_client(route: &Route, organization: &Organization) -> Result<reqwest::Cl
             text => reqwest::Certificate::from_pem_bundle(without_bom(text))?,
         });
     }
-    if let Some(Proxy { url, addresses, login, bypass }) = &route.proxy {
-        let mut proxy = reqwest::Proxy::all(url.clone())?.no_proxy(reqwest::NoProxy::from_string(bypass));
+    if route.via == Via::Direct {
+        builder = builder.no_proxy();
+    }
+    if let Some(Proxy { url, addresses, login }) = route.proxy() {
+        let mut proxy = reqwest::Proxy::all(url.clone())?;
         if let Some((user, password)) = login {
             proxy = proxy.basic_auth(user, password);
         }

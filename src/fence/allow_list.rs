@@ -1,12 +1,15 @@
 //! Everything that one target's agents may reach, whatever enforces it.
 
+use std::net::IpAddr;
+
 use ipnet::IpNet;
 
 use super::address::known;
-use super::{Host, Peer, Ports, Rule};
+use super::{Host, Peer, Ports, Protocol, Rule};
 
-/// NodeLocal DNSCache is on the host's network, so no selector finds it.
-const NODE_LOCAL_DNS: &str = "169.254.20.10";
+/// NodeLocal DNSCache, and the two addresses of AKS' LocalDNS. They are on the host's network, so no selector finds them.
+const NODE_LOCAL_DNS: &str = "169.254.20.10 169.254.10.10 169.254.10.11";
+pub(super) const DNS_PORT: u16 = 53;
 /// Policies see the port after a Service has translated it, and OpenShift's DNS pods listen on 5353.
 pub(super) const CLUSTER_DNS: [DnsPods; 2] =
     [DnsPods { namespace: "kube-system", port: 53 }, DnsPods { namespace: "openshift-dns", port: 5353 }];
@@ -43,6 +46,9 @@ pub struct NameRules {
     pub platform: Vec<NameRule>,
     /// paddock never sees these names' addresses, so the enforcer must keep the denied ranges shut.
     pub denied: Rule,
+    /// The name servers that are open by address. The enforcer learns a name's addresses only from lookups that it
+    /// is told to watch.
+    pub resolvers: Vec<Rule>,
 }
 
 /// Each host, on each port.
@@ -59,6 +65,19 @@ impl AllowList {
             Names::AsAddresses => Vec::new(),
             Names::ByCilium(names) => names.open().collect(),
         }
+    }
+
+    /// Whether this TCP port of `address` is open.
+    pub fn opens_address(&self, address: IpAddr, port: u16) -> bool {
+        let peer = Peer::from(IpNet::from(address));
+        [&self.team, &self.shared].iter().any(|rules| Rule::ports_to(rules, &peer).contains(port, Protocol::Tcp))
+    }
+
+    /// Whether this TCP port of `host` is open whatever its addresses are.
+    pub fn opens_name(&self, host: &Host, port: u16) -> bool {
+        let mut names = self.name_rules().into_iter().flat_map(NameRule::each_host);
+        names.any(|(name, ports)| name.covers(host) && ports.contains(port, Protocol::Tcp))
+            || Rule::ports_to(&self.shared, &Peer::Anywhere).contains(port, Protocol::Tcp)
     }
 
     /// The team's own hosts that are open by name.
@@ -90,7 +109,15 @@ impl NameRule {
 /// No key of the policy closes DNS, so every target has these rules.
 pub(super) fn dns_rules() -> Vec<Rule> {
     let pods = CLUSTER_DNS.map(|dns| Rule::new([Peer::Namespace(dns.namespace.into())], Ports::tcp_and_udp(dns.port)));
-    pods.into_iter().chain([Rule::new(known(NODE_LOCAL_DNS), Ports::tcp_and_udp(53))]).collect()
+    pods.into_iter().chain([Rule::new(known(NODE_LOCAL_DNS), Ports::tcp_and_udp(DNS_PORT))]).collect()
+}
+
+/// The rules that open DNS and nothing else to listed addresses.
+pub(super) fn resolvers(allowed: &AllowList) -> Vec<Rule> {
+    let is_dns = |rule: &&Rule| !rule.ports.is_empty() && rule.ports.without(&Ports::tcp_and_udp(DNS_PORT)).is_empty();
+    let by_address = |rule: &Rule| Rule::new(listed_ranges(std::slice::from_ref(rule)), rule.ports.clone());
+    let rules = allowed.shared.iter().chain(&allowed.team).filter(is_dns).map(by_address);
+    rules.filter(|rule| !rule.peers.is_empty()).collect()
 }
 
 /// The ranges that `rules` open one by one, as opposed to the whole internet.

@@ -1,17 +1,22 @@
 //! Names as Cilium's `toFQDNs` rules, which follow the agents' own lookups and so fit wildcards and CDNs, and back.
 
+use std::collections::BTreeMap;
+
 use ipnet::IpNet;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
 use serde::{Deserialize, Serialize};
 
-use super::allow_list::{CLUSTER_DNS, DnsPods, NameRules};
+use super::allow_list::{CLUSTER_DNS, DNS_PORT, DnsPods, NameRules};
 use super::ports::Range;
-use super::{Host, NameRule, Peer, Ports, Protocol, Rule};
+use super::{Host, NameRule, Names, Peer, Ports, Protocol, Rule};
 
 /// The most that Cilium takes in one list.
 const PORTS_PER_LIST: usize = 40;
 const ANY_PROTOCOL: &str = "ANY";
 const WITH_TEAM_HOSTS: &str = "DNS, the team's hosts, then the admin's";
+const NODE_DNS_ONLY: &str = "DNS on the node";
+/// Cilium's name for the node that a pod runs on.
+const OWN_NODE: &str = "host";
 
 /// The part of a CiliumNetworkPolicy's spec that we write and read.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -29,6 +34,8 @@ pub struct Spec {
 struct EgressRule {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     to_endpoints: Vec<LabelSelector>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    to_entities: Vec<String>,
     #[serde(rename = "toFQDNs", skip_serializing_if = "Vec::is_empty")]
     to_names: Vec<NameSelector>,
     #[serde(rename = "toCIDRSet", skip_serializing_if = "Vec::is_empty")]
@@ -93,15 +100,38 @@ pub(super) fn render(names: &NameRules, selector: &LabelSelector) -> Spec {
     };
     // Here too an empty list would mean everything.
     let denies_something = !denial.to_ranges.is_empty() && !denial.to_ports.is_empty();
+    let to_resolvers = names.resolvers.iter().map(|rule| EgressRule {
+        to_ranges: rule.peers.iter().filter_map(CidrRule::of).collect(),
+        to_ports: port_lists(&rule.ports),
+        ..EgressRule::default()
+    });
+    let to_resolvers = to_resolvers.filter(|rule| !rule.to_ranges.is_empty() && !rule.to_ports.is_empty());
+    let dns = CLUSTER_DNS.iter().map(to_cluster_dns).chain([to_node_dns()]).chain(to_resolvers);
     Spec {
         description: description.into(),
         endpoint_selector: selector.clone(),
-        egress: Some(CLUSTER_DNS.iter().map(dns_rule).chain(to_names).collect()),
+        egress: Some(dns.map(watching_lookups).chain(to_names).collect()),
         egress_deny: denies_something.then_some(denial).into_iter().collect(),
     }
 }
 
 impl Spec {
+    /// The policy for agents that have no names for Cilium to follow. Cilium matches no address rule against the node
+    /// itself, so without it a resolver on the host's network would be shut.
+    pub fn node_dns_only(labels: &BTreeMap<String, String>) -> Self {
+        Self {
+            description: NODE_DNS_ONLY.into(),
+            endpoint_selector: LabelSelector { match_labels: Some(labels.clone()), match_expressions: None },
+            egress: Some(vec![to_node_dns()]),
+            egress_deny: Vec::new(),
+        }
+    }
+
+    /// Like `read`, for a policy of ours that may be `node_dns_only`.
+    pub fn names(&self, team_hosts: &[Host]) -> Names {
+        if self.description == NODE_DNS_ONLY { Names::AsAddresses } else { Names::ByCilium(self.read(team_hosts)) }
+    }
+
     /// The rules that open names, in any policy.
     pub fn name_rules(&self) -> Vec<NameRule> {
         let read = |rule: &EgressRule| NameRule {
@@ -113,7 +143,7 @@ impl Spec {
 
     /// What a policy of ours opens and denies. The spec does not say whose a name is, so the rule that has exactly
     /// `team_hosts` is taken for the team's.
-    pub fn read(&self, team_hosts: &[Host]) -> NameRules {
+    fn read(&self, team_hosts: &[Host]) -> NameRules {
         let mut platform = self.name_rules();
         let place = platform.iter().position(|rule| rule.hosts == team_hosts).or_else(|| self.unrecorded_team_rule());
         let team = place.filter(|place| *place < platform.len()).map(|place| platform.remove(place));
@@ -121,7 +151,10 @@ impl Spec {
             peers: self.egress_deny.iter().flat_map(|rule| &rule.to_ranges).filter_map(CidrRule::peer).collect(),
             ports: self.egress_deny.iter().fold(Ports::default(), |all, rule| all.union(&rule.ports())),
         };
-        NameRules { team: team.unwrap_or_default(), platform, denied }
+        let by_address = self.egress.iter().flatten().filter(|rule| !rule.to_ranges.is_empty());
+        let resolvers =
+            by_address.map(|rule| Rule::new(rule.to_ranges.iter().filter_map(CidrRule::peer), rule.ports()));
+        NameRules { team: team.unwrap_or_default(), platform, denied, resolvers: resolvers.collect() }
     }
 
     /// Release 0.1.0 stored no record of the team's hosts. In its policies, only the description shows that the first
@@ -131,19 +164,26 @@ impl Spec {
     }
 }
 
-/// Cilium learns addresses only from lookups that pass its DNS proxy.
-fn dns_rule(dns: &DnsPods) -> EgressRule {
+fn to_cluster_dns(dns: &DnsPods) -> EgressRule {
     let labels = [("k8s:io.kubernetes.pod.namespace".to_owned(), dns.namespace.to_owned())];
-    let every_name = NameSelector { match_name: None, match_pattern: Some("*".into()) };
-    let ports = PortList {
-        ports: vec![Port { port: dns.port.to_string(), end_port: None, protocol: ANY_PROTOCOL.into() }],
-        rules: Some(ApplicationRules { dns: vec![every_name] }),
-    };
+    let port = Port { port: dns.port.to_string(), end_port: None, protocol: ANY_PROTOCOL.into() };
     EgressRule {
         to_endpoints: vec![LabelSelector { match_labels: Some(labels.into()), match_expressions: None }],
-        to_ports: vec![ports],
+        to_ports: vec![PortList { ports: vec![port], rules: None }],
         ..EgressRule::default()
     }
+}
+
+fn to_node_dns() -> EgressRule {
+    let to_ports = port_lists(&Ports::tcp_and_udp(DNS_PORT));
+    EgressRule { to_entities: vec![OWN_NODE.into()], to_ports, ..EgressRule::default() }
+}
+
+/// Cilium learns addresses only from lookups that pass its DNS proxy.
+fn watching_lookups(mut rule: EgressRule) -> EgressRule {
+    let every_name = NameSelector { match_name: None, match_pattern: Some("*".into()) };
+    rule.to_ports.iter_mut().for_each(|list| list.rules = Some(ApplicationRules { dns: vec![every_name.clone()] }));
+    rule
 }
 
 fn port_lists(ports: &Ports) -> Vec<PortList> {
@@ -210,7 +250,7 @@ mod tests {
         let rule =
             |host| NameRule { hosts: vec![Host::parse(host).unwrap()], ports: Ports::one(443, &[Protocol::Tcp]) };
         for team in [rule("db.example.com"), NameRule::default()] {
-            let names = NameRules { team, platform: vec![rule("proxy.example.com")], denied: Rule::default() };
+            let names = NameRules { team, platform: vec![rule("proxy.example.com")], ..NameRules::default() };
             let spec = render(&names, &LabelSelector::default());
             assert_eq!([spec.read(&names.team.hosts), spec.read(&[])], [names.clone(), names]);
         }

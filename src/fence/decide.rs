@@ -8,7 +8,7 @@ use ipnet::IpNet;
 use k8s_openapi::jiff::Timestamp;
 
 use super::address::{self, known};
-use super::allow_list::{NameRules, denial, dns_rules, listed_ranges};
+use super::allow_list::{NameRules, denial, dns_rules, listed_ranges, resolvers};
 use super::destinations::Refusal;
 use super::policy::{Destination, Unlisted};
 use super::policy_keys::PolicyKey;
@@ -65,7 +65,7 @@ pub fn decide(inputs: &Inputs) -> Decision {
             if mode == NameMode::LeftToCilium && names.open().next().is_some() {
                 let ports = names.platform.iter().fold(names.team.ports.clone(), |all, rule| all.union(&rule.ports));
                 let denied = denial(&policy.denied, &listed_ranges(&allowed.shared), ports);
-                allowed.names = Names::ByCilium(NameRules { denied, ..names });
+                allowed.names = Names::ByCilium(NameRules { denied, resolvers: resolvers(&allowed), ..names });
             }
             Decision { allowed, findings }
         }
@@ -210,7 +210,7 @@ fn draft(inputs: &Inputs, policy: &Policy, mode: NameMode) -> Draft {
             .platform_hosts()
             .map(|(host, ports)| NameRule { hosts: vec![host.clone()], ports: ports.clone() })
             .collect(),
-        denied: Rule::default(),
+        ..NameRules::default()
     };
     findings.open_addresses = addresses.len();
     Draft { allowed: AllowList { team, shared, names: Names::AsAddresses }, names, addresses, findings }

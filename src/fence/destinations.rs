@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use super::pasted;
+
 const LONGEST_QUOTE: usize = 256;
 
 #[derive(Clone, Debug, Default)]
@@ -33,19 +35,24 @@ pub struct Refusal {
 }
 
 impl Entries {
-    /// The entries that pass `read`, each with its field. People put several on a line, with commas.
+    /// Each entry alone, as `accept` reads it.
+    pub fn split(&self) -> impl Iterator<Item = String> {
+        self.texts.iter().flat_map(|text| pasted::split(text)).take(self.limit)
+    }
+
+    /// The entries that pass `read`, each with its field.
     pub(super) fn accept<T: Ord>(
         &self,
         refused: &mut Vec<Refusal>,
         read: impl Fn(&str) -> Result<T, String>,
     ) -> BTreeMap<T, String> {
         let lines = self.texts.iter().enumerate();
-        let parts = lines.flat_map(|(index, line)| line.split(',').map(move |part| (index, part.trim())));
+        let parts = lines.flat_map(|(index, line)| pasted::split(line).into_iter().map(move |part| (index, part)));
         let mut accepted = BTreeMap::new();
-        for (count, (index, text)) in parts.filter(|(_, text)| !text.is_empty()).enumerate().take(self.limit + 1) {
+        for (count, (index, text)) in parts.enumerate().take(self.limit + 1) {
             let field = format!("{}[{index}]", self.field);
             let too_many = || Err(format!("it and all after it are past the limit of {} entries", self.limit));
-            match if count < self.limit { read(text) } else { too_many() } {
+            match if count < self.limit { read(&text) } else { too_many() } {
                 Ok(item) => drop(accepted.entry(item).or_insert(field)),
                 Err(reason) => {
                     let entry = text[..text.floor_char_boundary(LONGEST_QUOTE)].to_owned();

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use super::pasted::REMARK_HINT;
 use crate::api::names::is_label;
 
 /// A full DNS name or `*.SUFFIX`, in lower case and without the final dot.
@@ -21,6 +22,7 @@ impl Host {
                 Ok(Self(format!("{wildcard}{name}")))
             }
             Ok(url::Host::Ipv4(_)) => Err("it is an address, not a name".into()),
+            _ if text.contains(' ') => Err(format!("it is not a DNS name or *.SUFFIX{REMARK_HINT}")),
             _ => Err("it is not a DNS name or *.SUFFIX".into()),
         }
     }

@@ -16,6 +16,7 @@ mod host;
 mod narrow;
 pub mod network_policy;
 mod orphan;
+mod pasted;
 mod policy;
 mod policy_keys;
 mod policy_state;
@@ -26,6 +27,7 @@ mod properties;
 mod render;
 mod rule;
 
+pub use address::{parse as parse_address, starred_range};
 pub use allow_list::{AllowList, NameRule, Names};
 pub use answers::{Answer, HostRecord, Retiring};
 pub use decide::{Decision, Findings, Inputs, decide, limit, names_to_resolve};

@@ -9,8 +9,8 @@ use ipnet::IpNet;
 use k8s_openapi::api::networking::v1::NetworkPolicySpec;
 use serde::{Deserialize, Serialize};
 
-use super::allow_list::{NameRules, denial, dns_rules, listed_ranges};
-use super::{AllowList, Coverage, Host, NameRule, Names, Peer, Ports, Rendered, cilium, network_policy, render};
+use super::allow_list::{NameRules, denial, dns_rules, listed_ranges, resolvers};
+use super::{AllowList, Coverage, Host, NameRule, Names, Peer, Ports, Rendered, Rule, cilium, network_policy, render};
 
 /// The most that a target's agents may reach.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -48,7 +48,7 @@ impl Limit {
     pub fn from_text(text: &str) -> Option<Self> {
         let StoredLimit { team, shared, cilium, team_hosts, denied } = serde_json::from_str(text).ok()?;
         let team_hosts: Vec<_> = team_hosts.iter().flat_map(|host| Host::parse(host)).collect();
-        let names = cilium.map_or(Names::AsAddresses, |spec| Names::ByCilium(spec.read(&team_hosts)));
+        let names = cilium.map_or(Names::AsAddresses, |spec| spec.names(&team_hosts));
         Some(Self {
             allowed: AllowList { team: network_policy::read(&team), shared: network_policy::read(&shared), names },
             denied: denied.iter().map(|net| net.parse().ok()).collect::<Option<_>>()?,
@@ -61,17 +61,20 @@ impl Limit {
         // cdtarget-operator wrote a rule for every port when it could read none. No policy asks for that.
         let team = open.team.iter().flat_map(|rule| rule.within(&team_limit)).filter(|rule| rule.ports != Ports::all());
         let dns = dns_rules();
-        let others = open.shared.iter().filter(|rule| !dns.contains(rule)).flat_map(|rule| rule.within(&shared_limit));
-        let shared: Vec<_> = dns.iter().cloned().chain(others).collect();
-        let names = match &open.names {
-            Names::AsAddresses => Names::AsAddresses,
-            Names::ByCilium(names) => Names::ByCilium(self.narrow_names(names, listed_ranges(&shared))),
+        let is_dns = |rule: &Rule| {
+            dns.iter().any(|ours| ours.ports == rule.ports && rule.peers.iter().all(|peer| ours.peers.contains(peer)))
         };
-        AllowList { team: team.collect(), shared, names }
+        let others = open.shared.iter().filter(|rule| !is_dns(rule)).flat_map(|rule| rule.within(&shared_limit));
+        let shared = dns.iter().cloned().chain(others).collect();
+        let mut narrowed = AllowList { team: team.collect(), shared, names: Names::AsAddresses };
+        if let Names::ByCilium(names) = &open.names {
+            narrowed.names = Names::ByCilium(self.narrow_names(names, &narrowed));
+        }
+        narrowed
     }
 
-    /// `opened` are the ranges of the admin's address rules that stay.
-    fn narrow_names(&self, open: &NameRules, mut opened: Vec<IpNet>) -> NameRules {
+    /// `staying` has the address rules that stay.
+    fn narrow_names(&self, open: &NameRules, staying: &AllowList) -> NameRules {
         let none = NameRules::default();
         let limit = if let Names::ByCilium(names) = &self.allowed.names { names } else { &none };
         let team = NameRule {
@@ -83,9 +86,14 @@ impl Limit {
         // Denials only grow: by the admin's new ranges, and by the exceptions that the admin has withdrawn.
         let was_denied = |peer: &Peer| if let Peer::Block { net, .. } = peer { Some(*net) } else { None };
         let denied = open.denied.peers.iter().filter_map(was_denied).chain(self.denied.iter().copied()).collect();
+        let mut opened = listed_ranges(&staying.shared);
         opened.retain(|net| !open.denied.peers.iter().any(|peer| peer.touches(net)));
         let ports = open.open().fold(open.denied.ports.clone(), |all, rule| all.union(&rule.ports));
-        NameRules { team, platform, denied: denial(&denied, &opened, ports) }
+
+        let still_open = resolvers(staying);
+        let still_open = Coverage::of(&still_open);
+        let resolvers = open.resolvers.iter().flat_map(|rule| rule.within(&still_open)).collect();
+        NameRules { team, platform, denied: denial(&denied, &opened, ports), resolvers }
     }
 }
 

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use ipnet::IpNet;
 
+use super::address::single;
 use super::allow_list::listed_ranges;
 use super::decide::narrow_to_policy;
 use super::{AllowList, Answer, Destinations, Entries, Host, PolicyState, Ports};
@@ -21,18 +22,14 @@ impl Orphan {
         // Nothing says which address is which name's, so with a name that is withdrawn every single address goes.
         let has_lost_host = self.resolved_team_hosts.iter().any(|host| bound.admit_host(host).is_err());
         let mut listed = listed_ranges(&self.live.team);
-        listed.retain(|net| !has_lost_host || single_address(net).is_none());
+        listed.retain(|net| !has_lost_host || single(net).is_none());
         let dns: Vec<_> = self.live.team.iter().filter(|it| it.ports == Ports::tcp_and_udp(53)).cloned().collect();
         let entries = |texts: Vec<String>| Entries { field: "", limit: texts.len(), texts };
         let destinations = Destinations {
             addresses: entries(listed.iter().map(IpNet::to_string).collect()),
             hosts: entries(self.live.team_hosts().iter().map(Host::to_string).collect()),
-            name_servers: entries(listed_ranges(&dns).iter().flat_map(single_address).collect()),
+            name_servers: entries(listed_ranges(&dns).iter().flat_map(single).map(|it| it.to_string()).collect()),
         };
         narrow_to_policy(&self.live, &destinations, policy, answers)
     }
-}
-
-fn single_address(net: &IpNet) -> Option<String> {
-    (net.prefix_len() == net.max_prefix_len()).then(|| net.addr().to_string())
 }

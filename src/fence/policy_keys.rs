@@ -4,7 +4,7 @@ use ipnet::IpNet;
 
 use super::address::{self, known};
 use super::policy::{Destination, Unlisted};
-use super::policy_text::{Value, choice, grace_period, platform_entry, prefix_length, server_url};
+use super::policy_text::{Value, choice, grace_period, platform_entries, prefix_length, server_url};
 use super::{Enforcement, Host, Policy, Ports};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -52,7 +52,7 @@ impl PolicyKey {
             Self::DeniedCidrs => policy.denied.extend(value.list(address::parse)?),
             Self::MinPrefixLengthV4 => policy.min_prefix_v4 = value.one(|word| prefix_length(word, 32))?,
             Self::MinPrefixLengthV6 => policy.min_prefix_v6 = value.one(|word| prefix_length(word, 128))?,
-            Self::PlatformEgress => policy.platform = value.list(platform_entry)?,
+            Self::PlatformEgress => policy.platform = value.list(platform_entries)?.concat(),
             Self::AzureDevOpsCidrs if value.is("none") => policy.azure_devops.clear(),
             Self::AzureDevOpsCidrs => policy.azure_devops = value.list(address::parse)?,
             Self::ServerUrls => policy.server_urls = value.list(server_url)?,

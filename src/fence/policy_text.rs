@@ -9,6 +9,16 @@ use url::Url;
 use super::policy::Destination;
 use super::{Host, Ports, address};
 
+const MICROSOFT_HOSTS_WORD: &str = "microsoft-hosts";
+/// What Microsoft lists for agents, as of February 2026. In Cilium a `*` stands for one label, so the deeper names
+/// that are known to occur have patterns of their own.
+const MICROSOFT_HOSTS: &str = "dev.azure.com *.dev.azure.com download.agent.dev.azure.com \
+    *.visualstudio.com *.pkgs.visualstudio.com *.vsrm.visualstudio.com *.vssps.visualstudio.com \
+    *.vsblob.visualstudio.com *.vstmr.visualstudio.com \
+    *.vsassets.io *.vsblob.vsassets.io *.vstmrblob.vsassets.io *.gallery.vsassets.io *.gallerycdn.vsassets.io \
+    *.blob.core.windows.net *.dedup.microsoft.com \
+    login.microsoftonline.com management.azure.com management.core.windows.net";
+
 /// What is wrong with the policy.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Fault {
@@ -102,7 +112,15 @@ pub fn grace_period(word: &str) -> Result<Duration, String> {
     time.ok_or_else(|| "write a time of up to 168h, such as 90s, 10m or 1h".into())
 }
 
-pub fn platform_entry(word: &str) -> Result<(Destination, Ports), String> {
+/// One word of `platformEgress`, which may stand for several entries.
+pub fn platform_entries(word: &str) -> Result<Vec<(Destination, Ports)>, String> {
+    match word.eq_ignore_ascii_case(MICROSOFT_HOSTS_WORD) {
+        true => MICROSOFT_HOSTS.split_whitespace().map(|host| platform_entry(&format!("{host}:443/tcp"))).collect(),
+        false => platform_entry(word).map(|entry| vec![entry]),
+    }
+}
+
+fn platform_entry(word: &str) -> Result<(Destination, Ports), String> {
     const FORM: &str = "write ADDRESS:PORT, [IPV6]:PORT or NAME:PORT";
     let (place, ports) = word.rsplit_once(':').ok_or(FORM)?;
     let destination = match place.strip_prefix('[') {
@@ -122,4 +140,36 @@ pub fn server_url(word: &str) -> Result<Url, String> {
             && !name.trim_start_matches("*.").contains('*')
     };
     Url::parse(word).ok().filter(is_plain).ok_or_else(|| "write a URL such as https://devops.example.com/tfs".into())
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::fence::{AllowList, Destinations, Host, Inputs, PolicyState, decide};
+
+    fn with_microsofts_hosts(host_policy: &str) -> (AllowList, Vec<String>) {
+        let data = [("platformEgress", "Microsoft-Hosts"), ("hostPolicy", host_policy)];
+        let decision = decide(&Inputs {
+            destinations: &Destinations::default(),
+            policy: &PolicyState::parse(&data.map(|(key, text)| (key.into(), text.into())).into()),
+            has_cilium: true,
+            answers: &Default::default(),
+            earlier_hosts: &Default::default(),
+            live: &AllowList::default(),
+            now: Default::default(),
+        });
+        (decision.allowed, decision.findings.refused.into_iter().map(|it| it.entry).collect())
+    }
+
+    #[test]
+    fn one_word_opens_what_microsoft_lists_with_a_pattern_for_each_depth() {
+        let (allowed, refused) = with_microsofts_hosts("cilium");
+        let open: Vec<_> = allowed.name_rules().into_iter().flat_map(|rule| &rule.hosts).map(Host::as_str).collect();
+        for name in
+            ["*.dedup.microsoft.com", "management.azure.com", "*.vsblob.vsassets.io", "*.gallerycdn.vsassets.io"]
+        {
+            assert!(open.contains(&name), "{name}");
+        }
+        assert!(refused.is_empty() && !allowed.opens_name(&Host::parse("a.dedup.microsoft.com").unwrap(), 80));
+        assert!(with_microsofts_hosts("addresses").1.contains(&"*.blob.core.windows.net".to_owned()));
+    }
 }

@@ -108,7 +108,7 @@ impl Written {
         AllowList {
             team: network_policy::read(&policies.team),
             shared: network_policy::read(&policies.shared),
-            names: policies.cilium.as_ref().map_or(Names::AsAddresses, |spec| Names::ByCilium(spec.read(team_hosts))),
+            names: policies.cilium.as_ref().map_or(Names::AsAddresses, |spec| spec.names(team_hosts)),
         }
     }
 }
@@ -251,8 +251,10 @@ impl Case {
                 list(&rule["to"]).is_empty() || list(&rule["to"]).iter().any(|it| in_block(&it["ipBlock"]))
             };
             let by_address = network.iter().filter(is_peer).map(|rule| list(&rule["ports"]));
-            let by_name =
-                by_name.iter().filter(|rule| list(&rule["toFQDNs"]).iter().any(leads_there)).map(cilium_ports);
+            let selects = |rule: &&Value| {
+                list(&rule["toFQDNs"]).iter().any(leads_there) || list(&rule["toCIDRSet"]).iter().any(in_block)
+            };
+            let by_name = by_name.iter().filter(selects).map(cilium_ports);
             let opened: Vec<Vec<Value>> = by_address.chain(by_name).collect();
             let denied: Vec<Vec<Value>> =
                 denials.iter().filter(|rule| list(&rule["toCIDRSet"]).iter().any(in_block)).map(cilium_ports).collect();

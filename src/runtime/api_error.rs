@@ -35,6 +35,11 @@ impl ApiError {
         Self::new(action, None, cause)
     }
 
+    /// The API server has judged the object, and would say the same again.
+    pub fn is_refusal(&self) -> bool {
+        matches!(self.code, Some(400 | 403 | 404 | 422)) || self.is_too_large()
+    }
+
     pub fn is_not_found(&self) -> bool {
         self.code == Some(404)
     }

@@ -151,7 +151,7 @@ impl Client {
     }
 
     /// Whether the API server would create `object` once its name is free. Nothing is written.
-    pub(super) async fn try_create(&self, kind: &Kind, object: &Value) -> Result<(), ApiError> {
+    pub async fn try_create(&self, kind: &Kind, object: &Value) -> Result<(), ApiError> {
         match self.post(kind, object, &format!("{STRICT_WRITE}&dryRun=All")).await {
             // The name is checked last.
             Err(error) if !error.is_conflict() => Err(error),

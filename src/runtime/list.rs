@@ -65,6 +65,27 @@ impl Client {
         Ok(views)
     }
 
+    /// The objects of this name in all namespaces.
+    pub async fn list_named(&self, kind: &Kind, name: &str) -> Result<Vec<Value>, ApiError> {
+        let (fields, mut objects) = (&format!("metadata.name={name}"), Vec::new());
+        let selection = Selection { kind, namespace: "", labels: "", fields, detail: Detail::Whole };
+        self.list_pages(selection, &mut |object| objects.push(object.read(self.reading))).await?;
+        Ok(objects)
+    }
+
+    /// The names that pass `keep`. Only metadata is read.
+    pub async fn list_names(
+        &self,
+        kind: &Kind,
+        namespace: &str,
+        keep: impl Fn(&str) -> bool + Sync,
+    ) -> Result<Vec<String>, ApiError> {
+        let (selection, mut names) =
+            (Selection { kind, namespace, labels: "", fields: "", detail: Detail::Metadata }, Vec::new());
+        self.list_pages(selection, &mut |object| names.extend(Some(object.key.name).filter(|name| keep(name)))).await?;
+        Ok(names)
+    }
+
     /// Hands over each object, and returns the list's version.
     pub(super) async fn list_pages(
         &self,

@@ -172,8 +172,8 @@ impl<'a> Agents<'a> {
     fn must_go(&self, agent: &PodAgent) -> bool {
         let is_unwanted = match &self.config.goal {
             Goal::Serve(spec) => spec.revision.outdates(agent.pod),
-            Goal::Hold => false,
-            Goal::Leave { .. } => true,
+            Goal::Probe | Goal::Hold => false,
+            Goal::Reserve(_) | Goal::Leave { .. } => true,
         };
         is_unwanted
             || agent.pod.is_terminating()

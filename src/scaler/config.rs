@@ -1,5 +1,6 @@
 //! What an owner tells a worker.
 
+use std::cmp::Reverse;
 use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
@@ -7,9 +8,6 @@ use std::time::Duration;
 use crate::azure::{Capabilities, Organization, Route, Token};
 use crate::runtime::Problem;
 use crate::runtime::podset::PodSummary;
-
-/// An agent has ended once this container of its pod has.
-pub const AGENT_CONTAINER: &str = "agent";
 
 #[derive(Clone, PartialEq)]
 pub struct WorkerConfig {
@@ -40,6 +38,10 @@ pub struct Connection {
 #[derive(Clone, PartialEq)]
 pub enum Goal {
     Serve(Box<GroupSpec>),
+    /// Something else runs the agents. Keep a placeholder for them, and retire any agent of our own.
+    Reserve(Box<Reservation>),
+    /// Only find out whether the pool can be read. It leaves nothing behind.
+    Probe,
     /// Start nothing, and let those that run be.
     Hold,
     /// Retire every agent. When the owner is being deleted, not even an outage holds that up.
@@ -59,12 +61,31 @@ pub struct GroupSpec {
     pub name_stem: String,
     pub revision: Revision,
     pub capabilities: Capabilities,
+    pub rank: Rank,
     /// How many idle agents are kept with no job in sight.
     pub warm: usize,
     pub max: usize,
     /// The ends of the names of agents that something else runs and that this group replaces. They are retired
     /// together.
     pub predecessors: Option<Vec<String>>,
+}
+
+/// The agents that a placeholder stands for.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Reservation {
+    pub capabilities: Capabilities,
+    /// What their names start with.
+    pub name_prefix: String,
+}
+
+/// Of the groups that could start an agent for a job, the least does.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Rank {
+    pub priority: Reverse<i32>,
+    /// How many its owner has declared. A plain job should not use up a special agent.
+    pub capabilities: usize,
+    pub name: String,
+    pub namespace: String,
 }
 
 /// The version of the spec that a pod is made from, as two digests.
@@ -88,8 +109,22 @@ impl Goal {
     pub fn spec(&self) -> Option<&GroupSpec> {
         match self {
             Self::Serve(spec) => Some(spec),
-            Self::Hold | Self::Leave { .. } => None,
+            Self::Reserve(_) | Self::Probe | Self::Hold | Self::Leave { .. } => None,
         }
+    }
+
+    /// What the placeholder must have, if one is wanted.
+    pub fn capabilities(&self) -> Option<&Capabilities> {
+        match self {
+            Self::Serve(spec) => Some(&spec.capabilities),
+            Self::Reserve(reservation) => Some(&reservation.capabilities),
+            Self::Probe | Self::Hold | Self::Leave { .. } => None,
+        }
+    }
+
+    /// Whether it needs a worker even in a pool that the group has not been in.
+    pub fn joins_pool(&self) -> bool {
+        matches!(self, Self::Serve(_) | Self::Reserve(_) | Self::Probe)
     }
 
     pub fn predecessors(&self) -> Option<&Vec<String>> {

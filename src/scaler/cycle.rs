@@ -15,7 +15,7 @@ use super::retire::{retire, retire_together};
 use super::round::{Actions, Snapshot, round};
 use super::shares::Shares;
 use super::state::{Outcome, State};
-use super::{Departure, WorkerConfig};
+use super::{Departure, Goal, WorkerConfig};
 use crate::azure;
 use crate::runtime::podset::Deletion;
 
@@ -28,6 +28,8 @@ pub struct Cycle<'a, Clock> {
     pub shares: &'a Mutex<Shares>,
     /// When any group of this process first had the answers to bid with.
     pub first_round: &'a OnceLock<Instant>,
+    /// Any time in the past that all groups share.
+    pub epoch: Instant,
     pub clock: Clock,
 }
 
@@ -54,7 +56,7 @@ impl<Clock: Fn() -> Instant> Cycle<'_, Clock> {
         if !matches!(outcome, Outcome::Done) {
             self.shares.lock().suspend(&self.identity.uid);
         }
-        state.conclude(&outcome, (self.clock)());
+        state.conclude(&outcome, &self.config.goal, (self.clock)());
         if state.gives_up_on_pool(self.config, &outcome, (self.clock)()) {
             leave_without_pool(state, pods).await;
         }
@@ -63,9 +65,13 @@ impl<Clock: Fn() -> Instant> Cycle<'_, Clock> {
     async fn read_and_act(&self, state: &mut State, pods: &mut impl Pods, pool: &impl Pool) -> Result<(), IoError> {
         let (goal, listed) = (&self.config.goal, pods.list());
         let jobs = pool.jobs().await?;
+        state.status.was_reached = true;
+        if *goal == Goal::Probe {
+            return Ok(());
+        }
         let activity = Activity::of(self.identity, &listed.in_pool, &jobs);
         let registrations = match state.registrations.take() {
-            Some(known) if known.is_current(&activity, goal, (self.clock)()) => known,
+            Some(known) if known.is_current(&activity, goal, self.epoch, (self.clock)()) => known,
             _ => Registrations::select(&pool.agents().await?, self.identity, goal, activity, (self.clock)()),
         };
         if registrations.is_placeholder_missing {

@@ -28,10 +28,12 @@ mod simulation;
 mod sizing;
 mod state;
 mod status;
+mod waits;
 mod worker;
 mod workers;
 
-pub use config::{AGENT_CONTAINER, Access, Connection, Goal, GroupSpec, Revision, Tuning, WorkerConfig};
+pub use config::{Access, Connection, Goal, GroupSpec, Rank, Reservation, Revision, Tuning, WorkerConfig};
 pub use identity::{POOL_ANNOTATION, PoolKey, is_agent_name, name_tag};
 pub use status::{Counts, Departure, ScalerStatus};
+pub use waits::Wait;
 pub use workers::{GroupStatus, Scaler};

@@ -2,9 +2,10 @@
 
 use serde_json::Value;
 
+use super::PoolKey;
 use super::identity::POOL_ANNOTATION;
-use super::{AGENT_CONTAINER, PoolKey};
 use crate::api::items;
+use crate::api::names::AGENT_CONTAINER;
 use crate::azure::Organization;
 use crate::runtime::podset::{PodSummary, from_literal};
 

@@ -1,16 +1,18 @@
 //! A group's part of the pool's list of agents, and when that list must be read again.
 //!
-//! It is not read while nothing changes, so that an idle pool costs one request a round.
+//! It is not read while nothing changes, so that an idle pool costs little more than one request a round.
 
 use std::collections::HashSet;
 use std::time::{Duration, Instant};
 
 use super::Goal;
 use super::identity::Identity;
+use super::waits::AgentVersion;
 use crate::azure::{Agent, Job};
 use crate::runtime::podset::PodSummary;
 
-const RESYNC: Duration = Duration::from_secs(300);
+/// The list is read this often all the same, so that a placeholder that someone deletes is back within a minute.
+const RESYNC: Duration = Duration::from_secs(45);
 /// While jobs wait, an agent that we take for idle is checked this often.
 const RECHECK: Duration = Duration::from_secs(10);
 
@@ -19,6 +21,8 @@ pub struct Registrations {
     pub ours: Vec<Agent>,
     pub predecessors: Vec<Agent>,
     pub is_placeholder_missing: bool,
+    /// Of the newest agent, if any is registered.
+    pub version: Option<AgentVersion>,
     pub read: Instant,
     /// As it was when the list was read.
     pub activity: Activity,
@@ -70,7 +74,17 @@ impl Registrations {
         };
         let is_predecessor =
             |agent: &&Agent| goal.predecessors().into_iter().flatten().any(|name| agent.name.ends_with(name));
+        let is_real = |agent: &&Agent| match goal {
+            _ if agent.name == placeholder => false,
+            Goal::Reserve(reservation) => agent.is_online() && agent.name.starts_with(&reservation.name_prefix),
+            _ => is_ours(agent),
+        };
+        let version = |agent: &Agent| {
+            let pending = agent.pending_update.as_ref().and_then(|update| update.target_version);
+            Some(AgentVersion { has: agent.version?, pending })
+        };
         Self {
+            version: all.iter().filter(is_real).filter_map(version).max_by_key(|it| (it.has, it.pending)),
             ours: all.iter().filter(is_ours).cloned().collect(),
             predecessors: all.iter().filter(is_predecessor).cloned().collect(),
             is_placeholder_missing: goal.is_leaving() || all.iter().all(|agent| agent.name != placeholder),
@@ -79,7 +93,9 @@ impl Registrations {
         }
     }
 
-    pub fn is_current(&self, activity: &Activity, goal: &Goal, now: Instant) -> bool {
+    /// Groups with one `epoch` read the list again in the same round, and so share the reply.
+    pub fn is_current(&self, activity: &Activity, goal: &Goal, epoch: Instant, now: Instant) -> bool {
+        let period = |time: Instant| (time - epoch).as_secs() / RESYNC.as_secs();
         let online: HashSet<_> = self.ours.iter().filter(|agent| agent.is_online()).map(|agent| &agent.name).collect();
         let is_connecting = activity.pods.iter().any(|pod| pod.has_started && !online.contains(&pod.name));
         let is_passed_over = activity.pods.len() > activity.busy.len() && activity.has_waiting_jobs;
@@ -87,6 +103,8 @@ impl Registrations {
             && self.activity.busy == activity.busy
             && !is_connecting
             && goal.predecessors().is_none()
-            && now - self.read < if is_passed_over { RECHECK } else { RESYNC }
+            && !matches!(goal, Goal::Reserve(_))
+            && period(self.read) == period(now)
+            && !(is_passed_over && now - self.read >= RECHECK)
     }
 }

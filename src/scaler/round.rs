@@ -3,15 +3,16 @@
 use std::collections::HashSet;
 use std::time::{Duration, Instant};
 
-use super::agents::{AgentState, Agents, Retirement, Sighting};
+use super::agents::{AgentState, Agents, PodAgent, Retirement, Sighting};
 use super::io::PodList;
 use super::registrations::Registrations;
-use super::shares::{Bid, Shares};
-use super::sizing::Load;
+use super::shares::{Bid, Offer, Shares};
+use super::sizing::{Load, Sizing};
 use super::state::{PATIENCE, State};
+use super::waits::{self, Wait};
 use super::{Counts, Departure, GroupSpec, WorkerConfig};
 use crate::azure::{Agent, Capabilities, Job};
-use crate::runtime::podset::PodSummary;
+use crate::runtime::podset::{Phase, PodSummary};
 
 /// After this long, other groups may take over the jobs that a pod which cannot start was meant for.
 const STUCK: Duration = Duration::from_secs(60);
@@ -58,43 +59,55 @@ pub fn round<'a>(
     let sighting = Sighting { pods: &snapshot.pods.in_pool, registered, jobs: snapshot.jobs };
     let agents = state.history.observe(sighting, config, now);
     let backlog = Backlog::of(snapshot.jobs, registered);
+    let capabilities = config.goal.capabilities();
     let runnable: Vec<_> =
-        backlog.waiting.iter().filter(|job| spec.is_some_and(|it| it.capabilities.meet(&job.demands))).collect();
+        backlog.waiting.iter().copied().filter(|job| capabilities.is_some_and(|it| it.meet(&job.demands))).collect();
     let [busy, idle, starting] = [AgentState::Busy, AgentState::Idle, AgentState::Starting].map(|it| agents.count(it));
     let counts = Counts { queued: runnable.len(), busy, idle, starting };
-    let oldest_job = runnable.first().map(|job| job.id);
+    state.version = snapshot.registrations.version.or(state.version);
 
     spec.inspect(|spec| state.backoff.set_revision(&spec.revision.to_string()));
     learn(state, &agents, spec.map_or(0, |spec| spec.warm + counts.queued), now);
     let mut actions = Actions { delete: ended_pods(state, &agents, spec), ..Actions::default() };
+    actions.placeholder = capabilities.filter(|wanted| state.placeholder.as_ref() != Some(wanted));
+    let load = Load {
+        oldest_job: runnable.iter().find(|job| is_sure_to_fit(state, job)).map(|job| job.id),
+        longest_idle: agents.spare().filter(|it| it.state == AgentState::Idle).map(|it| it.time_in_state).max(),
+        running_in_pool: snapshot.jobs.len() - backlog.waiting.len(),
+        busy,
+        spare: agents.spare().count(),
+        total: snapshot.pods.total,
+        is_stuck: agents
+            .spare()
+            .any(|it| it.pod.trouble.is_some() && it.time_in_state >= STUCK.min(config.tuning.start_timeout)),
+        most_to_start: most_to_start(state, snapshot, &counts, now),
+    };
+    let bid = |offer| Bid { offer, taken: backlog.taken, expires: now + 2 * config.tuning.poll_interval + BID_SLACK };
     let mut surplus = 0;
     if let Some(spec) = spec {
-        let load = Load {
-            oldest_job,
-            longest_idle: agents.spare().filter(|it| it.state == AgentState::Idle).map(|it| it.time_in_state).max(),
-            running_in_pool: snapshot.jobs.len() - backlog.waiting.len(),
-            busy,
-            spare: agents.spare().count(),
-            total: snapshot.pods.total,
-            is_stuck: agents
-                .spare()
-                .any(|it| it.pod.trouble.is_some() && it.time_in_state >= STUCK.min(config.tuning.start_timeout)),
-            most_to_start: most_to_start(state, snapshot, &counts, now),
-        };
         state.status.is_held_back = state.sizing.observe(&load, now);
-        let offer = state.sizing.offer(&load, spec, &config.tuning);
-        let bid = Bid { offer, taken: backlog.taken, expires: now + 2 * config.tuning.poll_interval + BID_SLACK };
-        let share = shares.claim(snapshot.group, bid, &backlog.waiting, now);
+        let share = shares.claim(snapshot.group, bid(Sizing::offer(&load, spec)), &backlog.waiting, now);
         let resize = state.sizing.resize(&load, share, spec, &config.tuning, now);
         surplus = resize.retire;
         actions.start = state.backoff.remaining(now).is_none().then_some(resize.start);
-        actions.placeholder = Some(&spec.capabilities).filter(|wanted| state.placeholder.as_ref() != Some(wanted));
+    } else if let Some(capabilities) = capabilities {
+        // It takes no share, and only lets the others know which demands it meets.
+        shares.claim(snapshot.group, bid(Offer { capabilities: capabilities.clone(), ..Offer::default() }), &[], now);
     } else {
         shares.withdraw(snapshot.group);
     }
     actions.retire = agents.retirements(surplus);
 
-    state.troubled_pod = agents.spare().map(|it| it.pod).find(|pod| pod.trouble.is_some()).cloned();
+    let waits = [
+        spec.filter(|spec| load.total >= spec.max && counts.queued > load.spare).map(|_| Wait::AtMaximum),
+        state.version.and_then(|version| version.wait(&runnable)),
+        waits::tool_overwritten(&runnable).filter(|_| load.is_passing_over_an_agent()),
+        capabilities
+            .filter(|_| !snapshot.is_warming_up)
+            .and_then(|it| waits::unmet_demands(&backlog.waiting, it, shares)),
+    ];
+    state.status.waits = waits.into_iter().flatten().collect();
+    note_trouble(state, &agents, config.tuning.start_timeout);
     state.status.counts = Some(counts);
     let is_over = config.goal.is_leaving() && snapshot.pods.in_pool.is_empty() && actions.retire.is_empty();
     state.status.departure = is_over.then(|| departure(snapshot.registrations, now)).flatten();
@@ -108,6 +121,18 @@ impl<'a> Backlog<'a> {
         let taken: HashSet<_> = taken.map(|job| job.id).collect();
         Self { waiting: jobs.iter().filter(|job| !taken.contains(&job.id)).collect(), taken }
     }
+}
+
+/// A job that an agent may be unfit for says nothing about the organization's limit of parallel jobs.
+fn is_sure_to_fit(state: &State, job: &Job) -> bool {
+    job.demands.on_a_tools_value().is_none() && !state.version.is_some_and(|version| version.is_too_old_for(job))
+}
+
+fn note_trouble(state: &mut State, agents: &Agents, start_timeout: Duration) {
+    let may_get_a_node = |it: &PodAgent| it.pod.phase == Phase::Unscheduled && it.time_in_state < start_timeout;
+    let worst = agents.spare().filter(|it| it.pod.trouble.is_some()).min_by_key(|it| may_get_a_node(it));
+    state.troubled_pod = worst.map(|it| it.pod.clone());
+    state.status.is_waiting_for_node = worst.is_some_and(may_get_a_node) && state.backoff.problem([]).is_none();
 }
 
 /// Feeds the backoff and the metrics. One agent that comes online outweighs any that failed beside it.
@@ -157,8 +182,9 @@ mod tests {
     use k8s_openapi::jiff::Timestamp;
 
     use super::*;
+    use crate::azure::Version;
     use crate::runtime::Meta;
-    use crate::runtime::podset::{Creation, Phase};
+    use crate::runtime::podset::Creation;
     use crate::scaler::identity::Identity;
     use crate::scaler::registrations::Activity;
     use crate::scaler::{Access, Goal, PoolKey, Revision, Tuning};
@@ -288,5 +314,46 @@ mod tests {
         assert_eq!((fixture.round_after(SECOND).retire, fixture.state.status.departure), (1, None));
         fixture.registered.clear();
         assert_eq!((fixture.round_after(SECOND).retire, fixture.state.status.departure), (0, Some(Departure::Clean)));
+    }
+
+    #[test]
+    fn each_reason_for_a_wait_is_named_and_none_passes_for_the_parallel_job_limit() {
+        let waits = |demand: &str, max| {
+            let capabilities = [("java".to_owned(), "17".to_owned())].into_iter().collect();
+            let goal = Goal::Serve(GroupSpec { max, capabilities, ..GroupSpec::default() }.into());
+            let mut fixture = Fixture { goal, ..Fixture::with_jobs(0) };
+            fixture.add_idle_agent().version = Some(Version::parse("5.279.0"));
+            fixture.jobs = [1, 2].map(|id| Job::simulated(id, [demand].into_iter().collect(), None)).into();
+            fixture.round_after(SECOND);
+            fixture.round_after(10 * SECOND);
+            (fixture.state.status.waits, fixture.state.status.is_held_back)
+        };
+        let too_old = Wait::AgentTooOld { has: Version::parse("5.279.0"), needs: Version::parse("6.1") };
+        assert_eq!(waits("Agent.Version -gtVersion 5.279.0", 5), (vec![], true));
+        assert_eq!(waits("Agent.Version -gtVersion 6.1", 5), (vec![too_old], false));
+        assert_eq!(waits("java -equals 17", 5), (vec![Wait::ToolOverwritten("java -equals 17".into())], false));
+        assert_eq!(waits("terraform", 1), (vec![Wait::UnmetDemands(vec!["terraform".into()])], false));
+        assert_eq!(waits("java", 1).0, [Wait::AtMaximum]);
+    }
+
+    #[test]
+    fn a_pod_without_a_node_is_given_the_start_timeout_to_get_one() {
+        let mut fixture = Fixture::with_jobs(1);
+        fixture.add_pod(Phase::Unscheduled);
+        fixture.pods[0].trouble = Some("Unschedulable".into());
+        let is_waiting = [1, 599, 1].map(|pause| {
+            fixture.round_after(pause * SECOND);
+            fixture.state.status.is_waiting_for_node
+        });
+        assert_eq!(is_waiting, [true, true, false]);
+    }
+
+    #[test]
+    fn a_reservation_retires_our_own_agents_and_starts_none() {
+        let mut fixture = Fixture { goal: Goal::Reserve(Box::default()), ..Fixture::with_jobs(3) };
+        fixture.add_idle_agent();
+        fixture.registered.push(Agent::simulated(&identity().placeholder()));
+        assert_eq!(fixture.round_after(SECOND), Summary { delete: 0, start: None, retire: 1 });
+        assert_eq!(fixture.state.status.counts.unwrap().queued, 3);
     }
 }

@@ -5,12 +5,14 @@
 use std::collections::{BTreeMap, HashSet};
 use std::time::Instant;
 
+use super::Rank;
 use crate::azure::{Capabilities, Demands, Job};
 
 /// What one group has, and could add.
 #[derive(Clone, Debug, Default)]
 pub struct Offer {
     pub capabilities: Capabilities,
+    pub rank: Rank,
     /// Agents that are idle or starting.
     pub spare: usize,
     /// How many of those it keeps even with no job in sight.
@@ -50,6 +52,10 @@ impl Shares {
         })
     }
 
+    pub fn can_any_group_meet(&self, demands: &Demands) -> bool {
+        self.0.values().any(|bid| bid.offer.capabilities.meet(demands))
+    }
+
     /// `group` starts nothing for now. What it has started still counts until its bid expires.
     pub fn suspend(&mut self, group: &str) {
         if let Some(bid) = self.0.get_mut(group) {
@@ -62,14 +68,17 @@ impl Shares {
     }
 }
 
-/// How many of `waiting` fall to each offer. Agents that exist are used up before any is started.
+/// How many of `waiting` fall to each offer. Agents that exist are used up before any is started, since the service
+/// hands them jobs whatever their rank.
 fn divide(waiting: &[&Job], offers: &[&Offer]) -> Vec<usize> {
     let mut by_demands = BTreeMap::<&Demands, usize>::new();
     for job in waiting {
         *by_demands.entry(&job.demands).or_default() += 1;
     }
+    let mut ranked: Vec<_> = (0..offers.len()).collect();
+    ranked.sort_by_key(|&index| &offers[index].rank);
     let able =
-        |demands| (0..offers.len()).filter(|&index| offers[index].capabilities.meet(demands)).collect::<Vec<_>>();
+        |demands| ranked.iter().copied().filter(|&index| offers[index].capabilities.meet(demands)).collect::<Vec<_>>();
     let mut classes: Vec<_> = by_demands.into_iter().map(|(demands, count)| (able(demands), count)).collect();
     // A job that anyone can run must not use up the one group that can run another.
     classes.sort_by_key(|(able, _)| able.len());
@@ -107,6 +116,20 @@ mod tests {
     #[test]
     fn a_job_goes_to_an_agent_that_exists_before_one_is_started() {
         assert_eq!(shares(&[&[]], &[offer(&[], 0, 5), offer(&[], 1, 5)]), [0, 1]);
+    }
+
+    #[test]
+    fn priority_decides_then_the_fewest_capabilities_then_the_name_and_a_full_group_passes_jobs_on() {
+        let ranked = |priority, capabilities, name: &str| Offer {
+            rank: Rank { priority: std::cmp::Reverse(priority), capabilities, name: name.into(), ..Rank::default() },
+            ..offer(&[], 0, 2)
+        };
+        let offers = [ranked(-1, 0, "a"), ranked(0, 1, "b"), ranked(0, 0, "d"), ranked(0, 0, "c"), ranked(1, 9, "e")];
+        let none: &[&str] = &[];
+        for (jobs, expected) in [(1, [0, 0, 0, 0, 1]), (3, [0, 0, 0, 1, 2]), (5, [0, 0, 1, 2, 2]), (7, [0, 1, 2, 2, 2])]
+        {
+            assert_eq!(shares(&vec![none; jobs], &offers), expected);
+        }
     }
 
     #[test]

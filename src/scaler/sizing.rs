@@ -13,7 +13,7 @@ const LIMIT_MEMORY: Duration = Duration::from_secs(600);
 /// What one round saw of a group and its pool.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Load {
-    /// The oldest waiting job that this group could run.
+    /// The oldest waiting job that this group's agents are sure to be fit for.
     pub oldest_job: Option<i64>,
     pub longest_idle: Option<Duration>,
     pub running_in_pool: usize,
@@ -42,6 +42,16 @@ pub struct Resize {
     pub retire: usize,
 }
 
+impl Load {
+    pub fn is_passing_over_an_agent(&self) -> bool {
+        self.longest_idle >= Some(PASSED_OVER)
+    }
+
+    fn room(&self, spec: &GroupSpec) -> usize {
+        spec.max.saturating_sub(self.total).min(self.most_to_start.unwrap_or(usize::MAX))
+    }
+}
+
 impl Sizing {
     /// Learns from `load`, and returns whether jobs are being held back.
     pub fn observe(&mut self, load: &Load, now: Instant) -> bool {
@@ -54,15 +64,14 @@ impl Sizing {
         load.oldest_job.is_some() && self.limit.is_some_and(|(limit, _)| load.running_in_pool <= limit)
     }
 
-    pub fn offer(&self, load: &Load, spec: &GroupSpec, tuning: &Tuning) -> Offer {
-        let room = spec.max.saturating_sub(load.total);
-        let room = room.min((spec.warm + self.window(load, tuning)).saturating_sub(load.spare));
-        let room = room.min(load.most_to_start.unwrap_or(usize::MAX));
+    /// It leaves out the window, so that jobs which this group will get to in its next steps go to none of lower rank.
+    pub fn offer(load: &Load, spec: &GroupSpec) -> Offer {
         Offer {
             capabilities: spec.capabilities.clone(),
+            rank: spec.rank.clone(),
             spare: load.spare,
             warm: spec.warm,
-            room,
+            room: load.room(spec),
             is_stuck: load.is_stuck,
         }
     }
@@ -75,7 +84,7 @@ impl Sizing {
         let has_lasted = self.surplus_since.is_some_and(|since| now - since >= tuning.idle_timeout);
         let over_maximum = (load.busy + load.spare).saturating_sub(spec.max);
         Resize {
-            start: wanted.saturating_sub(load.spare).min(self.offer(load, spec, tuning).room),
+            start: wanted.saturating_sub(load.spare).min(load.room(spec)),
             retire: over_maximum.max(if has_lasted { surplus } else { 0 }),
         }
     }

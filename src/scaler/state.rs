@@ -6,6 +6,7 @@ use super::agents::History;
 use super::io::IoError;
 use super::registrations::Registrations;
 use super::sizing::Sizing;
+use super::waits::AgentVersion;
 use super::{Access, Goal, ScalerStatus, WorkerConfig};
 use crate::azure::{self, Capabilities};
 use crate::runtime::Problem;
@@ -25,6 +26,8 @@ pub struct State {
     pub placeholder: Option<Capabilities>,
     /// A spare agent's pod that says why it does not start.
     pub troubled_pod: Option<PodSummary>,
+    /// It outlives the registration that showed it, until the config changes.
+    pub version: Option<AgentVersion>,
     pub status: ScalerStatus,
     /// For the metrics; the worker empties it.
     pub samples: Samples,
@@ -51,21 +54,24 @@ pub enum Outcome {
 impl State {
     /// The owner has changed the config, so what was concluded under the old one no longer holds.
     pub fn reconfigure(&mut self) {
-        (self.registrations, self.status.departure) = (None, None);
+        (self.registrations, self.version, self.status.departure) = (None, None, None);
     }
 
     /// Another token or route may see another pool.
     pub fn reconnect(&mut self) {
-        (self.registrations, self.placeholder) = (None, None);
+        (self.registrations, self.placeholder, self.status.was_reached) = (None, None, false);
     }
 
-    pub fn conclude(&mut self, outcome: &Outcome, now: Instant) {
-        let was_working = std::mem::replace(&mut self.has_concluded, true) && self.failing_since.is_none();
+    pub fn conclude(&mut self, outcome: &Outcome, goal: &Goal, now: Instant) {
+        // Nothing waits for a probe, so its first request may be lost like any other.
+        let has_history = std::mem::replace(&mut self.has_concluded, true) || *goal == Goal::Probe;
+        let was_working = has_history && self.failing_since.is_none();
         let is_failing = matches!(outcome, Outcome::NoAccess | Outcome::Failed(IoError::Azure(_)));
         self.failing_since = is_failing.then(|| self.failing_since.unwrap_or(now));
         if !matches!(outcome, Outcome::Done) {
             self.history.note_gap();
         }
+        self.status.has_placeholder = self.placeholder.is_some();
         self.status.pod_problem = self.backoff.problem(&self.troubled_pod);
         match outcome {
             Outcome::Done | Outcome::NoAccess => self.status.pool_error = None,
@@ -78,9 +84,13 @@ impl State {
         }
     }
 
-    /// Whether a group that is leaving should stop waiting for a pool that it cannot reach.
+    /// Whether a group whose agents must all go should stop waiting for a pool that it cannot reach.
     pub fn gives_up_on_pool(&self, config: &WorkerConfig, outcome: &Outcome, now: Instant) -> bool {
-        let Goal::Leave { is_owner_deleted } = config.goal else { return false };
+        let is_owner_deleted = match config.goal {
+            Goal::Leave { is_owner_deleted } => is_owner_deleted,
+            Goal::Reserve(_) => false,
+            Goal::Serve(_) | Goal::Probe | Goal::Hold => return false,
+        };
         let is_hopeless = is_owner_deleted
             || config.access == Access::NoToken
             || self.status.pool_error.as_ref().is_some_and(|error| !error.passes_by_itself());
@@ -102,7 +112,7 @@ mod tests {
     fn an_outage_is_reported_from_its_second_failure_or_if_nothing_ever_worked() {
         let reported = |outcomes: &[Outcome]| {
             let mut state = State::default();
-            outcomes.iter().for_each(|outcome| state.conclude(outcome, Instant::now()));
+            outcomes.iter().for_each(|outcome| state.conclude(outcome, &Goal::Hold, Instant::now()));
             state.status.pool_error.is_some()
         };
         assert!(reported(&[outage()]) && reported(&[Outcome::Done, outage(), outage()]));
@@ -112,7 +122,7 @@ mod tests {
     #[test]
     fn a_group_waits_out_an_outage_to_leave_unless_its_owner_is_deleted() {
         let (mut state, now) = (State::default(), Instant::now());
-        state.conclude(&outage(), now);
+        state.conclude(&outage(), &Goal::Hold, now);
         let gives_up = |goal, later| {
             let tuning = Tuning { poll_interval: PATIENCE, idle_timeout: PATIENCE, start_timeout: PATIENCE, burst: 1 };
             let config = WorkerConfig { access: Access::Denied(Problem::stalled("", "")), goal, tuning };

@@ -1,5 +1,6 @@
 //! What a worker reports to its owner.
 
+use super::Wait;
 use crate::azure;
 use crate::runtime::Problem;
 
@@ -9,8 +10,14 @@ pub struct ScalerStatus {
     pub counts: Option<Counts>,
     /// Why the pool can't be read or changed.
     pub pool_error: Option<azure::Error>,
+    /// The pool has answered at least once with this token and route.
+    pub was_reached: bool,
+    pub has_placeholder: bool,
     /// Why agents don't come online.
     pub pod_problem: Option<Problem>,
+    /// That is only a pod without a node, which an autoscaler may yet add.
+    pub is_waiting_for_node: bool,
+    pub waits: Vec<Wait>,
     /// Idle agents are passed over while jobs wait, as at the organization's limit of parallel jobs.
     pub is_held_back: bool,
     /// The predecessors that have no job and can't be handed one, once that is all of them.

@@ -33,6 +33,7 @@ pub struct Shared {
     pub shares: InUse<PoolKey, Mutex<Shares>>,
     pub series: Series,
     pub first_round: OnceLock<Instant>,
+    pub started: Instant,
 }
 
 pub struct Worker {
@@ -117,9 +118,16 @@ impl Worker {
     async fn cycle(&mut self, config: &WorkerConfig, link: Link<Poll<'_>>) {
         let Self { shared, identity, configs, shares, pod_set, state, .. } = self;
         let mut pods = ClusterPods { shared, set: pod_set, identity, configs };
-        Cycle { identity, config, shares, first_round: &shared.first_round, clock: Instant::now }
-            .run(state, &mut pods, link)
-            .await;
+        Cycle {
+            identity,
+            config,
+            shares,
+            first_round: &shared.first_round,
+            epoch: shared.started,
+            clock: Instant::now,
+        }
+        .run(state, &mut pods, link)
+        .await;
     }
 
     fn publish(&mut self, config: &WorkerConfig) {

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::{Arc, OnceLock};
+use std::time::Instant;
 
 use k8s_openapi::api::core::v1::Pod;
 use k8s_openapi::jiff::Timestamp;
@@ -15,7 +16,7 @@ use super::metrics::Series;
 use super::pod::CachedPod;
 use super::poller::Pollers;
 use super::worker::{Shared, Worker};
-use super::{PoolKey, ScalerStatus, WorkerConfig};
+use super::{Goal, PoolKey, ScalerStatus, WorkerConfig};
 use crate::runtime::podset::{ControlledPods, Deletion, PodSet};
 use crate::runtime::{
     ApiError, Cache, Cached, Change, Context, Health, InUse, Key, Kind, MANAGED_LABEL, Meta, Queue, Task,
@@ -45,6 +46,8 @@ struct Handle {
 pub struct GroupStatus {
     /// A worker has no status until its first cycle has ended.
     pub workers: BTreeMap<PoolKey, Option<ScalerStatus>>,
+    /// The pool whose worker only probes it, and so has nothing to clean up.
+    pub probed: Option<PoolKey>,
     pub pools_with_pods: BTreeSet<PoolKey>,
     /// Why the pods cannot be read. No worker runs a cycle until they can.
     pub pods_unreadable: Option<String>,
@@ -74,6 +77,7 @@ impl Scaler {
             shares: InUse::default(),
             series,
             first_round: OnceLock::new(),
+            started: Instant::now(),
         };
         Self { shared: Arc::new(shared), groups: Mutex::default() }
     }
@@ -95,7 +99,9 @@ impl Scaler {
         let groups = self.groups.lock();
         let workers = groups.get(&owner.key).filter(|workers| workers.owner_uid == owner.uid);
         let handles = workers.into_iter().flat_map(|workers| &workers.by_pool);
+        let probe = handles.clone().find(|(_, handle)| handle.configs.borrow().goal == Goal::Probe);
         GroupStatus {
+            probed: probe.map(|(pool, _)| pool.clone()),
             workers: handles.map(|(pool, handle)| (pool.clone(), handle.statuses.borrow().clone())).collect(),
             pools_with_pods: living.filter_map(|pod| pod.view.pool.clone()).collect(),
             pods_unreadable: match self.shared.pods.cache.health(&owner.key.namespace) {
@@ -126,6 +132,11 @@ impl Scaler {
             by_pool.insert(pool, handle);
         }
         groups.insert(owner.key.clone(), Workers { owner_uid: owner.uid.clone(), by_pool });
+    }
+
+    /// Drops the metrics of a group that runs no agents any more.
+    pub fn forget_metrics(&self, owner: &Key) {
+        self.shared.series.forget(owner);
     }
 
     /// Stops the group's workers, and drops its metrics.

@@ -9,6 +9,7 @@ mod location;
 mod mark;
 mod read_back;
 mod scalar;
+mod shape;
 #[cfg(test)]
 mod tests;
 mod tree;
@@ -20,6 +21,7 @@ pub use decode::MAX_BYTES;
 pub use document::{Document, Node};
 pub use location::{Error, Location};
 pub use read_back::read_back;
+pub use shape::{Misfit, misfits};
 pub use tree::Stream;
 pub use write::{to_inline, to_stream, to_string};
 

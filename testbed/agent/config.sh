@@ -14,6 +14,12 @@ if [[ $verb == remove ]]; then
   exit
 fi
 if [[ -e .agent ]]; then echo "Cannot configure the agent because it is already configured." >&2 && exit 1; fi
+# It takes a proxy only from these inputs, only as an absolute URL, and takes no login from that URL.
+if [[ -n ${VSTS_AGENT_INPUT_PROXYURL:-} ]]; then
+  if [[ $VSTS_AGENT_INPUT_PROXYURL != http*://* ]]; then echo "The proxy's URL is not absolute." >&2 && exit 1; fi
+  echo "$VSTS_AGENT_INPUT_PROXYURL" >.proxy
+  printf '%s\n' "${VSTS_AGENT_INPUT_PROXYUSERNAME:-}" "${VSTS_AGENT_INPUT_PROXYPASSWORD:-}" >.proxycredentials
+fi
 id=$(call "$url" register "$token"$'\n'"$pool"$'\n'"$agent") || { echo "$id" >&2 && exit 1; }
 printf '%s\n' "$url" "$id" >.agent
 echo "client $id" >.credentials

@@ -9,12 +9,17 @@ use serde_json::{Value, json};
 pub const PATIENCE: Duration = Duration::from_secs(120);
 
 /// Polls until `check` gives a value. Its last error says what was seen instead.
-pub async fn eventually<T>(what: &str, mut check: impl AsyncFnMut() -> Result<T, String>) -> T {
+pub async fn eventually<T>(what: &str, check: impl AsyncFnMut() -> Result<T, String>) -> T {
+    within(PATIENCE, what, check).await
+}
+
+/// `eventually`, for what is known to take longer.
+pub async fn within<T>(patience: Duration, what: &str, mut check: impl AsyncFnMut() -> Result<T, String>) -> T {
     let started = Instant::now();
     loop {
         match check().await {
             Ok(value) => return value,
-            Err(seen) if started.elapsed() > PATIENCE => panic!("gave up waiting for {what}; last saw: {seen}"),
+            Err(seen) if started.elapsed() > patience => panic!("gave up waiting for {what}; last saw: {seen}"),
             Err(_) => {
                 tokio::time::sleep(
                     (started.elapsed() / 10).clamp(Duration::from_millis(20), Duration::from_millis(250)),

@@ -70,7 +70,7 @@ impl Request {
 }
 
 impl ControlPlane {
-    /// All that a service account has written or tried to, in order. Waits for the writes that are under way.
+    /// All that a service account has written or tried to, in order, dry runs aside. Waits for the writes that are under way.
     pub async fn writes_by(&self, namespace: &str, account: &str) -> Vec<Request> {
         self.requests_by(namespace, account).await.into_iter().filter(|request| !request.is_read()).collect()
     }
@@ -99,6 +99,7 @@ impl ControlPlane {
         let log = std::fs::read_to_string(self.scratch.path("audit.log")).unwrap_or_default();
         let quoted = format!("\"{user}\"");
         let entries = log.lines().filter(|line| line.contains(&quoted)).flat_map(serde_json::from_str::<Value>);
-        entries.filter(|entry| entry["user"]["username"] == user).collect()
+        let is_dry_run = |entry: &Value| entry["requestURI"].as_str().is_some_and(|uri| uri.contains("dryRun=All"));
+        entries.filter(|entry| entry["user"]["username"] == user && !is_dry_run(entry)).collect()
     }
 }

@@ -23,18 +23,22 @@ pub(crate) fn fixture_if_present(name: &str) -> Option<PathBuf> {
 
 /// Like `fixture_if_present`, and counts the test as skipped if there are no fixtures.
 pub fn fixture(name: &str) -> Option<PathBuf> {
-    fixture_if_present(name).or_else(|| skip(&format!("the fixture {name}")))
+    fixture_if_present(name).or_else(|| skipped(&format!("the fixture {name}")))
 }
 
 /// Another project's program on PATH. Counts the test as skipped if it is absent.
 pub fn peer(name: &str) -> Option<PathBuf> {
-    crate::find_program(name).or_else(|| skip(&format!("{name} on PATH")))
+    crate::find_program(name).or_else(|| skipped(&format!("{name} on PATH")))
 }
 
-/// The test harness names each test's thread after the test.
-fn skip(need: &str) -> Option<PathBuf> {
+/// Counts the test as skipped, for want of `need`. The test harness names each test's thread after the test.
+pub fn skip(need: &str) {
     let thread = std::thread::current();
     report(&format!("skipped {} needs {need}\n", thread.name().expect("a test skips on its own thread")));
+}
+
+fn skipped(need: &str) -> Option<PathBuf> {
+    skip(need);
     None
 }
 

@@ -10,17 +10,18 @@ pub mod dns;
 mod etcd;
 pub mod federation;
 mod fixtures;
+pub mod keda;
 pub mod kubelet;
 mod operator;
 mod process;
 pub mod tenants;
 pub mod webhook;
 
-pub use api::{Api, PATIENCE, Refusal, condition, eventually, parse_yaml};
+pub use api::{Api, PATIENCE, Refusal, condition, eventually, parse_yaml, within};
 pub use audit::{AUDIT_ANSWERS_ONLY, Request};
 pub use control_plane::{ControlPlane, USUAL_CONTROLLERS};
 pub use etcd::Etcd;
-pub use fixtures::{fixture, peer, repository};
+pub use fixtures::{fixture, peer, repository, skip};
 pub use operator::{Operator, Tenant, block_on, built, keda_crds, manifests, open_crd, shared_plane, use_programs_in};
 pub use process::{Process, Scratch, find_program, free_port, process_figure, program};
 

@@ -133,6 +133,17 @@ impl<'a> Tenant<'a> {
     }
 }
 
+/// A proxy that hangs up, so that a target which names a real organization never makes a test call it.
+fn dead_end() -> &'static str {
+    static URL: OnceLock<String> = OnceLock::new();
+    URL.get_or_init(|| {
+        let listener = std::net::TcpListener::bind("127.0.0.1:0").expect("loopback has a free port");
+        let url = format!("http://{}", listener.local_addr().expect("it is bound"));
+        std::thread::spawn(move || listener.incoming().for_each(drop));
+        url
+    })
+}
+
 /// A running `paddock run`. Dropping it is `kill -9`, and prints its log if the test is failing.
 pub struct Operator {
     pub process: Process,
@@ -157,7 +168,11 @@ impl Operator {
         let mut command =
             Command::new(std::env::var_os("PADDOCK_OPERATOR").map_or_else(|| built("paddock"), PathBuf::from));
         let inherited = std::env::vars_os().filter(|(name, _): &(OsString, _)| name == "RUST_LOG" || name == "PATH");
-        command.env_clear().envs(inherited).env("KUBECONFIG", kubeconfig).envs(variables.iter().copied());
+        command.env_clear().envs(inherited).env("KUBECONFIG", kubeconfig);
+        command
+            .env("ALL_PROXY", dead_end())
+            .env("NO_PROXY", "localhost,127.0.0.0/8,::1")
+            .envs(variables.iter().copied());
         command.arg("run").args(flags).arg(format!("--health-probe-bind-address=127.0.0.1:{health}"));
         command.arg(format!("--metrics-bind-address=127.0.0.1:{metrics}"));
         crate::install_tls_provider();

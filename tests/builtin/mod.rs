@@ -2,10 +2,14 @@
 
 mod connecting;
 mod limits;
+mod placeholders;
+mod readiness;
 mod recovering;
 mod retiring;
 mod scaling;
 mod soak;
+mod troubleshooting;
+mod waiting;
 
 use std::time::Duration;
 
@@ -76,6 +80,32 @@ impl Team {
         json_patch::merge(&mut spec, &changes);
         let metadata = json!({"name": name, "namespace": self.namespace});
         self.api.apply(&json!({"apiVersion": "cnad.gofound.nl/v1alpha1", "kind": "CDTarget", "metadata": metadata, "spec": spec})).await;
+    }
+
+    /// The same target under KEDA, which runs only where a test starts it.
+    async fn add_keda_target(&self, name: &str, mut changes: Value) {
+        (changes["scaler"], changes["builtin"]) = (Value::Null, Value::Null);
+        self.add_target(name, changes).await;
+    }
+
+    /// Runs the command line as the cluster's admin, in the team's namespace.
+    fn paddock(&self, arguments: &[&str]) -> (i32, String, String) {
+        let arguments = [arguments, &["-n", &self.namespace]].concat();
+        crate::cdtarget::commands::paddock(&self.tenant.plane.admin_kubeconfig(), &arguments)
+    }
+
+    async fn enforce_pod_security(&self, level: &str) {
+        let labels = json!({"pod-security.kubernetes.io/enforce": level});
+        self.api.patch("v1/Namespace", "", &self.namespace, json!({"metadata": {"labels": labels}})).await;
+    }
+
+    /// Returns once admission knows it.
+    async fn set_quota(&self, hard: Value) {
+        let metadata = json!({"name": "team", "namespace": self.namespace});
+        self.api
+            .apply(&json!({"apiVersion": "v1", "kind": "ResourceQuota", "metadata": metadata, "spec": {"hard": hard}}))
+            .await;
+        self.api.wait("v1/ResourceQuota", &self.namespace, "team", |quota| quota["status"]["hard"] == hard).await;
     }
 
     async fn edit(&self, name: &str, spec: Value) {

@@ -238,7 +238,7 @@ async fn a_switch_that_is_undone_half_way_leaves_no_agent_disabled() {
     team.until("it to be disabled", |state| state.agents.values().any(|it| it.job.is_some() && !it.enabled)).await;
 
     team.edit("web", json!({"scaler": "Keda"})).await;
-    team.api.wait(TARGET, &team.namespace, "web", |it| it["metadata"]["annotations"]["paddock/pools"].is_null()).await;
+    team.wait_for_reason("web", "Placeholder", "Registered").await;
     team.queue(1, &[], SHORT);
     team.end_jobs();
     team.until("both jobs to succeed", |state| state.count(Outcome::Succeeded) == 2).await;

@@ -42,10 +42,10 @@ fn render(text: &str, policy: &str) -> (i32, String, String) {
 
 #[tokio::test]
 async fn render_prints_what_the_operator_writes() {
-    let (code, printed, _) = render(FILE, "  ports: 22/tcp");
+    let (code, printed, _) = render(&FILE.replace("https://dev.azure.com/example", SERVER), "  ports: 22/tcp");
     let (team, _operator) = Team::running().await;
     team.set_policy(json!({"ports": "22/tcp"})).await;
-    let config = json!({"url": "https://dev.azure.com/example", "poolName": "on"});
+    let config = json!({"url": SERVER, "poolName": "on"});
     team.apply("web", json!({"ip": ["10.0.0.1", "10.0.0.2"], "config": config}), "Reconciled").await;
     team.opens("web", &["10.0.0.1/32,10.0.0.2/32 on 22/TCP"]).await;
     let objects = parse_yaml(&printed);
@@ -78,6 +78,29 @@ fn render_names_the_file_the_line_and_the_cure() {
             "",
             "target.yaml:12: spec.command",
         ),
+        (
+            "  podTemplate: {spec: {nodeselector: {a: b}}}\n",
+            "",
+            "spec.podTemplate.spec.nodeselector: a pod has no such field; did you mean nodeSelector?",
+        ),
+        (
+            "  podTemplate: {spec: {tolerations: {key: a}}}\n",
+            "",
+            "spec.podTemplate.spec.tolerations: it must be a list",
+        ),
+        (
+            "  podTemplate: {spec: {containers: [{name: agent, env: [{name: A, value: 1}]}]}}\n",
+            "",
+            "env[0].value: it must be text",
+        ),
+        ("  podTemplate: {spec: {containers: [{name: agnet}]}}\n", "", "give \"agnet\" an image, or name it agent"),
+        (
+            "  podTemplate: {spec: {volumes: [{name: a, emptyDir: {sizeLimit: 4GB}}]}}\n",
+            "",
+            "sizeLimit: it must be a quantity",
+        ),
+        ("  agentResources: {limits: {memory: 4GB}}\n", "", "spec.agentResources.limits.memory"),
+        ("  scaler: builtin\n", "", "\"builtin\" is not one of \"Keda\" or \"Builtin\""),
         ("", "  ports: 443\n", "policy.yaml:5: data.ports: a ConfigMap holds only text"),
         ("", "  ports:\n", "to open none, write none"),
         (
@@ -92,6 +115,75 @@ fn render_names_the_file_the_line_and_the_cure() {
         assert!(code == 1 && errors.contains(told), "{code} {errors}");
     }
     assert_eq!(paddock(Path::new("none"), &["render"]).0, 2);
+}
+
+#[test]
+fn render_reads_what_people_paste_or_says_what_to_write() {
+    let pasted = "    - \"10.1.0.1 10.1.0.2;10.1.0.3\\t\u{200b}10.1.0.4 # db\"\n";
+    let (code, printed, errors) = render(&format!("{FILE}{pasted}"), "");
+    assert!(code == 0 && (1..=4).all(|last| printed.contains(&format!("10.1.0.{last}/32"))), "{errors}");
+    for (entry, told) in [
+        ("10.20.0.1-10.20.0.9", "10.20.0.4/30"),
+        ("10.20.0.0/255.255.255.0", "10.20.0.0/24"),
+        ("10.20.0.*", "10.20.0.0/24"),
+    ] {
+        let (code, _, errors) = render(&format!("{FILE}    - {entry}\n"), "");
+        assert!(code == 1 && errors.contains(told), "{errors}");
+    }
+    for (path, told) in [
+        ("/bank/Payments", "https://dev.azure.com/bank"),
+        ("/bank/_settings/agentpools", "https://dev.azure.com/bank"),
+        ("", "organization"),
+    ] {
+        let (code, _, errors) = render(&FILE.replace("/example", path), "");
+        assert!(code == 1 && errors.contains("spec.config.url") && errors.contains(told), "{errors}");
+    }
+}
+
+#[test]
+fn render_reads_a_folder_and_warns_of_what_may_be_a_mistake() {
+    let folder = Scratch::default();
+    folder.write("a.yaml", format!("{FILE}  capabilities: {{java: 17}}\n"));
+    folder.write("b.yml", FILE.replace("name: web", "name: two") + "  podTemplate: {spec: {fromTheFuture: 1}}\n");
+    folder.write("README.md", "{ not YAML");
+    let (code, printed, warnings) = paddock(Path::new("none"), &["render", "-f", folder.path("").to_str().unwrap()]);
+    assert_eq!((code, parse_yaml(&printed).len()), (0, 12));
+    assert!(
+        warnings.contains("JAVA_VERSION") && warnings.contains("fromTheFuture: paddock knows no such"),
+        "{warnings}"
+    );
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn explain_knows_the_proxy_and_warns_of_a_refusal_beforehand() {
+    let (team, dns) = (Team::on(shared_plane()).await, DnsServer::start().await);
+    let server = dns.address.to_string();
+    dns.set("far.example.com", Answer::Lasting("192.0.2.7"));
+    dns.set("near.example.com", Answer::Lasting("10.0.0.7"));
+    let policy = json!({"ports": "443", "allowedCIDRs": "10.0.0.0/8", "allowedHosts": "*.example.com", "platformEgress": "10.5.0.1:3128"});
+    team.set_policy(policy).await;
+    let _operator = team.tenant.run(&["--dns-server", &server]).await;
+    team.set_secret("proxy", json!({"https_proxy": "me:s3cret@10.5.0.1:3128", "NO_PROXY": "near.example.com"})).await;
+    team.apply("web", json!({"proxyRef": "proxy"}), "Reconciled").await;
+    let admin = team.tenant.plane.admin_kubeconfig();
+    let explains = |host, code, told: &str| {
+        let answer = paddock(&admin, &["explain", "web", host, "-n", &team.name, "--dns-server", &server]);
+        assert!(answer.0 == code && answer.1.contains(told) && !answer.1.contains("s3cret"), "{host}: {answer:?}");
+    };
+    explains("https://far.example.com/a", 0, "the request goes to the target's proxy, 10.5.0.1:3128");
+    explains("https://near.example.com", 1, "to open: the team adds near.example.com to spec.hosts\n");
+    explains("far.example.com:443", 1, "would be refused in spec.hosts, since its address 192.0.2.7 is left out");
+    explains("far.example.com:443", 1, "programs that speak HTTP use the proxy");
+    explains("typo.example.com:443", 1, "check the name first");
+
+    let (folder, data) = (Scratch::default(), json!({"ports": "443"}));
+    let file =
+        folder.write("new.json", team.object("v1/ConfigMap", "cdtarget-ports", json!({"data": data})).to_string());
+    let (_, _, warnings) = paddock(&admin, &["render", "--policy", file.to_str().unwrap(), "--live", "-n", &team.name]);
+    assert!(warnings.contains("web: no agent would start, since the proxy 10.5.0.1:3128 is not in"), "{warnings}");
+    team.set_policy(data).await;
+    team.reason("web", "ProxyNotAllowed").await;
+    explains("https://far.example.com", 1, "to open: the admin adds 10.5.0.1:3128/tcp to platformEgress");
 }
 
 #[tokio::test(flavor = "multi_thread")]
@@ -136,12 +228,12 @@ async fn a_namespace_admin_learns_why_a_connection_is_open_or_shut() {
         (&user, "10.0.0.7:5432", 1, "to open: the admin adds 5432/tcp to the key ports"),
         (&user, "10.0.5.5:22", 1, "to open: the team adds 10.0.5.5 to spec.ip"),
         (&user, "10.8.0.1:22", 1, "spec.ip[1] lists 10.8.0.0/16, but it is wider than /24"),
-        (&user, "169.254.169.254:80", 1, "to open: the admin adds it to platformEgress"),
+        (&user, "169.254.169.254:80", 1, "to open: the admin adds 169.254.169.254 to platformEgress"),
         (
             &admin,
             "other.example.com:22",
             1,
-            "the admin allows other.example.com first, since it is not among the admin's allowedHosts",
+            "other.example.com would be refused in spec.hosts, since it is not among the admin's allowedHosts",
         ),
     ] {
         let answer = explain(asker, host);

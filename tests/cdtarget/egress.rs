@@ -16,8 +16,11 @@ async fn agents_reach_dns_azure_devops_and_their_addresses_and_nothing_else() {
     let ports = "22/TCP,22/UDP,443/TCP,443/UDP,5986/TCP,5986/UDP";
     assert_eq!(openings(&own), [format!("10.0.0.1/32,10.1.0.0/24,2001:db8::1/128 on {ports}")]);
     let pool_rules = openings(&pool);
-    let dns =
-        ["kube-system on 53/TCP,53/UDP", "openshift-dns on 5353/TCP,5353/UDP", "169.254.20.10/32 on 53/TCP,53/UDP"];
+    let dns = [
+        "kube-system on 53/TCP,53/UDP",
+        "openshift-dns on 5353/TCP,5353/UDP",
+        "169.254.20.10/32,169.254.10.10/32,169.254.10.11/32 on 53/TCP,53/UDP",
+    ];
     assert_eq!((&pool_rules[..3], pool_rules.len()), (&dns.map(String::from)[..], 4));
     assert!(pool_rules[3].starts_with("150.171.22.0/24,") && pool_rules[3].ends_with(" on 443/TCP"), "{pool_rules:?}");
     for policy in [own, pool] {

@@ -114,14 +114,17 @@ async fn under_cilium_names_and_wildcards_become_fqdn_rules() {
     team.reason("web", "Reconciled").await;
     let spec = team.get(CILIUM, "web").await["spec"].clone();
     assert_eq!(spec["endpointSelector"], json!({"matchLabels": {"paddock/cdtarget": "web"}}));
-    assert_eq!(spec["egress"][2]["toFQDNs"], json!([{"matchPattern": "*.cdn.example.com"}, {"matchName": DB}]));
-    assert_eq!(spec["egress"][3]["toPorts"], json!([{"ports": [{"port": "443", "protocol": "TCP"}]}]));
+    assert_eq!(spec["egress"][4]["toFQDNs"], json!([{"matchPattern": "*.cdn.example.com"}, {"matchName": DB}]));
+    assert_eq!(spec["egress"][5]["toPorts"], json!([{"ports": [{"port": "443", "protocol": "TCP"}]}]));
     assert!(
         spec["egressDeny"][0]["toCIDRSet"]
             .as_array()
             .unwrap()
             .contains(&json!({"cidr": "10.0.0.0/8", "except": ["10.5.0.1/32"]}))
     );
+    assert_eq!(spec["egress"][2]["toEntities"], json!(["host"]));
+    assert!(spec["egress"][3]["toCIDRSet"].as_array().unwrap().contains(&json!({"cidr": "169.254.10.10/32"})));
+    assert!((0..4).all(|rule| spec["egress"][rule]["toPorts"][0]["rules"]["dns"][0]["matchPattern"] == "*"));
     assert_eq!(dns.lookups(DB), 0);
     let asked = |host| {
         commands::paddock(
@@ -140,7 +143,7 @@ async fn under_cilium_names_and_wildcards_become_fqdn_rules() {
     team.apply("web", json!({"hosts": [DB, "new.example.com"]}), "InvalidPolicy").await;
     let narrowed = team.get(CILIUM, "web").await["spec"].clone();
     assert_eq!(
-        (&narrowed["egress"][2]["toFQDNs"], &narrowed["egressDeny"]),
+        (&narrowed["egress"][4]["toFQDNs"], &narrowed["egressDeny"]),
         (&json!([{"matchName": DB}]), &spec["egressDeny"])
     );
 
@@ -150,10 +153,14 @@ async fn under_cilium_names_and_wildcards_become_fqdn_rules() {
     team.set_policy(policy).await;
     let is_narrowed = |policy: &Value| !policy["spec"].to_string().contains("blob.core.windows.net");
     let narrowed = team.wait(CILIUM, "web", is_narrowed).await["spec"].take();
-    assert_eq!(narrowed["egress"][2]["toFQDNs"], json!([{"matchName": DB}]));
+    assert_eq!(narrowed["egress"][4]["toFQDNs"], json!([{"matchName": DB}]));
     let denied = narrowed["egressDeny"][0]["toCIDRSet"].as_array().unwrap();
     assert!(denied.contains(&json!({"cidr": "192.0.2.0/24"})) && denied.contains(&json!({"cidr": "10.0.0.0/8"})));
 
     team.set_policy(json!({})).await;
-    team.api.wait_gone(CILIUM, &team.name, "web").await;
+    let only_dns = |policy: &Value| policy["spec"]["egress"].as_array().unwrap().len() == 1;
+    let spec = team.wait(CILIUM, "web", only_dns).await["spec"].take();
+    let ports = json!([{"port": "53", "protocol": "TCP"}, {"port": "53", "protocol": "UDP"}]);
+    assert_eq!(spec["egress"][0], json!({"toEntities": ["host"], "toPorts": [{"ports": ports}]}));
+    assert!(spec["egressDeny"].is_null());
 }

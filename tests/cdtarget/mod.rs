@@ -23,6 +23,8 @@ pub const POLICY: &str = "networking.k8s.io/v1/NetworkPolicy";
 pub const DEPLOYMENT: &str = "apps/v1/Deployment";
 pub const SCALED_OBJECT: &str = "keda.sh/v1alpha1/ScaledObject";
 pub const TRIGGER_AUTH: &str = "keda.sh/v1alpha1/TriggerAuthentication";
+/// It is not among the default `serverURLs`, so the operator does not call it.
+pub const SERVER: &str = "https://ado.example.com/example";
 pub const TOKEN: &str = "a-token-that-must-stay-secret";
 
 /// A team's namespace with its token, and an install that serves it.
@@ -63,7 +65,7 @@ impl<'a> Team<'a> {
 
     /// A target with the least that it needs, and these fields.
     pub fn target(&self, name: &str, fields: Value) -> Value {
-        let config = json!({"url": "https://dev.azure.com/example", "poolName": "pool"});
+        let config = json!({"url": SERVER, "poolName": "pool"});
         let mut spec =
             json!({"additionalSelector": {"app": &name[..name.len().min(20)]}, "tokenRef": "token", "config": config});
         fields.as_object().unwrap().iter().for_each(|(field, value)| spec[field] = value.clone());

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use serde_json::{Value, json};
+use testbed::azure::Registration;
 use testbed::compatibility::agents::{Installation, POOLS};
 use testbed::compatibility::stored::{self, Objects};
 use testbed::compatibility::{data, federation};
@@ -42,11 +43,23 @@ async fn agents_are_taken_up(folder: &Path) {
         operator.settled().await;
         let mut writes = tenant.writes().await;
         writes.retain(|write| write.verb != "patch" && write.verb != "update" && write.resource != "events");
-        writes.retain(|write| write.name != MARKER);
+        writes.retain(|write| {
+            write.name != MARKER && (write.verb != "create" || write.resource != "ciliumnetworkpolicies")
+        });
         assert_eq!(writes, [], "the operator created or deleted something");
     }
-    assert_undisturbed(&before, &installation.contents.objects().await);
-    assert_eq!(installation.azure.state().registrations(), registrations);
+    let intended = std::fs::read_to_string(folder.with_extension("changes.txt")).unwrap();
+    let intended: Vec<_> = intended.lines().filter(|line| !line.is_empty() && !line.starts_with('#')).collect();
+    eventually("the upgrade to make the intended changes, and no other", async || {
+        let changes = changes(&before, &installation.contents.objects().await);
+        if changes == intended { Ok(()) } else { Err(format!("\n{}", changes.join("\n"))) }
+    })
+    .await;
+    // Placeholders gain the tools of the shipped image, and a target under KEDA gets one.
+    let now = installation.azure.state().registrations();
+    let is_agent = |it: &&Registration| !it.name.ends_with("-placeholder");
+    assert_eq!(Vec::from_iter(now.iter().filter(is_agent)), Vec::from_iter(registrations.iter().filter(is_agent)));
+    assert!(registrations.iter().all(|old| now.iter().any(|new| new.name == old.name)), "{now:?}");
 
     edits_reach_every_policy(&api, &before).await;
     edits_replace_pods(&api, &before).await;
@@ -128,9 +141,14 @@ async fn a_federation_is_taken_up(folder: &Path) {
     host.wait("rbac.authorization.k8s.io/v1/RoleBinding", SYSTEM, "kubefed-controller", |_| true).await;
 }
 
-/// No object came or went but the one that marks the install, and each has the same UID, generation, content and verdict.
 #[track_caller]
 fn assert_undisturbed(before: &Objects, after: &Objects) {
+    let changes = changes(before, after);
+    assert!(changes.is_empty(), "the upgrade changed these:\n{}", changes.join("\n"));
+}
+
+/// Each object that came or went but the one that marks the install, and each change of a UID, generation, content or verdict.
+fn changes(before: &Objects, after: &Objects) -> Vec<String> {
     let created = after.keys().filter(|name| !before.contains_key(*name) && !name.ends_with(&format!("/{MARKER}")));
     let mut changes: Vec<_> = created.map(|name| format!("{name} was created")).collect();
     for (name, old) in before {
@@ -138,20 +156,22 @@ fn assert_undisturbed(before: &Objects, after: &Objects) {
             changes.push(format!("{name} was deleted"));
             continue;
         };
-        let difference = json_patch::diff(&comparable(old), &comparable(&without_new_annotation(new, old)));
+        let difference = json_patch::diff(&comparable(old), &comparable(&without_new_annotations(new, old)));
         changes.extend(difference.iter().map(|operation| format!("{name}: {operation}")));
     }
-    assert!(changes.is_empty(), "the upgrade changed these:\n{}", changes.join("\n"));
+    changes
 }
 
-/// An upgrade may add one annotation of paddock's to an object. Kubernetes counts that as a new generation of a
+/// An upgrade may add annotations of paddock's to an object. Kubernetes counts that as a new generation of a
 /// Deployment, though it rolls no pod.
-fn without_new_annotation(new: &Value, old: &Value) -> Value {
+fn without_new_annotations(new: &Value, old: &Value) -> Value {
     let mut new = new.clone();
-    let is_new = |key: &&String| key.starts_with("paddock/") && old["metadata"]["annotations"][key].is_null();
+    let is_new = |key: &str| key.starts_with("paddock/") && old["metadata"]["annotations"][key].is_null();
     let Some(annotations) = new.pointer_mut("/metadata/annotations").and_then(Value::as_object_mut) else { return new };
-    let Some(key) = annotations.keys().find(is_new).cloned() else { return new };
-    annotations.remove(&key);
+    if !annotations.keys().any(|key| is_new(key)) {
+        return new;
+    }
+    annotations.retain(|key, _| !is_new(key));
     if annotations.is_empty() {
         new["metadata"].as_object_mut().unwrap().remove("annotations");
     }

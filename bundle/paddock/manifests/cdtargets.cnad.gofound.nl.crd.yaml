@@ -135,7 +135,7 @@ spec:
                     type: integer
                 type: object
               caCertRef:
-                description: A Secret whose keys are PEM files of certificate authorities that agents trust beside the image's.
+                description: A Secret whose keys are PEM or DER files of certificate authorities that agents trust beside the image's.
                 nullable: true
                 type: string
               capabilities:
@@ -144,7 +144,8 @@ spec:
                   x-kubernetes-int-or-string: true
                 description: |-
                   What jobs may demand of these agents, by name, up to 100. Each becomes a variable of the agent, which
-                  publishes it. The Builtin scaler starts agents only for jobs whose demands are met.
+                  publishes it. The Builtin scaler starts agents only for jobs whose demands are met. Give no value to one that
+                  is named after a tool, such as java: the agent puts the tool's path there.
                 maxProperties: 100
                 type: object
               config:
@@ -357,10 +358,17 @@ spec:
                     type: object
                     x-kubernetes-preserve-unknown-fields: true
                 type: object
+              priority:
+                description: |-
+                  Of several Builtin targets in one pool that could run a job, the one with the highest starts the agent. Ties go
+                  to the one with the fewest capabilities, and then by name. Default: 0.
+                format: int32
+                nullable: true
+                type: integer
               proxyRef:
                 description: |-
-                  A Secret with any of HTTP_PROXY, HTTPS_PROXY, FTP_PROXY, NO_PROXY, PROXY_URL, PROXY_USER and PROXY_PW.
-                  It opens nothing: the admin lists the proxy in platformEgress.
+                  A Secret with any of HTTP_PROXY, HTTPS_PROXY, FTP_PROXY, NO_PROXY, PROXY_URL, PROXY_USER and PROXY_PW,
+                  in upper or lower case. It opens nothing: the admin lists the proxy in platformEgress.
                 nullable: true
                 type: string
               scaler:
@@ -370,8 +378,6 @@ spec:
                 enum:
                 - Keda
                 - Builtin
-                - null
-                nullable: true
                 type: string
               tokenRef:
                 description: |-
@@ -423,7 +429,7 @@ spec:
                 type: object
               conditions:
                 default: []
-                description: Ready is true when every object is in place, every entry is accepted and there is a token.
+                description: Ready is true when every object is in place, every entry is accepted, and nothing keeps agents from starting.
                 items:
                   description: Condition contains details for one aspect of the current state of this API Resource.
                   properties:
@@ -546,7 +552,7 @@ spec:
                 nullable: true
                 type: integer
               queuedJobs:
-                description: Jobs that wait for an agent and whose demands this target meets. Builtin scaler only.
+                description: Jobs that wait for an agent and whose demands this target meets. Under Keda, only while it has a placeholder.
                 format: int32
                 nullable: true
                 type: integer

@@ -129,14 +129,15 @@ spec:
         path: builtin.startTimeoutSeconds
         x-descriptors:
         - urn:alm:descriptor:com.tectonic.ui:number
-      - description: A Secret whose keys are PEM files of certificate authorities that agents trust beside the image's.
+      - description: A Secret whose keys are PEM or DER files of certificate authorities that agents trust beside the image's.
         displayName: Ca Cert Ref
         path: caCertRef
         x-descriptors:
         - urn:alm:descriptor:com.tectonic.ui:text
       - description: |-
           What jobs may demand of these agents, by name, up to 100. Each becomes a variable of the agent, which
-          publishes it. The Builtin scaler starts agents only for jobs whose demands are met.
+          publishes it. The Builtin scaler starts agents only for jobs whose demands are met. Give no value to one that
+          is named after a tool, such as java: the agent puts the tool's path there.
         displayName: Capabilities
         path: capabilities
       - description: The Azure DevOps organization and pool.
@@ -228,8 +229,15 @@ spec:
         displayName: Spec
         path: podTemplate.spec
       - description: |-
-          A Secret with any of HTTP_PROXY, HTTPS_PROXY, FTP_PROXY, NO_PROXY, PROXY_URL, PROXY_USER and PROXY_PW.
-          It opens nothing: the admin lists the proxy in platformEgress.
+          Of several Builtin targets in one pool that could run a job, the one with the highest starts the agent. Ties go
+          to the one with the fewest capabilities, and then by name. Default: 0.
+        displayName: Priority
+        path: priority
+        x-descriptors:
+        - urn:alm:descriptor:com.tectonic.ui:number
+      - description: |-
+          A Secret with any of HTTP_PROXY, HTTPS_PROXY, FTP_PROXY, NO_PROXY, PROXY_URL, PROXY_USER and PROXY_PW,
+          in upper or lower case. It opens nothing: the admin lists the proxy in platformEgress.
         displayName: Proxy Ref
         path: proxyRef
         x-descriptors:
@@ -268,7 +276,7 @@ spec:
       - description: How many there should be now; under the Builtin scaler, those that are starting, idle or busy.
         displayName: Total
         path: agents.total
-      - description: Ready is true when every object is in place, every entry is accepted and there is a token.
+      - description: Ready is true when every object is in place, every entry is accepted, and nothing keeps agents from starting.
         displayName: Conditions
         path: conditions
         x-descriptors:
@@ -291,7 +299,7 @@ spec:
       - description: The generation that this status describes.
         displayName: Observed Generation
         path: observedGeneration
-      - description: Jobs that wait for an agent and whose demands this target meets. Builtin scaler only.
+      - description: Jobs that wait for an agent and whose demands this target meets. Under Keda, only while it has a placeholder.
         displayName: Queued Jobs
         path: queuedJobs
       version: v1alpha1

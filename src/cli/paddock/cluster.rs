@@ -4,17 +4,21 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, anyhow};
-use k8s_openapi::api::core::v1::Pod;
+use k8s_openapi::api::core::v1::{ConfigMap, Pod, Secret};
 use k8s_openapi::api::networking::v1::NetworkPolicy;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
 use kube::config::KubeConfigOptions;
 use serde_json::Value;
 
 use super::reach::Fence;
 use crate::api::cdtarget::{CDTarget, CDTargetSpec, CDTargetStatus};
+use crate::api::secret::SecretData;
 use crate::cli::kubeconfig::{self, first_line};
 use crate::controllers::cdtarget::policies::CiliumNetworkPolicy;
+use crate::controllers::cdtarget::proxy::ProxySettings;
 use crate::controllers::cdtarget::target::{Labels, TARGET_LABEL, ValidTarget, label_value};
 use crate::controllers::cdtarget::{POLICY_ALTERED, validate};
+use crate::fence::{POLICY_NAME, Policy, PolicyState};
 use crate::runtime::{ApiError, Client, Key, Kind, Meta};
 
 #[derive(clap::Args)]
@@ -68,6 +72,19 @@ impl LiveTarget {
             spec: serde_json::from_value(object["spec"].clone()).unwrap_or_default(),
             status: serde_json::from_value(object["status"].clone()).unwrap_or_default(),
         }
+    }
+
+    pub fn condition(&self, name: &str) -> Option<&Condition> {
+        self.status.conditions.iter().find(|condition| condition.type_ == name)
+    }
+
+    /// Its status tells of its latest spec.
+    pub fn is_current(&self) -> bool {
+        self.status.observed_generation == Some(self.meta.generation)
+    }
+
+    pub fn is_ready(&self) -> bool {
+        self.is_current() && self.condition("Ready").is_some_and(|ready| ready.status == "True")
     }
 
     pub fn validated(&self) -> ValidTarget {
@@ -129,6 +146,45 @@ impl ClusterView {
             }
             listed => Ok(listed?.iter().map(LiveTarget::of).collect()),
         }
+    }
+
+    /// `name` may be written as kubectl prints it, with its kind in front.
+    pub async fn target(&self, name: &str) -> Result<LiveTarget> {
+        let key = Key::new(&self.namespace, name.rsplit('/').next().unwrap_or_default());
+        let found = self.client.get(&Kind::of::<CDTarget>(), &key).await?;
+        Ok(LiveTarget::of(
+            &found.with_context(|| format!("there is no CDTarget {key}; `paddock status -A` lists them"))?,
+        ))
+    }
+
+    /// The proxy as the target's agents see it: its Secret's values, and over them those that the spec sets itself.
+    pub async fn proxy(&self, target: &ValidTarget) -> Result<ProxySettings> {
+        let secret = match &target.secrets.proxy {
+            Some(name) => self.client.get(&Kind::of::<Secret>(), &target.key().sibling(name)).await?,
+            None => None,
+        };
+        let secret = SecretData::of(&secret.unwrap_or_default());
+        let variables = target.agents.iter().flat_map(|spec| spec.own_variables());
+        let own: Vec<_> =
+            variables.filter_map(|it| Some((it["name"].as_str()?, it["value"].as_str()?.as_bytes()))).collect();
+        let stored = secret.iter().filter(|(key, _)| own.iter().all(|(name, _)| !name.eq_ignore_ascii_case(key)));
+        Ok(ProxySettings::read(&stored.chain(own.iter().copied()).collect())?)
+    }
+
+    /// The admin's policy, if it is valid and the user may read it. Without a `namespace`, it is looked for beside the
+    /// operator that serves `target`, and then anywhere.
+    pub async fn admins_policy(&self, target: &LiveTarget, namespace: Option<&str>) -> Option<Policy> {
+        let kind = Kind::of::<ConfigMap>();
+        let operators = target.status.installs.first().map(|install| install.namespace.as_str());
+        let key = Key::new(namespace.or(operators).unwrap_or("paddock-system"), POLICY_NAME);
+        let found = match self.client.get(&kind, &key).await.ok()? {
+            None if namespace.is_none() => {
+                let [only] = <[Value; 1]>::try_from(self.client.list_named(&kind, POLICY_NAME).await.ok()?).ok()?;
+                only
+            }
+            found => found?,
+        };
+        PolicyState::of(&found).valid().cloned()
     }
 
     pub async fn policies(&self) -> Result<Policies> {

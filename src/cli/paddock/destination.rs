@@ -1,9 +1,9 @@
 //! Where someone wants to connect, as they would type it.
 
 use std::fmt;
-use std::net::IpAddr;
+use std::net::{IpAddr, SocketAddr};
 
-use crate::fence::{Host, Ports, Protocol};
+use crate::fence::{self, Host, Ports, Protocol};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Place {
@@ -15,6 +15,8 @@ pub enum Place {
 pub struct Destination {
     pub place: Place,
     pub port: Option<(u16, Protocol)>,
+    /// If it was typed as a URL.
+    pub scheme: Option<String>,
 }
 
 impl Destination {
@@ -27,14 +29,30 @@ impl Destination {
             return Ok(Self {
                 place: place(url.host_str().unwrap_or_default())?,
                 port: port.map(|port| (port, Protocol::Tcp)),
+                scheme: Some(url.scheme().to_owned()),
             });
         }
         let Some((host, port)) = text.rsplit_once(':').filter(|_| !matches!(place(text), Ok(Place::Address(_)))) else {
-            return Ok(Self { place: place(text)?, port: None });
+            return Ok(Self { place: place(text)?, port: None, scheme: None });
         };
         let (number, protocol) = port.split_once('/').unwrap_or((port, "tcp"));
         let port = number.parse().ok().filter(|port| *port > 0).zip(Protocol::parse(protocol));
-        Ok(Self { place: place(host)?, port: Some(port.ok_or("write the port as 443 or 53/udp")?) })
+        Ok(Self { place: place(host)?, port: Some(port.ok_or("write the port as 443 or 53/udp")?), scheme: None })
+    }
+
+    /// As a program that speaks HTTP would be given it. That is a guess unless it was typed as a URL.
+    pub fn as_web_url(&self) -> Option<url::Url> {
+        let (port, scheme) = match (self.port.unwrap_or((443, Protocol::Tcp)), self.scheme.as_deref()) {
+            ((port, _), Some(scheme @ ("http" | "https"))) => (port, scheme),
+            ((443, Protocol::Tcp), None) => (443, "https"),
+            ((80, Protocol::Tcp), None) => (80, "http"),
+            _ => return None,
+        };
+        let server = match &self.place {
+            Place::Address(address) => SocketAddr::new(*address, port).to_string(),
+            Place::Name(host) => format!("{host}:{port}"),
+        };
+        url::Url::parse(&format!("{scheme}://{server}")).ok()
     }
 
     /// With no port named, any will do.
@@ -55,6 +73,16 @@ fn place(text: &str) -> Result<Place, String> {
             .filter(|host| !host.is_wildcard())
             .map(Place::Name)
             .ok_or_else(|| "write one address or host name".into()),
+    }
+}
+
+impl Place {
+    /// Whether an `entry` of `spec.ip` or `spec.hosts` holds it.
+    pub fn is_within(&self, entry: &str) -> bool {
+        match self {
+            Self::Address(address) => fence::parse_address(entry).is_ok_and(|net| net.contains(address)),
+            Self::Name(host) => Host::parse(entry).is_ok_and(|entry| entry.covers(host)),
+        }
     }
 }
 

@@ -8,8 +8,9 @@ use serde_json::{Value, json};
 
 use super::cluster::{ClusterView, LiveTarget, Policies};
 use super::format::Format;
+use crate::api::cdtarget::Scaler;
 use crate::controllers::cdtarget::plan::{Plan, plan};
-use crate::controllers::cdtarget::{Observed, SERVER_NOT_ALLOWED, egress};
+use crate::controllers::cdtarget::{Observed, SERVER_NOT_ALLOWED, egress, proxy};
 use crate::fence::{Host, NameRule, Policy, PolicyState, Ports, Rule};
 
 pub async fn print(cluster: &ClusterView, policy: &Policy, format: Format) -> Result<()> {
@@ -20,12 +21,45 @@ pub async fn print(cluster: &ClusterView, policy: &Policy, format: Format) -> Re
     let observed =
         Observed { has_cilium: policies.has_cilium(), ..Observed::assumed(PolicyState::Valid(policy.clone())) };
     let changes: Vec<_> = targets.iter().map(|target| changes(target, &policies, policy, &observed)).collect();
+    for target in &targets {
+        if let Some(trouble) = proxy_trouble(cluster, target, policy, &observed).await {
+            eprintln!("warning: {}: {trouble}", target.meta.key);
+        }
+    }
     let affected = changes.iter().filter(|changes| !changes.is_empty()).count();
     if affected > 0 || format != Format::Table {
         format.print_records(changes.concat(), &["namespace", "target", "change", "destination", "ports", "why"])?;
     }
     eprintln!("{affected} of {} targets would change.", targets.len());
     Ok(())
+}
+
+/// Why the target's agents might not reach their pool under the new `policy`, which `observed` holds.
+async fn proxy_trouble(
+    cluster: &ClusterView,
+    target: &LiveTarget,
+    policy: &Policy,
+    observed: &Observed,
+) -> Option<String> {
+    let target = target.validated();
+    let pool = target.builtin.pool.as_ref()?;
+    let settings = match cluster.proxy(&target).await {
+        Ok(settings) => settings,
+        Err(error) => return Some(format!("its proxy is not checked: {error}")),
+    };
+    let endpoint = settings.for_url(pool.organization.url())?;
+    let is_open = match target.scaler {
+        _ if policy.has_platform_host(endpoint.host(), endpoint.port()) => true,
+        // The operator calls it too, and only where the admin has opened it to all.
+        Scaler::Builtin => {
+            proxy::look_up(endpoint).await.into_iter().flatten().any(|it| policy.has_platform_address(it))
+        }
+        Scaler::Keda => {
+            let Plan { fence, findings, .. } = plan(&target, observed, Timestamp::now());
+            proxy::closed_proxy(endpoint, &fence.allowed, &findings.hosts).await.is_none()
+        }
+    };
+    (!is_open).then(|| format!("no agent would start, since {}", endpoint.not_allowed().message))
 }
 
 struct Access {

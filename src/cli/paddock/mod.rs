@@ -1,11 +1,14 @@
 //! `paddock`: the operator, and the commands that people run beside it.
 
+mod advice;
 mod cluster;
 mod destination;
 mod explain;
 mod format;
 mod impact;
 mod manifests;
+mod overview;
+mod pod_template;
 mod reach;
 mod render;
 mod run;

@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use super::cluster::ClusterFlags;
 use super::format::Format;
 use super::reach::Fence;
-use super::{impact, status};
+use super::{impact, pod_template, status};
 use crate::api::cdtarget::{self, CDTargetSpec, CDTargetStatus};
 use crate::api::names::is_subdomain;
 use crate::cli::output;
@@ -32,7 +32,7 @@ const LARGEST_CONFIG_MAP: usize = 1 << 20;
     after_help = "Examples:\n  paddock render -f target.yaml --policy cdtarget-ports.yaml\n  paddock render -f target.yaml --egress\n  paddock render --policy new-policy.yaml --live"
 )]
 pub struct Render {
-    /// A file with CDTargets or MyApps; - is standard input
+    /// A file with CDTargets or MyApps, or a folder of such files; - is standard input
     #[arg(long = "filename", short, value_name = "FILE", required_unless_present = "policy")]
     files: Vec<PathBuf>,
     /// The admin's ConfigMap; alone, it is only checked [default: the one in the files, or the default policy]
@@ -63,7 +63,8 @@ struct Rendered {
 
 impl Render {
     pub async fn execute(self) -> Result<ExitCode> {
-        let documents = self.files.iter().map(|file| yaml::read(file)).collect::<Result<Vec<_>, _>>()?.concat();
+        let files = self.files.iter().map(|path| files_at(path)).collect::<Result<Vec<_>>>()?.concat();
+        let documents = files.iter().map(|file| yaml::read(file)).collect::<Result<Vec<_>, _>>()?.concat();
         let policy = match (&self.policy, documents.iter().find(|document| is_policy(document))) {
             (Some(file), _) => read_policy(&policy_in(file)?)?,
             (None, Some(document)) => read_policy(document)?,
@@ -159,7 +160,17 @@ impl Render {
         for name in &plan.names_to_resolve {
             eprintln!("note: {name} is allowed; its addresses join the policy once the operator has looked it up");
         }
-        rendered.errors.extend(plan.invalid_field().map(|invalid| document.at(&invalid.field).error(&invalid.reason)));
+        for warning in plan.agents.iter().flat_map(|agents| &agents.warnings) {
+            eprintln!("warning: {}", document.root().error(&warning.message));
+        }
+        match plan.invalid_field() {
+            Some(invalid) => rendered.errors.push(document.at(&invalid.field).error(&invalid.reason)),
+            None => {
+                let faults = pod_template::check(&document.at("spec.podTemplate.spec"));
+                faults.warnings.iter().for_each(|warning| eprintln!("warning: {warning}"));
+                rendered.errors.extend(faults.errors);
+            }
+        }
 
         let Policies { team, pool, cilium } = plan.fence.policies(&target);
         let (network, cilium) = ([team, pool].map(Manifest::into_json), cilium.map(Manifest::into_json));
@@ -169,6 +180,21 @@ impl Render {
         rendered.objects.extend(plan.objects(&target));
         Ok(())
     }
+}
+
+/// The file itself, or those of a folder that kubectl would read.
+fn files_at(path: &Path) -> Result<Vec<PathBuf>> {
+    if !path.is_dir() {
+        return Ok(vec![path.to_owned()]);
+    }
+    let entries = path.read_dir().and_then(Iterator::collect::<Result<Vec<_>, _>>);
+    let paths = entries.with_context(|| format!("{}: cannot read it", path.display()))?.into_iter().map(|it| it.path());
+    let is_manifest = |file: &PathBuf| {
+        file.is_file() && file.extension().is_some_and(|end| ["yaml", "yml", "json"].iter().any(|it| end == *it))
+    };
+    let mut files: Vec<_> = paths.filter(is_manifest).collect();
+    files.sort();
+    Ok(files)
 }
 
 /// What the API server would refuse, a misspelt field included.

@@ -7,8 +7,8 @@ use serde_json::{Value, json};
 
 use super::cluster::{ClusterFlags, LiveTarget};
 use super::format::Format;
+use super::overview::{self, Finding, Overview};
 use super::reach::{Fence, Source};
-use crate::controllers::cdtarget::{KEDA_STOPS_BUSY_AGENTS, SCALED_TO_ZERO};
 use crate::fence::{Peer, Policy, Ports};
 use crate::runtime::Key;
 
@@ -16,8 +16,13 @@ pub const EGRESS_COLUMNS: [&str; 5] = ["namespace", "target", "destination", "po
 
 /// Show targets with their agents, queues and problems, or who may reach what
 #[derive(clap::Args)]
-#[command(after_help = "Examples:\n  paddock status -n team-a\n  kubectl paddock status -A --egress -o json")]
+#[command(
+    after_help = "Examples:\n  paddock status -n team-a\n  paddock status shop -n team-a\n  kubectl paddock status -A --egress -o json"
+)]
 pub struct Status {
+    /// One CDTarget, to show it in full with its pods and why its jobs wait
+    #[arg(conflicts_with = "all_namespaces")]
+    target: Option<String>,
     #[command(flatten)]
     cluster: ClusterFlags,
     /// Every namespace
@@ -37,7 +42,13 @@ impl Status {
         if self.all_namespaces {
             cluster.widen_to_all_namespaces();
         }
-        let targets = cluster.targets().await?;
+        let targets = match &self.target {
+            Some(name) => vec![cluster.target(name).await?],
+            None => cluster.targets().await?,
+        };
+        if let ([target], Some(_), false) = (&targets[..], &self.target, self.egress) {
+            return Overview::read(&cluster, target).await.print(self.output).map(|()| ExitCode::SUCCESS);
+        }
         let (records, columns) = if self.egress {
             let policies = cluster.policies().await?;
             if let Some(error) = policies.cilium_error() {
@@ -60,24 +71,15 @@ impl Status {
 }
 
 fn summary(target: &LiveTarget, format: Format) -> Value {
-    let (status, conditions) = (json!(target.status), &target.status.conditions);
-    let is_current = target.status.observed_generation == Some(target.meta.generation);
-    let mut troubles = conditions.iter().filter(|it| match it.type_.as_str() {
-        "Stalled" | "Reconciling" | "ReconcileSuccess" => false,
-        "SelectorShared" => true,
-        _ => it.reason == KEDA_STOPS_BUSY_AGENTS || (it.status == "False" && it.reason != SCALED_TO_ZERO),
-    });
-    let problem = match troubles.next() {
-        _ if !is_current => Some("the operator has not acted on the latest spec".to_owned()),
-        trouble => trouble.map(|condition| format!("{}: {}", condition.reason, condition.message)),
-    };
+    let status = json!(target.status);
+    let problem = overview::findings(target).first().map(Finding::to_string);
     let agents = match &target.status.agents {
         Some(agents) if format == Format::Table => json!(format!("{}/{}", agents.ready, agents.total)),
         _ => status["agents"].clone(),
     };
     json!({
         "namespace": target.meta.key.namespace, "target": target.meta.key.name,
-        "ready": is_current && conditions.iter().any(|it| it.type_ == "Ready" && it.status == "True"),
+        "ready": target.is_ready(),
         "pool": target.spec.config.as_ref().map(|config| &config.pool_name),
         "agents": agents, "busy": status["agents"]["busy"], "queued": status["queuedJobs"],
         "addresses": status["egress"]["addresses"], "problem": problem,

@@ -13,13 +13,16 @@ use super::deployment_pods::{self, let_finish};
 use super::failure::{Failure, Operand};
 use super::keda::KedaObjects;
 use super::observe::{Observed, Read, summary};
+use super::placeholder::Placeholder;
 use super::plan::{AgentsPlan, Leftovers, Plan, Runner, TrueCondition};
 use super::pod::AgentPod;
 use super::policies::{FencePlan, Policies};
+use super::probes::{try_pod, try_proxy};
 use super::services::Services;
 use super::target::{POLL, ValidTarget, selector_text};
+use super::warnings::{NODE_DNS_CLOSED, Warning};
 use crate::api::stored_form::StoredForm;
-use crate::fence::{Findings, Rule};
+use crate::fence::{Findings, Names, Rule};
 use crate::runtime::{Children, Event, Found, Halt, Key, Kind, Manifest, Problem};
 use crate::scaler::Goal;
 
@@ -47,6 +50,12 @@ pub struct Applied {
     pub deployment: Option<deployment::Live>,
     pub builtin: BuiltinStatus,
     pub condition: Option<TrueCondition>,
+    pub placeholder: Placeholder,
+    /// `None` if the agents were not planned, so that the earlier ones stand.
+    pub warnings: Option<Vec<Warning>>,
+    /// No pod is wanted now, and the API server would refuse one.
+    pub refused_trial: Option<Problem>,
+    pub closed_proxy: Option<Problem>,
 }
 
 /// What became of a target's policies.
@@ -55,6 +64,7 @@ pub struct FenceOutcome {
     /// Neither NetworkPolicy is in place, so nothing holds the agents.
     pub is_missing: bool,
     pub alteration: Option<Problem>,
+    pub warning: Option<Warning>,
 }
 
 /// Writes one target's objects.
@@ -79,15 +89,28 @@ pub async fn apply(
     writer.wake_when_an_address_retires(&findings);
 
     let mut applied = Applied { findings, is_spec_invalid, condition: leftovers.condition, ..Applied::default() };
-    if let Ok(AgentsPlan { runner: Runner::Deployment { deployment, .. }, .. }) = &agents {
-        applied.replicas = Some(deployment.replicas);
+    applied.warnings = agents.as_ref().ok().map(|agents| agents.warnings.clone());
+    let runner = agents.as_ref().ok().map(|agents| &agents.runner);
+    if let Some(Runner::Deployment { deployment, placeholder, .. }) = runner {
+        (applied.replicas, applied.placeholder) = (Some(deployment.replicas), placeholder.clone());
     }
+    let trial_pod = agents
+        .as_ref()
+        .ok()
+        .filter(|it| !it.is_held && !target.has_proved_its_pod())
+        .map(|it| it.runner.template().clone());
     // The Builtin scaler's agents are retired once the target runs a Deployment.
     let leave = Goal::Leave { is_owner_deleted: false };
-    let mut goal = if applied.replicas.is_some() { leave.clone() } else { Goal::Hold };
+    let mut goal = match &applied.placeholder {
+        Placeholder::Wanted(reservation) => Goal::Reserve(reservation.clone()),
+        _ if applied.replicas.is_some() => leave.clone(),
+        _ => Goal::Hold,
+    };
 
-    let fence = writer.sync_fence(&fence).await;
+    let planned_fence = fence;
+    let fence = writer.sync_fence(&planned_fence).await;
     applied.alteration = fence.alteration;
+    applied.warnings.iter_mut().for_each(|warnings| warnings.extend(fence.warning.clone()));
     let outcome = match (fence.result, agents) {
         (Err(halt @ Halt::Problem(_)), _) if fence.is_missing => {
             goal = leave;
@@ -112,7 +135,26 @@ pub async fn apply(
             applied.builtin = BuiltinStatus::unknown();
         }
     }
+    if applied.failure.is_none() {
+        applied.closed_proxy = try_proxy(services, target, observed, &planned_fence.allowed, &applied.findings).await;
+        if let Some(pod) = trial_pod.filter(|_| applied.wants_no_pod()) {
+            applied.refused_trial = try_pod(services, target, pod.into_json()).await;
+        }
+    }
+    if let Some(delay) = observed.troubles.changes_in {
+        services.targets.queue.add_after(target.key().clone(), delay);
+    }
     Ok(applied)
+}
+
+impl Applied {
+    /// Otherwise a real pod shows whether pods are taken.
+    fn wants_no_pod(&self) -> bool {
+        match &self.deployment {
+            Some(deployment) => deployment.replicas == 0,
+            None => self.builtin.is_serving && self.builtin.is_idle(),
+        }
+    }
 }
 
 impl Writer<'_> {
@@ -143,11 +185,25 @@ impl Writer<'_> {
         let was_missing = |read: &Read<_>| read.as_ref().is_ok_and(|found| found.ours().is_none());
         let is_missing =
             team.is_err() && pool.is_err() && was_missing(&observed.team_policy) && was_missing(&observed.pool_policy);
+        // A policy that would only add DNS on the node is not worth the agents, since most clusters do without it.
+        let only_adds_dns = fence.allowed.names == Names::AsAddresses
+            && summary(&observed.cilium_policy).is_none_or(|live| *live == Names::AsAddresses);
+        let (cilium, warning) = match cilium {
+            Err(Halt::Problem(failure)) if only_adds_dns && !observed.policy.may_use_cilium() => {
+                self.services.targets.queue.add_after(self.target.key().clone(), RETRY_ALTERED);
+                let message =
+                    format!("under Cilium, agents cannot reach a DNS server on their node: {}", failure.problem);
+                (Ok(()), Some(Warning::new(NODE_DNS_CLOSED, message)))
+            }
+            other => (other, None),
+        };
         let result = team.and(pool).and(cilium);
         let alteration = alteration::find(children, self.target, fence);
         match alteration.clone().filter(|_| !alteration::still_fences(children, self.target, fence)) {
-            Some(problem) => FenceOutcome { result: Err(Failure::from(problem).into()), is_missing: true, alteration },
-            None => FenceOutcome { result, is_missing, alteration },
+            Some(problem) => {
+                FenceOutcome { result: Err(Failure::from(problem).into()), is_missing: true, alteration, warning }
+            }
+            None => FenceOutcome { result, is_missing, alteration, warning },
         }
     }
 
@@ -214,7 +270,8 @@ impl Writer<'_> {
         leftovers: &Leftovers,
         applied: &mut Applied,
     ) -> Result<Option<AgentPod>, Halt<Failure>> {
-        let (Self { services, target, .. }, AgentsPlan { token_secret, config_map, is_held, runner }) = (self, agents);
+        let (Self { services, target, .. }, AgentsPlan { token_secret, config_map, is_held, runner, .. }) =
+            (self, agents);
         if !is_held {
             services.targets.add_finalizer(&target.meta, FINALIZER).await?;
         }
@@ -225,14 +282,14 @@ impl Writer<'_> {
             self.poll_again();
         }
         match runner {
-            Runner::Deployment { deployment, keda } => {
+            Runner::Deployment { deployment, keda, .. } => {
                 if leftovers.end_pods_now {
                     let_finish(&services.client, leftovers.pods()?).await?;
                 }
                 applied.deployment = self.sync_deployment(*deployment).await?;
                 self.sync_keda(keda, leftovers).await.map(|()| None)
             }
-            Runner::Builtin(pod) => self.sync_keda(None, leftovers).await.map(|()| Some(pod).filter(|_| !is_held)),
+            Runner::Builtin(pod) => self.sync_keda(None, leftovers).await.map(|()| Some(*pod).filter(|_| !is_held)),
         }
     }
 

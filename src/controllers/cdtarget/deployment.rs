@@ -9,7 +9,7 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
 use kube::ResourceExt;
 use serde_json::{Value, json};
 
-use super::pod::{self, Lifetime, PodTemplate};
+use super::pod::{self, Format, Lifetime, PodTemplate};
 use super::secrets::TOKEN_KEY;
 use super::target::{Labels, TARGET_LABEL};
 use crate::api::items;
@@ -22,6 +22,8 @@ pub const SETTINGS: &str = "paddock/settings";
 const REPLICAS: &str = "paddock/replicas";
 /// A `PinnedImage`.
 const DEFAULT_IMAGE: &str = "paddock/default-image";
+/// A `PodFormat`.
+const POD_FORMAT: &str = "paddock/pod-format";
 /// Present once the Builtin scaler has begun to disable its agents, which only new pods undo.
 pub const RETIRING: &str = "paddock/retiring";
 
@@ -44,6 +46,14 @@ struct PinnedImage {
     image: String,
 }
 
+/// The `Format` of the Deployment's pods. It stays `Original` until they roll for another reason.
+#[derive(Clone, Debug, PartialEq)]
+enum PodFormat {
+    /// With a digest of the pod, unless release 0.1.0 wrote it.
+    Original(Option<String>),
+    Current,
+}
+
 /// What the planner reads of a live Deployment.
 #[derive(Clone, Debug)]
 pub struct Live {
@@ -62,6 +72,7 @@ pub struct Live {
     pub token_secret: Option<String>,
     last_planned: Replicas,
     pinned_image: Option<PinnedImage>,
+    pod_format: PodFormat,
     restarted_at: Option<String>,
 }
 
@@ -116,6 +127,35 @@ impl fmt::Display for PinnedImage {
     }
 }
 
+impl PodFormat {
+    fn from_annotation(text: Option<&str>) -> Self {
+        match text {
+            Some("2") => Self::Current,
+            _ => Self::Original(text.and_then(|text| text.strip_prefix("1 ")).map(String::from)),
+        }
+    }
+
+    fn annotation(&self) -> String {
+        match self {
+            Self::Original(digest) => format!("1 {}", digest.as_deref().unwrap_or_default()),
+            Self::Current => "2".into(),
+        }
+    }
+
+    /// `rest_of_pod` is a digest of the pod that is wanted now.
+    fn next(live: Option<&Live>, rest_of_pod: &str, settings: &str) -> Self {
+        // With other settings it rolls anyway. One whose pods are all refused has none to spare.
+        let running = live
+            .filter(|live| live.settings.as_deref() == Some(settings) && (live.failure.is_none() || live.ready > 0));
+        match running.map(|live| &live.pod_format) {
+            Some(Self::Original(digest)) if digest.as_ref().is_none_or(|it| it == rest_of_pod) => {
+                Self::Original(Some(rest_of_pod.to_owned()))
+            }
+            _ => Self::Current,
+        }
+    }
+}
+
 impl Live {
     pub fn of(deployment: &Value) -> Self {
         let (metadata, spec, status) = (&deployment["metadata"], &deployment["spec"], &deployment["status"]);
@@ -143,6 +183,7 @@ impl Live {
             token_secret: token.and_then(|variable| text(&variable["valueFrom"]["secretKeyRef"]["name"])),
             last_planned: Replicas::from_annotation(annotation(REPLICAS)),
             pinned_image: annotation(DEFAULT_IMAGE).and_then(PinnedImage::parse),
+            pod_format: PodFormat::from_annotation(annotation(POD_FORMAT)),
             restarted_at: text(&template["metadata"]["annotations"][RESTARTED_AT]),
         }
     }
@@ -170,9 +211,15 @@ impl Wanted {
 
 pub fn plan(inputs: pod::Inputs, replicas: Replicas, live: Option<&Live>) -> Wanted {
     let target = inputs.target;
-    let pinned = inputs.spec.image.is_none().then(|| pin_default_image(inputs, live));
+    let rest_of_pod = rest_of_pod(inputs, live);
+    let pod_format = PodFormat::next(live, &rest_of_pod, inputs.settings);
+    let format = if pod_format == PodFormat::Current { Format::Current } else { Format::Original };
+    let pinned = inputs.spec.image.is_none().then(|| {
+        let kept = live.and_then(|live| live.pinned_image.clone()).filter(|pinned| pinned.rest_of_pod == rest_of_pod);
+        kept.unwrap_or_else(|| PinnedImage { rest_of_pod, image: inputs.default_image.to_owned() })
+    });
     let default_image = pinned.as_ref().map_or(inputs.default_image, |pinned| &pinned.image);
-    let mut template = pod::template(pod::Inputs { default_image, ..inputs }, Lifetime::Reused);
+    let mut template = pod::template(pod::Inputs { default_image, format, ..inputs }, Lifetime::Reused);
     template.annotate(SETTINGS, inputs.settings);
 
     // A selector cannot be changed, so one that lacks only our own label is kept.
@@ -181,7 +228,11 @@ pub fn plan(inputs: pod::Inputs, replicas: Replicas, live: Option<&Live>) -> Wan
     let replaced = live.filter(|live| kept_selector.is_none() || live.is_retiring);
 
     let mut deployment = Deployment { metadata: target.metadata(target.key()), ..Deployment::default() };
-    let notes = [(DEFAULT_IMAGE, pinned.as_ref().map(PinnedImage::to_string)), (REPLICAS, replicas.annotation())];
+    let notes = [
+        (DEFAULT_IMAGE, pinned.as_ref().map(PinnedImage::to_string)),
+        (REPLICAS, replicas.annotation()),
+        (POD_FORMAT, Some(pod_format.annotation())),
+    ];
     for (key, value) in notes.into_iter().filter_map(|(key, value)| Some((key, value?))) {
         deployment.annotations_mut().insert(key.to_owned(), value);
     }
@@ -191,11 +242,9 @@ pub fn plan(inputs: pod::Inputs, replicas: Replicas, live: Option<&Live>) -> Wan
     wanted
 }
 
-fn pin_default_image(inputs: pod::Inputs, live: Option<&Live>) -> PinnedImage {
-    let without_image = pod::template(pod::Inputs { default_image: "", ..inputs }, Lifetime::Reused).into_json();
+/// A digest that changes only when the team rolls its pods.
+fn rest_of_pod(inputs: pod::Inputs, live: Option<&Live>) -> String {
+    let without_image = pod::template(inputs.for_digest(), Lifetime::Reused).into_json();
     let restarted_at = live.and_then(|live| live.restarted_at.as_deref());
-    let rest_of_pod =
-        digest(Value::Array(vec![without_image, json!(inputs.settings), json!(restarted_at)]).to_string());
-    let kept = live.and_then(|live| live.pinned_image.clone()).filter(|pinned| pinned.rest_of_pod == rest_of_pod);
-    kept.unwrap_or_else(|| PinnedImage { rest_of_pod, image: inputs.default_image.to_owned() })
+    digest(Value::Array(vec![without_image, json!(inputs.settings), json!(restarted_at)]).to_string())
 }

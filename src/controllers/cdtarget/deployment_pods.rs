@@ -1,4 +1,4 @@
-//! The pods of a target's Deployment. No watch follows them, so they are listed, and only while they are going away.
+//! The pods of a target's Deployment. No cache holds the healthy ones, so they are listed, and only while they are going away.
 
 use k8s_openapi::api::core::v1::Pod;
 use k8s_openapi::jiff::{SignedDuration, Timestamp};

@@ -95,6 +95,7 @@ pub fn plan(
     spec: &AgentSpec,
     metadata: BTreeMap<String, String>,
     replicas: Replicas,
+    min_replica_count: Option<i32>,
 ) -> KedaObjects {
     let (key, auth_key) = (target.scaled_object_key(), target.trigger_auth_key());
     let token = SecretParameter {
@@ -115,7 +116,7 @@ pub fn plan(
         metadata: target.metadata(&key),
         spec: ScaledObjectSpec {
             scale_target_ref: Named { name: target.key().name.clone() },
-            min_replica_count: spec.min_replicas,
+            min_replica_count,
             max_replica_count: spec.max_replicas,
             advanced: short_name.map(|name| Advanced { horizontal_pod_autoscaler_config: name }),
             triggers: vec![trigger],

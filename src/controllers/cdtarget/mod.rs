@@ -29,9 +29,13 @@ mod metrics;
 mod observe;
 pub mod oversize;
 mod permissions;
+mod placeholder;
 pub mod plan;
 mod pod;
+mod pod_trouble;
 pub mod policies;
+mod probes;
+pub mod proxy;
 mod reconcile;
 mod recovery;
 mod resolver;
@@ -43,8 +47,10 @@ mod takeover;
 pub mod target;
 #[cfg(test)]
 mod testing;
+mod token_hints;
 mod unowned;
 mod validate;
+mod warnings;
 mod yielding;
 
 pub use self::alteration::POLICY_ALTERED;
@@ -52,8 +58,10 @@ pub use self::builtin::SERVER_NOT_ALLOWED;
 pub use self::observe::Observed;
 pub use self::resolver::Dns;
 pub use self::secrets::TOKEN_MISSING;
-pub use self::status::{ENTRIES_REFUSED, KEDA_STOPS_BUSY_AGENTS, SCALED_TO_ZERO};
+pub use self::status::{ENTRIES_REFUSED, JOBS_WAITING, KEDA_STOPS_BUSY_AGENTS, PARALLEL_JOB_LIMIT};
+pub use self::target::SCALED_TO_ZERO;
 pub use self::validate::validate;
+pub use self::warnings::WARNINGS;
 use super::declaration::{Controller, Package};
 use crate::api::cdtarget;
 

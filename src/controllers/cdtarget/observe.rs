@@ -8,14 +8,15 @@ use std::sync::Arc;
 use super::failure::{Failure, Operand};
 use super::installs::Installs;
 use super::keda::SCALED_OBJECT_CRD;
+use super::pod_trouble::Troubles;
 use super::policies::LivePolicy;
 use super::secrets::{Digests, Secrets, TooLarge};
-use super::services::{Services, TargetChildren};
+use super::services::Services;
 use super::stored::{Stored, selector_term};
 use super::target::{SecretNames, ValidTarget};
 use super::{deployment, pod};
 use crate::fence::{self, AllowList, Answer, Host, Names, POLICY_NAME, PolicyState};
-use crate::runtime::{ApiError, Cache, Found, Halt, Health, Key, Lookup, OnDemand, Problem};
+use crate::runtime::{Cache, Found, Halt, Health, Key, Lookup, OnDemand, Problem};
 
 /// A child, or why it could not be read.
 pub type Read<T> = Result<Found<T>, Failure>;
@@ -33,6 +34,11 @@ pub struct Observed {
     pub secrets: Result<Secrets, Failure>,
     pub answers: BTreeMap<Host, Answer>,
     pub has_cilium: bool,
+    /// Its policies can be read too, or one of ours is there. An install may lack the right where nobody needs them.
+    pub can_write_cilium: bool,
+    pub troubles: Troubles,
+    /// A Secret that the team may have meant, while the one that it names has no token.
+    pub similar_token_secret: Option<String>,
     pub keda: Option<Keda>,
     /// The first other target with the same `additionalSelector`.
     pub shares_selector_with: Option<String>,
@@ -51,9 +57,12 @@ pub fn summary<T>(read: &Read<T>) -> Option<&T> {
 }
 
 impl Observed {
-    /// A new target with its token filled in, on a cluster that has KEDA and Cilium.
+    /// A new target with its token filled in, on a cluster that has KEDA, and Cilium if the policy asks for it.
     pub fn assumed(policy: PolicyState) -> Self {
         Self {
+            can_write_cilium: policy.may_use_cilium(),
+            troubles: Troubles::default(),
+            similar_token_secret: None,
             policy: Arc::new(policy),
             policy_key: Key::new("", POLICY_NAME),
             team_policy: Ok(Found::Absent),
@@ -61,7 +70,7 @@ impl Observed {
             cilium_policy: Ok(Found::Absent),
             deployment: Ok(Found::Absent),
             lookup: Lookup::CacheOnly,
-            secrets: Ok(Secrets { has_token: true, token_secret_exists: true, digest: String::new() }),
+            secrets: Ok(Secrets::assumed()),
             answers: BTreeMap::new(),
             has_cilium: true,
             keda: Some(Keda::default()),
@@ -97,6 +106,19 @@ pub async fn observe(
         && is_installed(children.authentications.cache.health(&key.namespace));
     let keda_crd = sources.keda_crd.get(&Key::new("", SCALED_OBJECT_CRD));
     let keda_version = keda_crd.and_then(|crd| crd.meta.labels.get("app.kubernetes.io/version").map(String::from));
+    let can_write_cilium = children.cilium_policies.cache.health(&key.namespace) == Health::Live
+        || children.cilium_policies.cache.get(key).is_some();
+    let cilium_policy = match policy.may_use_cilium() || can_write_cilium {
+        true => children.cilium_policies.find(meta, key, lookup).await.map_err(unread_policy),
+        false => Ok(Found::Absent),
+    };
+    let secrets = read_secrets(&sources.secrets, target).await;
+    let similar_token_secret = match (&target.agents, &secrets) {
+        (Ok(spec), Ok(secrets)) if !secrets.can_sign_in(spec) => {
+            sources.token_hints.similar_secret(&services.client, target).await
+        }
+        _ => None,
+    };
     Ok(Observed {
         team_policy: children.network_policies.find(meta, key, lookup).await.map_err(unread_policy),
         pool_policy: children
@@ -104,14 +126,17 @@ pub async fn observe(
             .find(meta, &target.pool_policy_key(), lookup)
             .await
             .map_err(unread_policy),
-        cilium_policy: find_cilium_policy(children, target, &policy, lookup).await.map_err(unread_policy),
+        cilium_policy,
         deployment: children
             .deployments
             .find(meta, key, lookup)
             .await
             .map_err(|it| Operand::Deployment.read_failed(it)),
         lookup,
-        secrets: read_secrets(&sources.secrets, target).await,
+        secrets,
+        similar_token_secret,
+        can_write_cilium,
+        troubles: services.troubled_pods.of(key, services.client.now()),
         answers: sources.resolver.answers(key, &fence::names_to_resolve(&target.destinations, &policy), &policy),
         has_cilium: is_installed(children.cilium_policies.cache.health(&key.namespace)),
         keda: has_keda.then_some(Keda { version: keda_version }),
@@ -121,19 +146,6 @@ pub async fn observe(
         policy,
         installs,
     })
-}
-
-/// Where Cilium is not in use, the cache alone says whether a policy of ours is left to remove.
-async fn find_cilium_policy(
-    children: &TargetChildren,
-    target: &ValidTarget,
-    policy: &PolicyState,
-    lookup: Lookup,
-) -> Result<Found<Names>, ApiError> {
-    match policy.may_use_cilium() || children.cilium_policies.cache.get(target.key()).is_some() {
-        true => children.cilium_policies.find(&target.meta, target.key(), lookup).await,
-        false => Ok(Found::Absent),
-    }
 }
 
 async fn read_secrets(secrets: &OnDemand<Result<Digests, TooLarge>>, target: &ValidTarget) -> Result<Secrets, Failure> {

@@ -26,7 +26,7 @@ pub fn all() -> Vec<Permission> {
             "cilium.io",
             "ciliumnetworkpolicies",
             KEEP,
-            "Open host names under `hostPolicy: cilium`.",
+            "Open DNS on the node, and host names under `hostPolicy: cilium`.",
         ),
         Permission::new(Watched, "apps", "deployments", KEEP, "Run the agents."),
         Permission::new(
@@ -40,7 +40,7 @@ pub fn all() -> Vec<Permission> {
         core(
             "secrets",
             "get list watch",
-            "Roll agents when their token, proxy or CA changes. The built-in scaler polls with them; otherwise only digests are kept.",
+            "Roll agents when their token, proxy or CA changes. The built-in scaler and placeholders use them; otherwise only digests are kept.",
         ),
         core(
             "secrets",
@@ -51,7 +51,7 @@ pub fn all() -> Vec<Permission> {
         core(
             "pods",
             "get list watch create patch delete",
-            "Run the built-in scaler's agents, give back a lost label or owner, see when agents have ended, and give cdtarget-operator's pods time to finish their jobs.",
+            "Run the built-in scaler's agents, give back a lost label or owner, see when agents have ended or why they do not start, and give cdtarget-operator's pods time to finish their jobs.",
         ),
         core("events", "create", "Tell teams of changes."),
         Permission::new(Policy, "", "configmaps", "list watch", "Follow the admin's policy.").only(POLICY_NAME),

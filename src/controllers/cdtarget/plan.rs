@@ -12,12 +12,15 @@ use super::egress;
 use super::failure::Failure;
 use super::keda::{self, KedaObjects};
 use super::observe::Observed;
-use super::pod::{self, AgentPod};
+use super::placeholder::Placeholder;
+use super::pod::{self, AgentPod, Format, PodTemplate};
 use super::policies::{FencePlan, Policies};
 use super::secrets::{Secrets, TOKEN_KEY};
 use super::target::{AgentSpec, RunnerSpec, ValidTarget};
+use super::warnings::{self, Warning};
 use crate::api::InvalidField;
-use crate::fence::{self, AllowList, Decision, Findings, Host, Limit};
+use crate::azure::Capabilities;
+use crate::fence::{self, AllowList, Decision, Findings, Host, Limit, Policy, PolicyState};
 use crate::runtime::{Key, Manifest, Meta, digest};
 
 pub struct Plan {
@@ -44,12 +47,13 @@ pub struct AgentsPlan {
     /// No agent may start.
     pub is_held: bool,
     pub runner: Runner,
+    pub warnings: Vec<Warning>,
 }
 
 /// What runs the agents.
 pub enum Runner {
-    Deployment { deployment: Box<deployment::Wanted>, keda: Option<KedaObjects> },
-    Builtin(AgentPod),
+    Deployment { deployment: Box<deployment::Wanted>, keda: Option<KedaObjects>, placeholder: Placeholder },
+    Builtin(Box<AgentPod>),
 }
 
 /// What remains to be done about objects that paddock took over and did not make.
@@ -81,6 +85,15 @@ impl Leftovers {
     }
 }
 
+impl Runner {
+    pub fn template(&self) -> &PodTemplate {
+        match self {
+            Self::Deployment { deployment, .. } => &deployment.template,
+            Self::Builtin(pod) => &pod.template,
+        }
+    }
+}
+
 impl From<NoAgents> for Failure {
     fn from(cause: NoAgents) -> Self {
         match cause {
@@ -103,10 +116,10 @@ impl Plan {
         let Policies { team, pool, cilium } = self.fence.policies(target);
         let mut objects = vec![team.into_json(), pool.into_json()];
         objects.extend(cilium.map(Manifest::into_json));
-        let Ok(AgentsPlan { token_secret, config_map, is_held: _, runner }) = self.agents else { return objects };
+        let Ok(AgentsPlan { token_secret, config_map, runner, .. }) = self.agents else { return objects };
         objects.extend(token_secret.map(Manifest::into_json).into_iter().chain([config_map.into_json()]));
         match runner {
-            Runner::Deployment { deployment, keda } => {
+            Runner::Deployment { deployment, keda, .. } => {
                 objects.push(deployment.into_manifest().into_json());
                 objects.extend(
                     keda.into_iter().flat_map(|it| [it.authentication.into_json(), it.scaled_object.into_json()]),
@@ -135,7 +148,12 @@ pub fn plan(target: &ValidTarget, observed: &Observed, now: Timestamp) -> Plan {
     let allowed = observed.installs.limits().map(read).fold(allowed, |allowed, limit| limit.narrow(&allowed));
     let resolved_team_hosts = findings.resolved_team_hosts.clone();
     Plan {
-        fence: FencePlan { allowed, selector: target.own_label(), resolved_team_hosts },
+        fence: FencePlan {
+            allowed,
+            selector: target.own_label(),
+            resolved_team_hosts,
+            opens_node_dns: observed.can_write_cilium,
+        },
         findings,
         names_to_resolve: fence::names_to_resolve(&target.destinations, &observed.policy),
         agents: agents(target, observed),
@@ -151,11 +169,12 @@ fn agents(target: &ValidTarget, observed: &Observed) -> Result<AgentsPlan, NoAge
 
     let config_map = pod::config_map(target, spec);
     let settings = digest(json!([config_map.data, secrets.digest]).to_string());
-    let inputs = pod::Inputs { target, spec, default_image: &observed.default_image, settings: &settings };
+    let (default_image, proxy) = (&observed.default_image, secrets.proxy());
+    let inputs = pod::Inputs { target, spec, default_image, settings: &settings, proxy, format: Format::Current };
     let (runner, is_held) = match &spec.runner {
         RunnerSpec::Builtin { pool, isolate_token } => {
             let pod = pod::single_use(inputs, pool, *isolate_token).map_err(NoAgents::Invalid)?;
-            (Runner::Builtin(pod), !secrets.can_sign_in(spec))
+            (Runner::Builtin(Box::new(pod)), !secrets.can_sign_in(spec))
         }
         RunnerSpec::Keda { trigger_meta } => {
             // Agents that have started are neither stopped nor rolled because their token has gone.
@@ -172,18 +191,29 @@ fn agents(target: &ValidTarget, observed: &Observed) -> Result<AgentsPlan, NoAge
                 .and_then(|live| live.settings.as_ref())
                 .filter(|_| !secrets.can_sign_in(spec))
                 .unwrap_or(&settings);
-            let deployment = deployment::plan(pod::Inputs { spec, settings, ..inputs }, replicas, live).into();
-            (
-                Runner::Deployment {
-                    deployment,
-                    keda: trigger.map(|trigger| keda::plan(target, spec, trigger, replicas)),
-                },
-                is_held,
-            )
+            let deployment = Box::new(deployment::plan(pod::Inputs { spec, settings, ..inputs }, replicas, live));
+            let placeholder = match replicas {
+                Replicas::ByKeda => Placeholder::plan(inputs, &deployment.template, &observed.policy),
+                Replicas::Held | Replicas::Fixed(_) => Placeholder::NotNeeded,
+            };
+            let least = placeholder.min_replicas(target, spec);
+            let keda = trigger.map(|trigger| keda::plan(target, spec, trigger, replicas, least));
+            (Runner::Deployment { deployment, keda, placeholder }, is_held)
         }
     };
+    let builtin_pod = if let Runner::Builtin(pod) = &runner { Some(pod.as_ref()) } else { None };
+    let warnings = warnings::about_agents(spec, secrets, builtin_pod);
     let token_secret = (!secrets.token_secret_exists).then(|| empty_token_secret(target, spec).into());
-    Ok(AgentsPlan { token_secret, config_map: config_map.into(), is_held, runner })
+    Ok(AgentsPlan { token_secret, config_map: config_map.into(), is_held, runner, warnings })
+}
+
+/// What the target's agents publish, as far as its spec shows it.
+pub fn capabilities(target: &ValidTarget) -> Capabilities {
+    let observed = Observed::assumed(PolicyState::Valid(Policy::default()));
+    match (&target.agents, agents(target, &observed)) {
+        (Ok(spec), Ok(plan)) => pod::capabilities(spec, plan.runner.template(), &observed.default_image),
+        _ => Capabilities::default(),
+    }
 }
 
 /// Agents that have started are not moved to a Secret that has no token yet.
@@ -202,8 +232,10 @@ fn empty_token_secret(target: &ValidTarget, spec: &AgentSpec) -> Secret {
 
 #[cfg(test)]
 mod tests {
+    use k8s_openapi::api::apps::v1::Deployment;
+
     use super::*;
-    use crate::controllers::cdtarget::testing::{NOW, observed, observed_after, target, unread};
+    use crate::controllers::cdtarget::testing::{NOW, observed, observed_after, ours, target, unread};
     use crate::fence::PolicyState;
 
     fn objects(target: &ValidTarget, observed: &Observed) -> Vec<Value> {
@@ -297,5 +329,37 @@ mod tests {
             [json!({"agentImage": "other"}), json!({"additionalSelector": {"app": "other"}})].map(replaces),
             [false, true]
         );
+    }
+
+    #[test]
+    fn a_deployment_of_the_first_release_keeps_its_pods_until_they_roll_anyway_or_are_all_refused() {
+        let web = target(json!({}));
+        let is_restricted = |deployment: &Value| deployment["spec"]["template"].to_string().contains("runAsNonRoot");
+        let after = |live: &Value, target: &ValidTarget| {
+            deployment(
+                target,
+                &Observed { deployment: Ok(ours::<Deployment, _>(live, deployment::Live::of)), ..observed() },
+            )
+        };
+        let mut released = deployment(&web, &observed());
+        assert!(is_restricted(&released));
+        released["metadata"]["annotations"].as_object_mut().unwrap().remove("paddock/pod-format");
+
+        let upgraded = after(&released, &web);
+        assert!(!is_restricted(&upgraded) && after(&upgraded, &web) == upgraded);
+        assert!(is_restricted(&after(&upgraded, &target(json!({"dnsPolicy": "Default"})))));
+        let mut refused = upgraded.clone();
+        refused["status"]["conditions"] = json!([{"type": "ReplicaFailure", "message": "violates PodSecurity"}]);
+        assert!(is_restricted(&after(&after(&refused, &web), &web)));
+    }
+
+    #[test]
+    fn keda_keeps_one_agent_only_where_the_minimum_is_unset_and_there_can_be_no_placeholder() {
+        let least = |fields| objects(&target(fields), &observed()).pop().unwrap()["spec"]["minReplicaCount"].as_i64();
+        let own_server = json!({"url": "https://tfs.example.com/Main"});
+        assert_eq!(least(json!({})), None);
+        assert_eq!(least(json!({"config": own_server})), Some(1));
+        assert_eq!(least(json!({"env": [{"name": "AZP_CLIENTID", "value": "x"}]})), Some(1));
+        assert_eq!(least(json!({"config": own_server, "minReplicaCount": 0})), Some(0));
     }
 }

@@ -32,6 +32,8 @@ pub struct FencePlan {
     pub allowed: AllowList,
     pub selector: Labels,
     pub resolved_team_hosts: Vec<Host>,
+    /// Cilium may be what enforces the policies, and needs a rule of its own for DNS on the node.
+    pub opens_node_dns: bool,
 }
 
 pub struct Policies {
@@ -51,6 +53,7 @@ pub struct LivePolicy {
 impl FencePlan {
     pub fn policies(&self, target: &ValidTarget) -> Policies {
         let Rendered { team, shared, cilium } = fence::render(&self.allowed, &self.selector);
+        let cilium = cilium.or_else(|| self.opens_node_dns.then(|| cilium::Spec::node_dns_only(&self.selector)));
         let network_policy =
             |key: &Key, spec| NetworkPolicy { metadata: target.metadata(key), spec: Some(spec) }.into();
         Policies {
@@ -99,7 +102,7 @@ impl LivePolicy {
 pub(super) fn live_names(policy: &Value) -> Names {
     let team_hosts = policy["metadata"]["annotations"][TEAM_HOSTS].as_str().unwrap_or_default();
     let team_hosts: Vec<_> = team_hosts.split(',').flat_map(Host::parse).collect();
-    Names::ByCilium(cilium::Spec::deserialize(&policy["spec"]).unwrap_or_default().read(&team_hosts))
+    cilium::Spec::deserialize(&policy["spec"]).unwrap_or_default().names(&team_hosts)
 }
 
 /// The target that a NetworkPolicy with our label was made for. A copy under another name is nobody's.

@@ -14,7 +14,7 @@ use super::services::Services;
 use super::status::{self, Update};
 use super::target::ValidTarget;
 use super::unowned::{narrow, narrow_orphans};
-use super::{takeover, yielding};
+use super::{placeholder, takeover, yielding};
 use crate::controllers::settings::Settings;
 use crate::fence;
 use crate::runtime::{Concurrency, Context, Halt, Key, Lookup};
@@ -80,6 +80,10 @@ async fn pass(services: &Services, target: &ValidTarget, lookup: Lookup) -> Resu
 
     report.status.installs = observed.installs.entries;
     services.metrics.set(target.key(), &report.status);
+    let moves_kedas_minimum = placeholder::has_failed(&report.status) != placeholder::has_failed(&target.status);
     yielding::report(services, target, report).await?;
+    if moves_kedas_minimum {
+        services.targets.queue.add(target.key().clone());
+    }
     problem.map_or(Ok(()), |problem| Err(problem.into()))
 }

@@ -1,19 +1,22 @@
-//! What is kept of a team's Secrets: digests, to know when agents must roll.
+//! What is kept of a team's Secrets: digests, to know when agents must roll, and nothing that signs anyone in.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use serde_json::Value;
 
+use super::proxy::{PROXY_KEYS, ProxySettings, spelling};
 use super::target::AgentSpec;
+use crate::api::names::near_miss;
 use crate::api::secret::SecretData;
 use crate::api::size::LEFT_OUT;
-use crate::runtime::digest;
+use crate::runtime::{Problem, digest};
 
 pub const TOKEN_KEY: &str = "AZP_TOKEN";
-pub const PROXY_KEYS: [&str; 7] =
-    ["HTTP_PROXY", "HTTPS_PROXY", "FTP_PROXY", "NO_PROXY", "PROXY_URL", "PROXY_USER", "PROXY_PW"];
 /// The reason of `Ready` while there is no token.
 pub const TOKEN_MISSING: &str = "TokenMissing";
+/// The reason of `Ready` while the token or the proxy's settings cannot be used.
+pub const INVALID_CONNECTION: &str = "InvalidConnection";
 
 const MOST_KEYS: usize = 1000;
 /// For the token and each proxy setting, which the Builtin scaler keeps.
@@ -25,14 +28,25 @@ pub enum TooLarge {
     #[error("has more than {MOST_KEYS} keys; give the agents a Secret of their own")]
     Keys,
     #[error("has over {} KiB in {}; check what was put there", LONGEST_VALUE >> 10, .0)]
-    Value(&'static str),
+    Value(String),
 }
 
-#[derive(Debug, Default)]
+#[derive(Debug)]
 pub struct Digests {
     /// Of each value that is more than white space. Pods carry a digest of these, so the rule never changes.
     by_key: BTreeMap<String, String>,
-    has_token: bool,
+    token: TokenState,
+    proxy: Result<Arc<ProxySettings>, Problem>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum TokenState {
+    Plain,
+    /// It has a byte order mark or white space around it, beyond one line feed. paddock and its image drop those.
+    Padded,
+    Missing {
+        similar_key: Option<String>,
+    },
 }
 
 impl Digests {
@@ -41,16 +55,31 @@ impl Digests {
             return Err(TooLarge::Keys);
         }
         let data = SecretData::of(secret);
-        let is_too_long = |key: &&str| data.bytes(key).is_some_and(|value| value.len() > LONGEST_VALUE);
-        if let Some(key) = PROXY_KEYS.into_iter().chain([TOKEN_KEY]).find(is_too_long) {
+        let is_too_long = |key: &String| data.bytes(key).is_some_and(|value| value.len() > LONGEST_VALUE);
+        let used = PROXY_KEYS.into_iter().filter_map(|key| spelling(&data, key)).chain([TOKEN_KEY.to_owned()]);
+        if let Some(key) = used.into_iter().find(is_too_long) {
             return Err(TooLarge::Value(key));
         }
         let values = data.iter().filter(|(_, value)| !value.trim_ascii().is_empty());
-        Ok(Self {
-            by_key: values.map(|(key, value)| (key.to_owned(), digest(value))).collect(),
+        let by_key: BTreeMap<_, _> = values.map(|(key, value)| (key.to_owned(), digest(value))).collect();
+        let stored = data.bytes(TOKEN_KEY).unwrap_or_default();
+        let token = match data.text(TOKEN_KEY) {
+            Ok(None) => {
+                let others = by_key.keys().map(String::as_str).filter(|key| *key != TOKEN_KEY);
+                let similar = near_miss(TOKEN_KEY, others.clone());
+                let usual = || others.into_iter().find(|key| ["token", "pat"].contains(&key.to_lowercase().as_str()));
+                TokenState::Missing { similar_key: similar.or_else(usual).map(String::from) }
+            }
+            Ok(Some(text)) if text.as_bytes() != stored.strip_suffix(b"\n").unwrap_or(stored) => TokenState::Padded,
             // One that is not text is there all the same, and whoever uses it says what is wrong with it.
-            has_token: data.text(TOKEN_KEY) != Ok(None),
-        })
+            Ok(Some(_)) | Err(_) => TokenState::Plain,
+        };
+        let proxy = ProxySettings::read(&data).map(Arc::new).map_err(|it| Problem::stalled(INVALID_CONNECTION, it));
+        Ok(Self { by_key, token, proxy })
+    }
+
+    pub fn has_token(&self) -> bool {
+        !matches!(self.token, TokenState::Missing { .. })
     }
 }
 
@@ -58,7 +87,12 @@ impl Digests {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Secrets {
     pub token_secret_exists: bool,
-    pub has_token: bool,
+    pub token: TokenState,
+    /// `None` if there is no such Secret, or it was not read.
+    pub proxy: Option<Result<Arc<ProxySettings>, Problem>>,
+    /// These two hold too if the spec names no such Secret.
+    pub is_proxy_missing: bool,
+    pub are_certificates_missing: bool,
     /// Changes when a value that agents read does. The token goes into it, so that nobody who sees it can
     /// try guesses at a short proxy password.
     pub digest: String,
@@ -67,17 +101,39 @@ pub struct Secrets {
 impl Secrets {
     pub fn new(token: Option<&Digests>, proxy: Option<&Digests>, certificates: Option<&Digests>) -> Self {
         let token_digest = token.and_then(|secret| secret.by_key.get(TOKEN_KEY));
-        let proxy = PROXY_KEYS.map(|key| proxy.and_then(|secret| secret.by_key.get(key)));
-        let certificates = certificates.map(|secret| &secret.by_key).filter(|files| !files.is_empty());
+        let proxy_digests = PROXY_KEYS.map(|key| {
+            let by_key = &proxy?.by_key;
+            by_key.get(key).or_else(|| by_key.get(&key.to_lowercase()))
+        });
+        let files = certificates.map(|secret| &secret.by_key).filter(|files| !files.is_empty());
         Self {
             token_secret_exists: token.is_some(),
-            has_token: token.is_some_and(|secret| secret.has_token),
-            digest: digest(serde_json::json!([token_digest, proxy, certificates]).to_string()),
+            token: token.map_or(TokenState::Missing { similar_key: None }, |secret| secret.token.clone()),
+            proxy: proxy.map(|secret| secret.proxy.clone()),
+            is_proxy_missing: proxy.is_none(),
+            are_certificates_missing: certificates.is_none(),
+            digest: digest(serde_json::json!([token_digest, proxy_digests, files]).to_string()),
+        }
+    }
+
+    /// Where no Secret can be read: each is there, and has what it should.
+    pub fn assumed() -> Self {
+        Self {
+            token_secret_exists: true,
+            token: TokenState::Plain,
+            proxy: None,
+            is_proxy_missing: false,
+            are_certificates_missing: false,
+            digest: String::new(),
         }
     }
 
     pub fn can_sign_in(&self, agents: &AgentSpec) -> bool {
-        self.has_token || agents.has_own_credentials
+        !matches!(self.token, TokenState::Missing { .. }) || agents.has_own_credentials
+    }
+
+    pub fn proxy(&self) -> Option<&ProxySettings> {
+        self.proxy.as_ref()?.as_deref().ok()
     }
 }
 

@@ -13,11 +13,13 @@ use super::agent_pods::{self, AgentPods};
 use super::builtin::Builtin;
 use super::keda::{SCALED_OBJECT_CRD, ScaledObject, TriggerAuthentication};
 use super::metrics::TargetMetrics;
+use super::pod_trouble::TroubledPods;
 use super::policies::{self, CiliumNetworkPolicy, LivePolicy, target_of};
 use super::resolver::Resolver;
 use super::secrets::{Digests, TooLarge};
 use super::stored::{Stored, index_terms, selector_term};
 use super::target::CONTROLLER_NAME;
+use super::token_hints::TokenHints;
 use super::{deployment, pod};
 use crate::api::cdtarget::CDTarget;
 use crate::controllers::settings::Settings;
@@ -35,6 +37,7 @@ pub struct Services {
     pub sources: Sources,
     pub builtin: Builtin,
     pub agent_pods: AgentPods,
+    pub troubled_pods: TroubledPods,
     pub metrics: TargetMetrics,
     pub heartbeats: Stopwatches<Heartbeat>,
     /// The token Secret that a target names, while it does not exist.
@@ -63,6 +66,7 @@ pub struct Sources {
     pub policy: AdminPolicy,
     pub secrets: OnDemand<Result<Digests, TooLarge>>,
     pub may_create_secrets: bool,
+    pub token_hints: TokenHints,
     pub resolver: Resolver,
     pub keda_crd: Cache<()>,
     pub default_image: String,
@@ -86,6 +90,7 @@ impl Services {
         let sources = Sources {
             policy: AdminPolicy::start(context, settings),
             may_create_secrets: settings.create_defaults,
+            token_hints: TokenHints::default(),
             secrets: OnDemand::start(context.watch(Kind::of::<Secret>()), Digests::of, move |key| queue.add_bulk(key)),
             resolver: Resolver::new(&settings.dns_servers, &targets.queue),
             keda_crd: Cache::start(crds.named(SCALED_OBJECT_CRD), |_| ()),
@@ -96,6 +101,7 @@ impl Services {
             install: context.namespace.clone(),
             builtin: Builtin::start(context, &targets),
             agent_pods: AgentPods::start(context),
+            troubled_pods: TroubledPods::start(context, &targets.queue),
             metrics: TargetMetrics::register(&context.metrics),
             heartbeats: Stopwatches::default(),
             missing_secrets: Stopwatches::default(),
@@ -122,6 +128,7 @@ impl Services {
     pub fn forget_agents(&self, target: &Key) {
         self.sources.secrets.retain(target, |_| false);
         self.missing_secrets.forget(target);
+        self.sources.token_hints.forget(target);
         self.builtin.forget(target);
     }
 
@@ -167,6 +174,7 @@ impl Services {
         self.sources.keda_crd.attempted().await;
         self.builtin.scaler.attempted().await;
         self.agent_pods.cache.attempted().await;
+        self.troubled_pods.cache.attempted().await;
     }
 
     fn wake_on_shared_changes(&self) {

@@ -6,8 +6,9 @@ use std::time::Duration;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use serde_json::Value;
 
-use crate::api::InvalidField;
 use crate::api::cdtarget::{AgentConfig, CDTargetStatus, Scaler};
+use crate::api::names::AGENT_CONTAINER;
+use crate::api::{InvalidField, items};
 use crate::azure::Organization;
 use crate::fence::{Destinations, PolicyState, ServerVerdict};
 use crate::runtime::{Key, Meta, shorten};
@@ -26,6 +27,12 @@ pub const GRACE_SECONDS: u32 = 65 * 60;
 pub const LONGEST_CAPABILITY: usize = 1023;
 /// How often a target looks at what no watch of ours reports, such as the pods of its Deployment.
 pub const POLL: Duration = Duration::from_secs(3);
+/// Two reasons of `AgentsAvailable`.
+pub const SCALED_TO_ZERO: &str = "ScaledToZero";
+pub const PODS_READY: &str = "PodsReady";
+/// The init containers that paddock may add to an agent's pod.
+pub const REGISTER_CONTAINER: &str = "register";
+pub const TRUST_CONTAINER: &str = "trust";
 pub const LABEL_LIMIT: usize = 63;
 const NAME_LIMIT: usize = 253;
 
@@ -55,7 +62,7 @@ pub struct SecretNames {
     pub certificates: Option<String>,
 }
 
-/// What the Builtin scaler needs. A target that has moved to KEDA needs it too, until its old agents are gone.
+/// What the Builtin scaler needs. A target under KEDA needs it too, for its placeholder and any earlier agents.
 pub struct BuiltinSpec {
     pub pool: Option<NamedPool>,
     pub api_version: String,
@@ -89,6 +96,7 @@ pub struct AgentSpec {
     pub pod_template: Value,
     pub min_replicas: Option<i32>,
     pub max_replicas: Option<i32>,
+    pub priority: i32,
     pub runner: RunnerSpec,
 }
 
@@ -96,6 +104,19 @@ pub struct AgentSpec {
 pub enum RunnerSpec {
     Keda { trigger_meta: BTreeMap<String, String> },
     Builtin { pool: NamedPool, isolate_token: Option<bool> },
+}
+
+impl AgentSpec {
+    /// The variables that the team gives the agent's container, in `env` and in its template.
+    pub fn own_variables(&self) -> impl Iterator<Item = &Value> {
+        let containers =
+            [&self.pod_fields, &self.pod_template].into_iter().flat_map(|it| items(&it["spec"]["containers"]));
+        containers.filter(|container| container["name"] == AGENT_CONTAINER).flat_map(|agent| items(&agent["env"]))
+    }
+
+    pub fn sets_variable(&self, name: &str) -> bool {
+        self.own_variables().any(|variable| variable["name"] == name)
+    }
 }
 
 impl NamedPool {
@@ -112,6 +133,18 @@ impl ValidTarget {
     /// Whether it has never been reported on.
     pub fn is_new(&self) -> bool {
         self.status.conditions.is_empty()
+    }
+
+    /// Whether this version of the spec was ready when it was last reported on.
+    pub fn was_ready(&self) -> bool {
+        let is_current = self.status.observed_generation == Some(self.meta.generation);
+        is_current && self.status.conditions.iter().any(|it| it.type_ == "Ready" && it.status == "True")
+    }
+
+    /// Whether a pod of this version of the spec has run, or has passed a trial.
+    pub fn has_proved_its_pod(&self) -> bool {
+        self.was_ready()
+            && self.status.conditions.iter().any(|it| [SCALED_TO_ZERO, PODS_READY].contains(&it.reason.as_str()))
     }
 
     /// The server that a Builtin target names, if the admin's policy rules it out.

@@ -9,16 +9,17 @@ use serde_json::{Value, json};
 use super::egress::destinations;
 use super::secrets::TOKEN_KEY;
 use super::target::{
-    AgentSpec, BuiltinSpec, GRACE_SECONDS, LONGEST_CAPABILITY, MOST_POOLS, NamedPool, POOLS_ANNOTATION, RunnerSpec,
-    SecretNames, ValidTarget, given,
+    AgentSpec, BuiltinSpec, GRACE_SECONDS, LONGEST_CAPABILITY, MOST_POOLS, NamedPool, POOLS_ANNOTATION,
+    REGISTER_CONTAINER, RunnerSpec, SecretNames, TRUST_CONTAINER, ValidTarget, given,
 };
 use crate::api::cdtarget::{CDTargetSpec, CDTargetStatus, DEFAULT_MAX_REPLICAS, MAX_AGENTS, MAX_LABELS, Scaler};
-use crate::api::names::{is_label_key, is_label_value, is_subdomain};
+use crate::api::names::{AGENT_CONTAINER, is_label, is_label_key, is_label_value, is_quantity, is_subdomain};
 use crate::api::{InvalidField, items};
 use crate::azure::Organization;
 use crate::runtime::Meta;
-use crate::scaler::{AGENT_CONTAINER, PoolKey, Tuning};
+use crate::scaler::{PoolKey, Tuning};
 
+const OUR_CONTAINERS: [&str; 3] = [AGENT_CONTAINER, REGISTER_CONTAINER, TRUST_CONTAINER];
 const OUR_PREFIX: &str = "paddock/";
 const DEFAULT_API_VERSION: &str = "6.0";
 /// Multus adds interfaces that NetworkPolicies do not cover.
@@ -94,11 +95,14 @@ fn agent_spec(spec: CDTargetSpec) -> Result<AgentSpec, InvalidField> {
     check_secret_names(&spec)?;
     check_capabilities(&spec)?;
     check_replicas(&spec)?;
+    check_url(&spec)?;
+    check_resources("spec.agentResources", spec.agent_resources.as_ref().unwrap_or(&Value::Null))?;
     let runner = match spec.is_builtin() {
         true => builtin_runner(&spec)?,
         false => RunnerSpec::Keda { trigger_meta: spec.trigger_meta.clone() },
     };
     check_template(&spec)?;
+    check_containers(&spec)?;
 
     let is_credential =
         |variable: &Value| [TOKEN_KEY, "AZP_TOKEN_FILE", "AZP_CLIENTID"].iter().any(|it| variable["name"] == *it);
@@ -122,6 +126,7 @@ fn agent_spec(spec: CDTargetSpec) -> Result<AgentSpec, InvalidField> {
         pod_template: spec.pod_template.unwrap_or_default(),
         min_replicas: spec.min_replica_count,
         max_replicas: spec.max_replica_count,
+        priority: spec.priority.unwrap_or(0),
         runner,
     })
 }
@@ -140,6 +145,47 @@ fn builtin_runner(spec: &CDTargetSpec) -> Result<RunnerSpec, InvalidField> {
         return Err(InvalidField::new("spec.env", reason));
     }
     Ok(RunnerSpec::Builtin { pool, isolate_token: spec.builtin.as_ref().and_then(|builtin| builtin.isolate_token) })
+}
+
+/// No agent can register at the address of a project or a page.
+fn check_url(spec: &CDTargetSpec) -> Result<(), InvalidField> {
+    let is_used = spec.is_builtin() || spec.env.iter().all(|variable| variable["name"] != "AZP_URL");
+    let correction = spec.config.as_ref().filter(|_| is_used).and_then(|config| Organization::correction(&config.url));
+    correction.map_or(Ok(()), |cure| Err(InvalidField::new("spec.config.url", cure)))
+}
+
+/// The API server refuses a pod with a bad quantity, and does not say where it is.
+fn check_resources(field: &str, resources: &Value) -> Result<(), InvalidField> {
+    for kind in ["requests", "limits"] {
+        for (name, amount) in resources[kind].as_object().into_iter().flatten() {
+            if amount.as_str().is_some_and(|amount| !is_quantity(amount)) {
+                let reason = format!("{amount} is not a quantity; write it like 500m, 2, 512Mi or 4Gi");
+                return Err(InvalidField::new(format!("{field}.{kind}.{name}"), reason));
+            }
+        }
+    }
+    Ok(())
+}
+
+fn check_containers(spec: &CDTargetSpec) -> Result<(), InvalidField> {
+    let Some(own) = &spec.pod_template else { return Ok(()) };
+    for list in ["containers", "initContainers"] {
+        for (index, container) in items(&own["spec"][list]).enumerate() {
+            let (field, name) = (format!("spec.podTemplate.spec.{list}[{index}]"), &container["name"]);
+            if !is_label(name.as_str().unwrap_or_default()) {
+                let rule = "use lower-case letters, digits and dashes";
+                let reason = format!("{name} is not a container's name; {rule}, and {AGENT_CONTAINER} for the agent's");
+                return Err(InvalidField::new(format!("{field}.name"), reason));
+            }
+            if !OUR_CONTAINERS.iter().any(|ours| name == ours) && container["image"].is_null() {
+                let reason =
+                    format!("give {name} an image, or name it {AGENT_CONTAINER} to change the agent's container");
+                return Err(InvalidField::new(format!("{field}.image"), reason));
+            }
+            check_resources(&format!("{field}.resources"), &container["resources"])?;
+        }
+    }
+    Ok(())
 }
 
 fn check_selector(spec: &CDTargetSpec) -> Result<(), InvalidField> {
@@ -295,5 +341,23 @@ mod tests {
         assert_eq!(target.agents.err().unwrap().field, "spec.additionalSelector");
         assert_eq!((target.labels.len(), target.destinations.addresses.texts.len()), (1, 1));
         assert_eq!(target.builtin.pool.unwrap().name, "pool");
+    }
+
+    #[test]
+    fn what_no_agent_could_start_with_is_refused_by_its_field() {
+        let containers = |container| json!({"podTemplate": {"spec": {"containers": [container]}}});
+        let memory = json!({"limits": {"cpu": 0.5, "memory": "4GB"}});
+        for (fields, field) in [
+            (json!({"agentResources": memory}), "spec.agentResources.limits.memory"),
+            (
+                containers(json!({"name": "agent", "resources": memory})),
+                "spec.podTemplate.spec.containers[0].resources.limits.memory",
+            ),
+            (containers(json!({"name": "Agent"})), "spec.podTemplate.spec.containers[0].name"),
+            (json!({"config": {"url": "https://dev.azure.com/bank/Payments"}}), "spec.config.url"),
+            (json!({"config": {"url": "https://dev.azure.com"}, "scaler": "Builtin"}), "spec.config.url"),
+        ] {
+            assert_eq!(target(fields).agents.err().unwrap().field, field);
+        }
     }
 }

@@ -6,10 +6,10 @@ use k8s_openapi::api::{apps::v1::DeploymentSpec, rbac::v1::PolicyRule};
 use serde_json::Value;
 
 use super::rules::{CSV_FIELD, UNKNOWN_FIELD};
-use crate::api::items;
+use crate::api::names::{is_quantity, near_miss};
 use crate::{
     olm::{crd::keeps_unknown_fields, finding::Findings},
-    yaml::{self, Node},
+    yaml::{self, Misfit, Node},
 };
 
 /// The CSV's schema, with all that it refers to under `$defs`.
@@ -25,45 +25,15 @@ static CSV: LazyLock<Value> = LazyLock::new(|| {
 });
 
 pub fn check_csv(csv: &Node, findings: &mut Findings) {
-    check_shape(csv, &CSV, findings);
-}
-
-fn check_shape(node: &Node, schema: &Value, findings: &mut Findings) {
-    if node.is_absent() {
-        return;
-    }
-    if let Some(name) = schema["$ref"].as_str().and_then(|reference| reference.rsplit('/').next()) {
-        // These two are published as text, and may be numbers as well.
-        if !name.ends_with("Quantity") && !name.ends_with("IntOrString") {
-            check_shape(node, &CSV["$defs"][name], findings);
-        }
-        return;
-    }
-    let (fits, wanted) = match schema["type"].as_str() {
-        Some("object") => (node.value().is_object(), "a mapping"),
-        Some("array") => (node.value().is_array(), "a list"),
-        Some("string") => (node.value().is_string(), "text; put it in quotes"),
-        Some("integer") => (node.value().is_i64(), "a whole number"),
-        Some("boolean") => (node.value().is_boolean(), "true or false"),
-        _ => return,
-    };
-    if !fits {
-        return findings.add(CSV_FIELD, node, format!("{} must be {wanted}", node.path()));
-    }
-    let required = items(&schema["required"]).filter_map(Value::as_str);
-    for missing in required.map(|name| node.get(name)).filter(Node::is_absent) {
-        findings.add(CSV_FIELD, &missing, format!("{} is missing", missing.path()));
-    }
-    node.items().for_each(|item| check_shape(&item, &schema["items"], findings));
-    for (name, field) in node.fields() {
-        match (&schema["properties"][name], schema["properties"].as_object()) {
-            (Value::Null, Some(known)) => {
-                let near = known.keys().find(|known| known.eq_ignore_ascii_case(name));
-                let hint = near.map(|near| format!("; did you mean {near}?")).unwrap_or_default();
-                findings.add(UNKNOWN_FIELD, &field, format!("OLM drops the unknown field {}{hint}", field.path()));
+    for (field, misfit) in yaml::misfits(csv, &CSV, is_quantity) {
+        let path = field.path();
+        match misfit {
+            Misfit::WrongType(wanted) => findings.add(CSV_FIELD, &field, format!("{path} must be {wanted}")),
+            Misfit::Missing => findings.add(CSV_FIELD, &field, format!("{path} is missing")),
+            Misfit::Unknown { name, known } => {
+                let hint = near_miss(&name, known).map(|near| format!("; did you mean {near}?")).unwrap_or_default();
+                findings.add(UNKNOWN_FIELD, &field, format!("OLM drops the unknown field {path}{hint}"));
             }
-            (Value::Null, None) => check_shape(&field, &schema["additionalProperties"], findings),
-            (schema, _) => check_shape(&field, schema, findings),
         }
     }
 }
@@ -122,7 +92,9 @@ fn admit<'a>(node: &Node<'a>, schema: &Value, level: Level, faults: &mut Vec<Fau
             Some(known) if field.is_absent() && known["nullable"] != true => continue,
             Some(known) if !field.is_absent() => admit(&field, known, Level::Field, faults),
             None if !keeps_unknown_fields(schema) => {
-                faults.push((field, "the schema has no such field".to_owned()));
+                let known = schema["properties"].as_object().into_iter().flatten().map(|(name, _)| name.as_str());
+                let hint = near_miss(name, known).map(|near| format!("; did you mean {near}?")).unwrap_or_default();
+                faults.push((field, format!("the schema has no such field{hint}")));
                 continue;
             }
             _ => field.value().clone(),

@@ -96,7 +96,7 @@ impl<T> ControlledPods<T> {
 
 impl From<ApiError> for CreateError {
     fn from(error: ApiError) -> Self {
-        match matches!(error.code, Some(400 | 403 | 404 | 422)) || error.is_too_large() {
+        match error.is_refusal() {
             true => Self::Refused(error.message),
             false => Self::Unanswered(error),
         }

@@ -33,6 +33,7 @@ struct Simulation {
     groups: Vec<Group>,
     shares: Mutex<Shares>,
     first_round: OnceLock<Instant>,
+    epoch: Instant,
 }
 
 struct Group {
@@ -52,7 +53,8 @@ impl Simulation {
             state: State::default(),
         };
         let groups = specs.into_iter().enumerate().map(group).collect();
-        Self { world: World::new(seed).into(), groups, shares: Mutex::default(), first_round: OnceLock::new() }
+        let world = World::new(seed);
+        Self { epoch: world.now, world: world.into(), groups, shares: Mutex::default(), first_round: OnceLock::new() }
     }
 
     /// Two general groups, one of them with warm agents, and a small one that alone has a GPU.
@@ -70,7 +72,8 @@ impl Simulation {
     fn poll(&mut self) {
         for Group { identity, config, state } in &mut self.groups {
             let (mut handle, clock) = (Handle { world: &self.world, identity }, || self.world.borrow().now);
-            let cycle = Cycle { identity, config, shares: &self.shares, first_round: &self.first_round, clock };
+            let (shares, first_round, epoch) = (&self.shares, &self.first_round, self.epoch);
+            let cycle = Cycle { identity, config, shares, first_round, epoch, clock };
             let link = Link::Open(handle);
             cycle.run(state, &mut handle, link).now_or_never().expect("the model never waits");
         }
@@ -182,7 +185,7 @@ fn groups_that_share_a_pool_start_about_one_pod_for_each_job() {
 }
 
 #[test]
-fn a_lone_job_waits_for_one_poll_and_one_start_and_an_idle_pool_costs_one_request_a_poll() {
+fn a_lone_job_waits_for_one_poll_and_one_start_and_an_idle_pool_costs_about_one_request_a_poll() {
     let mut simulation = Simulation::new(1, vec![GroupSpec { max: 5, ..GroupSpec::default() }]);
     simulation.poll();
     for _ in 0..50 {
@@ -196,7 +199,9 @@ fn a_lone_job_waits_for_one_poll_and_one_start_and_an_idle_pool_costs_one_reques
     simulation.poll();
     let before = simulation.world.get_mut().tally.requests;
     (0..100).for_each(|_| simulation.poll());
-    assert_eq!(simulation.world.get_mut().tally.requests - before, 100);
+    // The agents are read too, every 45 s, which is four or five times in these 200 s.
+    let requests = simulation.world.get_mut().tally.requests - before;
+    assert!((104..=105).contains(&requests), "{requests}");
 }
 
 #[test]

@@ -80,7 +80,10 @@ fn route(state: &mut State, method: &Method, path: &str, query: &Parameters, bod
         ("GET", ["jobrequests"]) => jobs(state, pool, query),
         ("GET", ["agents"]) => {
             let named = |agent: &Agent| query.get("agentName").is_none_or(|name| agent.name.eq_ignore_ascii_case(name));
-            let agents = state.agents.values().filter(|agent| agent.pool == pool && named(agent));
+            let demands: Vec<_> =
+                query.get("demands").into_iter().flat_map(|it| it.split(',')).map(String::from).collect();
+            let meets = |agent: &Agent| agent.meets(&demands) && agent.update_for(&demands).is_none();
+            let agents = state.agents.values().filter(|agent| agent.pool == pool && named(agent) && meets(agent));
             list(agents.map(|agent| agent_json(state, agent, query)).collect())
         }
         ("POST", ["agents"]) => {
@@ -129,6 +132,9 @@ fn one_agent(state: &mut State, method: &str, agent: Agent, query: &Parameters, 
 fn change_agent(state: &mut State, id: i64, body: &Value) -> Response {
     let agent = state.agents.get_mut(&id).expect("the caller found it");
     agent.enabled = body["enabled"].as_bool().unwrap_or(agent.enabled);
+    if let Some(version) = body["version"].as_str() {
+        agent.version = version.to_owned();
+    }
     if let Ok(capabilities) = serde_json::from_value(body["systemCapabilities"].clone()) {
         agent.capabilities = capabilities;
     }
@@ -186,13 +192,18 @@ fn agent_json(state: &State, agent: &Agent, query: &Parameters) -> Value {
     let asked = |flag: &str| query.get(flag).is_some_and(|value| value == "true");
     let job = |id: Option<i64>| id.map(|id| job_json(&state.jobs[id as usize - 1]));
     without_nulls(json!({
-        "id": agent.id, "name": agent.name, "version": "4.274.1", "enabled": agent.enabled, "maxParallelism": 1,
+        "id": agent.id, "name": agent.name, "version": agent.version, "enabled": agent.enabled, "maxParallelism": 1,
         "status": if agent.is_online() { "online" } else { "offline" }, "provisioningState": "Provisioned",
+        "pendingUpdate": agent.pending_update.as_ref().map(|version| json!({"targetVersion": package_version(version)})),
         "_links": {"self": {"href": "https://elsewhere.example.com/"}},
         "assignedRequest": job(agent.job.filter(|_| asked("includeAssignedRequest") && !state.hides_assignments)),
         "lastCompletedRequest": job(agent.last_job.filter(|_| asked("includeLastCompletedRequest"))),
         "systemCapabilities": asked("includeCapabilities").then_some(&agent.capabilities),
     }))
+}
+
+fn package_version(version: &str) -> Value {
+    ["major", "minor", "patch"].into_iter().zip(version.split('.').flat_map(str::parse::<u32>)).collect()
 }
 
 fn without_nulls(mut object: Value) -> Value {

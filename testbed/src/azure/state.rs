@@ -7,6 +7,8 @@ use std::{
 
 use super::{Fault, Refusal};
 
+const AGENT_VERSION: &str = "5.279.0";
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Scope {
     Read,
@@ -45,6 +47,9 @@ pub struct Agent {
     pub pool: i64,
     pub name: String,
     pub enabled: bool,
+    pub version: String,
+    /// The version that it has been asked to update itself to. It never does, as behind a fence.
+    pub pending_update: Option<String>,
     pub capabilities: BTreeMap<String, String>,
     pub job: Option<i64>,
     pub last_job: Option<i64>,
@@ -64,9 +69,20 @@ impl Agent {
             [name] => value(name).is_some(),
             [name, "-equals", wanted] => value(name).is_some_and(|value| value.eq_ignore_ascii_case(wanted)),
             ["Agent.Version", "-gtVersion", _] => true,
+            [name, "-gtVersion", wanted] => value(name).is_some_and(|value| numbers(value) >= numbers(wanted)),
             _ => false,
         })
     }
+
+    /// The version that it must have before it gets a job with these demands.
+    pub(super) fn update_for<'a>(&self, demands: &'a [String]) -> Option<&'a str> {
+        let mut wanted = demands.iter().filter_map(|demand| demand.strip_prefix("Agent.Version -gtVersion "));
+        wanted.find(|wanted| numbers(wanted) > numbers(&self.version))
+    }
+}
+
+fn numbers(version: &str) -> Vec<u32> {
+    version.split('.').flat_map(str::parse).collect()
 }
 
 /// What a listener is told when it asks for work.
@@ -165,7 +181,8 @@ impl State {
 
     pub fn add_agent(&mut self, pool: i64, name: &str) -> &mut Agent {
         self.last_agent += 1;
-        let agent = Agent { id: self.last_agent, pool, name: name.to_owned(), enabled: true, ..Agent::default() };
+        let (name, version) = (name.to_owned(), AGENT_VERSION.to_owned());
+        let agent = Agent { id: self.last_agent, pool, name, version, enabled: true, ..Agent::default() };
         self.agents.entry(agent.id).or_insert(agent)
     }
 
@@ -199,16 +216,23 @@ impl State {
             if free == 0 || job.outcome.is_some() || job.agent.is_some() {
                 continue;
             }
-            let candidates = self.agents.values().filter(|agent| {
+            let candidates = self.agents.values_mut().filter(|agent| {
                 agent.pool == job.pool
                     && agent.listening
                     && agent.enabled
                     && agent.job.is_none()
                     && agent.meets(&job.demands)
             });
+            let candidates = candidates.filter_map(|agent| match agent.update_for(&job.demands) {
+                Some(version) => {
+                    agent.pending_update = Some(version.to_owned());
+                    None
+                }
+                None => Some(agent.id),
+            });
             // Not the oldest, nor the newest: a client can't tell which agent will be picked.
-            if let Some(agent) = candidates.min_by_key(|agent| (agent.id + job.id) * 7919 % 101) {
-                self.assign(job.id, agent.id);
+            if let Some(agent) = candidates.min_by_key(|agent| (agent + job.id) * 7919 % 101) {
+                self.assign(job.id, agent);
                 free -= 1;
             }
         }

@@ -245,7 +245,13 @@ pub fn owner(object: &Value) -> &str {
 
 /// DNS and Azure DevOps, which every agent gets.
 pub fn base_openings() -> BTreeSet<Opening> {
-    let dns = [("kube-system", 53), ("openshift-dns", 5353), ("169.254.20.10/32", 53)];
+    let dns = [
+        ("kube-system", 53),
+        ("openshift-dns", 5353),
+        ("169.254.20.10/32", 53),
+        ("169.254.10.10/32", 53),
+        ("169.254.10.11/32", 53),
+    ];
     let dns = dns.into_iter().flat_map(|(peer, port)| ["TCP", "UDP"].map(|it| (peer.into(), format!("{port}/{it}"))));
     dns.chain([(AZURE_RANGE.into(), "443/TCP".into())]).collect()
 }

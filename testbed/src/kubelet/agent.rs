@@ -17,6 +17,9 @@ use crate::azure::{Azure, Session, Work};
 const TICK: Duration = Duration::from_millis(20);
 /// How long a pod with a `preStop` hook outlives its deletion when it has no job.
 const HOOK: Duration = Duration::from_secs(3);
+/// The agent publishes the paths of the tools that it finds, over any variables of their names. Every image has these,
+/// and one with `java` in its name has that too.
+const TOOLS: [&str; 3] = ["curl", "git", "sh"];
 
 pub(super) async fn run(pod: &mut Pod, azure: &Azure, container: &Value) -> Result<()> {
     let mut init_containers = pod.spec()["initContainers"].as_array().into_iter().flatten();
@@ -40,6 +43,10 @@ pub(super) async fn run(pod: &mut Pod, azure: &Azure, container: &Value) -> Resu
     let mut capabilities = if registrar == *container { variables } else { environment(pod, container).await? };
     let ignored = capabilities.get("VSO_AGENT_IGNORE").cloned().unwrap_or_default();
     capabilities.retain(|name, _| !ignored.split(',').any(|ignored| ignored == name));
+    for tool in TOOLS.into_iter().chain(container["image"].as_str().filter(|it| it.contains("java")).map(|_| "java")) {
+        capabilities.retain(|name, _| !name.eq_ignore_ascii_case(tool));
+        capabilities.insert(tool.to_owned(), format!("/usr/bin/{tool}"));
+    }
     let once = container["args"].as_array().is_some_and(|args| args.contains(&"--once".into()));
     pod.started(container).await?;
     session.connect(capabilities, once);

@@ -2,14 +2,13 @@
 
 use std::net::SocketAddr;
 use std::sync::Arc;
-use std::time::Duration;
 
 use k8s_openapi::api::core::v1::Secret;
-use url::Url;
 
 use crate::api::secret::{NotUtf8, SecretData};
-use crate::azure::{Authorities, Organization, Proxy, Route, Token};
-use crate::controllers::cdtarget::secrets::{PROXY_KEYS, TOKEN_KEY, TOKEN_MISSING, missing_token_message};
+use crate::azure::{Authorities, Organization, Proxy, Route, Token, Via};
+use crate::controllers::cdtarget::proxy::{Endpoint, PROXY_KEYS, ProxySettings, look_up};
+use crate::controllers::cdtarget::secrets::{INVALID_CONNECTION, TOKEN_KEY, TOKEN_MISSING, missing_token_message};
 use crate::controllers::cdtarget::target::{NamedPool, ValidTarget};
 use crate::fence::{PolicyState, ServerVerdict};
 use crate::runtime::{ApiError, Client, InUse, Kind, Problem};
@@ -17,7 +16,6 @@ use crate::scaler::{Access, Connection, Goal};
 
 /// The reason of `Ready` while the admin's `serverURLs` lack the target's server.
 pub const SERVER_NOT_ALLOWED: &str = "ServerNotAllowed";
-const LOOKUP_TIMEOUT: Duration = Duration::from_secs(3);
 
 /// Those values of a target's Secrets that a call needs.
 #[derive(Default)]
@@ -48,7 +46,9 @@ impl Credentials {
             Ok(SecretData::of(&secret.unwrap_or_default()))
         };
         let names = &target.secrets;
-        let only = |secret: SecretData, keys: &[&str]| secret.iter().filter(|(key, _)| keys.contains(key)).collect();
+        let only = |secret: SecretData, keys: &[&str]| {
+            secret.iter().filter(|(key, _)| keys.iter().any(|it| it == key || it.to_lowercase() == *key)).collect()
+        };
         let (token, proxy) =
             (only(read(&names.token).await?, &[TOKEN_KEY]), only(read(&names.proxy).await?, &PROXY_KEYS));
         let files = Authorities::new(read(&names.certificates).await?.iter().map(|(_, file)| file.to_vec()).collect());
@@ -66,38 +66,26 @@ impl Credentials {
             check_server(&pool.organization, policy, precedent)?;
             let not_text = |NotUtf8| invalid(format!("{TOKEN_KEY} is not UTF-8 text; save it so"));
             let Some(token) = self.token.text(TOKEN_KEY).map_err(not_text)? else { return Ok(Access::NoToken) };
-            let mut proxy = self.proxy(&pool.organization)?;
-            if let Some(proxy) = &mut proxy {
-                let last =
-                    precedent.last.and_then(|last| last.route.proxy.as_ref()).filter(|last| last.url == proxy.url);
-                proxy.addresses = admit(&proxy.url, policy, last).await?;
-            }
+            let via = self.via(&pool.organization, policy, precedent.last.and_then(|last| last.route.proxy())).await?;
             Ok(Access::Granted(Box::new(Connection {
                 organization: pool.organization.clone(),
                 pool: pool.name.clone(),
                 token: Token::new(token),
                 api_version: api_version.to_owned(),
-                route: Route { proxy, authorities: self.authorities.clone() },
+                route: Route { via, authorities: self.authorities.clone() },
             })))
         };
         connection.await.unwrap_or_else(Access::Denied)
     }
 
-    /// In the agent's own order of preference.
-    fn proxy(&self, organization: &Organization) -> Result<Option<Proxy>, Problem> {
-        let text = |key| self.proxy.text(key).ok().flatten();
-        let keys = ["PROXY_URL", if organization.is_https() { "HTTPS_PROXY" } else { "HTTP_PROXY" }, "HTTP_PROXY"];
-        let Some((key, url)) = keys.into_iter().find_map(|key| Some((key, text(key)?))) else {
-            return Ok(None);
+    async fn via(&self, server: &Organization, policy: &PolicyState, last: Option<&Proxy>) -> Result<Via, Problem> {
+        let settings = ProxySettings::read(&self.proxy).map_err(invalid)?;
+        let Some(endpoint) = settings.for_url(server.url()) else {
+            let is_bypassed = settings.bypass.is_everything() || settings.for_scheme(server.url().scheme()).is_some();
+            return Ok(if is_bypassed { Via::Direct } else { Via::OwnSettings });
         };
-        let url = Url::parse(&if url.contains("://") { url.to_owned() } else { format!("http://{url}") }).ok();
-        // The value is not repeated, since it may hold a password.
-        let url = url.filter(|url| matches!(url.scheme(), "http" | "https"));
-        let url = url.ok_or_else(|| {
-            invalid(format!("{key} in spec.proxyRef is not a URL such as http://proxy.example.com:3128"))
-        })?;
-        let login = text("PROXY_USER").map(|user| (user.to_owned(), text("PROXY_PW").unwrap_or_default().to_owned()));
-        Ok(Some(Proxy { url, addresses: Vec::new(), login, bypass: text("NO_PROXY").unwrap_or_default().to_owned() }))
+        let addresses = admit(endpoint, policy, last.filter(|last| last.url == endpoint.url)).await?;
+        Ok(Via::Proxy(Proxy { url: endpoint.url.clone(), addresses, login: endpoint.credentials(&self.proxy) }))
     }
 }
 
@@ -116,7 +104,7 @@ pub fn refusal(access: &Access, goal: &Goal, target: &ValidTarget) -> Option<Pro
 
 /// Whether the connection holds addresses of a proxy, which may change.
 pub fn uses_proxy_by_address(access: &Access) -> bool {
-    matches!(access, Access::Granted(it) if it.route.proxy.as_ref().is_some_and(|proxy| !proxy.addresses.is_empty()))
+    matches!(access, Access::Granted(it) if it.route.proxy().is_some_and(|proxy| !proxy.addresses.is_empty()))
 }
 
 pub fn server_not_allowed(organization: &Organization) -> Problem {
@@ -141,17 +129,14 @@ fn check_server(organization: &Organization, policy: &PolicyState, precedent: Pr
 
 /// A team must not steer the operator to an address of its choice. Returns the addresses to use; none means that the
 /// admin trusts the name itself.
-async fn admit(url: &Url, policy: &PolicyState, last: Option<&Proxy>) -> Result<Vec<SocketAddr>, Problem> {
-    let (host, port) = (url.host_str().unwrap_or_default(), url.port_or_known_default().unwrap_or_default());
-    let refusal =
-        || Problem::stalled("ProxyNotAllowed", format!("the proxy {host}:{port} is not in the admin's platformEgress"));
+async fn admit(proxy: &Endpoint, policy: &PolicyState, last: Option<&Proxy>) -> Result<Vec<SocketAddr>, Problem> {
+    let (host, port, refusal) = (proxy.host(), proxy.port(), || proxy.not_allowed());
     let Some(policy) = policy.valid() else { return last.map(|last| last.addresses.clone()).ok_or_else(refusal) };
     if policy.has_platform_host(host, port) {
         return Ok(Vec::new());
     }
-    let found = tokio::time::timeout(LOOKUP_TIMEOUT, tokio::net::lookup_host(format!("{host}:{port}"))).await;
-    let mut addresses: Vec<_> = match (found, last) {
-        (Ok(Ok(found)), _) => found.collect(),
+    let mut addresses = match (look_up(proxy).await, last) {
+        (Some(found), _) => found,
         (_, Some(last)) => last.addresses.clone(),
         (_, None) => return Err(Problem::transient("ProxyNotResolved", format!("the proxy {host} has no address"))),
     };
@@ -160,8 +145,8 @@ async fn admit(url: &Url, policy: &PolicyState, last: Option<&Proxy>) -> Result<
     if addresses.is_empty() { Err(refusal()) } else { Ok(addresses) }
 }
 
-fn invalid(message: String) -> Problem {
-    Problem::stalled("InvalidConnection", message)
+fn invalid(message: impl ToString) -> Problem {
+    Problem::stalled(INVALID_CONNECTION, message)
 }
 
 #[cfg(test)]
@@ -172,18 +157,20 @@ mod tests {
         PolicyState::parse(&[("platformEgress".to_owned(), platform.to_owned())].into())
     }
 
-    fn proxy(values: &[(&str, &str)]) -> Result<Option<Proxy>, Problem> {
-        let proxy = values.iter().copied().collect();
-        Credentials { proxy, ..Credentials::default() }
-            .proxy(&Organization::parse("https://dev.azure.com/example").unwrap())
+    async fn via(values: &[(&str, &str)], platform: &str) -> Result<Via, Problem> {
+        let credentials = Credentials { proxy: values.iter().copied().collect(), ..Credentials::default() };
+        credentials.via(&Organization::parse("https://dev.azure.com/example").unwrap(), &policy(platform), None).await
     }
 
-    #[test]
-    fn a_proxy_is_read_as_people_write_it_and_never_repeated() {
-        let found = proxy(&[("PROXY_URL", ""), ("HTTPS_PROXY", "proxy.example.com:3128\r\n"), ("HTTP_PROXY", "other")]);
-        assert_eq!(found.unwrap().unwrap().url.as_str(), "http://proxy.example.com:3128/");
-        assert!(proxy(&[("HTTP_PROXY", " ")]).unwrap().is_none());
-        assert!(!proxy(&[("PROXY_URL", "gopher://me:s3cret@example.com")]).err().unwrap().message.contains("s3cret"));
+    #[tokio::test]
+    async fn a_server_in_no_proxy_is_called_directly_and_its_proxy_needs_no_leave() {
+        for list in ["*", "example.test;dev.azure.com", r"dev\.azure\.com", "*.azure.com"] {
+            assert!(
+                via(&[("https_proxy", "192.0.2.1:3128"), ("NO_PROXY", list)], "").await == Ok(Via::Direct),
+                "{list}"
+            );
+        }
+        assert!(via(&[("HTTP_PROXY", " ")], "").await == Ok(Via::OwnSettings));
     }
 
     #[tokio::test]
@@ -195,11 +182,7 @@ mod tests {
             ("http://Proxy.example.com", "proxy.example.com:80", true),
             ("http://192.0.2.1:3128", "192.0.2.1:3128 oops", false),
         ] {
-            assert_eq!(
-                admit(&Url::parse(url).unwrap(), &policy(platform), None).await.is_ok(),
-                allowed,
-                "{url} {platform}"
-            );
+            assert_eq!(via(&[("HTTPS_PROXY", url)], platform).await.is_ok(), allowed, "{url} {platform}");
         }
     }
 

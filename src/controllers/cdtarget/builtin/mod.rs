@@ -17,15 +17,14 @@ use super::failure::Operand;
 use super::secrets::Secrets;
 use super::stored::Stored;
 use super::target::{CONTROLLER_NAME, MOST_POOLS, POOLS_ANNOTATION, ValidTarget};
+use super::{placeholder, proxy};
 use crate::azure::Authorities;
 use crate::fence::PolicyState;
 use crate::runtime::{Client, Context, Halt, InUse, Key, Problem, Resources, Stopwatches};
-use crate::scaler::{Access, Connection, Goal, Scaler, ScalerStatus};
+use crate::scaler::{Access, Connection, Counts, Goal, Scaler, ScalerStatus};
 
 /// A deleted target waits this much longer than its pods' grace period, and no more.
 const OVERTIME: Duration = Duration::from_secs(90);
-/// A proxy's name is looked up again this often.
-const PROXY_LOOKUP: Duration = Duration::from_secs(60);
 
 pub struct Builtin {
     pub scaler: Scaler,
@@ -58,8 +57,10 @@ pub struct BuiltinStatus {
     pub worker: Option<ScalerStatus>,
     /// Why the operator may not call that pool.
     pub refusal: Option<Problem>,
-    /// That pool was in use before, as after a restart, and has not been polled yet.
+    /// The status tells of that pool already, as after a restart, and it has not been polled yet.
     pub is_resuming: bool,
+    /// That pool has answered at some time, and is recorded in the target.
+    pub was_used: bool,
     /// No predecessor has a job, or can be handed one.
     pub are_predecessors_retired: bool,
     /// Pods or registrations may remain.
@@ -74,6 +75,12 @@ impl BuiltinStatus {
 
     pub fn is_connecting(&self) -> bool {
         self.is_serving && self.worker.is_none() && self.refusal.is_none()
+    }
+
+    /// The last poll found no agent, and none that was refused or failed.
+    pub fn is_idle(&self) -> bool {
+        let has_no_agent = |counts: Counts| counts.busy + counts.idle + counts.starting == 0;
+        self.worker.as_ref().is_some_and(|it| it.pod_problem.is_none() && it.counts.is_some_and(has_no_agent))
     }
 
     /// Why the pool is not being polled.
@@ -108,14 +115,23 @@ impl Builtin {
     ) -> Result<BuiltinStatus, Halt> {
         let (meta, recorded) = (&target.meta, target.recorded_pools.clone().unwrap_or_default());
         let group = self.scaler.observe(meta, now);
-        if goal.spec().is_none() && recorded.is_empty() && group.workers.is_empty() && group.pools_with_pods.is_empty()
-        {
+        if !goal.joins_pool() && recorded.is_empty() && group.workers.is_empty() && group.pools_with_pods.is_empty() {
             // An earlier target of this name may have left workers behind.
             self.forget(&meta.key);
             return Ok(BuiltinStatus::default());
         }
         let current = target.builtin.pool.as_ref().map(|pool| pool.key());
         let was_used = current.as_ref().is_some_and(|pool| recorded.contains(pool));
+        let was_reached =
+            current.as_ref().and_then(|pool| group.workers.get(pool)?.as_ref()).is_some_and(|it| it.was_reached);
+        // KEDA needs no call of ours. So a pool that we cannot reach is not recorded, and holds up no deletion.
+        let goal = match goal {
+            Goal::Reserve(_) if !was_used && !was_reached && group.pools_with_pods.is_empty() => Goal::Probe,
+            goal => goal,
+        };
+        if matches!(goal, Goal::Reserve(_)) {
+            self.scaler.forget_metrics(&meta.key);
+        }
         let mut session = self.session(target, secrets).await?;
         let access = match (&mut session, &target.builtin.pool) {
             (Some(session), Some(pool)) => {
@@ -127,16 +143,18 @@ impl Builtin {
             _ => Access::NoToken,
         };
         if access::uses_proxy_by_address(&access) {
-            self.targets.queue.add_after(meta.key.clone(), PROXY_LOOKUP);
+            self.targets.queue.add_after(meta.key.clone(), proxy::RECHECK);
         }
         let is_overdue = self.enforce_deadline(target).await?;
 
         let mut status = BuiltinStatus {
             is_serving: goal.spec().is_some(),
+            was_used,
             refusal: access::refusal(&access, &goal, target),
             ..BuiltinStatus::default()
         };
         let predecessors = goal.predecessors().cloned();
+        let was_judged = goal.joins_pool() && (was_used || placeholder::has_failed(&target.status));
         let situation = Situation { target, policy, recorded: &recorded, group: &group, is_overdue };
         let Assignment { configs, events } = pools::assign(&situation, &access, goal);
         for event in events {
@@ -148,17 +166,20 @@ impl Builtin {
                 format!("the target is still leaving {MOST_POOLS} pools, which is the limit; it joins this one next");
             status.refusal = Some(Problem::transient("TooManyPools", message));
         }
-        if target.recorded_pools.is_some() && !configs.keys().eq(&recorded) {
-            self.targets.annotate(meta, POOLS_ANNOTATION, pools::annotation(configs.keys()).as_deref()).await?;
+        let joined = || configs.iter().filter(|(_, config)| config.goal != Goal::Probe).map(|(pool, _)| pool);
+        if target.recorded_pools.is_some() && !joined().eq(&recorded) {
+            self.targets.annotate(meta, POOLS_ANNOTATION, pools::annotation(joined()).as_deref()).await?;
         }
 
-        status.is_active = !configs.is_empty();
-        status.worker =
-            current.filter(|pool| configs.contains_key(pool)).and_then(|pool| group.workers.get(&pool)?.clone());
-        status.is_resuming = was_used && status.is_connecting();
+        status.is_active = joined().next().is_some();
+        let polled = current.filter(|pool| configs.contains_key(pool));
+        status.worker = polled.as_ref().and_then(|pool| group.workers.get(pool)?.clone());
+        let awaits_first_poll = polled.is_some() && status.worker.is_none();
+        status.is_resuming =
+            was_judged && awaits_first_poll && status.refusal.is_none() && group.pods_unreadable.is_none();
         status.are_predecessors_retired =
             predecessors.is_some() && status.worker.as_ref().is_some_and(|it| it.retired_predecessors == predecessors);
-        match session.filter(|_| status.is_active) {
+        match session.filter(|_| !configs.is_empty()) {
             Some(session) => self.sessions.lock().insert(meta.key.clone(), session),
             None => self.sessions.lock().remove(&meta.key),
         };

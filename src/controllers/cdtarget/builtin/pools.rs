@@ -3,6 +3,7 @@
 //! A target serves the pool that its spec names. It leaves any other in which it may still have agents.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
 
 use serde_json::json;
 
@@ -11,7 +12,10 @@ use crate::azure::Organization;
 use crate::controllers::cdtarget::target::{MOST_POOLS, ValidTarget};
 use crate::fence::{PolicyState, ServerVerdict};
 use crate::runtime::{Event, Meta};
-use crate::scaler::{Access, Connection, Departure, Goal, GroupStatus, PoolKey, WorkerConfig, name_tag};
+use crate::scaler::{Access, Connection, Departure, Goal, GroupStatus, PoolKey, Tuning, WorkerConfig, name_tag};
+
+/// A placeholder alone needs no quicker poll, and KEDA polls with the same token.
+const PLACEHOLDER_POLL: Duration = Duration::from_secs(30);
 
 pub struct Situation<'a> {
     pub target: &'a ValidTarget,
@@ -37,8 +41,9 @@ pub fn annotation<'a>(pools: impl Iterator<Item = &'a PoolKey>) -> Option<String
 pub fn assign(situation: &Situation, access: &Access, goal: Goal) -> Assignment {
     let Situation { target, recorded, group, is_overdue, .. } = *situation;
     let current = target.builtin.pool.as_ref().map(|pool| pool.key());
-    let mut pools: BTreeSet<_> = recorded.iter().chain(group.workers.keys()).chain(&group.pools_with_pods).collect();
-    if goal.spec().is_some() && matches!(access, Access::Granted(_)) && pools.len() < MOST_POOLS {
+    let at_work = group.workers.keys().filter(|pool| group.probed.as_ref() != Some(pool));
+    let mut pools: BTreeSet<_> = recorded.iter().chain(at_work).chain(&group.pools_with_pods).collect();
+    if goal.joins_pool() && matches!(access, Access::Granted(_)) && pools.len() < MOST_POOLS {
         pools.extend(&current);
     }
     let (mut configs, mut events) = (BTreeMap::new(), Vec::new());
@@ -55,7 +60,13 @@ pub fn assign(situation: &Situation, access: &Access, goal: Goal) -> Assignment 
                 let leave = Goal::Leave { is_owner_deleted: target.meta.deleted.is_some() };
                 let goal = if is_wanted || goal == Goal::Hold { goal.clone() } else { leave };
                 let access = access_to(situation, pool, access);
-                configs.insert(pool.clone(), WorkerConfig { access, goal, tuning: target.builtin.tuning });
+                let tuning = match goal {
+                    Goal::Reserve(_) | Goal::Probe if group.pools_with_pods.is_empty() => {
+                        Tuning { poll_interval: PLACEHOLDER_POLL, ..target.builtin.tuning }
+                    }
+                    _ => target.builtin.tuning,
+                };
+                configs.insert(pool.clone(), WorkerConfig { access, goal, tuning });
             }
         }
     }
@@ -119,6 +130,8 @@ mod tests {
         let describe = |config: &WorkerConfig| {
             let goal = match config.goal {
                 Goal::Serve(_) => "serve",
+                Goal::Reserve(_) => "reserve",
+                Goal::Probe => "probe",
                 Goal::Hold => "hold",
                 Goal::Leave { .. } => "leave",
             };
@@ -157,5 +170,16 @@ mod tests {
         let unclean = departed(FORMER, Departure::RegistrationsLeft);
         assert_eq!(assigned(&[FORMER], &unclean, &granted(), serve()), ["serve Pool", "RegistrationsLeft"]);
         assert_eq!(assigned(&[CURRENT], &departed(CURRENT, Departure::Clean), &granted(), serve()), ["serve Pool"]);
+    }
+
+    #[test]
+    fn a_pool_that_was_only_probed_is_dropped_at_once() {
+        let probed = GroupStatus {
+            workers: [(pool(CURRENT), None)].into(),
+            probed: Some(pool(CURRENT)),
+            ..GroupStatus::default()
+        };
+        assert_eq!(assigned(&[], &probed, &granted(), Goal::Probe), ["probe Pool"]);
+        assert_eq!(assigned(&[], &probed, &granted(), Goal::Leave { is_owner_deleted: true }), [""; 0]);
     }
 }

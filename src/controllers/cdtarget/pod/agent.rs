@@ -3,10 +3,12 @@
 use k8s_openapi::api::core::v1::{Container, ExecAction, Lifecycle, LifecycleHandler, PodSpec, PodTemplateSpec};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 
+use super::proxy_variables::ProxyVariables;
 use super::template::PodTemplate;
-use super::{environment, trust};
-use crate::controllers::cdtarget::target::{AgentSpec, GRACE_SECONDS, NamedPool, ValidTarget};
-use crate::scaler::AGENT_CONTAINER;
+use super::{environment, folders, restricted, trust};
+use crate::api::names::AGENT_CONTAINER;
+use crate::controllers::cdtarget::proxy::ProxySettings;
+use crate::controllers::cdtarget::target::{AgentSpec, GRACE_SECONDS, NamedPool, RunnerSpec, ValidTarget};
 
 /// SIGTERM cancels a job, so it is held back while the job's process exists.
 const WAIT_FOR_JOB: &str = "while grep -qsx Agent.Worker /proc/[0-9]*/comm; do sleep 2; done";
@@ -28,6 +30,29 @@ pub struct Inputs<'a> {
     pub default_image: &'a str,
     /// A digest of what the pod reads from its ConfigMap and Secrets.
     pub settings: &'a str,
+    pub proxy: Option<&'a ProxySettings>,
+    pub format: Format,
+}
+
+/// An upgrade of paddock must restart no agent. So what a release adds to the pod goes only into pods that are made anyway.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Format {
+    /// As release 0.1.0 made it.
+    Original,
+    /// With a security context, one spelling of the proxy in every container, DER and Java certificates, and writable
+    /// folders around the team's volumes.
+    Current,
+}
+
+impl Inputs<'_> {
+    /// For a pod that changes only when the team changes it.
+    pub fn for_digest(self) -> Self {
+        Self { default_image: "", format: Format::Original, ..self }
+    }
+
+    fn proxy_variables(&self) -> Option<ProxyVariables<'_>> {
+        Some(ProxyVariables { secret: self.spec.proxy_secret.as_ref()?, settings: self.proxy })
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -39,21 +64,55 @@ pub enum Lifetime<'a> {
 }
 
 pub fn template(inputs: Inputs, lifetime: Lifetime) -> PodTemplate {
+    let (spec, is_current) = (inputs.spec, inputs.format == Format::Current);
     let mut template = PodTemplate::new(base(inputs, lifetime));
-    template.merge(&inputs.spec.pod_fields);
-    if let Some(secret) = &inputs.spec.ca_secret {
+    template.merge(&spec.pod_fields);
+    let finished = |template: &PodTemplate| {
         let mut finished = template.clone();
-        finished.merge(&inputs.spec.pod_template);
-        trust::add(&mut template, secret, finished.agent());
+        finished.merge(&spec.pod_template);
+        finished
+    };
+    // Another image may need root, or have a user that the kubelet cannot tell from root.
+    if is_current && spec.image.is_none() {
+        let context = Some(finished(&template)).filter(|it| it.agent_image() == inputs.default_image);
+        let security_context = context.as_ref().and_then(restricted::security_context);
+        let agent = Container { name: AGENT_CONTAINER.into(), security_context, ..Default::default() };
+        template.merge_spec(PodSpec { containers: vec![agent], ..Default::default() });
     }
-    template.merge(&inputs.spec.pod_template);
+    if let Some(secret) = &spec.ca_secret {
+        let script = if is_current { trust::script() } else { trust::original_script() };
+        let finished = finished(&template);
+        trust::add(&mut template, secret, script, finished.agent());
+    }
+    template.merge(&spec.pod_template);
+    if is_current {
+        amend(&mut template, inputs);
+    }
     environment::hide_secrets(&mut template);
     template
 }
 
+/// The additions that depend on the team's own template.
+fn amend(template: &mut PodTemplate, inputs: Inputs) {
+    if let Some(proxy) = inputs.proxy_variables() {
+        proxy.add_to_sidecars(template, inputs.spec);
+    }
+    if inputs.spec.ca_secret.is_some() {
+        trust::tell_java(template);
+    }
+    let is_built_on_ours = matches!(inputs.spec.runner, RunnerSpec::Builtin { isolate_token: Some(true), .. });
+    if is_built_on_ours || template.has_shipped_image(inputs.default_image) {
+        folders::add(template);
+    }
+}
+
 fn base(inputs: Inputs, lifetime: Lifetime) -> PodTemplateSpec {
     let Inputs { target, spec, default_image, .. } = inputs;
-    let mut variables = environment::variables(target, spec);
+    let proxy = inputs.proxy_variables().map(|proxy| match inputs.format {
+        Format::Original => proxy.original(spec),
+        Format::Current => proxy.for_agent(spec),
+    });
+    let mut variables = environment::variables(target, spec, proxy.unwrap_or_default());
     let before_stopping = match lifetime {
         Lifetime::Reused => WAIT_FOR_JOB,
         Lifetime::SingleUse(pool) => {
@@ -87,14 +146,15 @@ fn base(inputs: Inputs, lifetime: Lifetime) -> PodTemplateSpec {
 mod tests {
     use serde_json::{Value, json};
 
-    use super::trust::{CA_FOLDER, TRUST_FOLDER};
     use super::*;
     use crate::controllers::cdtarget::secrets::TOKEN_KEY;
     use crate::controllers::cdtarget::testing::target;
 
     fn pod(fields: Value) -> Value {
         let target = &target(fields);
-        let inputs = Inputs { target, spec: target.agents.as_ref().unwrap(), default_image: "agent:1", settings: "" };
+        let spec = target.agents.as_ref().unwrap();
+        let inputs =
+            Inputs { target, spec, default_image: "agent:1", settings: "", proxy: None, format: Format::Current };
         template(inputs, Lifetime::Reused).into_json()
     }
 
@@ -144,19 +204,64 @@ mod tests {
         let hardened = json!({"spec": {"containers": [{"name": "agent", "securityContext": {"runAsNonRoot": true}}]}});
         let pod = pod(json!({"caCertRef": "ca.example.com", "podTemplate": hardened}));
         assert_eq!(pod["spec"]["volumes"][0]["name"], "ca-certificates");
-        assert_eq!(pod["spec"]["initContainers"][0]["securityContext"], json!({"runAsNonRoot": true}));
+        assert_eq!(
+            pod["spec"]["initContainers"][0]["securityContext"],
+            pod["spec"]["containers"][0]["securityContext"]
+        );
         assert_eq!(pod["spec"]["containers"][0]["lifecycle"].get("postStart"), None);
+    }
 
-        let folder = tempfile::tempdir().unwrap();
-        let place = |name: &str| folder.path().join(name).to_str().unwrap().to_owned();
-        std::fs::create_dir(place("ca")).unwrap();
-        std::fs::write(place("ca/one two.pem"), "\u{feff}ONE").unwrap();
-        std::fs::write(place("ca/three.crt"), "THREE").unwrap();
-        let script = pod["spec"]["initContainers"][0]["command"][2].as_str().unwrap();
-        let script = script.replace(CA_FOLDER, &place("ca")).replace(TRUST_FOLDER, &place(""));
-        assert!(std::process::Command::new("sh").args(["-c", &script]).status().unwrap().success());
-        assert!(std::fs::read_to_string(place("bundle.crt")).unwrap().ends_with("ONE\nTHREE\n"));
-        assert!(!std::fs::read_to_string(place("bundle.crt")).unwrap().contains('\u{feff}'));
+    #[test]
+    fn java_is_told_of_the_certificates_beside_the_teams_own_options() {
+        let options =
+            |env| variables(&pod(json!({"caCertRef": "ca", "env": env})), "JAVA_TOOL_OPTIONS")[0]["value"].take();
+        let ours = "-Djavax.net.ssl.trustStore=/var/run/paddock-trust/cacerts";
+        assert_eq!(options(json!([])), ours);
+        assert_eq!(options(json!([{"name": "JAVA_TOOL_OPTIONS", "value": "-Xmx1g"}])), format!("{ours} -Xmx1g"));
+    }
+
+    #[test]
+    fn only_the_default_image_is_restricted_and_only_where_the_team_has_not_decided() {
+        let context = |fields| pod(fields)["spec"]["containers"][0]["securityContext"].take();
+        let agents = |agent: Value| json!({"podTemplate": {"spec": {"containers": [agent]}}});
+        let restricted = json!({
+            "runAsNonRoot": true, "allowPrivilegeEscalation": false, "capabilities": {"drop": ["ALL"]},
+            "seccompProfile": {"type": "RuntimeDefault"},
+        });
+        assert_eq!(context(json!({})), restricted);
+        let unconfined = json!({"securityContext": {"seccompProfile": {"type": "Unconfined"}}});
+        assert_eq!(context(json!({"podTemplate": {"spec": unconfined}})).get("seccompProfile"), None);
+        let privileged = json!({"privileged": true});
+        assert_eq!(context(agents(json!({"name": "agent", "securityContext": privileged}))), privileged);
+        let as_root = json!({"podTemplate": {"spec": {"securityContext": {"runAsUser": 0}}}});
+        for fields in [json!({"agentImage": "own"}), agents(json!({"name": "agent", "image": "own"})), as_root] {
+            assert_eq!(context(fields), Value::Null);
+        }
+    }
+
+    #[test]
+    fn the_folders_above_a_teams_volume_stay_writable() {
+        let added = |paths: &[&str]| {
+            let mounts: Vec<_> = paths.iter().map(|path| json!({"name": "own", "mountPath": path})).collect();
+            let pod =
+                pod(json!({"podTemplate": {"spec": {"containers": [{"name": "agent", "volumeMounts": mounts}]}}}));
+            let mounts = pod["spec"]["containers"][0]["volumeMounts"].as_array().unwrap()[paths.len()..].iter();
+            mounts.map(|mount| mount["mountPath"].as_str().unwrap().to_owned()).collect::<Vec<_>>().join(" ")
+        };
+        assert_eq!(added(&["/azp/agent/_work/_tool/", "/azp/.m2/repository"]), "/azp/.m2 /azp/agent /azp/agent/_work");
+        assert_eq!(added(&["/azp/agent/_work", "/azp/agent/_work/a/b", "/azp/agent/externals/node"]), "/azp/agent");
+        assert_eq!(added(&["/cache/a/b", "/azpx/a/b", "/azp/cache"]), "");
+    }
+
+    #[test]
+    fn sidecars_get_the_proxy_and_our_own_init_container_does_not() {
+        let sidecars = json!({"containers": [{"name": "docker", "image": "a"}], "initContainers": [{"name": "fetch", "image": "b"}]});
+        let pod = pod(json!({"proxyRef": "proxy", "caCertRef": "ca", "podTemplate": {"spec": sidecars}}));
+        let has_proxy = |list: &str, index: usize| pod["spec"][list][index]["env"].to_string().contains("https_proxy");
+        assert_eq!(
+            [has_proxy("containers", 1), has_proxy("initContainers", 1), has_proxy("initContainers", 0)],
+            [true, true, false]
+        );
     }
 
     #[test]

@@ -1,14 +1,13 @@
 //! The agent's variables, and the ConfigMap that holds its settings.
 
-use k8s_openapi::api::core::v1::{
-    ConfigMap, ConfigMapKeySelector, EnvVar, EnvVarSource, ObjectFieldSelector, SecretKeySelector,
-};
+use k8s_openapi::api::core::v1::{ConfigMap, ConfigMapKeySelector, EnvVar, EnvVarSource, SecretKeySelector};
 use serde_json::Value;
 
 use super::template::PodTemplate;
 use super::trust;
-use crate::api::items;
-use crate::controllers::cdtarget::secrets::{PROXY_KEYS, TOKEN_KEY};
+use super::variable::{from_pod, from_secret, from_source, plain};
+use crate::controllers::cdtarget::proxy::PROXY_KEYS;
+use crate::controllers::cdtarget::secrets::TOKEN_KEY;
 use crate::controllers::cdtarget::target::{AgentSpec, NamedPool, ValidTarget, given};
 use crate::runtime::podset::literal;
 
@@ -34,7 +33,7 @@ pub fn config_map(target: &ValidTarget, spec: &AgentSpec) -> ConfigMap {
 }
 
 /// Our own variables. The team's are merged over them.
-pub fn variables(target: &ValidTarget, spec: &AgentSpec) -> Vec<EnvVar> {
+pub fn variables(target: &ValidTarget, spec: &AgentSpec, proxy: Vec<EnvVar>) -> Vec<EnvVar> {
     let config_map = target.config_key().name;
     let setting = |name: &str, key: &str| {
         let selector = ConfigMapKeySelector { name: config_map.clone(), key: key.into(), optional: None };
@@ -53,9 +52,7 @@ pub fn variables(target: &ValidTarget, spec: &AgentSpec) -> Vec<EnvVar> {
         TOKEN_KEY,
         SecretKeySelector { name: spec.token_secret.clone(), key: TOKEN_KEY.into(), optional: None },
     ));
-    if let Some(secret) = &spec.proxy_secret {
-        variables.extend(proxy_variables(spec, secret));
-    }
+    variables.extend(proxy);
     if spec.ca_secret.is_some() {
         variables.extend(trust::BUNDLE_VARIABLES.map(|name| plain(name, trust::bundle_path())));
     }
@@ -95,20 +92,6 @@ pub fn hide_secrets(template: &mut PodTemplate) {
     template.set_agent_variable(plain(HIDDEN_VARIABLES, names.join(",")));
 }
 
-fn proxy_variables(spec: &AgentSpec, secret: &str) -> Vec<EnvVar> {
-    let from_proxy = |name: &str, key: &str| {
-        from_secret(name, SecretKeySelector { name: secret.into(), key: key.into(), optional: Some(true) })
-    };
-    let is_teams = |name: &str| items(&spec.pod_fields["spec"]["containers"][0]["env"]).any(|it| it["name"] == name);
-    // The agent reads only the lower-case names. They must not undo an upper-case one that the team sets.
-    let lower_case = ["HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY"].into_iter().filter(|key| !is_teams(key));
-    PROXY_KEYS
-        .map(|key| from_proxy(key, key))
-        .into_iter()
-        .chain(lower_case.map(|key| from_proxy(&key.to_lowercase(), key)))
-        .collect()
-}
-
 /// Agents with one name take each other's registration, so the pod's name follows the prefix, or its UID
 /// where the name would be too long.
 fn unique_name(prefix: &str, deployment: &str) -> [EnvVar; 2] {
@@ -119,21 +102,4 @@ fn unique_name(prefix: &str, deployment: &str) -> [EnvVar; 2] {
         false => (&prefix[..prefix.floor_char_boundary(AGENT_NAME_LIMIT - 1 - UID)], "metadata.uid"),
     };
     [from_pod("PADDOCK_POD", field), plain("AZP_AGENT_NAME", format!("{}-$(PADDOCK_POD)", prefix.replace('$', "$$")))]
-}
-
-fn plain(name: &str, value: String) -> EnvVar {
-    EnvVar { name: name.into(), value: Some(value), value_from: None }
-}
-
-fn from_source(name: &str, source: EnvVarSource) -> EnvVar {
-    EnvVar { name: name.into(), value: None, value_from: Some(source) }
-}
-
-fn from_secret(name: &str, selector: SecretKeySelector) -> EnvVar {
-    from_source(name, EnvVarSource { secret_key_ref: Some(selector), ..Default::default() })
-}
-
-fn from_pod(name: &str, field: &str) -> EnvVar {
-    let selector = ObjectFieldSelector { field_path: field.into(), api_version: None };
-    from_source(name, EnvVarSource { field_ref: Some(selector), ..Default::default() })
 }

@@ -1,15 +1,21 @@
 //! The agents' pod: a typed base of ours, with the team's own JSON merged over it.
 //!
-//! Digests of the result decide when pods are replaced. So any change to it rolls every agent at the next upgrade,
-//! which the snapshots of `paddock render` guard against.
+//! Digests of the pod in its `Format::Original` decide when pods are replaced. So any change to that rolls every agent
+//! at the next upgrade, which the snapshots of `paddock render` guard against.
 
 mod agent;
+mod capabilities;
 mod environment;
+mod folders;
+mod proxy_variables;
+mod restricted;
 mod single_use;
 mod template;
 mod trust;
+mod variable;
 
-pub use agent::{Inputs, Lifetime, default_image, template};
+pub use agent::{Format, Inputs, Lifetime, default_image, template};
+pub use capabilities::{capabilities, overwritten_capability};
 pub use environment::config_map;
 pub use single_use::{AgentPod, single_use};
 pub use template::PodTemplate;

@@ -1,30 +1,29 @@
 //! The pod of an agent that runs one job, for the Builtin scaler.
 
-use std::collections::BTreeSet;
+use std::cmp::Reverse;
 
 use k8s_openapi::api::core::v1::{Container, Pod, PodSpec, Volume, VolumeMount};
 use serde_json::{Value, json};
 
 use super::agent::{Inputs, Lifetime, template};
-use super::environment::HIDDEN_VARIABLES;
+use super::capabilities::capabilities;
+use super::folders::AGENT_HOME;
 use super::template::{PodTemplate, merge};
+use crate::api::InvalidField;
 use crate::api::cdtarget::{CDTarget, DEFAULT_MAX_REPLICAS, MAX_AGENTS};
-use crate::api::{InvalidField, items};
-use crate::azure::Capabilities;
+use crate::api::names::AGENT_CONTAINER;
 use crate::controllers::cdtarget::secrets::TOKEN_KEY;
-use crate::controllers::cdtarget::target::{
-    AgentSpec, CONTROLLER_NAME, LONGEST_CAPABILITY, NamedPool, TARGET_LABEL, ValidTarget,
-};
+use crate::controllers::cdtarget::target::{CONTROLLER_NAME, NamedPool, REGISTER_CONTAINER, TARGET_LABEL, ValidTarget};
 use crate::runtime::{Kind, MANAGED_LABEL, digest};
-use crate::scaler::{AGENT_CONTAINER, GroupSpec, POOL_ANNOTATION, PoolKey, Revision};
+use crate::scaler::{GroupSpec, POOL_ANNOTATION, PoolKey, Rank, Revision};
 
-/// Where the shipped image keeps the agent.
-const AGENT_HOME: &str = "/azp";
 const HOME_VOLUME: &str = "paddock-agent";
 
 #[derive(Debug)]
 pub struct AgentPod {
     pub template: PodTemplate,
+    /// No container that runs a job has the token.
+    pub is_token_isolated: bool,
     pool: PoolKey,
     /// Without its pod.
     group: GroupSpec,
@@ -49,10 +48,10 @@ impl AgentPod {
 /// `isolate_token` is the team's choice, if it has made one.
 pub fn single_use(inputs: Inputs, pool: &NamedPool, isolate_token: Option<bool>) -> Result<AgentPod, InvalidField> {
     let spec = inputs.spec;
-    let without_image = template(Inputs { default_image: "", ..inputs }, Lifetime::Reused).into_json();
+    let without_image = template(inputs.for_digest(), Lifetime::Reused).into_json();
     let mut template = template(inputs, Lifetime::SingleUse(pool));
-    let image = template.agent()["image"].as_str().unwrap_or_default();
-    let is_shipped = image == inputs.default_image || is_named_like_ours(image);
+    let (image, key) = (template.agent_image(), inputs.target.key());
+    let is_token_isolated = isolate_token.unwrap_or(template.has_shipped_image(inputs.default_image));
     let count = |count: i32| usize::try_from(count).unwrap_or_default();
     let group = GroupSpec {
         pod: "".into(),
@@ -62,7 +61,13 @@ pub fn single_use(inputs: Inputs, pool: &NamedPool, isolate_token: Option<bool>)
             spec: digest(json!([without_image, inputs.settings, isolate_token]).to_string()),
             image: digest(image),
         },
-        capabilities: capabilities(spec, &template),
+        capabilities: capabilities(spec, &template, inputs.default_image),
+        rank: Rank {
+            priority: Reverse(spec.priority),
+            capabilities: spec.capabilities.len(),
+            name: key.name.clone(),
+            namespace: key.namespace.clone(),
+        },
         warm: count(spec.min_replicas.unwrap_or(0)),
         max: count(spec.max_replicas.unwrap_or(DEFAULT_MAX_REPLICAS).min(MAX_AGENTS)),
         predecessors: None,
@@ -74,19 +79,14 @@ pub fn single_use(inputs: Inputs, pool: &NamedPool, isolate_token: Option<bool>)
     });
     template.merge_spec(PodSpec { restart_policy: Some("Never".into()), ..Default::default() });
     template.add_labels(&[(MANAGED_LABEL.to_owned(), CONTROLLER_NAME.to_owned())].into());
-    if isolate_token.unwrap_or(is_shipped) {
+    if is_token_isolated {
         if spec.ca_secret.as_ref() == Some(&spec.token_secret) {
             let reason = "jobs can read all of this Secret, and it holds the token; give the certificates their own";
             return Err(InvalidField::new("spec.caCertRef", reason));
         }
         register_apart(&mut template);
     }
-    Ok(AgentPod { template, pool: pool.key(), group })
-}
-
-/// Pinned or mirrored, it is still our image.
-fn is_named_like_ours(image: &str) -> bool {
-    image.rsplit('/').next().and_then(|name| name.split([':', '@']).next()) == Some("paddock-agent")
+    Ok(AgentPod { template, is_token_isolated, pool: pool.key(), group })
 }
 
 /// Registers in an init container, which alone has the token and has ended before any job starts.
@@ -98,30 +98,19 @@ fn register_apart(template: &mut PodTemplate) {
     let agent = Container { name: AGENT_CONTAINER.into(), volume_mounts: Some(vec![mount]), ..Default::default() };
     template.merge_spec(PodSpec { volumes: Some(vec![volume]), containers: vec![agent], ..Default::default() });
 
-    let register = Container { name: "register".into(), args: Some(vec!["register".into()]), ..Default::default() };
+    let register =
+        Container { name: REGISTER_CONTAINER.into(), args: Some(vec!["register".into()]), ..Default::default() };
     template.add_init_container(register, &template.agent().clone(), &INHERITED);
     template.remove_agent_variable(TOKEN_KEY);
     template.edit_agent_arguments(|arguments| arguments.insert(0, "run".into()));
 }
 
-/// What the agent will publish, as far as the spec shows it.
-fn capabilities(spec: &AgentSpec, template: &PodTemplate) -> Capabilities {
-    let hidden = template.agent_variables().find(|variable| variable["name"] == HIDDEN_VARIABLES);
-    let hidden: BTreeSet<_> = hidden.and_then(|it| it["value"].as_str()).unwrap_or_default().split(',').collect();
-    let containers = [&spec.pod_fields, &spec.pod_template].into_iter().flat_map(|it| items(&it["spec"]["containers"]));
-    let variables = containers.filter(|it| it["name"] == AGENT_CONTAINER).flat_map(|agent| items(&agent["env"]));
-    let published = variables.filter_map(|variable| Some((variable["name"].as_str()?, variable["value"].as_str()?)));
-    let published = published
-        .filter(|(name, value)| *name != TOKEN_KEY && !hidden.contains(name) && value.len() <= LONGEST_CAPABILITY);
-    let declared = spec.capabilities.iter().map(|(name, value)| (name.as_str(), value.as_str()));
-    let all = [("Agent.OS", "Linux"), ("Agent.OSArchitecture", "X64")].into_iter().chain(declared).chain(published);
-    all.map(|(name, value)| (name.to_owned(), value.to_owned())).collect()
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::api::items;
     use crate::azure::Demands;
+    use crate::controllers::cdtarget::pod::Format;
     use crate::controllers::cdtarget::target::RunnerSpec;
     use crate::controllers::cdtarget::testing::target;
     use crate::runtime::podset::{PodSummary, REVISION};
@@ -131,17 +120,27 @@ mod tests {
         let target = &target(fields);
         let spec = target.agents.as_ref().unwrap();
         let RunnerSpec::Builtin { pool, isolate_token } = &spec.runner else { unreachable!() };
-        Ok(single_use(Inputs { target, spec, default_image, settings: "" }, pool, *isolate_token)?.into_group(target))
+        Ok(single_use(
+            Inputs { target, spec, default_image, settings: "", proxy: None, format: Format::Current },
+            pool,
+            *isolate_token,
+        )?
+        .into_group(target))
     }
 
     #[test]
-    fn our_image_is_known_under_any_registry_tag_or_digest() {
+    fn our_image_has_its_tools_under_any_registry_tag_or_digest_whatever_the_team_calls_them() {
+        let has_tools = |image: &str| {
+            let capabilities =
+                pod(json!({"agentImage": image, "capabilities": {"git": "2"}}), "a").unwrap().capabilities;
+            capabilities.meet(&Demands::from_iter(["sh", "curl", "git -equals /usr/bin/git"]))
+        };
         assert!(
-            ["paddock-agent", "mirror:5000/a/paddock-agent:0.0.1", "a/paddock-agent@sha256:00"]
+            ["a", "paddock-agent", "mirror:5000/a/paddock-agent:0.0.1", "a/paddock-agent@sha256:00"]
                 .into_iter()
-                .all(is_named_like_ours)
+                .all(has_tools)
         );
-        assert!(!["paddock-agent/other:1", "my-paddock-agent:1"].into_iter().any(is_named_like_ours));
+        assert!(!["paddock-agent/other:1", "my-paddock-agent:1"].into_iter().any(has_tools));
     }
 
     #[test]

@@ -2,7 +2,7 @@
 //!
 //! It stays JSON, because a typed pod would drop misspelt and newer fields in silence, and respell `cpu: 1`.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::{HashMap, HashSet, VecDeque};
 
 use k8s_openapi::api::core::v1::{Container, EnvVar, PodSpec, PodTemplateSpec};
 use serde_json::{Value, json};
@@ -33,6 +33,20 @@ impl PodTemplate {
         &self.0["spec"]["containers"][0]
     }
 
+    pub fn spec(&self) -> &Value {
+        &self.0["spec"]
+    }
+
+    pub fn agent_image(&self) -> &str {
+        self.agent()["image"].as_str().unwrap_or_default()
+    }
+
+    /// Pinned or mirrored, it is still our image.
+    pub fn has_shipped_image(&self, default_image: &str) -> bool {
+        let name = self.agent_image().rsplit('/').next().and_then(|name| name.split([':', '@']).next());
+        self.agent_image() == default_image || name == Some("paddock-agent")
+    }
+
     pub fn agent_variables(&self) -> std::slice::Iter<'_, Value> {
         items(&self.agent()["env"])
     }
@@ -56,6 +70,19 @@ impl PodTemplate {
 
     pub fn set_agent_variable(&mut self, variable: EnvVar) {
         merge(self.agent_mut(), &json!({"env": [variable]}), "");
+    }
+
+    /// Puts variables before those of each other container that the `team`'s template names. `variables` is given the
+    /// container's own.
+    pub fn prepend_to_sidecars(&mut self, team: &Value, variables: impl Fn(&[Value]) -> Vec<EnvVar>) {
+        for (list, first) in [("containers", 1), ("initContainers", 0)] {
+            let named: HashSet<_> = items(&team["spec"][list]).map(|container| &container["name"]).collect();
+            let containers = self.0["spec"].get_mut(list).and_then(Value::as_array_mut).into_iter().flatten();
+            for container in containers.skip(first).filter(|container| named.contains(&container["name"])) {
+                let own = items(&container["env"]).as_slice();
+                container["env"] = variables(own).iter().map(|it| json!(it)).chain(own.iter().cloned()).collect();
+            }
+        }
     }
 
     pub fn remove_agent_variable(&mut self, name: &str) {

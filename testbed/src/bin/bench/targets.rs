@@ -50,7 +50,7 @@ pub fn place(number: usize) -> (String, String) {
 }
 
 pub fn target(namespace: &str, name: &str) -> Value {
-    let config = json!({"url": "https://dev.azure.com/example", "poolName": name});
+    let config = json!({"url": "https://ado.example.com/example", "poolName": name});
     let spec = json!({
         "additionalSelector": {"app": name}, "tokenRef": "token", "config": config, "agentImage": "example.com/agent:1",
         "minReplicaCount": 1, "maxReplicaCount": 5, "ip": ["10.0.0.1", "10.0.0.2"],

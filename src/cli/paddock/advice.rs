@@ -1,0 +1,134 @@
+//! Who must change what, so that a target's agents reach a destination. It is pure.
+
+use std::collections::BTreeMap;
+use std::net::IpAddr;
+
+use k8s_openapi::jiff::Timestamp;
+
+use super::cluster::LiveTarget;
+use super::destination::{Destination, Place};
+use super::reach::Fence;
+use crate::controllers::cdtarget::{ENTRIES_REFUSED, TOKEN_MISSING};
+use crate::fence::{self, AllowList, Destinations, Enforcement, POLICY_NAME, Policy, PolicyState, Ports};
+
+pub struct Question<'a> {
+    pub target: &'a LiveTarget,
+    pub fence: &'a Fence,
+    pub destination: &'a Destination,
+    /// Its addresses. A name that cannot be looked up has none.
+    pub addresses: &'a [IpAddr],
+    /// `None` if the user may not read it.
+    pub policy: Option<&'a Policy>,
+    pub has_cilium: bool,
+}
+
+impl Question<'_> {
+    pub fn steps(&self) -> Vec<String> {
+        let is_denied = |address: &IpAddr| Policy::default().check_not_denied(&(*address).into()).err();
+        if let Some((address, reason)) = self.addresses.iter().find_map(|it| Some((it, is_denied(it)?))) {
+            return vec![format!(
+                "the admin adds {address} to platformEgress, for every agent; no team may list it, since {reason}"
+            )];
+        }
+        [self.entry(), self.port(), self.readiness()].into_iter().flatten().collect()
+    }
+
+    fn entry(&self) -> Option<String> {
+        let place = &self.destination.place;
+        let mut refused = self.target.status.egress.iter().flat_map(|egress| &egress.refused);
+        if let Some(refusal) = refused.find(|it| place.is_within(&it.entry)) {
+            return Some(format!("{} lists {}, but {}", refusal.field, refusal.entry, refusal.reason));
+        }
+        if is_listed(self.target, place) {
+            return None;
+        }
+        let field = if matches!(place, Place::Name(_)) { "spec.hosts" } else { "spec.ip" };
+        let needs_address = self.policy.is_none_or(|policy| policy.enforcement == Enforcement::Addresses);
+        // Without the admin's policy, the default one still shows the limits that no admin can lift.
+        let refusal = self.refusal(self.policy.cloned().unwrap_or_default());
+        Some(match (refusal, self.policy) {
+            (Some(reason), Some(_)) => {
+                format!(
+                    "{place} would be refused in {field}, since {reason}; once that is changed, the team adds it there"
+                )
+            }
+            (Some(reason), None) => format!("{place} would be refused in {field}, since {reason}"),
+            (None, _) if self.addresses.is_empty() && needs_address => format!(
+                "check the name first: with {place} in {field}, the target is not ready until the cluster's DNS has an address for it"
+            ),
+            (None, Some(_)) => format!("the team adds {place} to {field}"),
+            (None, None) => {
+                let limits = match place {
+                    Place::Address(_) => "allowedCIDRs hold it".to_owned(),
+                    Place::Name(_) => {
+                        let addresses: Vec<_> = self.addresses.iter().map(IpAddr::to_string).collect();
+                        format!("allowedHosts hold it and allowedCIDRs hold {}", addresses.join(" and "))
+                    }
+                };
+                format!("the team adds {place} to {field}, if the admin's {limits}; else the target stops being ready")
+            }
+        })
+    }
+
+    /// Why the operator would refuse the destination, if the team added it.
+    fn refusal(&self, policy: Policy) -> Option<String> {
+        let (policy, place) = (PolicyState::Valid(policy), &self.destination.place);
+        let answers = match place {
+            Place::Name(host) if !self.addresses.is_empty() => {
+                [(host.clone(), Ok(self.addresses.iter().copied().collect()))].into()
+            }
+            Place::Name(_) | Place::Address(_) => BTreeMap::new(),
+        };
+        let refusals = |destinations: &Destinations| {
+            let decision = fence::decide(&fence::Inputs {
+                destinations,
+                policy: &policy,
+                has_cilium: self.has_cilium,
+                answers: &answers,
+                earlier_hosts: &BTreeMap::new(),
+                live: &AllowList::default(),
+                now: Timestamp::MIN,
+            });
+            decision.findings.refused
+        };
+        let mut destinations = self.target.validated().destinations;
+        let before = refusals(&destinations);
+        match place {
+            Place::Address(_) => destinations.addresses.texts.push(place.to_string()),
+            Place::Name(_) => destinations.hosts.texts.push(place.to_string()),
+        }
+        refusals(&destinations).into_iter().find(|refusal| !before.contains(refusal)).map(|refusal| refusal.reason)
+    }
+
+    fn port(&self) -> Option<String> {
+        let port = self.destination.port_text().unwrap_or_else(|| "a port".into());
+        match self.policy.map(|policy| policy.ports.clone()).or_else(|| self.ports_in_own_rule()) {
+            Some(ports) if self.destination.is_among(&ports) => None,
+            Some(ports) => Some(format!(
+                "the admin adds {port} to the key ports of ConfigMap {POLICY_NAME}, which now has {ports}"
+            )),
+            None => Some(format!("the admin has {port} in the key ports of ConfigMap {POLICY_NAME}")),
+        }
+    }
+
+    /// The team's own rule shows the admin's ports to those who may not read the policy.
+    fn ports_in_own_rule(&self) -> Option<Ports> {
+        let mut own = self.fence.0.iter().filter(|source| source.is_ours && source.name == self.target.meta.key.name);
+        own.find_map(|source| {
+            source.rules.iter().map(|rule| &rule.ports).chain(source.names().map(|(_, ports)| ports)).next().cloned()
+        })
+    }
+
+    fn readiness(&self) -> Option<String> {
+        let Some(ready) = self.target.condition("Ready").filter(|_| self.target.is_current()) else {
+            return Some("the operator has not acted on the target's latest spec; see that it is running".into());
+        };
+        let is_news = ready.status != "True" && ![ENTRIES_REFUSED, TOKEN_MISSING].contains(&ready.reason.as_str());
+        is_news.then(|| format!("the target is not ready: {}", ready.message))
+    }
+}
+
+pub fn is_listed(target: &LiveTarget, place: &Place) -> bool {
+    let Destinations { addresses, hosts, .. } = target.validated().destinations;
+    addresses.split().chain(hosts.split()).any(|entry| place.is_within(&entry))
+}

@@ -1,0 +1,56 @@
+//! Asks what no watch reports and no write reveals: whether agents could start if they were wanted.
+
+use std::time::Duration;
+
+use k8s_openapi::api::core::v1::Pod;
+use serde_json::{Value, json};
+
+use super::observe::Observed;
+use super::proxy::{self, PROXY_KEYS, closed_proxy};
+use super::services::Services;
+use super::target::{LABEL_LIMIT, ValidTarget};
+use crate::api::cdtarget::{CDTarget, Scaler};
+use crate::fence::{AllowList, Findings};
+use crate::runtime::{Kind, Problem, shorten};
+
+/// Nothing tells us when a quota is raised or a namespace relabelled.
+const RETRY_REFUSED_POD: Duration = Duration::from_secs(15);
+pub const PODS_REFUSED: &str = "PodsRefused";
+
+/// Has the API server judge a `pod` that is not wanted yet, so that the first job is not what finds it refused.
+/// Nothing is created.
+pub async fn try_pod(services: &Services, target: &ValidTarget, mut pod: Value) -> Option<Problem> {
+    let key = target.key();
+    (pod["apiVersion"], pod["kind"]) = ("v1".into(), "Pod".into());
+    pod["metadata"]["name"] = shorten(&key.name, "-trial", LABEL_LIMIT).into();
+    pod["metadata"]["namespace"] = key.namespace.as_str().into();
+    pod["metadata"]["ownerReferences"] = json!([target.meta.controller_reference(&Kind::of::<CDTarget>())]);
+    // A pod that only lacks a free name has passed admission.
+    let error = services.client.try_create(&Kind::of::<Pod>(), &pod).await.err().filter(|it| !it.is_conflict())?;
+    services.targets.queue.add_after(key.clone(), RETRY_REFUSED_POD);
+    Some(match error.is_refusal() {
+        true => Problem::stalled(PODS_REFUSED, error.message),
+        false => Problem::transient("ApiRequestFailed", format!("a trial of the pod failed: {}", error.message)),
+    })
+}
+
+/// Under KEDA only the agents use the proxy, so any part of their fence may open it.
+pub async fn try_proxy(
+    services: &Services,
+    target: &ValidTarget,
+    observed: &Observed,
+    fence: &AllowList,
+    findings: &Findings,
+) -> Option<Problem> {
+    let pool = target.builtin.pool.as_ref().filter(|_| target.scaler == Scaler::Keda)?;
+    let is_proxy_key = |name: &str| PROXY_KEYS.iter().any(|key| key.eq_ignore_ascii_case(name));
+    // What the team sets in the pod may come from anywhere, so it is not judged.
+    if target.agents.as_ref().ok()?.own_variables().filter_map(|it| it["name"].as_str()).any(is_proxy_key) {
+        return None;
+    }
+    let endpoint = observed.secrets.as_ref().ok()?.proxy()?.for_url(pool.organization.url())?;
+    if endpoint.url.domain().is_some() {
+        services.targets.queue.add_after(target.key().clone(), proxy::RECHECK);
+    }
+    closed_proxy(endpoint, fence, &findings.hosts).await
+}

@@ -1,0 +1,44 @@
+//! Whether a target's fence lets its agents reach their proxy.
+
+use std::collections::BTreeMap;
+use std::net::SocketAddr;
+use std::time::Duration;
+
+use super::Endpoint;
+use crate::fence::{AllowList, Host, HostRecord, Protocol};
+use crate::runtime::Problem;
+
+const PROXY_NOT_ALLOWED: &str = "ProxyNotAllowed";
+/// A proxy's name is looked up again this often.
+pub const RECHECK: Duration = Duration::from_secs(60);
+const LOOKUP_TIMEOUT: Duration = Duration::from_secs(3);
+
+pub async fn look_up(proxy: &Endpoint) -> Option<Vec<SocketAddr>> {
+    let found = tokio::time::timeout(LOOKUP_TIMEOUT, tokio::net::lookup_host(proxy.server())).await;
+    Some(found.ok()?.ok()?.collect())
+}
+
+/// Says so if `fence` does not open `proxy`. `followed` are the names whose addresses are in the fence.
+pub async fn closed_proxy(
+    proxy: &Endpoint,
+    fence: &AllowList,
+    followed: &BTreeMap<Host, HostRecord>,
+) -> Option<Problem> {
+    let (name, port) = (Host::parse(proxy.host()).ok(), proxy.port());
+    let opens = |address| fence.opens_address(address, port);
+    let is_port_open = fence.team.iter().chain(&fence.shared).any(|rule| rule.ports.contains(port, Protocol::Tcp));
+    let is_open = match name.as_ref().and_then(|name| followed.get(name)) {
+        _ if name.as_ref().is_some_and(|name| fence.opens_name(name, port)) => true,
+        // One that has no address yet is reported as such.
+        Some(record) => record.addresses.is_empty() || record.addresses.iter().copied().any(opens),
+        // A name that we cannot look up may still be one that the agents can.
+        None => is_port_open && look_up(proxy).await.is_none_or(|all| all.iter().any(|address| opens(address.ip()))),
+    };
+    (!is_open).then(|| proxy.not_allowed())
+}
+
+impl Endpoint {
+    pub fn not_allowed(&self) -> Problem {
+        Problem::stalled(PROXY_NOT_ALLOWED, format!("the proxy {} is not in the admin's platformEgress", self.server()))
+    }
+}

@@ -1,0 +1,49 @@
+//! The condition `JobsWaiting`: why jobs stay queued although agents can start.
+
+use super::agents::Agents;
+use super::verdict::Verdict;
+use crate::api::cdtarget::{DEFAULT_MAX_REPLICAS, MAX_AGENTS, Scaler};
+use crate::controllers::cdtarget::apply::Applied;
+use crate::controllers::cdtarget::target::ValidTarget;
+use crate::scaler::Wait;
+
+pub const JOBS_WAITING: &str = "JobsWaiting";
+
+/// Its reason is that of the first cause, and its message names them all.
+pub fn jobs_waiting(target: &ValidTarget, applied: &Applied, agents: Option<&Agents>) -> Verdict {
+    let (Some(worker), Ok(spec)) = (&applied.builtin.worker, &target.agents) else { return Verdict::Absent };
+    let most = spec.max_replicas.unwrap_or(DEFAULT_MAX_REPLICAS);
+    let is_keda_full =
+        target.scaler == Scaler::Keda && agents.is_some_and(|it| it.queued > Some(0) && it.counts.ready >= most);
+    let waits = is_keda_full.then_some(&Wait::AtMaximum).into_iter().chain(&worker.waits);
+    let (reasons, messages): (Vec<_>, Vec<_>) = waits.map(|wait| (reason(wait), message(wait, most))).unzip();
+    reasons.first().map_or(Verdict::Absent, |reason| Verdict::yes(reason, messages.join(". Also, ")))
+}
+
+fn reason(wait: &Wait) -> &'static str {
+    match wait {
+        Wait::AtMaximum => "AtMaximum",
+        Wait::AgentTooOld { .. } => "AgentTooOld",
+        Wait::ToolOverwritten(_) => "CapabilityOverwritten",
+        Wait::UnmetDemands(_) => "UnmetDemand",
+    }
+}
+
+fn message(wait: &Wait, most: i32) -> String {
+    match wait {
+        Wait::AtMaximum if most > MAX_AGENTS => {
+            format!("the target runs the maximum of {MAX_AGENTS} agents; add another target")
+        }
+        Wait::AtMaximum => format!("the target is at its maximum of {most}; raise spec.maxReplicaCount"),
+        Wait::AgentTooOld { has, needs } => format!(
+            "a job needs agent version {needs}, and these agents are {has}; use a newer image, since the fence may block an update"
+        ),
+        Wait::ToolOverwritten(demand) => format!(
+            "a job demands {demand:?}, but agents publish that tool's path as its value; demand a capability of another name"
+        ),
+        Wait::UnmetDemands(demands) => format!(
+            "jobs in the pool demand {}, which no target here offers; if the image has it, add it to spec.capabilities",
+            demands.iter().map(|demand| format!("{demand:?}")).collect::<Vec<_>>().join(" and ")
+        ),
+    }
+}

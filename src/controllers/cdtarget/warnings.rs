@@ -1,0 +1,85 @@
+//! What is likely a mistake, and keeps no agent from starting. Each is a condition that is present only while it is true.
+
+use super::pod::{self, AgentPod};
+use super::secrets::Secrets;
+use super::target::{AgentSpec, RunnerSpec};
+use crate::api::items;
+
+pub const SECRET_MISSING: &str = "SecretMissing";
+pub const TOKEN_EXPOSED: &str = "TokenExposed";
+pub const CAPABILITY_OVERWRITTEN: &str = "CapabilityOverwritten";
+pub const PROXY_LOGIN_NOT_SHARED: &str = "ProxyLoginNotShared";
+pub const NODE_DNS_CLOSED: &str = "NodeDnsClosed";
+pub const SELECTOR_SHARED: &str = "SelectorShared";
+pub const WARNINGS: [&str; 6] =
+    [SECRET_MISSING, TOKEN_EXPOSED, CAPABILITY_OVERWRITTEN, PROXY_LOGIN_NOT_SHARED, NODE_DNS_CLOSED, SELECTOR_SHARED];
+
+#[derive(Clone, Debug)]
+pub struct Warning {
+    pub condition: &'static str,
+    pub reason: &'static str,
+    pub message: String,
+}
+
+impl Warning {
+    pub fn new(condition: &'static str, message: impl Into<String>) -> Self {
+        Self { condition, reason: condition, message: message.into() }
+    }
+}
+
+/// `builtin_pod` is there under the Builtin scaler.
+pub fn about_agents(spec: &AgentSpec, secrets: &Secrets, builtin_pod: Option<&AgentPod>) -> Vec<Warning> {
+    let found =
+        [missing_secrets(spec, secrets), exposed_token(spec, builtin_pod), overwritten(spec), login(spec, secrets)];
+    found.into_iter().flatten().collect()
+}
+
+pub fn shared_selector(other: &str) -> Warning {
+    let message = format!(
+        "CDTarget {other} has the same additionalSelector, so whatever selects those labels gets the agents of both; give each its own"
+    );
+    Warning { condition: SELECTOR_SHARED, reason: "SharedSelector", message }
+}
+
+fn missing_secrets(spec: &AgentSpec, secrets: &Secrets) -> Option<Warning> {
+    let proxy = spec.proxy_secret.as_ref().filter(|_| secrets.is_proxy_missing).map(|name| ("proxyRef", name));
+    let certificates =
+        spec.ca_secret.as_ref().filter(|_| secrets.are_certificates_missing).map(|name| ("caCertRef", name));
+    let missing = proxy.into_iter().chain(certificates);
+    let missing: Vec<_> =
+        missing.map(|(field, name)| format!("there is no Secret {name}, which spec.{field} names")).collect();
+    let message = format!("{}; agents start without it, so create it or correct the name", missing.join(", and "));
+    (!missing.is_empty()).then(|| Warning::new(SECRET_MISSING, message))
+}
+
+fn exposed_token(spec: &AgentSpec, builtin_pod: Option<&AgentPod>) -> Option<Warning> {
+    let is_undecided = matches!(spec.runner, RunnerSpec::Builtin { isolate_token: None, .. });
+    let message = "jobs can read the token, since the image is not known to be paddock's; set spec.builtin.isolateToken \
+                   to true if it is built on that, or to false to accept this";
+    builtin_pod.filter(|pod| is_undecided && !pod.is_token_isolated).map(|_| Warning::new(TOKEN_EXPOSED, message))
+}
+
+fn overwritten(spec: &AgentSpec) -> Option<Warning> {
+    let name = pod::overwritten_capability(spec)?;
+    let message = format!(
+        "where {name} is installed, the agent publishes its path in place of the value that the spec gives it, so no \
+         demand for that value is met; use another name, such as {}_VERSION",
+        name.to_uppercase().replace('.', "_")
+    );
+    Some(Warning::new(CAPABILITY_OVERWRITTEN, message))
+}
+
+/// Our own image can pass on any login. Other containers get only what the kubelet can put together.
+fn login(spec: &AgentSpec, secrets: &Secrets) -> Option<Warning> {
+    let mut containers =
+        ["containers", "initContainers"].into_iter().flat_map(|list| items(&spec.pod_template["spec"][list]));
+    let has_other_images = spec.image.is_some() || containers.any(|container| container["image"].is_string());
+    let endpoint = secrets.proxy()?.endpoints().find(|endpoint| has_other_images && !endpoint.is_login_plain)?;
+    let message = format!(
+        "the proxy's login has characters or a line end that a URL cannot hold, so only paddock's own image can sign in; \
+         write it percent-encoded in {}, as http://USER:PASSWORD@{}, and remove any PROXY_USER",
+        endpoint.key,
+        endpoint.server()
+    );
+    Some(Warning::new(PROXY_LOGIN_NOT_SHARED, message))
+}
