@@ -138,7 +138,7 @@ mod tests {
             ("10.20.0.0/255.0.255.0", "ADDRESS/LENGTH"),
             ("10.20.0.*", "write 10.20.0.0/24"),
             ("10.20.x.x", "write 10.20.0.0/16"),
-            ("db01", "put # before it"),
+            ("db01", "a remark goes last"),
             ("5432", "leave it out"),
             ("::ffff:169.254.169.254", "write 169.254.169.254"),
             ("10.0.0.0/33", "from 0 to 32"),

@@ -249,7 +249,10 @@ mod tests {
             mounts.map(|mount| mount["mountPath"].as_str().unwrap().to_owned()).collect::<Vec<_>>().join(" ")
         };
         assert_eq!(added(&["/azp/agent/_work/_tool/", "/azp/.m2/repository"]), "/azp/.m2 /azp/agent /azp/agent/_work");
-        assert_eq!(added(&["/azp/agent/_work", "/azp/agent/_work/a/b", "/azp/agent/externals/node"]), "/azp/agent");
+        assert_eq!(
+            added(&["/azp/agent/_work", "/azp/agent/_work/a/b", "/azp/agent/externals/node"]),
+            "/azp/agent /azp/agent/externals"
+        );
         assert_eq!(added(&["/cache/a/b", "/azpx/a/b", "/azp/cache"]), "");
     }
 
