@@ -93,3 +93,29 @@ tests:
           - exp_labels: {severity: info, job: paddock, namespace: team, name: web}
             exp_annotations:
               summary: Jobs have been waiting for the agents of CDTarget team/web.
+  - interval: 1m
+    input_series:
+      - series: 'paddock_team_policy_ready{job="paddock",name="payments"}'
+        values: 1x29 0x30
+    alert_rule_test:
+      - {eval_time: 29m, alertname: PaddockTeamPolicyBroken}
+      - {eval_time: 33m, alertname: PaddockTeamPolicyBroken}
+      - eval_time: 55m
+        alertname: PaddockTeamPolicyBroken
+        exp_alerts:
+          - exp_labels: {severity: critical, job: paddock, name: payments}
+            exp_annotations:
+              summary: CDTargetPolicy payments has a fault or ties with another; its status says which.
+  - interval: 1m
+    input_series:
+      - series: 'paddock_grant_expiring{job="paddock",namespace="shop",name="restore"}'
+        values: 0x29 1x30
+    alert_rule_test:
+      - {eval_time: 29m, alertname: PaddockGrantExpiring}
+      - {eval_time: 33m, alertname: PaddockGrantExpiring}
+      - eval_time: 55m
+        alertname: PaddockGrantExpiring
+        exp_alerts:
+          - exp_labels: {severity: info, job: paddock, namespace: shop, name: restore}
+            exp_annotations:
+              summary: EgressGrant restore for shop closes within a day.

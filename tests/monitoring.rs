@@ -55,6 +55,7 @@ async fn every_metric_that_the_alerts_and_the_dashboard_use_is_served() {
     team.apply("working", json!({"scaler": "Builtin", "config": config, "minReplicaCount": 1}), "Reconciled").await;
     eventually("an agent", async || if azure.state().idle() > 0 { Ok(()) } else { Err(String::new()) }).await;
     azure.state().queue("pool", &[], std::time::Duration::from_secs(3));
+    team.api.apply_all(&[team.team_policy("own", json!({})), team.grant("soon", &["10.0.0.1:22"], 3600)]).await;
     team.apply("failing", json!({"dnsPolicy": "Wrong"}), "OperandDeploymentFailed").await;
     eventually("every metric", async || {
         let served = operator.metrics().await;

@@ -55,3 +55,17 @@ spec:
             severity: info
           annotations:
             summary: Jobs have been waiting for the agents of CDTarget {{ $labels.namespace }}/{{ $labels.name }}.
+        - alert: PaddockTeamPolicyBroken
+          expr: paddock_team_policy_ready{job="paddock"} == 0
+          for: 5m
+          labels:
+            severity: critical
+          annotations:
+            summary: CDTargetPolicy {{ $labels.name }} has a fault or ties with another; its status says which.
+        - alert: PaddockGrantExpiring
+          expr: paddock_grant_expiring{job="paddock"} == 1
+          for: 5m
+          labels:
+            severity: info
+          annotations:
+            summary: EgressGrant {{ $labels.name }} for {{ $labels.namespace }} closes within a day.

@@ -6,7 +6,8 @@ description: |
   Paddock runs self-hosted Azure Pipelines agents inside a fence.
 
   A team lists the addresses that it deploys to in a **CDTarget**. The cluster's admin decides, in the ConfigMap
-  `cdtarget-ports` in the operator's namespace, which ports and address ranges teams may ask for. Paddock writes the
+  `cdtarget-ports` in the operator's namespace, which ports and address ranges teams may ask for. A **CDTargetPolicy**
+  gives some namespaces limits of their own, and an **EgressGrant** is an exception that expires. Paddock writes the
   NetworkPolicies, runs the agents, and scales them with the pool's queue, by itself or through KEDA.
 
   It also serves **MyApp**, which keeps a number of pods running.
@@ -46,6 +47,15 @@ crds:
       - {kind: ConfigMap, version: v1}
       - {kind: ScaledObject, version: v1alpha1, name: scaledobjects.keda.sh}
       - {kind: TriggerAuthentication, version: v1alpha1, name: triggerauthentications.keda.sh}
+  cdtargetpolicies.cnad.gofound.nl:
+    displayName: CDTarget Policy
+    resources:
+      - {kind: NetworkPolicy, version: v1}
+      - {kind: Secret, version: v1}
+  egressgrants.cnad.gofound.nl:
+    displayName: Egress Grant
+    resources:
+      - {kind: NetworkPolicy, version: v1}
   myapps.stable.example.com:
     displayName: MyApp
     resources:

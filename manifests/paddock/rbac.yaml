@@ -106,6 +106,7 @@ rules:
   verbs:
   - create
   - patch
+  - delete
 - apiGroups:
   - ""
   resources:
@@ -168,6 +169,42 @@ metadata:
   name: paddock-cluster
 rules:
 - apiGroups:
+  - cnad.gofound.nl
+  resources:
+  - cdtargetpolicies
+  - egressgrants
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - cnad.gofound.nl
+  resources:
+  - cdtargetpolicies/status
+  - egressgrants/status
+  verbs:
+  - patch
+- apiGroups:
+  - ""
+  resources:
+  - namespaces
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - ""
+  resources:
+  - services
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - discovery.k8s.io
+  resources:
+  - endpointslices
+  verbs:
+  - list
+  - watch
+- apiGroups:
   - apiextensions.k8s.io
   resourceNames:
   - scaledobjects.keda.sh
@@ -207,6 +244,14 @@ rules:
   resources:
   - configmaps
   verbs:
+  - list
+  - watch
+- apiGroups:
+  - ""
+  resources:
+  - secrets
+  verbs:
+  - get
   - list
   - watch
 - apiGroups:

@@ -15,6 +15,7 @@ use serde_json::{Value, json};
 
 pub const MAX_ADDRESSES: usize = 1000;
 pub const MAX_HOSTS: usize = 100;
+pub const MAX_SERVICES: usize = 100;
 pub const MAX_LABELS: usize = 64;
 /// Under the Builtin scaler no target runs more. Under either, none may ask to keep more.
 pub const MAX_AGENTS: i32 = 2000;
@@ -37,10 +38,15 @@ pub struct CDTargetSpec {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(length(max = MAX_HOSTS))]
     pub hosts: Vec<String>,
+    /// Services inside the cluster, as NAMESPACE/NAME:PORT, up to 100. The API server is default/kubernetes:443. Each
+    /// must be among the admin's allowedServices.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = MAX_SERVICES))]
+    pub services: Vec<String>,
     /// Labels for the agent pods and all that paddock makes for this target; from 1 to 64. Changing them
     /// replaces the Deployment.
     pub additional_selector: BTreeMap<String, String>,
-    /// The image of the container named agent. Default: paddock's own agent image.
+    /// The image of the container named agent. Default: the admin's, or else paddock's own agent image.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub agent_image: Option<String>,
     /// Requests and limits of the container named agent.
@@ -185,6 +191,9 @@ pub struct CDTargetStatus {
     /// What the team's entries open.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub egress: Option<EgressStatus>,
+    /// The admin's limits, as far as they concern this target.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub policy: Option<PolicyStatus>,
     /// The agent pods.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub agents: Option<AgentsStatus>,
@@ -210,10 +219,54 @@ pub struct InstallStatus {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct PolicyStatus {
+    /// ConfigMap or CDTargetPolicy. It is absent while no one policy is in force.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub kind: Option<String>,
+    /// The policy's name.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub name: Option<String>,
+    /// The value of each of the policy's keys that the target has run into.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub limits: BTreeMap<String, String>,
+    /// The most agents that all targets of the namespace may run together.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub max_agents: Option<i32>,
+    /// How many of those this target may run. Builtin targets draw on one share together.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub agent_share: Option<i32>,
+    /// The fields of the spec that take their value, or a part of it, from the policy's defaults.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub defaults: Vec<String>,
+    /// The EgressGrants that are in force for this target.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub grants: Vec<GrantInForce>,
+}
+
+impl PolicyStatus {
+    /// Such as `CDTargetPolicy payments`.
+    pub fn title(&self) -> Option<String> {
+        Some(format!("{} {}", self.kind.as_ref()?, self.name.as_ref()?))
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct GrantInForce {
+    /// The EgressGrant's name.
+    pub name: String,
+    /// When it closes.
+    pub expires: Time,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct EgressStatus {
     /// How many addresses and ranges are open, those of hosts included.
     #[serde(default)]
     pub addresses: i32,
+    /// The Services that are open.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub services: Vec<String>,
     /// The entries that were left out.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub refused: Vec<Refused>,
@@ -295,7 +348,7 @@ fn capability_values<'de, D: serde::Deserializer<'de>>(from: D) -> Result<BTreeM
 
 /// A pod's full schema would be most of the bundle's size limit, and would age. The API server checks the
 /// merged pod strictly when paddock writes it.
-fn pod_template(_: &mut SchemaGenerator) -> Schema {
+pub(super) fn pod_template(_: &mut SchemaGenerator) -> Schema {
     let strings =
         |what: &str| json!({"type": "object", "additionalProperties": {"type": "string"}, "description": what});
     json_schema!({
@@ -320,10 +373,13 @@ fn pod_template(_: &mut SchemaGenerator) -> Schema {
     })
 }
 
+pub(super) fn column(name: &str, kind: &str, path: &str) -> Value {
+    json!({"name": name, "type": kind, "jsonPath": path})
+}
+
 pub fn crd() -> Value {
     let mut crd = json!(CDTarget::crd());
     let version = &mut crd["spec"]["versions"][0];
-    let column = |name: &str, kind: &str, path: &str| json!({"name": name, "type": kind, "jsonPath": path});
     version["additionalPrinterColumns"] = json!([
         column("Ready", "string", ".status.conditions[?(@.type==\"Ready\")].status"),
         column("Reason", "string", ".status.conditions[?(@.type==\"Ready\")].reason"),
@@ -356,7 +412,7 @@ pub fn crd() -> Value {
 }
 
 /// Kubernetes' references have since come to require `name`. Also trims its quantities' page-long description.
-fn keep_old_manifests_valid(schema: &mut Value) {
+pub(super) fn keep_old_manifests_valid(schema: &mut Value) {
     if schema["properties"]["name"]["description"].as_str().is_some_and(|text| text.starts_with("Name of the referent"))
         && let Some(fields) = schema.as_object_mut()
         && let Some(Value::Array(mut required)) = fields.remove("required")

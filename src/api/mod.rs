@@ -1,6 +1,8 @@
-//! Resource types, a module per API group. No I/O happens here.
+//! Resource types, a module for each kind or group of kinds. No I/O happens here.
 
 pub mod cdtarget;
+pub mod cdtarget_policy;
+pub mod egress_grant;
 pub mod kubefed;
 pub mod myapp;
 pub mod names;

@@ -5,7 +5,7 @@ use std::net::IpAddr;
 use ipnet::IpNet;
 
 use super::address::known;
-use super::{Host, Peer, Ports, Protocol, Rule};
+use super::{Extra, Host, Origin, Peer, Ports, Protocol, Rule};
 
 /// NodeLocal DNSCache, and the two addresses of AKS' LocalDNS. They are on the host's network, so no selector finds them.
 const NODE_LOCAL_DNS: &str = "169.254.20.10 169.254.10.10 169.254.10.11";
@@ -26,6 +26,8 @@ pub struct AllowList {
     pub team: Vec<Rule>,
     /// What every agent gets: DNS, Azure DevOps and the admin's `platformEgress`.
     pub shared: Vec<Rule>,
+    /// What grants and Services open.
+    pub extra: Vec<Extra>,
     pub names: Names,
 }
 
@@ -44,6 +46,8 @@ pub struct NameRules {
     pub team: NameRule,
     /// From the admin's `platformEgress`.
     pub platform: Vec<NameRule>,
+    /// Each with the name of its grant.
+    pub granted: Vec<(String, NameRule)>,
     /// paddock never sees these names' addresses, so the enforcer must keep the denied ranges shut.
     pub denied: Rule,
     /// The name servers that are open by address. The enforcer learns a name's addresses only from lookups that it
@@ -59,6 +63,18 @@ pub struct NameRule {
 }
 
 impl AllowList {
+    /// The rules that open something by address or selector.
+    pub fn all_rules(&self) -> Vec<Rule> {
+        [self.team.clone(), self.shared.clone(), Extra::all_rules(&self.extra)].concat()
+    }
+
+    /// The ports on which the API server is open, behind its Service.
+    pub(super) fn api_server_ports(&self) -> Ports {
+        let is_api_server = |extra: &&Extra| matches!(&extra.origin, Origin::Service(name) if name.is_api_server());
+        let behind = self.extra.iter().filter(is_api_server).filter_map(|extra| extra.rules.first());
+        behind.flat_map(|rule| rule.ports.ranges()).collect()
+    }
+
     /// The rules that open something by name.
     pub fn name_rules(&self) -> Vec<&NameRule> {
         match &self.names {
@@ -70,7 +86,7 @@ impl AllowList {
     /// Whether this TCP port of `address` is open.
     pub fn opens_address(&self, address: IpAddr, port: u16) -> bool {
         let peer = Peer::from(IpNet::from(address));
-        [&self.team, &self.shared].iter().any(|rules| Rule::ports_to(rules, &peer).contains(port, Protocol::Tcp))
+        Rule::ports_to(&self.all_rules(), &peer).contains(port, Protocol::Tcp)
     }
 
     /// Whether this TCP port of `host` is open whatever its addresses are.
@@ -78,6 +94,14 @@ impl AllowList {
         let mut names = self.name_rules().into_iter().flat_map(NameRule::each_host);
         names.any(|(name, ports)| name.covers(host) && ports.contains(port, Protocol::Tcp))
             || Rule::ports_to(&self.shared, &Peer::Anywhere).contains(port, Protocol::Tcp)
+    }
+
+    /// For a preview, in which a name stands for the addresses that it will have.
+    pub fn add_name(&mut self, host: Host, ports: Ports) {
+        let mut names =
+            if let Names::ByCilium(names) = std::mem::take(&mut self.names) { names } else { NameRules::default() };
+        names.platform.push(NameRule { hosts: vec![host], ports });
+        self.names = Names::ByCilium(names);
     }
 
     /// The team's own hosts that are open by name.
@@ -90,9 +114,10 @@ impl AllowList {
 }
 
 impl NameRules {
-    /// The rules that open something, the team's first.
+    /// The rules that open something: the team's, the admin's, and then the grants'.
     pub fn open(&self) -> impl Iterator<Item = &NameRule> {
-        [&self.team].into_iter().chain(&self.platform).filter(|rule| !rule.is_empty())
+        let granted = self.granted.iter().map(|(_, rule)| rule);
+        [&self.team].into_iter().chain(&self.platform).chain(granted).filter(|rule| !rule.is_empty())
     }
 }
 

@@ -1,7 +1,5 @@
 //! Names as Cilium's `toFQDNs` rules, which follow the agents' own lookups and so fit wildcards and CDNs, and back.
 
-use std::collections::BTreeMap;
-
 use ipnet::IpNet;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
 use serde::{Deserialize, Serialize};
@@ -14,9 +12,14 @@ use super::{Host, NameRule, Names, Peer, Ports, Protocol, Rule};
 const PORTS_PER_LIST: usize = 40;
 const ANY_PROTOCOL: &str = "ANY";
 const WITH_TEAM_HOSTS: &str = "DNS, the team's hosts, then the admin's";
+/// In the description, the grant of each of the last rules follows this.
+const THEN_GRANTS: &str = "; then the grants ";
 const NODE_DNS_ONLY: &str = "DNS on the node";
 /// Cilium's name for the node that a pod runs on.
 const OWN_NODE: &str = "host";
+const API_SERVER: &str = "kube-apiserver";
+/// The entities that hold every address outside the cluster.
+const OUTSIDE: [&str; 2] = ["world", "all"];
 
 /// The part of a CiliumNetworkPolicy's spec that we write and read.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -38,6 +41,9 @@ struct EgressRule {
     to_entities: Vec<String>,
     #[serde(rename = "toFQDNs", skip_serializing_if = "Vec::is_empty")]
     to_names: Vec<NameSelector>,
+    /// Only others write these.
+    #[serde(rename = "toCIDR", skip_serializing_if = "Vec::is_empty")]
+    to_plain_ranges: Vec<String>,
     #[serde(rename = "toCIDRSet", skip_serializing_if = "Vec::is_empty")]
     to_ranges: Vec<CidrRule>,
     to_ports: Vec<PortList>,
@@ -88,6 +94,9 @@ pub(super) fn render(names: &NameRules, selector: &LabelSelector) -> Spec {
         true => "DNS, then the admin's hosts",
         false => WITH_TEAM_HOSTS,
     };
+    let grants: Vec<_> =
+        names.granted.iter().filter(|(_, rule)| !rule.is_empty()).map(|(name, _)| name.as_str()).collect();
+    let grants = if grants.is_empty() { String::new() } else { format!("{THEN_GRANTS}{}", grants.join(" ")) };
     let to_names = names.open().map(|rule| EgressRule {
         to_names: rule.hosts.iter().map(NameSelector::of).collect(),
         to_ports: port_lists(&rule.ports),
@@ -108,7 +117,7 @@ pub(super) fn render(names: &NameRules, selector: &LabelSelector) -> Spec {
     let to_resolvers = to_resolvers.filter(|rule| !rule.to_ranges.is_empty() && !rule.to_ports.is_empty());
     let dns = CLUSTER_DNS.iter().map(to_cluster_dns).chain([to_node_dns()]).chain(to_resolvers);
     Spec {
-        description: description.into(),
+        description: format!("{description}{grants}"),
         endpoint_selector: selector.clone(),
         egress: Some(dns.map(watching_lookups).chain(to_names).collect()),
         egress_deny: denies_something.then_some(denial).into_iter().collect(),
@@ -118,13 +127,40 @@ pub(super) fn render(names: &NameRules, selector: &LabelSelector) -> Spec {
 impl Spec {
     /// The policy for agents that have no names for Cilium to follow. Cilium matches no address rule against the node
     /// itself, so without it a resolver on the host's network would be shut.
-    pub fn node_dns_only(labels: &BTreeMap<String, String>) -> Self {
+    pub(super) fn node_dns_only(endpoint_selector: LabelSelector) -> Self {
         Self {
             description: NODE_DNS_ONLY.into(),
-            endpoint_selector: LabelSelector { match_labels: Some(labels.clone()), match_expressions: None },
+            endpoint_selector,
             egress: Some(vec![to_node_dns()]),
             egress_deny: Vec::new(),
         }
+    }
+
+    pub(super) fn with_api_server(mut self, ports: &Ports) -> Self {
+        let rule =
+            EgressRule { to_entities: vec![API_SERVER.into()], to_ports: port_lists(ports), ..Default::default() };
+        self.egress.get_or_insert_default().extend(Some(rule).filter(|_| !ports.is_empty()));
+        self
+    }
+
+    /// The rules that open addresses, in any policy. Its denials are not read.
+    pub fn address_rules(&self) -> Vec<Rule> {
+        let read = |rule: &EgressRule| {
+            let plain = rule.to_plain_ranges.iter().filter_map(|net| net.parse::<IpNet>().ok()).map(Peer::from);
+            let is_everywhere = rule.to_entities.iter().any(|entity| OUTSIDE.contains(&entity.as_str()));
+            let peers = rule.to_ranges.iter().filter_map(CidrRule::peer).chain(plain);
+            Rule::new(peers.chain(is_everywhere.then_some(Peer::Anywhere)), rule.ports())
+        };
+        self.egress.iter().flatten().map(read).collect()
+    }
+
+    /// The rules that open names, each with its grant if a policy of ours says that it has one.
+    pub fn name_rules_with_grants(&self) -> Vec<(Option<String>, NameRule)> {
+        let listed = self.description.split_once(THEN_GRANTS).map_or("", |(_, grants)| grants);
+        let mut grants = listed.split_whitespace().rev().map(String::from);
+        let mut rules: Vec<_> = self.name_rules().into_iter().rev().map(|rule| (grants.next(), rule)).collect();
+        rules.reverse();
+        rules
     }
 
     /// Like `read`, for a policy of ours that may be `node_dns_only`.
@@ -133,7 +169,7 @@ impl Spec {
     }
 
     /// The rules that open names, in any policy.
-    pub fn name_rules(&self) -> Vec<NameRule> {
+    fn name_rules(&self) -> Vec<NameRule> {
         let read = |rule: &EgressRule| NameRule {
             hosts: rule.to_names.iter().filter_map(NameSelector::host).collect(),
             ports: rule.ports(),
@@ -144,7 +180,13 @@ impl Spec {
     /// What a policy of ours opens and denies. The spec does not say whose a name is, so the rule that has exactly
     /// `team_hosts` is taken for the team's.
     fn read(&self, team_hosts: &[Host]) -> NameRules {
-        let mut platform = self.name_rules();
+        let (mut platform, mut granted) = (Vec::new(), Vec::new());
+        for (grant, rule) in self.name_rules_with_grants() {
+            match grant {
+                Some(grant) => granted.push((grant, rule)),
+                None => platform.push(rule),
+            }
+        }
         let place = platform.iter().position(|rule| rule.hosts == team_hosts).or_else(|| self.unrecorded_team_rule());
         let team = place.filter(|place| *place < platform.len()).map(|place| platform.remove(place));
         let denied = Rule {
@@ -154,13 +196,13 @@ impl Spec {
         let by_address = self.egress.iter().flatten().filter(|rule| !rule.to_ranges.is_empty());
         let resolvers =
             by_address.map(|rule| Rule::new(rule.to_ranges.iter().filter_map(CidrRule::peer), rule.ports()));
-        NameRules { team: team.unwrap_or_default(), platform, denied, resolvers: resolvers.collect() }
+        NameRules { team: team.unwrap_or_default(), platform, granted, denied, resolvers: resolvers.collect() }
     }
 
     /// Release 0.1.0 stored no record of the team's hosts. In its policies, only the description shows that the first
     /// rule is the team's.
     fn unrecorded_team_rule(&self) -> Option<usize> {
-        (self.description == WITH_TEAM_HOSTS).then_some(0)
+        self.description.starts_with(WITH_TEAM_HOSTS).then_some(0)
     }
 }
 

@@ -10,12 +10,13 @@ use k8s_openapi::jiff::Timestamp;
 use super::address::{self, known};
 use super::allow_list::{NameRules, denial, dns_rules, listed_ranges, resolvers};
 use super::destinations::Refusal;
+use super::grant::open_part;
 use super::policy::{Destination, Unlisted};
 use super::policy_keys::PolicyKey;
 use super::policy_state::Bound;
 use super::{
-    AllowList, Answer, Coverage, Destinations, Enforcement, Host, HostRecord, Limit, NameRule, Names, Peer, Policy,
-    PolicyState, Ports, Protocol, Rule,
+    AllowList, Answer, Coverage, Destinations, Enforcement, Extra, Grant, Host, HostRecord, Limit, NameRule, Names,
+    Origin, Peer, Policy, PolicyState, Ports, Protocol, Rule, ServiceAnswer, ServiceName,
 };
 
 /// Private, shared, benchmarking, multicast and reserved. In IPv6 only 2000::/3 is public, less its tunnels to IPv4.
@@ -28,9 +29,11 @@ pub struct Inputs<'a> {
     pub has_cilium: bool,
     /// A name is missing until its first lookup ends.
     pub answers: &'a BTreeMap<Host, Answer>,
+    /// A Service that has not been read keeps the rules that it has.
+    pub services: &'a BTreeMap<ServiceName, ServiceAnswer>,
     /// `Findings::hosts` of the last decision.
     pub earlier_hosts: &'a BTreeMap<Host, HostRecord>,
-    /// What is open now. It matters only while the policy is broken.
+    /// What is open now. Under a valid policy only its `extra` matters.
     pub live: &'a AllowList,
     pub now: Timestamp,
 }
@@ -51,6 +54,7 @@ pub struct Findings {
     pub hosts: BTreeMap<Host, HostRecord>,
     /// The team's names whose addresses are among its rules.
     pub resolved_team_hosts: Vec<Host>,
+    pub open_services: Vec<ServiceName>,
 }
 
 pub fn decide(inputs: &Inputs) -> Decision {
@@ -63,7 +67,7 @@ pub fn decide(inputs: &Inputs) -> Decision {
             };
             let Draft { mut allowed, names, findings, .. } = draft(inputs, policy, mode);
             if mode == NameMode::LeftToCilium && names.open().next().is_some() {
-                let ports = names.platform.iter().fold(names.team.ports.clone(), |all, rule| all.union(&rule.ports));
+                let ports = names.open().fold(names.team.ports.clone(), |all, rule| all.union(&rule.ports));
                 let denied = denial(&policy.denied, &listed_ranges(&allowed.shared), ports);
                 allowed.names = Names::ByCilium(NameRules { denied, resolvers: resolvers(&allowed), ..names });
             }
@@ -78,6 +82,9 @@ pub fn decide(inputs: &Inputs) -> Decision {
             findings.open_addresses = addresses.iter().filter(is_open).count();
             // The admin's names may only be unreadable for now, and their last answers must outlast that.
             findings.hosts.clone_from(inputs.earlier_hosts);
+            findings
+                .open_services
+                .retain(|name| allowed.extra.iter().any(|it| it.origin == Origin::Service(name.clone())));
             Decision { allowed, findings }
         }
     }
@@ -97,8 +104,8 @@ pub(super) fn narrow_to_policy(
     answers: &BTreeMap<Host, Answer>,
 ) -> AllowList {
     let bound = policy.bound();
-    let open = listed_ranges(&live.shared).into_iter().filter(|net| net.prefix_len() == net.max_prefix_len());
-    let open: Vec<_> = open.map(|net| net.addr()).collect();
+    let open = listed_ranges(&[live.shared.clone(), Extra::all_rules(&live.extra)].concat());
+    let open: Vec<_> = open.iter().filter_map(address::single).collect();
     let record = |host| match answers.get(host) {
         Some(Ok(addresses)) => HostRecord { addresses: addresses.iter().copied().collect(), ..Default::default() },
         // What closes never opens again. So while a name has no answer, any single address may be one of its.
@@ -107,8 +114,10 @@ pub(super) fn narrow_to_policy(
         }
         _ => HostRecord::default(),
     };
-    let earlier_hosts = &bound.policy.platform_hosts().map(|(host, _)| (host.clone(), record(host))).collect();
-    let inputs = Inputs { destinations, policy, has_cilium: true, answers, earlier_hosts, live, now: Timestamp::MIN };
+    let earlier_hosts = &bound.policy.admins_hosts().map(|host| (host.clone(), record(host))).collect();
+    let services = &BTreeMap::new();
+    let inputs =
+        Inputs { destinations, policy, has_cilium: true, answers, services, earlier_hosts, live, now: Timestamp::MIN };
     draft(&inputs, &bound.policy, NameMode::Frozen).into_limit(&bound, live).narrow(live)
 }
 
@@ -119,7 +128,25 @@ pub fn names_to_resolve(destinations: &Destinations, policy: &PolicyState) -> BT
     };
     let admit = |text: &str| Host::parse(text).and_then(|host| policy.admit_host(&host).map(|()| host));
     let team = destinations.hosts.accept(&mut Vec::new(), admit).into_keys();
-    team.chain(policy.platform_hosts().map(|(host, _)| host.clone())).filter(|host| !host.is_wildcard()).collect()
+    team.chain(policy.admins_hosts().cloned()).filter(|host| !host.is_wildcard()).collect()
+}
+
+/// The Services that `decide` wants answers for. One that the admin does not allow is never read.
+pub fn services_to_read(destinations: &Destinations, policy: &PolicyState) -> Vec<ServiceName> {
+    let admitted = policy.valid().map(|policy| admit_services(destinations, policy, &mut Vec::new()));
+    admitted.unwrap_or_default().into_keys().collect()
+}
+
+/// Each with its field.
+fn admit_services(
+    destinations: &Destinations,
+    policy: &Policy,
+    refused: &mut Vec<Refusal>,
+) -> BTreeMap<ServiceName, String> {
+    destinations.services.accept(refused, |text| {
+        let service = ServiceName::parse(text)?;
+        policy.admit_service(&service, &destinations.namespace).map(|()| service)
+    })
 }
 
 /// What becomes of host names in one decision.
@@ -200,6 +227,8 @@ fn draft(inputs: &Inputs, policy: &Policy, mode: NameMode) -> Draft {
         shared.push(Rule::new(nets, ports.clone()));
     }
     shared.extend(unlisted_rule(policy));
+    let mut extra: Vec<_> = policy.grants.iter().filter_map(|grant| hosts.granted(grant)).collect();
+    extra.extend(services(inputs, policy, &mut findings));
 
     let name_servers = name_servers(destinations, policy, &shared, &mut findings.refused);
     let team =
@@ -210,10 +239,42 @@ fn draft(inputs: &Inputs, policy: &Policy, mode: NameMode) -> Draft {
             .platform_hosts()
             .map(|(host, ports)| NameRule { hosts: vec![host.clone()], ports: ports.clone() })
             .collect(),
+        granted: policy
+            .grants
+            .iter()
+            .flat_map(|grant| grant.name_rules().into_iter().map(|rule| (grant.name.clone(), rule)))
+            .collect(),
         ..NameRules::default()
     };
     findings.open_addresses = addresses.len();
-    Draft { allowed: AllowList { team, shared, names: Names::AsAddresses }, names, addresses, findings }
+    Draft { allowed: AllowList { team, shared, extra, names: Names::AsAddresses }, names, addresses, findings }
+}
+
+fn services(inputs: &Inputs, policy: &Policy, findings: &mut Findings) -> Vec<Extra> {
+    let mut opened = Vec::new();
+    for (service, field) in admit_services(inputs.destinations, policy, &mut findings.refused) {
+        let origin = Origin::Service(service.clone());
+        let is_undenied =
+            |live: &&Extra| listed_ranges(&live.rules).iter().all(|net| policy.check_not_denied(net).is_ok());
+        let rules = match inputs.services.get(&service) {
+            Some(answer) => {
+                answer.as_ref().map_err(String::clone).and_then(|it| service.rules(it, policy)).map(Vec::from)
+            }
+            None => {
+                let live = inputs.live.extra.iter().find(|live| live.origin == origin).filter(is_undenied);
+                Ok(live.map(|live| live.rules.clone()).unwrap_or_default())
+            }
+        };
+        match rules.map(|rules| Extra::new(origin, rules)) {
+            Ok(Some(extra)) => {
+                opened.push(extra);
+                findings.open_services.push(service);
+            }
+            Ok(None) => {}
+            Err(reason) => findings.refused.push(Refusal { field, entry: service.to_string(), reason }),
+        }
+    }
+    opened
 }
 
 struct Hosts<'a> {
@@ -224,6 +285,21 @@ struct Hosts<'a> {
 }
 
 impl Hosts<'_> {
+    /// What the admin has denied of a grant is left out in silence: it is no fault of the team's.
+    fn granted(&mut self, grant: &Grant) -> Option<Extra> {
+        let (policy, refusals) = (self.policy, self.findings.refused.len());
+        let mut peers = |destination: &Destination| match destination {
+            Destination::Net(net) => Vec::from_iter(open_part(net, policy)),
+            Destination::Host(host) => {
+                self.addresses(host, "", |net| policy.check_not_denied(net)).into_iter().map(Peer::from).collect()
+            }
+        };
+        let rule = |(ports, all): (&Ports, Vec<_>)| Rule::new(all.into_iter().flat_map(&mut peers), ports.clone());
+        let rules: Vec<_> = grant.by_ports().into_iter().map(rule).collect();
+        self.findings.refused.truncate(refusals);
+        Extra::new(Origin::Grant(grant.name.clone()), rules)
+    }
+
     /// The addresses to open for `host`: its own and its retiring ones, as far as they pass `admit` now.
     fn addresses(&mut self, host: &Host, field: &str, admit: impl Fn(&IpNet) -> Result<(), String>) -> Vec<IpNet> {
         let Inputs { answers, earlier_hosts, now, .. } = *self.inputs;

@@ -8,9 +8,12 @@ const LONGEST_QUOTE: usize = 256;
 
 #[derive(Clone, Debug, Default)]
 pub struct Destinations {
+    /// The team's.
+    pub namespace: String,
     /// Addresses and ranges.
     pub addresses: Entries,
     pub hosts: Entries,
+    pub services: Entries,
     /// The agents' own name servers.
     pub name_servers: Entries,
 }

@@ -1,9 +1,12 @@
 //! What a target's agents may reach. It is pure: no client, no clock, and no resource of ours.
 //!
 //! ```text
+//! the ConfigMap, team policies, grants ─effective─▶ PolicyState
+//!
 //! Destinations  the team's entries ──┐                            ┌─▶ NetworkPolicy NAME        the team's addresses
 //! PolicyState   the admin's limits ──┼─decide─▶ AllowList ─render─┼─▶ NetworkPolicy NAME-pool   what all agents get
-//! DNS answers, and what is open now ─┘                            └─▶ CiliumNetworkPolicy NAME  names, under Cilium
+//! DNS answers and Services ──────────┤                            ├─▶ NetworkPolicy NAME-extra  grants and Services
+//! what is open now ──────────────────┘                            └─▶ CiliumNetworkPolicy NAME  names, under Cilium
 //! ```
 
 mod address;
@@ -12,6 +15,9 @@ mod answers;
 pub mod cilium;
 mod decide;
 mod destinations;
+mod difference;
+mod extra;
+mod grant;
 mod host;
 mod narrow;
 pub mod network_policy;
@@ -26,18 +32,26 @@ mod ports;
 mod properties;
 mod render;
 mod rule;
+mod service;
+mod service_name;
+mod team_policy;
 
 pub use address::{parse as parse_address, starred_range};
 pub use allow_list::{AllowList, NameRule, Names};
 pub use answers::{Answer, HostRecord, Retiring};
-pub use decide::{Decision, Findings, Inputs, decide, limit, names_to_resolve};
-pub use destinations::{Destinations, Entries};
+pub use decide::{Decision, Findings, Inputs, decide, limit, names_to_resolve, services_to_read};
+pub use destinations::{Destinations, Entries, Refusal};
+pub use difference::{Access, Part};
+pub use extra::{Extra, Origin};
 pub use host::Host;
 pub use narrow::Limit;
 pub use orphan::Orphan;
-pub use policy::{Enforcement, Policy};
+pub use policy::{Enforcement, Grant, Policy};
 pub use policy_state::{POLICY_NAME, PolicyState, ServerVerdict, default_policy_data};
 pub use policy_text::Fault;
 pub use ports::{Ports, Protocol};
-pub use render::{Rendered, render};
+pub use render::{Rendered, render, render_for_cilium};
 pub use rule::{Coverage, Peer, Rule};
+pub use service::{Backend, ServiceAnswer};
+pub use service_name::ServiceName;
+pub use team_policy::{Selection, TeamPolicy, effective, select};

@@ -10,7 +10,10 @@ use k8s_openapi::api::networking::v1::NetworkPolicySpec;
 use serde::{Deserialize, Serialize};
 
 use super::allow_list::{NameRules, denial, dns_rules, listed_ranges, resolvers};
-use super::{AllowList, Coverage, Host, NameRule, Names, Peer, Ports, Rendered, Rule, cilium, network_policy, render};
+use super::{
+    AllowList, Coverage, Extra, Host, NameRule, Names, Origin, Peer, Ports, Rendered, Rule, cilium, network_policy,
+    render,
+};
 
 /// The most that a target's agents may reach.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -26,6 +29,8 @@ pub struct Limit {
 struct StoredLimit {
     team: NetworkPolicySpec,
     shared: NetworkPolicySpec,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    extra: Option<(NetworkPolicySpec, String)>,
     cilium: Option<cilium::Spec>,
     team_hosts: Vec<String>,
     denied: Vec<String>,
@@ -38,19 +43,26 @@ impl Limit {
     }
 
     pub fn to_text(&self) -> String {
-        let Rendered { team, shared, cilium } = render(&self.allowed, &BTreeMap::new());
+        let Rendered { team, shared, extra, cilium } = render(&self.allowed, &BTreeMap::new());
+        let extra = extra.map(|spec| (spec, Extra::record(&self.allowed.extra)));
         let team_hosts = self.allowed.team_hosts().iter().map(Host::to_string).collect();
         let denied = self.denied.iter().map(IpNet::to_string).collect();
-        serde_json::json!(StoredLimit { team, shared, cilium, team_hosts, denied }).to_string()
+        serde_json::json!(StoredLimit { team, shared, extra, cilium, team_hosts, denied }).to_string()
     }
 
     /// Reads what `to_text` writes.
     pub fn from_text(text: &str) -> Option<Self> {
-        let StoredLimit { team, shared, cilium, team_hosts, denied } = serde_json::from_str(text).ok()?;
+        let StoredLimit { team, shared, extra, cilium, team_hosts, denied } = serde_json::from_str(text).ok()?;
         let team_hosts: Vec<_> = team_hosts.iter().flat_map(|host| Host::parse(host)).collect();
         let names = cilium.map_or(Names::AsAddresses, |spec| spec.names(&team_hosts));
+        let extra = extra.map(|(spec, record)| Extra::read(&network_policy::read(&spec), &record)).unwrap_or_default();
         Some(Self {
-            allowed: AllowList { team: network_policy::read(&team), shared: network_policy::read(&shared), names },
+            allowed: AllowList {
+                team: network_policy::read(&team),
+                shared: network_policy::read(&shared),
+                extra,
+                names,
+            },
             denied: denied.iter().map(|net| net.parse().ok()).collect::<Option<_>>()?,
         })
     }
@@ -66,11 +78,19 @@ impl Limit {
         };
         let others = open.shared.iter().filter(|rule| !is_dns(rule)).flat_map(|rule| rule.within(&shared_limit));
         let shared = dns.iter().cloned().chain(others).collect();
-        let mut narrowed = AllowList { team: team.collect(), shared, names: Names::AsAddresses };
+        let extra = open.extra.iter().filter_map(|extra| self.narrow_extra(extra)).collect();
+        let mut narrowed = AllowList { team: team.collect(), shared, extra, names: Names::AsAddresses };
         if let Names::ByCilium(names) = &open.names {
             narrowed.names = Names::ByCilium(self.narrow_names(names, &narrowed));
         }
         narrowed
+    }
+
+    /// Only the same origin keeps such a rule open.
+    fn narrow_extra(&self, open: &Extra) -> Option<Extra> {
+        let limit = self.allowed.extra.iter().find(|it| it.origin == open.origin && it.origin != Origin::Unknown)?;
+        let limit = Coverage::of(&limit.rules);
+        Extra::new(open.origin.clone(), open.rules.iter().flat_map(|rule| rule.within(&limit)))
     }
 
     /// `staying` has the address rules that stay.
@@ -81,7 +101,13 @@ impl Limit {
             hosts: open.team.hosts.iter().filter(|host| limit.team.hosts.contains(host)).cloned().collect(),
             ports: open.team.ports.intersection(&limit.team.ports),
         };
-        let platform = open.platform.iter().flat_map(|rule| names_within(rule, limit)).collect();
+        let lasting: Vec<_> = limit.platform.iter().chain([&limit.team]).collect();
+        let platform = open.platform.iter().flat_map(|rule| names_within(rule, &lasting)).collect();
+        let granted = open.granted.iter().flat_map(|(grant, rule)| {
+            let same: Vec<_> = limit.granted.iter().filter(|(name, _)| name == grant).map(|(_, rule)| rule).collect();
+            names_within(rule, &same).into_iter().map(|rule| (grant.clone(), rule))
+        });
+        let granted = granted.collect();
 
         // Denials only grow: by the admin's new ranges, and by the exceptions that the admin has withdrawn.
         let was_denied = |peer: &Peer| if let Peer::Block { net, .. } = peer { Some(*net) } else { None };
@@ -93,13 +119,13 @@ impl Limit {
         let still_open = resolvers(staying);
         let still_open = Coverage::of(&still_open);
         let resolvers = open.resolvers.iter().flat_map(|rule| rule.within(&still_open)).collect();
-        NameRules { team, platform, denied: denial(&denied, &opened, ports), resolvers }
+        NameRules { team, platform, granted, denied: denial(&denied, &opened, ports), resolvers }
     }
 }
 
 /// The part of `rule` that `limit` allows too, as a rule for each host.
-fn names_within(rule: &NameRule, limit: &NameRules) -> Vec<NameRule> {
-    let allowed = |host| limit.open().filter(|it| it.hosts.contains(host)).flat_map(|it| it.ports.ranges()).collect();
+fn names_within(rule: &NameRule, limit: &[&NameRule]) -> Vec<NameRule> {
+    let allowed = |host| limit.iter().filter(|it| it.hosts.contains(host)).flat_map(|it| it.ports.ranges()).collect();
     let parts = rule
         .hosts
         .iter()

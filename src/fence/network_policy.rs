@@ -11,9 +11,8 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
 use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
 
 use super::ports::Range;
+use super::rule::{NAMESPACE_NAME, in_namespace};
 use super::{Peer, Ports, Protocol, Rule};
-
-const NAMESPACE_NAME: &str = "kubernetes.io/metadata.name";
 
 pub(super) fn render(rules: &[Rule], selector: &LabelSelector) -> NetworkPolicySpec {
     NetworkPolicySpec {
@@ -69,13 +68,7 @@ fn render_peer(peer: &Peer) -> Option<NetworkPolicyPeer> {
                 IPBlock { cidr: net.to_string(), except: non_empty(except.iter().map(IpNet::to_string).collect()) };
             Some(NetworkPolicyPeer { ip_block: Some(block), ..Default::default() })
         }
-        Peer::Namespace(name) => {
-            let selector = LabelSelector {
-                match_labels: Some([(NAMESPACE_NAME.into(), name.clone())].into()),
-                match_expressions: None,
-            };
-            Some(NetworkPolicyPeer { namespace_selector: Some(selector), ..Default::default() })
-        }
+        Peer::Namespace(name) => Some(in_namespace(name)),
         Peer::Pods(selectors) => Some(NetworkPolicyPeer::clone(selectors)),
     }
 }

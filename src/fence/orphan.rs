@@ -7,9 +7,10 @@ use ipnet::IpNet;
 use super::address::single;
 use super::allow_list::listed_ranges;
 use super::decide::narrow_to_policy;
-use super::{AllowList, Answer, Destinations, Entries, Host, PolicyState, Ports};
+use super::{AllowList, Answer, Destinations, Entries, Host, Origin, PolicyState, Ports};
 
 pub struct Orphan {
+    pub namespace: String,
     pub live: AllowList,
     /// The team's names whose addresses are among the `live` rules.
     pub resolved_team_hosts: Vec<Host>,
@@ -25,7 +26,13 @@ impl Orphan {
         listed.retain(|net| !has_lost_host || single(net).is_none());
         let dns: Vec<_> = self.live.team.iter().filter(|it| it.ports == Ports::tcp_and_udp(53)).cloned().collect();
         let entries = |texts: Vec<String>| Entries { field: "", limit: texts.len(), texts };
+        let services = self.live.extra.iter().filter_map(|extra| match &extra.origin {
+            Origin::Service(name) => Some(name.to_string()),
+            Origin::Grant(_) | Origin::Unknown => None,
+        });
         let destinations = Destinations {
+            namespace: self.namespace.clone(),
+            services: entries(services.collect()),
             addresses: entries(listed.iter().map(IpNet::to_string).collect()),
             hosts: entries(self.live.team_hosts().iter().map(Host::to_string).collect()),
             name_servers: entries(listed_ranges(&dns).iter().flat_map(single).map(|it| it.to_string()).collect()),

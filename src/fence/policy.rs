@@ -3,10 +3,12 @@
 use std::time::Duration;
 
 use ipnet::IpNet;
+use k8s_openapi::jiff::Timestamp;
 use url::Url;
 
 use super::address::{self, known, overlap};
-use super::{Host, Ports, Protocol};
+use super::service_name::ServicePattern;
+use super::{Host, Ports, Protocol, ServiceName};
 
 pub(super) const DEFAULT_PORTS: &str = "443\n22\n5986\n";
 
@@ -44,6 +46,14 @@ pub enum Destination {
     Host(Host),
 }
 
+/// An exception to the limits.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Grant {
+    pub name: String,
+    pub expires: Timestamp,
+    pub(super) to: Vec<(Destination, Ports)>,
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct Policy {
     pub ports: Ports,
@@ -60,6 +70,13 @@ pub struct Policy {
     pub(super) allowed_hosts: Option<Vec<Host>>,
     pub enforcement: Enforcement,
     pub(super) host_grace: Duration,
+    /// `None` for any.
+    pub(super) allowed_services: Option<Vec<ServicePattern>>,
+    pub(super) max_agents: Option<i32>,
+    /// A namespace that no team policy selects gets DNS alone.
+    pub(super) requires_policy: bool,
+    /// Those that are in force for the target that this policy was worked out for.
+    pub(super) grants: Vec<Grant>,
 }
 
 impl Default for Policy {
@@ -77,6 +94,10 @@ impl Default for Policy {
             allowed_hosts: Some(Vec::new()),
             enforcement: Enforcement::Addresses,
             host_grace: Duration::from_secs(3600),
+            allowed_services: Some(Vec::new()),
+            max_agents: None,
+            requires_policy: false,
+            grants: Vec::new(),
         }
     }
 }
@@ -116,6 +137,27 @@ impl Policy {
             Destination::Host(host) => Some((host, ports)),
             Destination::Net(_) => None,
         })
+    }
+
+    /// The names of `platformEgress` and of the grants.
+    pub(super) fn admins_hosts(&self) -> impl Iterator<Item = &Host> {
+        self.platform_hosts().map(|(host, _)| host).chain(self.grants.iter().flat_map(Grant::hosts))
+    }
+
+    /// The ports on which a name that is not the team's own is opened, if it is one.
+    pub fn ports_of_admins_host(&self, name: &Host) -> Option<Ports> {
+        let entries = self.platform.iter().chain(self.grants.iter().flat_map(|grant| &grant.to));
+        let own = entries.filter(|(destination, _)| matches!(destination, Destination::Host(host) if host == name));
+        Some(own.flat_map(|(_, ports)| ports.ranges()).collect()).filter(|ports: &Ports| !ports.is_empty())
+    }
+
+    /// Whether a team in `namespace` may use `service`, or why not.
+    pub fn admit_service(&self, service: &ServiceName, namespace: &str) -> Result<(), String> {
+        let is_allowed = |allowed: &Vec<ServicePattern>| allowed.iter().any(|it| it.covers(service, namespace));
+        match self.allowed_services.as_ref().is_none_or(is_allowed) {
+            true => Ok(()),
+            false => Err("it is not among the admin's allowedServices".into()),
+        }
     }
 
     /// Whether `platformEgress` opens this TCP port of a host, by its name.

@@ -1,13 +1,13 @@
-//! The admin's ConfigMap as it was read: a policy, or one that is broken.
+//! The admin's policy as it was read: valid, or broken.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use url::Url;
 
-use super::policy::DEFAULT_PORTS;
+use super::policy::{DEFAULT_PORTS, Unlisted};
 use super::policy_keys::{KEYS, PolicyKey};
 use super::policy_text::Value;
-use super::{Enforcement, Fault, Policy};
+use super::{Enforcement, Fault, Grant, Policy, Ports};
 
 pub const POLICY_NAME: &str = "cdtarget-ports";
 
@@ -27,6 +27,16 @@ pub enum PolicyState {
 pub struct Bound {
     pub(super) policy: Policy,
     uncertain: BTreeSet<PolicyKey>,
+}
+
+/// The keys that one policy sets.
+#[derive(Clone, Debug)]
+pub(super) struct Keys {
+    /// Any other key has its default here.
+    values: Policy,
+    set: BTreeSet<PolicyKey>,
+    uncertain: BTreeSet<PolicyKey>,
+    pub faults: Vec<Fault>,
 }
 
 /// Whether the operator may send a team's token to a server.
@@ -54,18 +64,49 @@ impl Bound {
     pub(super) fn is_uncertain(&self, key: PolicyKey) -> bool {
         self.uncertain.contains(&key)
     }
-}
 
-impl PolicyState {
-    pub fn of(config_map: &serde_json::Value) -> Self {
-        // kubectl puts a file there when it is not UTF-8, as from PowerShell. Ignoring it would give the defaults.
-        if let Some(key) = config_map["binaryData"].as_object().and_then(|files| files.keys().next()) {
-            return Self::unreadable(&format!("key {key} is under binaryData; save it as UTF-8 text"));
+    /// Takes the value of each of `keys` in place of its own.
+    pub(super) fn replace(&mut self, keys: &Keys) {
+        for key in keys.set.difference(&keys.uncertain) {
+            key.copy(&keys.values, &mut self.policy);
+            self.uncertain.remove(key);
         }
-        let entries = config_map["data"].as_object().into_iter().flatten();
-        Self::parse(&entries.map(|(key, text)| (key.clone(), text.as_str().unwrap_or_default().to_owned())).collect())
+        self.doubt_each(keys.uncertain.iter().copied());
     }
 
+    /// For `keys` that may or may not be in force.
+    pub(super) fn doubt(&mut self, keys: &Keys) {
+        self.doubt_each(keys.set.union(&keys.uncertain).copied());
+    }
+
+    pub(super) fn doubt_all(&mut self) {
+        self.doubt_each(KEYS.map(|(_, key)| key));
+    }
+
+    fn doubt_each(&mut self, keys: impl IntoIterator<Item = PolicyKey>) {
+        for key in keys {
+            key.loosen(&mut self.policy);
+            self.uncertain.insert(key);
+        }
+    }
+
+    /// Opens nothing and runs no agent. The operator may still call the pool, to take the agents out of it.
+    pub(super) fn dns_only(Self { policy, mut uncertain }: Self) -> Self {
+        uncertain.retain(|key| *key == PolicyKey::ServerUrls);
+        let policy = Policy {
+            ports: Ports::default(),
+            allowed: Some(Vec::new()),
+            azure_devops: Vec::new(),
+            unlisted: Unlisted::Deny,
+            max_agents: Some(0),
+            server_urls: policy.server_urls,
+            ..Policy::default()
+        };
+        Self { policy, uncertain }
+    }
+}
+
+impl Keys {
     pub fn parse(data: &BTreeMap<String, String>) -> Self {
         let (mut policy, mut faults) = (Policy::default(), Vec::new());
         let (mut present, mut set, mut uncertain) = (BTreeSet::new(), BTreeSet::new(), BTreeSet::new());
@@ -90,6 +131,22 @@ impl PolicyState {
         }
         // A key that does not exist may be any absent one, misspelt.
         uncertain.extend(KEYS.map(|(_, key)| key).into_iter().filter(|key| has_unknown_key && !present.contains(key)));
+        Self { values: policy, set, uncertain, faults }
+    }
+}
+
+impl PolicyState {
+    pub fn of(config_map: &serde_json::Value) -> Self {
+        // kubectl puts a file there when it is not UTF-8, as from PowerShell. Ignoring it would give the defaults.
+        if let Some(key) = config_map["binaryData"].as_object().and_then(|files| files.keys().next()) {
+            return Self::unreadable(&format!("key {key} is under binaryData; save it as UTF-8 text"));
+        }
+        let entries = config_map["data"].as_object().into_iter().flatten();
+        Self::parse(&entries.map(|(key, text)| (key.clone(), text.as_str().unwrap_or_default().to_owned())).collect())
+    }
+
+    pub fn parse(data: &BTreeMap<String, String>) -> Self {
+        let Keys { values: policy, uncertain, faults, .. } = Keys::parse(data);
         if faults.is_empty() {
             Self::Valid(policy)
         } else {
@@ -101,6 +158,11 @@ impl PolicyState {
     pub fn unreadable(cause: &str) -> Self {
         let bound = Bound::new(Policy::default(), KEYS.map(|(_, key)| key).into());
         Self::Broken { bound, faults: vec![Fault::Unreadable(cause.to_owned())] }
+    }
+
+    /// The same limits, under which nothing new opens.
+    pub fn with_fault(&self, fault: Fault) -> Self {
+        Self::Broken { bound: self.bound(), faults: self.faults().iter().cloned().chain([fault]).collect() }
     }
 
     pub fn valid(&self) -> Option<&Policy> {
@@ -123,6 +185,29 @@ impl PolicyState {
             Self::Valid(_) => &[],
             Self::Broken { faults, .. } => faults,
         }
+    }
+
+    fn known(&self) -> &Policy {
+        match self {
+            Self::Valid(policy) | Self::Broken { bound: Bound { policy, .. }, .. } => policy,
+        }
+    }
+
+    /// Whether it is sure that a namespace without a team policy gets DNS alone.
+    pub fn requires_policy(&self) -> bool {
+        self.known().requires_policy
+    }
+
+    /// The most agents that a namespace may run. While that is in doubt, the `last` value stands.
+    pub fn max_agents(&self, last: Option<i32>) -> Option<i32> {
+        match self {
+            Self::Broken { bound, .. } if bound.is_uncertain(PolicyKey::MaxAgents) => last,
+            _ => self.known().max_agents,
+        }
+    }
+
+    pub fn grants(&self) -> &[Grant] {
+        &self.known().grants
     }
 
     pub fn may_use_cilium(&self) -> bool {

@@ -24,15 +24,27 @@ const MICROSOFT_HOSTS: &str = "dev.azure.com *.dev.azure.com download.agent.dev.
 pub enum Fault {
     /// The line counts from 1, within the key's value.
     Line { key: String, line: usize, message: String },
-    /// The ConfigMap could not be read at all.
+    /// The policy could not be read at all.
     Unreadable(String),
+    /// It lies in a team's policy or in the choice of one, not in the ConfigMap.
+    InTeamPolicy(String),
+}
+
+impl Fault {
+    /// For a policy whose keys are the fields of a spec.
+    pub fn in_spec(&self) -> String {
+        match self {
+            Self::Line { key, line, message } => format!("spec.{key}, item {line}: {message}"),
+            other => other.to_string(),
+        }
+    }
 }
 
 impl fmt::Display for Fault {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Line { key, line, message } => write!(f, "key {key}, line {line}: {message}"),
-            Self::Unreadable(cause) => f.write_str(cause),
+            Self::Unreadable(cause) | Self::InTeamPolicy(cause) => f.write_str(cause),
         }
     }
 }
@@ -106,6 +118,10 @@ pub fn prefix_length(word: &str, most: u8) -> Result<u8, String> {
     length.ok_or_else(|| format!("write a number from 0 to {most}"))
 }
 
+pub fn agent_count(word: &str) -> Result<i32, String> {
+    word.parse().ok().filter(|count| *count >= 0).ok_or_else(|| "write a whole number, 0 or more".into())
+}
+
 pub fn grace_period(word: &str) -> Result<Duration, String> {
     let time = if word == "0" { Some(SignedDuration::ZERO) } else { word.to_lowercase().parse().ok() };
     let time = time.and_then(|time| Duration::try_from(time).ok()).filter(|time| time.as_secs() <= 7 * 86_400);
@@ -153,6 +169,7 @@ mod tests {
             policy: &PolicyState::parse(&data.map(|(key, text)| (key.into(), text.into())).into()),
             has_cilium: true,
             answers: &Default::default(),
+            services: &Default::default(),
             earlier_hosts: &Default::default(),
             live: &AllowList::default(),
             now: Default::default(),

@@ -92,6 +92,7 @@ struct Case {
 /// What a cluster holds after a decision.
 struct Written {
     policies: Rendered,
+    extra: Vec<Extra>,
     team_hosts: Vec<Host>,
     resolved_team_hosts: Vec<Host>,
     hosts: BTreeMap<Host, HostRecord>,
@@ -100,7 +101,9 @@ struct Written {
 impl Written {
     fn of(allowed: &AllowList) -> Self {
         let (policies, team_hosts) = (render(allowed, &BTreeMap::new()), allowed.team_hosts().to_vec());
-        Self { policies, team_hosts, resolved_team_hosts: Vec::new(), hosts: BTreeMap::new() }
+        let rules = policies.extra.as_ref().map(network_policy::read).unwrap_or_default();
+        let extra = Extra::read(&rules, &Extra::record(&allowed.extra));
+        Self { policies, extra, team_hosts, resolved_team_hosts: Vec::new(), hosts: BTreeMap::new() }
     }
 
     fn read(&self) -> AllowList {
@@ -108,6 +111,7 @@ impl Written {
         AllowList {
             team: network_policy::read(&policies.team),
             shared: network_policy::read(&policies.shared),
+            extra: self.extra.clone(),
             names: policies.cilium.as_ref().map_or(Names::AsAddresses, |spec| spec.names(team_hosts)),
         }
     }
@@ -175,12 +179,14 @@ impl Case {
             addresses: entries(&self.ip),
             hosts: entries(if self.lists_host { &[TEAM_HOST] } else { &[] }),
             name_servers: entries(&self.name_servers),
+            ..Destinations::default()
         };
         let Decision { allowed, findings } = decide(&Inputs {
             destinations: &destinations,
             policy: &PolicyState::parse(data),
             has_cilium: true,
             answers: &self.answers(),
+            services: &BTreeMap::new(),
             earlier_hosts: &before.map(|before| before.hosts.clone()).unwrap_or_default(),
             live: &before.map(Written::read).unwrap_or_default(),
             now: Timestamp::UNIX_EPOCH,
@@ -197,7 +203,11 @@ impl Case {
 
     /// What is left of the `live` policies under this case's policy, once their target is gone.
     fn narrow_orphan(&self, live: &Written) -> Written {
-        let orphan = Orphan { live: live.read(), resolved_team_hosts: live.resolved_team_hosts.clone() };
+        let orphan = Orphan {
+            namespace: String::new(),
+            live: live.read(),
+            resolved_team_hosts: live.resolved_team_hosts.clone(),
+        };
         let mut answers = self.answers();
         answers.retain(|host, _| host.as_str() == ADMIN_HOST && self.mode == "addresses");
         let narrowed = orphan.narrow(&PolicyState::parse(&self.data()), &answers);
@@ -236,7 +246,7 @@ impl Case {
     /// The probes that the written policies let through.
     fn reach(&self, written: &Written) -> Vec<Probe> {
         let list = |list: &Value| list.as_array().cloned().unwrap_or_default();
-        let Rendered { team, shared, cilium } = &written.policies;
+        let Rendered { team, shared, cilium, .. } = &written.policies;
         let network = [list(&json!(team)["egress"]), list(&json!(shared)["egress"])].concat();
         let (by_name, denials) = (list(&json!(cilium)["egress"]), list(&json!(cilium)["egressDeny"]));
         let mut reached = Vec::new();
@@ -350,7 +360,11 @@ fn an_orphan_keeps_all_until_the_admin_narrows_and_then_only_what_is_still_allow
         let live = before.write(&before.data(), None);
         assert_eq!(before.narrow_orphan(&live).policies, live.policies, "seed {seed}: {before:#?}");
 
-        let orphan = Orphan { live: live.read(), resolved_team_hosts: live.resolved_team_hosts.clone() };
+        let orphan = Orphan {
+            namespace: String::new(),
+            live: live.read(),
+            resolved_team_hosts: live.resolved_team_hosts.clone(),
+        };
         for data in [before.data(), before.data_broken_at("hostGracePeriod")] {
             let unanswered = orphan.narrow(&PolicyState::parse(&data), &BTreeMap::new());
             assert_eq!(Written::of(&unanswered).policies, live.policies, "seed {seed}: {before:#?}");

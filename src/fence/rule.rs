@@ -1,13 +1,16 @@
 //! Egress rules by address. A rule with no peers or no ports allows nothing.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::fmt;
 
 use ipnet::IpNet;
 use k8s_openapi::api::networking::v1::NetworkPolicyPeer;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
 
 use super::Ports;
 use super::address::overlap;
+
+pub(super) const NAMESPACE_NAME: &str = "kubernetes.io/metadata.name";
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Peer {
@@ -18,7 +21,7 @@ pub enum Peer {
     },
     /// Every pod of a namespace.
     Namespace(String),
-    /// Pods by selectors that we never write.
+    /// Pods by selectors.
     Pods(Box<NetworkPolicyPeer>),
 }
 
@@ -28,7 +31,27 @@ impl From<IpNet> for Peer {
     }
 }
 
+pub(super) fn in_namespace(name: &str) -> NetworkPolicyPeer {
+    let labels = [(NAMESPACE_NAME.into(), name.into())].into();
+    let selector = LabelSelector { match_labels: Some(labels), match_expressions: None };
+    NetworkPolicyPeer { namespace_selector: Some(selector), ..Default::default() }
+}
+
 impl Peer {
+    /// The pods of one namespace that have all of `labels`.
+    pub(super) fn pods(namespace: &str, labels: &BTreeMap<String, String>) -> Self {
+        let pod_selector = Some(LabelSelector { match_labels: Some(labels.clone()), match_expressions: None });
+        Self::Pods(NetworkPolicyPeer { pod_selector, ..in_namespace(namespace) }.into())
+    }
+
+    /// The namespace and the labels, if `pods` made this.
+    fn as_pods(&self) -> Option<(&String, &BTreeMap<String, String>)> {
+        let Self::Pods(peer) = self else { return None };
+        let namespace = peer.namespace_selector.as_ref()?.match_labels.as_ref()?.get(NAMESPACE_NAME)?;
+        let labels = peer.pod_selector.as_ref()?.match_labels.as_ref()?;
+        (Self::pods(namespace, labels) == *self).then_some((namespace, labels))
+    }
+
     /// What is left of `net` without `holes`, if anything.
     pub fn block_without(net: IpNet, holes: &[IpNet]) -> Option<Self> {
         let except = IpNet::aggregate(&holes.iter().copied().filter(|hole| overlap(hole, &net)).collect());
@@ -66,7 +89,13 @@ impl fmt::Display for Peer {
                 write!(f, "{net} except {}", except.iter().map(IpNet::to_string).collect::<Vec<_>>().join(","))
             }
             Self::Namespace(name) => write!(f, "pods in {name}"),
-            Self::Pods(selectors) => write!(f, "pods of {}", serde_json::json!(selectors)),
+            Self::Pods(selectors) => match self.as_pods() {
+                Some((namespace, labels)) => {
+                    let labels: Vec<_> = labels.iter().map(|(key, value)| format!("{key}={value}")).collect();
+                    write!(f, "pods in {namespace} with {}", labels.join(","))
+                }
+                None => write!(f, "pods of {}", serde_json::json!(selectors)),
+            },
         }
     }
 }

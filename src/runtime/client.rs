@@ -127,6 +127,12 @@ impl Client {
         self.discovery.until_served(kind, move || client.clone().read_group(path.clone())).await;
     }
 
+    /// Whether discovery, which every account may read, says that there is no such kind.
+    pub async fn lacks(&self, kind: &Kind) -> bool {
+        let served = self.clone().read_group(kind.group_path()).await;
+        served.is_some_and(|plurals| plurals.iter().all(|plural| *plural != kind.plural))
+    }
+
     /// Has the watches of kinds that are not installed look for them now. Otherwise they do every half minute.
     pub fn look_for_new_kinds(&self) {
         self.discovery.restart();

@@ -10,6 +10,7 @@ use std::time::Duration;
 use futures::future::BoxFuture;
 use futures::stream::FuturesUnordered;
 use futures::{FutureExt, StreamExt};
+use k8s_openapi::jiff::Timestamp;
 use parking_lot::Mutex;
 use tokio::sync::Notify;
 use tokio::time::Instant;
@@ -96,6 +97,12 @@ impl Queue {
     /// Of several delays for one key, the shortest holds.
     pub fn add_after(&self, key: Key, delay: Duration) {
         self.update(|state| state.set_alarm(key, delay));
+    }
+
+    /// Queues `key` at a time of day, or after an hour if that is sooner, since the clock may be set meanwhile.
+    pub fn add_at(&self, key: Key, time: Timestamp, now: Timestamp) {
+        let delay = Duration::try_from(now.duration_until(time)).unwrap_or_default();
+        self.add_after(key, delay.min(Duration::from_secs(3600)));
     }
 
     /// Queues each object of `cache` when it appears, is edited or goes, but not when only its status changes.

@@ -151,7 +151,8 @@ impl Watch {
                 }
                 Err(error) => error,
             };
-            if error.is_not_found() {
+            // Rights are checked first, so a kind that is not installed may also be forbidden.
+            if error.is_not_found() || (error.code == Some(403) && self.client.lacks(&self.kind).await) {
                 sink(WatchEvent::Cleared);
                 sink(WatchEvent::Health(Health::NotInstalled));
                 relist = None;

@@ -65,6 +65,8 @@ pub struct GroupSpec {
     /// How many idle agents are kept with no job in sight.
     pub warm: usize,
     pub max: usize,
+    /// The most agents that all groups in its namespace may have together.
+    pub namespace_max: Option<usize>,
     /// The ends of the names of agents that something else runs and that this group replaces. They are retired
     /// together.
     pub predecessors: Option<Vec<String>>,

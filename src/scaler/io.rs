@@ -30,6 +30,8 @@ pub struct PodList {
     pub in_pool: Vec<PodSummary>,
     /// How many pods the group has in all pools that count towards its maximum.
     pub total: usize,
+    /// How many more `GroupSpec::namespace_max` leaves room for, if it is set.
+    pub room_in_namespace: Option<usize>,
 }
 
 /// An agent pool in Azure DevOps.

@@ -80,7 +80,10 @@ pub fn round<'a>(
         is_stuck: agents
             .spare()
             .any(|it| it.pod.trouble.is_some() && it.time_in_state >= STUCK.min(config.tuning.start_timeout)),
-        most_to_start: most_to_start(state, snapshot, &counts, now),
+        most_to_start: most_to_start(state, snapshot, &counts, now)
+            .into_iter()
+            .chain(snapshot.pods.room_in_namespace)
+            .min(),
     };
     let bid = |offer| Bid { offer, taken: backlog.taken, expires: now + 2 * config.tuning.poll_interval + BID_SLACK };
     let mut surplus = 0;
@@ -100,6 +103,7 @@ pub fn round<'a>(
 
     let waits = [
         spec.filter(|spec| load.total >= spec.max && counts.queued > load.spare).map(|_| Wait::AtMaximum),
+        (snapshot.pods.room_in_namespace == Some(0) && counts.queued > load.spare).then_some(Wait::NamespaceFull),
         state.version.and_then(|version| version.wait(&runnable)),
         waits::tool_overwritten(&runnable).filter(|_| load.is_passing_over_an_agent()),
         capabilities
@@ -248,8 +252,11 @@ mod tests {
             let tuning =
                 Tuning { poll_interval: SECOND, idle_timeout: 30 * SECOND, start_timeout: 600 * SECOND, burst: 10 };
             let config = WorkerConfig { access: Access::NoToken, goal: self.goal.clone(), tuning };
-            let pods =
-                PodList { in_pool: self.pods.clone(), total: self.pods.iter().filter(|pod| !pod.has_ended()).count() };
+            let pods = PodList {
+                in_pool: self.pods.clone(),
+                total: self.pods.iter().filter(|pod| !pod.has_ended()).count(),
+                room_in_namespace: None,
+            };
             let activity = Activity::of(&identity(), &pods.in_pool, &self.jobs);
             let registrations = &Registrations::select(&self.registered, &identity(), &self.goal, activity, self.now);
             let snapshot = Snapshot { group: "", pods: &pods, jobs: &self.jobs, registrations, is_warming_up: false };

@@ -23,7 +23,7 @@ pub struct Load {
     /// Pods that count towards the maximum.
     pub total: usize,
     pub is_stuck: bool,
-    /// A limit on starts, while pods fail or are refused.
+    /// A limit on starts, while pods fail or are refused, or from the namespace.
     pub most_to_start: Option<usize>,
 }
 

@@ -12,6 +12,8 @@ const LONGEST_DEMAND: usize = 100;
 pub enum Wait {
     /// The group runs as many agents as it may.
     AtMaximum,
+    /// So do all groups of its namespace together.
+    NamespaceFull,
     /// The service asks the agents to update themselves first, which their fence may not let them.
     AgentTooOld { has: Version, needs: Version },
     /// An idle agent is passed over for a job with this demand, on a capability that agents set themselves.

@@ -3,6 +3,7 @@
 use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
+use futures::future::OptionFuture;
 use parking_lot::Mutex;
 use tokio::sync::{broadcast, watch};
 
@@ -17,7 +18,7 @@ use super::state::{PATIENCE, State};
 use super::{Access, Connection, GroupSpec, PoolKey, ScalerStatus, WorkerConfig};
 use crate::azure;
 use crate::runtime::podset::{ControlledPods, Creation, Deletion, NewPods, PodSet, PodSummary};
-use crate::runtime::{ApiError, Client, Health, InUse, Queue};
+use crate::runtime::{ApiError, Cached, Client, Health, InUse, Queue};
 
 /// What all workers have in common.
 pub struct Shared {
@@ -31,6 +32,8 @@ pub struct Shared {
     pub evictions: broadcast::Sender<String>,
     pub pollers: Pollers,
     pub shares: InUse<PoolKey, Mutex<Shares>>,
+    /// By namespace. Where one has a limit, its groups take turns to count the pods and create more.
+    pub turns: InUse<String, tokio::sync::Mutex<()>>,
     pub series: Series,
     pub first_round: OnceLock<Instant>,
     pub started: Instant,
@@ -166,17 +169,36 @@ struct ClusterPods<'a> {
     configs: &'a watch::Receiver<WorkerConfig>,
 }
 
+impl ClusterPods<'_> {
+    /// How many of `pods` count towards a maximum.
+    fn count(&self, pods: &[Arc<Cached<CachedPod>>]) -> usize {
+        let now = self.shared.client.now();
+        pods.iter().map(|pod| &pod.view.summary).filter(|pod| !pod.has_ended() && !pod.is_past_its_grace(now)).count()
+    }
+
+    fn room_in_namespace(&self, spec: &GroupSpec) -> Option<usize> {
+        let most = spec.namespace_max?;
+        Some(most.saturating_sub(self.count(&self.shared.pods.cache.all_in(&self.identity.owner.namespace))))
+    }
+}
+
 impl Pods for ClusterPods<'_> {
     fn list(&mut self) -> PodList {
-        let (mut pods, now) = (self.shared.pods.cache.indexed(&self.identity.uid), self.shared.client.now());
-        let is_counted = |pod: &&PodSummary| !pod.has_ended() && !pod.is_past_its_grace(now);
-        let total = pods.iter().map(|pod| &pod.view.summary).filter(is_counted).count();
+        let mut pods = self.shared.pods.cache.indexed(&self.identity.uid);
+        let total = self.count(&pods);
+        let room_in_namespace = self.configs.borrow().goal.spec().and_then(|spec| self.room_in_namespace(spec));
         // A pod whose pool cannot be told is still ours, and every worker would otherwise start another for it.
         pods.retain(|pod| pod.view.pool.as_ref().is_none_or(|pool| *pool == self.identity.pool));
-        PodList { in_pool: self.set.observe(&pods), total }
+        PodList { in_pool: self.set.observe(&pods), total, room_in_namespace }
     }
 
     async fn create(&mut self, spec: &GroupSpec, count: usize) -> Result<Option<Creation>, ApiError> {
+        let turn = spec
+            .namespace_max
+            .filter(|_| count > 0)
+            .map(|_| self.shared.turns.get_or(self.identity.owner.namespace.clone(), Default::default));
+        let _turn = OptionFuture::from(turn.as_ref().map(|turn| turn.lock())).await;
+        let count = self.room_in_namespace(spec).map_or(count, |room| count.min(room));
         // A slow poll may have outlived this config, and the fence that it relied on.
         if self.configs.has_changed().unwrap_or(true) {
             return Ok(None);

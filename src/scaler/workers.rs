@@ -75,6 +75,7 @@ impl Scaler {
             evictions,
             pollers: Pollers::new(series.observer()),
             shares: InUse::default(),
+            turns: InUse::default(),
             series,
             first_round: OnceLock::new(),
             started: Instant::now(),

@@ -10,7 +10,9 @@ pub const PATIENCE: Duration = Duration::from_secs(120);
 
 /// Polls until `check` gives a value. Its last error says what was seen instead.
 pub async fn eventually<T>(what: &str, check: impl AsyncFnMut() -> Result<T, String>) -> T {
-    within(PATIENCE, what, check).await
+    // Someone who expects a failure need not wait two minutes for it.
+    let shorter = std::env::var("PADDOCK_PATIENCE_SECONDS").ok().and_then(|text| text.parse().ok());
+    within(shorter.map_or(PATIENCE, Duration::from_secs), what, check).await
 }
 
 /// `eventually`, for what is known to take longer.

@@ -1,5 +1,6 @@
 //! The built-in agent scaler, against a real API server and the stand-ins for Azure DevOps and the kubelet.
 
+mod agent_limit;
 mod connecting;
 mod limits;
 mod placeholders;

@@ -3,7 +3,9 @@
 mod admission;
 mod agents;
 pub mod commands;
+mod defaults;
 mod egress;
+mod grants;
 mod hosts;
 mod installs;
 mod keda;
@@ -12,13 +14,18 @@ mod missing_policy;
 mod orphans;
 mod restore;
 mod schema;
+mod services;
 mod takeover;
+mod team_policies;
 mod unreadable;
 
+use k8s_openapi::jiff::Timestamp;
 use serde_json::{Value, json};
 use testbed::{Api, ControlPlane, Operator, Request, Tenant, condition, shared_plane};
 
 pub const TARGET: &str = "cnad.gofound.nl/v1alpha1/CDTarget";
+pub const TEAM_POLICY: &str = "cnad.gofound.nl/v1alpha1/CDTargetPolicy";
+pub const GRANT: &str = "cnad.gofound.nl/v1alpha1/EgressGrant";
 pub const POLICY: &str = "networking.k8s.io/v1/NetworkPolicy";
 pub const DEPLOYMENT: &str = "apps/v1/Deployment";
 pub const SCALED_OBJECT: &str = "keda.sh/v1alpha1/ScaledObject";
@@ -128,6 +135,40 @@ impl<'a> Team<'a> {
         }
     }
 
+    /// A cluster-scoped object. Its name starts with the team's, since tests share a cluster.
+    pub fn admins(&self, kind: &str, name: &str, spec: Value) -> Value {
+        let (version, kind) = kind.rsplit_once('/').unwrap();
+        json!({"apiVersion": version, "kind": kind, "metadata": {"name": self.admins_name(name)}, "spec": spec})
+    }
+
+    pub fn admins_name(&self, name: &str) -> String {
+        format!("{}-{name}", self.name)
+    }
+
+    /// A CDTargetPolicy, which selects the team's namespace unless `spec` says otherwise.
+    pub fn team_policy(&self, name: &str, mut spec: Value) -> Value {
+        if spec["namespaceSelector"].is_null() {
+            spec["namespaceSelector"] = json!({"matchLabels": {"kubernetes.io/metadata.name": self.name}});
+        }
+        self.admins(TEAM_POLICY, name, spec)
+    }
+
+    /// An EgressGrant for the team that expires in this many seconds.
+    pub fn grant(&self, name: &str, to: &[&str], seconds: i64) -> Value {
+        let expires = Timestamp::from_second(Timestamp::now().as_second() + seconds).unwrap();
+        self.admins(GRANT, name, json!({"namespace": self.name, "to": to, "expires": expires, "reason": "=TICKET-1"}))
+    }
+
+    /// Waits until a condition of an object from `admins` has this reason.
+    pub async fn admins_reason(&self, kind: &str, name: &str, (field, reason): (&str, &str)) -> Value {
+        self.api.wait(kind, "", &self.admins_name(name), |it| condition(it, field)["reason"] == reason).await
+    }
+
+    /// Runs the command line as the cluster's admin, in the team's namespace.
+    pub fn paddock(&self, arguments: &[&str]) -> (i32, String, String) {
+        commands::paddock(&self.tenant.plane.admin_kubeconfig(), &[arguments, &["-n", &self.name]].concat())
+    }
+
     /// Waits until the NetworkPolicy opens exactly this.
     #[track_caller]
     pub fn opens(&self, policy: &str, expected: &[&str]) -> impl Future<Output = Value> {
@@ -169,4 +210,20 @@ pub fn openings(policy: &Value) -> Vec<String> {
 
 pub fn message<'a>(target: &'a Value, name: &str) -> &'a str {
     condition(target, name)["message"].as_str().unwrap_or_default()
+}
+
+/// Waits for the audit line that `expected` describes, as `CHANGE DESTINATION PORTS CAUSE`, and returns it. The operator
+/// must log JSON.
+pub async fn audited(operator: &Operator, expected: &str) -> Value {
+    testbed::eventually(&format!("the audit line {expected}"), async || {
+        let log = operator.process.log();
+        let lines = log.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok());
+        let describe = |it: &Value| {
+            ["change", "destination", "ports", "cause"].map(|field| it[field].as_str().unwrap().to_owned()).join(" ")
+        };
+        let lines: Vec<_> = lines.filter(|line| line["message"] == "egress changed").collect();
+        let found = lines.iter().find(|line| describe(line) == expected).cloned();
+        found.ok_or_else(|| lines.iter().rev().take(10).map(describe).collect::<Vec<_>>().join("; "))
+    })
+    .await
 }

@@ -102,11 +102,24 @@ async fn old_pods_stay_fenced_and_get_time_to_finish_their_jobs() {
     team.patch("v1/Pod", &busy, json!({"metadata": {"finalizers": ["example.com/busy"]}})).await;
     let bystander = json!({"metadata": {"labels": selector}, "spec": {"containers": [{"name": "db", "image": "db"}]}});
     team.api.create(&team.object("v1/Pod", "database", bystander)).await;
-    team.set_policy(json!({"unlistedEgress": "allow"})).await;
+    team.set_policy(json!({})).await;
+    team.api.apply(&team.team_policy("moving", json!({"unlistedEgress": "allow"}))).await;
+    team.patch(TARGET, "web", json!({"spec": {"agentImage": "missing"}})).await;
     let operator = team.tenant.run(&[]).await;
 
-    let is_rolled =
-        |it: &Value| it["spec"]["paused"].is_null() && it["spec"]["template"].to_string().contains("paddock/cdtarget");
+    team.wait(DEPLOYMENT, "web", |it| it["status"]["replicas"] == 4).await;
+    team.wait(TARGET, "web", |target| {
+        condition(target, "Ready")["reason"] == "PodsCannotStart"
+            && condition(target, "TakingOver")["reason"] == "NewPodsNotReady"
+    })
+    .await;
+    let old = team.api.list("v1/Pod", &team.name, "app=old,!paddock/cdtarget").await;
+    assert!(old.len() == 3 && old.iter().all(|pod| pod["metadata"]["deletionTimestamp"].is_null()), "{old:?}");
+    team.patch(TARGET, "web", json!({"spec": {"agentImage": "working"}})).await;
+
+    let is_rolled = |it: &Value| {
+        it["spec"]["minReadySeconds"].is_null() && it["spec"]["template"].to_string().contains("paddock/cdtarget")
+    };
     team.wait(DEPLOYMENT, "web", |deployment| is_rolled(deployment) && deployment["status"]["updatedReplicas"] == 2)
         .await;
     let deletions: Vec<_> = team
@@ -134,7 +147,7 @@ async fn old_pods_stay_fenced_and_get_time_to_finish_their_jobs() {
     .await;
     assert_eq!(team.get(DEPLOYMENT, "web").await["spec"]["selector"]["matchLabels"], selector);
 
-    team.set_policy(json!({})).await;
+    team.api.delete(TEAM_POLICY, "", &team.admins_name("moving")).await;
     eventually("the warning", async || {
         team.api
             .events(&team.name, "web")

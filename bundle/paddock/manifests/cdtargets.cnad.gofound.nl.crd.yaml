@@ -50,7 +50,7 @@ spec:
                 - message: "give at least one label, such as app: NAME"
                   rule: size(self) > 0
               agentImage:
-                description: "The image of the container named agent. Default: paddock's own agent image."
+                description: "The image of the container named agent. Default: the admin's, or else paddock's own agent image."
                 nullable: true
                 type: string
               agentResources:
@@ -379,6 +379,14 @@ spec:
                 - Keda
                 - Builtin
                 type: string
+              services:
+                description: |-
+                  Services inside the cluster, as NAMESPACE/NAME:PORT, up to 100. The API server is default/kubernetes:443. Each
+                  must be among the admin's allowedServices.
+                items:
+                  type: string
+                maxItems: 100
+                type: array
               tokenRef:
                 description: |-
                   The Secret whose key AZP_TOKEN holds a personal access token with the scope Agent Pools (read and
@@ -525,6 +533,11 @@ spec:
                       - reason
                       type: object
                     type: array
+                  services:
+                    description: The Services that are open.
+                    items:
+                      type: string
+                    type: array
                 type: object
               installs:
                 description: The installs of paddock that serve this namespace. There should be one. The first keeps the target's objects.
@@ -551,6 +564,55 @@ spec:
                 format: int64
                 nullable: true
                 type: integer
+              policy:
+                description: The admin's limits, as far as they concern this target.
+                nullable: true
+                properties:
+                  agentShare:
+                    description: How many of those this target may run. Builtin targets draw on one share together.
+                    format: int32
+                    nullable: true
+                    type: integer
+                  defaults:
+                    description: The fields of the spec that take their value, or a part of it, from the policy's defaults.
+                    items:
+                      type: string
+                    type: array
+                  grants:
+                    description: The EgressGrants that are in force for this target.
+                    items:
+                      properties:
+                        expires:
+                          description: When it closes.
+                          format: date-time
+                          type: string
+                        name:
+                          description: The EgressGrant's name.
+                          type: string
+                      required:
+                      - expires
+                      - name
+                      type: object
+                    type: array
+                  kind:
+                    description: ConfigMap or CDTargetPolicy. It is absent while no one policy is in force.
+                    nullable: true
+                    type: string
+                  limits:
+                    additionalProperties:
+                      type: string
+                    description: The value of each of the policy's keys that the target has run into.
+                    type: object
+                  maxAgents:
+                    description: The most agents that all targets of the namespace may run together.
+                    format: int32
+                    nullable: true
+                    type: integer
+                  name:
+                    description: The policy's name.
+                    nullable: true
+                    type: string
+                type: object
               queuedJobs:
                 description: Jobs that wait for an agent and whose demands this target meets. Under Keda, only while it has a placeholder.
                 format: int32

@@ -34,6 +34,56 @@ metadata:
           }
         },
         {
+          "apiVersion": "cnad.gofound.nl/v1alpha1",
+          "kind": "CDTargetPolicy",
+          "metadata": {
+            "name": "payments"
+          },
+          "spec": {
+            "allowedCIDRs": [
+              "10.30.0.0/16"
+            ],
+            "allowedServices": [
+              "default/kubernetes:443"
+            ],
+            "defaults": {
+              "agentResources": {
+                "requests": {
+                  "cpu": "500m",
+                  "memory": "1Gi"
+                }
+              }
+            },
+            "maxAgents": 20,
+            "namespaceSelector": {
+              "matchLabels": {
+                "example.com/team": "payments"
+              }
+            },
+            "ports": [
+              "443/tcp",
+              "5432/tcp"
+            ],
+            "priority": 10
+          }
+        },
+        {
+          "apiVersion": "cnad.gofound.nl/v1alpha1",
+          "kind": "EgressGrant",
+          "metadata": {
+            "name": "restore"
+          },
+          "spec": {
+            "expires": "2030-01-31T18:00:00Z",
+            "namespace": "sandbox",
+            "reason": "Copy last night's backup for a rehearsal",
+            "target": "shop",
+            "to": [
+              "10.30.0.11:5432/tcp"
+            ]
+          }
+        },
+        {
           "apiVersion": "stable.example.com/v1",
           "kind": "MyApp",
           "metadata": {
@@ -55,6 +105,141 @@ metadata:
 spec:
   customresourcedefinitions:
     owned:
+    - description: What the CDTargets of some namespaces may ask for. Only admins write it.
+      displayName: CDTarget Policy
+      kind: CDTargetPolicy
+      name: cdtargetpolicies.cnad.gofound.nl
+      resources:
+      - kind: NetworkPolicy
+        name: ""
+        version: v1
+      - kind: Secret
+        name: ""
+        version: v1
+      specDescriptors:
+      - description: Teams' addresses must lie inside these ranges. The single item "any" lifts the ConfigMap's limit.
+        displayName: Allowed CIDRs
+        path: allowedCIDRs
+      - description: The names and *.suffix patterns that teams may list in hosts.
+        displayName: Allowed Hosts
+        path: allowedHosts
+      - description: |-
+          The Services that teams may list: NAMESPACE/NAME or NAMESPACE/*, with :PORT for one port only. The namespace .
+          is the team's own.
+        displayName: Allowed Services
+        path: allowedServices
+      - description: The ranges that every agent gets on TCP port 443.
+        displayName: Azure Dev Ops CIDRs
+        path: azureDevOpsCIDRs
+      - description: "Values for the fields that a target leaves out. They are no limits: a target's own value wins."
+        displayName: Defaults
+        path: defaults
+      - description: The image of the container named agent.
+        displayName: Agent Image
+        path: defaults.agentImage
+        x-descriptors:
+        - urn:alm:descriptor:com.tectonic.ui:text
+      - description: Requests and limits of the container named agent.
+        displayName: Agent Resources
+        path: defaults.agentResources
+        x-descriptors:
+        - urn:alm:descriptor:com.tectonic.ui:resourceRequirements
+      - description: A Secret with certificate authorities, in the namespace of the ConfigMap. Each target gets a copy.
+        displayName: Ca Cert Ref
+        path: defaults.caCertRef
+        x-descriptors:
+        - urn:alm:descriptor:com.tectonic.ui:text
+      - description: Secrets in each team's own namespace with which to pull the images. A target's are added to these.
+        displayName: Image Pull Secrets
+        path: defaults.imagePullSecrets
+      - description: Merged into the agent pod, before the target's own podTemplate.
+        displayName: Pod Template
+        path: defaults.podTemplate
+      - description: A Secret with proxy settings, in the namespace of the ConfigMap. Each target gets a copy, which its team can read.
+        displayName: Proxy Ref
+        path: defaults.proxyRef
+        x-descriptors:
+        - urn:alm:descriptor:com.tectonic.ui:text
+      - description: Teams' addresses may not touch these ranges, and no grant opens them. They add to the ConfigMap's.
+        displayName: Denied CIDRs
+        path: deniedCIDRs
+      - description: How long an address stays open after its name has left it, such as 10m; up to 168h.
+        displayName: Host Grace Period
+        path: hostGracePeriod
+        x-descriptors:
+        - urn:alm:descriptor:com.tectonic.ui:text
+      - description: "Who follows host names: paddock, which writes their addresses, or Cilium."
+        displayName: Host Policy
+        path: hostPolicy
+        x-descriptors:
+        - urn:alm:descriptor:com.tectonic.ui:select:addresses
+        - urn:alm:descriptor:com.tectonic.ui:select:cilium
+      - description: The most agents that all targets of one namespace run together.
+        displayName: Max Agents
+        path: maxAgents
+        x-descriptors:
+        - urn:alm:descriptor:com.tectonic.ui:number
+      - description: The widest IPv4 range that one entry may ask for.
+        displayName: Min Prefix Length IPv4
+        path: minPrefixLengthIPv4
+        x-descriptors:
+        - urn:alm:descriptor:com.tectonic.ui:number
+      - description: The widest IPv6 range that one entry may ask for.
+        displayName: Min Prefix Length IPv6
+        path: minPrefixLengthIPv6
+        x-descriptors:
+        - urn:alm:descriptor:com.tectonic.ui:number
+      - description: The namespaces that it is for; {} selects all. Use labels that teams cannot set.
+        displayName: Namespace Selector
+        path: namespaceSelector
+      - description: Further tests.
+        displayName: Match Expressions
+        path: namespaceSelector.matchExpressions
+      - description: Labels that it must have.
+        displayName: Match Labels
+        path: namespaceSelector.matchLabels
+      - description: "What every agent gets, such as a proxy: ADDRESS:PORT, [IPV6]:PORT or NAME:PORT."
+        displayName: Platform Egress
+        path: platformEgress
+      - description: Opened to teams' addresses. 443 is TCP and UDP; 443/tcp and 8000-8100 work too.
+        displayName: Ports
+        path: ports
+      - description: |-
+          Of the policies that select a namespace, the one with the highest is in force. With a tie, nothing new is opened
+          there. Default: 0.
+        displayName: Priority
+        path: priority
+        x-descriptors:
+        - urn:alm:descriptor:com.tectonic.ui:number
+      - description: The URL prefixes that the operator itself may call with a team's token.
+        displayName: Server URLs
+        path: serverURLs
+      - description: "What agents reach beyond all lists: nothing, TCP port 443 of public addresses, or everything."
+        displayName: Unlisted Egress
+        path: unlistedEgress
+        x-descriptors:
+        - urn:alm:descriptor:com.tectonic.ui:select:deny
+        - urn:alm:descriptor:com.tectonic.ui:select:public-https
+        - urn:alm:descriptor:com.tectonic.ui:select:allow
+      statusDescriptors:
+      - description: Ready is true when the policy has no fault and ties with no other.
+        displayName: Conditions
+        path: conditions
+        x-descriptors:
+        - urn:alm:descriptor:io.kubernetes.conditions
+      - description: How many namespaces it is in force in.
+        displayName: Namespaces
+        path: namespaces
+      - description: The generation that this status describes.
+        displayName: Observed Generation
+        path: observedGeneration
+      - description: How many CDTargets those have.
+        displayName: Targets
+        path: targets
+      - description: The same number, by the namespace of the install of paddock that serves them.
+        displayName: Targets By Install
+        path: targetsByInstall
+      version: v1alpha1
     - description: Azure Pipelines agents that reach only what their team lists and the cluster's admin allows.
       displayName: CDTarget
       kind: CDTarget
@@ -84,7 +269,7 @@ spec:
           replaces the Deployment.
         displayName: Additional Selector
         path: additionalSelector
-      - description: "The image of the container named agent. Default: paddock's own agent image."
+      - description: "The image of the container named agent. Default: the admin's, or else paddock's own agent image."
         displayName: Agent Image
         path: agentImage
         x-descriptors:
@@ -251,6 +436,11 @@ spec:
         - urn:alm:descriptor:com.tectonic.ui:select:Keda
         - urn:alm:descriptor:com.tectonic.ui:select:Builtin
       - description: |-
+          Services inside the cluster, as NAMESPACE/NAME:PORT, up to 100. The API server is default/kubernetes:443. Each
+          must be among the admin's allowedServices.
+        displayName: Services
+        path: services
+      - description: |-
           The Secret whose key AZP_TOKEN holds a personal access token with the scope Agent Pools (read and
           manage). If it is missing, paddock creates it empty and starts no agent until it is filled in.
         displayName: Token Ref
@@ -293,15 +483,87 @@ spec:
       - description: The entries that were left out.
         displayName: Refused
         path: egress.refused
+      - description: The Services that are open.
+        displayName: Services
+        path: egress.services
       - description: The installs of paddock that serve this namespace. There should be one. The first keeps the target's objects.
         displayName: Installs
         path: installs
       - description: The generation that this status describes.
         displayName: Observed Generation
         path: observedGeneration
+      - description: The admin's limits, as far as they concern this target.
+        displayName: Policy
+        path: policy
+      - description: How many of those this target may run. Builtin targets draw on one share together.
+        displayName: Agent Share
+        path: policy.agentShare
+      - description: The fields of the spec that take their value, or a part of it, from the policy's defaults.
+        displayName: Defaults
+        path: policy.defaults
+      - description: The EgressGrants that are in force for this target.
+        displayName: Grants
+        path: policy.grants
+      - description: ConfigMap or CDTargetPolicy. It is absent while no one policy is in force.
+        displayName: Kind
+        path: policy.kind
+      - description: The value of each of the policy's keys that the target has run into.
+        displayName: Limits
+        path: policy.limits
+      - description: The most agents that all targets of the namespace may run together.
+        displayName: Max Agents
+        path: policy.maxAgents
+      - description: The policy's name.
+        displayName: Name
+        path: policy.name
       - description: Jobs that wait for an agent and whose demands this target meets. Under Keda, only while it has a placeholder.
         displayName: Queued Jobs
         path: queuedJobs
+      version: v1alpha1
+    - description: Opens destinations to one team's agents until it expires. Only admins write it.
+      displayName: Egress Grant
+      kind: EgressGrant
+      name: egressgrants.cnad.gofound.nl
+      resources:
+      - kind: NetworkPolicy
+        name: ""
+        version: v1
+      specDescriptors:
+      - description: When it closes, such as 2030-01-31T18:00:00Z.
+        displayName: Expires
+        path: expires
+        x-descriptors:
+        - urn:alm:descriptor:com.tectonic.ui:text
+      - description: The team's namespace.
+        displayName: Namespace
+        path: namespace
+        x-descriptors:
+        - urn:alm:descriptor:com.tectonic.ui:text
+      - description: Why it was granted, such as a ticket's number. It is for auditors.
+        displayName: Reason
+        path: reason
+        x-descriptors:
+        - urn:alm:descriptor:com.tectonic.ui:text
+      - description: "One CDTarget in it. Default: all of them."
+        displayName: Target
+        path: target
+        x-descriptors:
+        - urn:alm:descriptor:com.tectonic.ui:text
+      - description: ADDRESS:PORT, [IPV6]:PORT or NAME:PORT, as in platformEgress; up to 100. The deniedCIDRs stay closed.
+        displayName: To
+        path: to
+      statusDescriptors:
+      - description: Active is true while the grant opens something for a target.
+        displayName: Conditions
+        path: conditions
+        x-descriptors:
+        - urn:alm:descriptor:io.kubernetes.conditions
+      - description: The generation that this status describes.
+        displayName: Observed Generation
+        path: observedGeneration
+      - description: How many CDTargets it is for.
+        displayName: Targets
+        path: targets
       version: v1alpha1
     - description: Keeps a number of pods running one image and command.
       displayName: MyApp
@@ -361,7 +623,8 @@ spec:
     Paddock runs self-hosted Azure Pipelines agents inside a fence.
 
     A team lists the addresses that it deploys to in a **CDTarget**. The cluster's admin decides, in the ConfigMap
-    `cdtarget-ports` in the operator's namespace, which ports and address ranges teams may ask for. Paddock writes the
+    `cdtarget-ports` in the operator's namespace, which ports and address ranges teams may ask for. A **CDTargetPolicy**
+    gives some namespaces limits of their own, and an **EgressGrant** is an exception that expires. Paddock writes the
     NetworkPolicies, runs the agents, and scales them with the pool's queue, by itself or through KEDA.
 
     It also serves **MyApp**, which keeps a number of pods running.
@@ -380,6 +643,42 @@ spec:
     spec:
       clusterPermissions:
       - rules:
+        - apiGroups:
+          - cnad.gofound.nl
+          resources:
+          - cdtargetpolicies
+          - egressgrants
+          verbs:
+          - list
+          - watch
+        - apiGroups:
+          - cnad.gofound.nl
+          resources:
+          - cdtargetpolicies/status
+          - egressgrants/status
+          verbs:
+          - patch
+        - apiGroups:
+          - ""
+          resources:
+          - namespaces
+          verbs:
+          - list
+          - watch
+        - apiGroups:
+          - ""
+          resources:
+          - services
+          verbs:
+          - list
+          - watch
+        - apiGroups:
+          - discovery.k8s.io
+          resources:
+          - endpointslices
+          verbs:
+          - list
+          - watch
         - apiGroups:
           - apiextensions.k8s.io
           resourceNames:
@@ -551,6 +850,7 @@ spec:
           verbs:
           - create
           - patch
+          - delete
         - apiGroups:
           - ""
           resources:

@@ -9,7 +9,8 @@ use super::cluster::LiveTarget;
 use super::destination::{Destination, Place};
 use super::reach::Fence;
 use crate::controllers::cdtarget::{ENTRIES_REFUSED, TOKEN_MISSING};
-use crate::fence::{self, AllowList, Destinations, Enforcement, POLICY_NAME, Policy, PolicyState, Ports};
+use crate::fence::{self, AllowList, Destinations, Enforcement, POLICY_NAME, Policy, PolicyState, Ports, ServiceName};
+use crate::runtime::Key;
 
 pub struct Question<'a> {
     pub target: &'a LiveTarget,
@@ -24,6 +25,9 @@ pub struct Question<'a> {
 
 impl Question<'_> {
     pub fn steps(&self) -> Vec<String> {
+        if let Some(service) = self.destination.place.service().filter(|_| self.addresses.is_empty()) {
+            return [self.service(service), self.readiness()].into_iter().flatten().collect();
+        }
         let is_denied = |address: &IpAddr| Policy::default().check_not_denied(&(*address).into()).err();
         if let Some((address, reason)) = self.addresses.iter().find_map(|it| Some((it, is_denied(it)?))) {
             return vec![format!(
@@ -31,6 +35,32 @@ impl Question<'_> {
             )];
         }
         [self.entry(), self.port(), self.readiness()].into_iter().flatten().collect()
+    }
+
+    fn service(&self, Key { namespace, name }: Key) -> Option<String> {
+        let Some((port, _)) = self.destination.port else {
+            return Some(format!(
+                "the team adds {namespace}/{name}:PORT to spec.services, if the admin's allowedServices hold it"
+            ));
+        };
+        let service = ServiceName { namespace, name, port };
+        let is_it = |entry: &str| ServiceName::parse(entry).is_ok_and(|listed| listed == service);
+        let mut refused = self.target.status.egress.iter().flat_map(|egress| &egress.refused);
+        if let Some(refusal) = refused.find(|refusal| is_it(&refusal.entry)) {
+            return Some(format!("{} lists {service}, but {}", refusal.field, refusal.reason));
+        }
+        if self.target.validated().destinations.services.split().any(|entry| is_it(&entry)) {
+            return Some(format!("spec.services lists {service}; see that it has endpoints"));
+        }
+        Some(match self.policy.map(|policy| policy.admit_service(&service, &self.target.meta.key.namespace)) {
+            Some(Ok(())) => format!("the team adds {service} to spec.services"),
+            Some(Err(_)) => {
+                format!("the admin adds {service} to allowedServices, and then the team adds it to spec.services")
+            }
+            None => format!(
+                "the team adds {service} to spec.services, if the admin's allowedServices hold it; else the target stops being ready"
+            ),
+        })
     }
 
     fn entry(&self) -> Option<String> {
@@ -85,6 +115,7 @@ impl Question<'_> {
                 policy: &policy,
                 has_cilium: self.has_cilium,
                 answers: &answers,
+                services: &BTreeMap::new(),
                 earlier_hosts: &BTreeMap::new(),
                 live: &AllowList::default(),
                 now: Timestamp::MIN,
@@ -102,12 +133,11 @@ impl Question<'_> {
 
     fn port(&self) -> Option<String> {
         let port = self.destination.port_text().unwrap_or_else(|| "a port".into());
+        let policy = self.target.policy_title().unwrap_or_else(|| format!("ConfigMap {POLICY_NAME}"));
         match self.policy.map(|policy| policy.ports.clone()).or_else(|| self.ports_in_own_rule()) {
             Some(ports) if self.destination.is_among(&ports) => None,
-            Some(ports) => Some(format!(
-                "the admin adds {port} to the key ports of ConfigMap {POLICY_NAME}, which now has {ports}"
-            )),
-            None => Some(format!("the admin has {port} in the key ports of ConfigMap {POLICY_NAME}")),
+            Some(ports) => Some(format!("the admin adds {port} to the key ports of {policy}, which now has {ports}")),
+            None => Some(format!("the admin has {port} in the key ports of {policy}")),
         }
     }
 

@@ -11,14 +11,17 @@ use kube::config::KubeConfigOptions;
 use serde_json::Value;
 
 use super::reach::Fence;
+use super::rules::AdminRules;
 use crate::api::cdtarget::{CDTarget, CDTargetSpec, CDTargetStatus};
 use crate::api::secret::SecretData;
 use crate::cli::kubeconfig::{self, first_line};
+use crate::controllers::cdtarget::inheritance::PROXY_FIELD;
 use crate::controllers::cdtarget::policies::CiliumNetworkPolicy;
 use crate::controllers::cdtarget::proxy::ProxySettings;
-use crate::controllers::cdtarget::target::{Labels, TARGET_LABEL, ValidTarget, label_value};
+use crate::controllers::cdtarget::target::{Labels, TARGET_LABEL, ValidTarget, label_value, proxy_copy_key};
 use crate::controllers::cdtarget::{POLICY_ALTERED, validate};
-use crate::fence::{POLICY_NAME, Policy, PolicyState};
+use crate::fence::{Origin, POLICY_NAME, Policy, PolicyState};
+use crate::install::DEFAULT_NAMESPACE;
 use crate::runtime::{ApiError, Client, Key, Kind, Meta};
 
 #[derive(clap::Args)]
@@ -87,8 +90,25 @@ impl LiveTarget {
         self.is_current() && self.condition("Ready").is_some_and(|ready| ready.status == "True")
     }
 
+    /// Of its policy's defaults, which a team may not read, it has only the proxy.
     pub fn validated(&self) -> ValidTarget {
-        validate(self.meta.clone(), Ok(self.spec.clone()), self.status.clone())
+        let mut spec = self.spec.clone();
+        if self.status.policy.iter().flat_map(|policy| &policy.defaults).any(|field| field == PROXY_FIELD) {
+            spec.proxy_ref.get_or_insert_with(|| proxy_copy_key(&self.meta.key).name);
+        }
+        validate(self.meta.clone(), Ok(spec), self.status.clone())
+    }
+
+    /// The admin's object that sets its limits, such as `CDTargetPolicy payments`.
+    pub fn policy_title(&self) -> Option<String> {
+        self.status.policy.as_ref()?.title()
+    }
+
+    /// A grant with the time at which it closes, if the status has that.
+    pub fn describe(&self, origin: &Origin) -> String {
+        let mut grants = self.status.policy.iter().flat_map(|policy| &policy.grants);
+        let grant = grants.find(|grant| matches!(origin, Origin::Grant(name) if *name == grant.name));
+        grant.map_or(origin.to_string(), |grant| format!("{origin}, until {}", grant.expires.0))
     }
 
     /// The labels that paddock gives the agents.
@@ -118,14 +138,18 @@ impl Policies {
         self.cilium.as_ref().err().filter(|error| !error.is_not_found())
     }
 
+    /// The NetworkPolicies, and Cilium's.
+    pub fn in_namespace(&self, namespace: &str) -> (&[Value], &[Value]) {
+        let cilium = self.cilium.as_ref().ok().and_then(|all| all.get(namespace));
+        (self.network.get(namespace).map_or(&[], Vec::as_slice), cilium.map_or(&[], Vec::as_slice))
+    }
+
     pub fn fence(&self, target: &LiveTarget) -> Fence {
         let key = &target.meta.key;
         let running = self.agents.get(&key.sibling(label_value(&key.name)));
         let labels = running.cloned().unwrap_or_else(|| target.planned_labels());
-        let cilium = self.cilium.as_ref().ok().and_then(|all| all.get(&key.namespace));
-        let network = self.network.get(&key.namespace);
-        let (network, cilium) = (network.map_or(&[][..], Vec::as_slice), cilium.map_or(&[][..], Vec::as_slice));
-        let mut fence = Fence::new(&target.meta, &labels, network, cilium);
+        let (network, cilium) = self.in_namespace(&key.namespace);
+        let mut fence = Fence::new(|policy| policy.is_owned_by(&target.meta), &labels, network, cilium);
         // Nothing in such a policy says which of its rules paddock wrote.
         if target.status.conditions.iter().any(|condition| condition.reason == POLICY_ALTERED) {
             fence.0.iter_mut().for_each(|source| source.is_altered = source.is_ours);
@@ -160,7 +184,10 @@ impl ClusterView {
     /// The proxy as the target's agents see it: its Secret's values, and over them those that the spec sets itself.
     pub async fn proxy(&self, target: &ValidTarget) -> Result<ProxySettings> {
         let secret = match &target.secrets.proxy {
-            Some(name) => self.client.get(&Kind::of::<Secret>(), &target.key().sibling(name)).await?,
+            Some(name) => {
+                let key = target.inherited.proxy.clone().unwrap_or_else(|| target.key().sibling(name));
+                self.client.get(&Kind::of::<Secret>(), &key).await?
+            }
             None => None,
         };
         let secret = SecretData::of(&secret.unwrap_or_default());
@@ -171,12 +198,22 @@ impl ClusterView {
         Ok(ProxySettings::read(&stored.chain(own.iter().copied()).collect())?)
     }
 
-    /// The admin's policy, if it is valid and the user may read it. Without a `namespace`, it is looked for beside the
-    /// operator that serves `target`, and then anywhere.
+    /// The limits of `target`, if they are valid and the user may read what sets them.
     pub async fn admins_policy(&self, target: &LiveTarget, namespace: Option<&str>) -> Option<Policy> {
+        let mut rules = self.default_rules(Some(target), namespace).await?;
+        let is_default = target.status.policy.as_ref().is_none_or(|it| it.kind.as_deref() == Some("ConfigMap"));
+        if !is_default {
+            rules.read_from(&self.client).await.ok()?;
+        }
+        rules.limits(&target.meta.key, self.client.now()).policy.valid().cloned()
+    }
+
+    /// The admin's ConfigMap alone, if the user may read it. Without a `namespace`, it is looked for beside the operator
+    /// that serves `target`, and then anywhere.
+    pub async fn default_rules(&self, target: Option<&LiveTarget>, namespace: Option<&str>) -> Option<AdminRules> {
         let kind = Kind::of::<ConfigMap>();
-        let operators = target.status.installs.first().map(|install| install.namespace.as_str());
-        let key = Key::new(namespace.or(operators).unwrap_or("paddock-system"), POLICY_NAME);
+        let operators = target.and_then(|it| it.status.installs.first()).map(|install| install.namespace.as_str());
+        let key = Key::new(namespace.or(operators).unwrap_or(DEFAULT_NAMESPACE), POLICY_NAME);
         let found = match self.client.get(&kind, &key).await.ok()? {
             None if namespace.is_none() => {
                 let [only] = <[Value; 1]>::try_from(self.client.list_named(&kind, POLICY_NAME).await.ok()?).ok()?;
@@ -184,7 +221,7 @@ impl ClusterView {
             }
             found => found?,
         };
-        PolicyState::of(&found).valid().cloned()
+        Some(AdminRules::new(PolicyState::of(&found), &Key::of(&found).namespace))
     }
 
     pub async fn policies(&self) -> Result<Policies> {

@@ -3,7 +3,9 @@
 use std::fmt;
 use std::net::{IpAddr, SocketAddr};
 
-use crate::fence::{self, Host, Ports, Protocol};
+use crate::api::names::is_label;
+use crate::fence::{self, Host, Ports, Protocol, ServiceName};
+use crate::runtime::Key;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Place {
@@ -20,7 +22,7 @@ pub struct Destination {
 }
 
 impl Destination {
-    /// `HOST`, `HOST:PORT`, `HOST:PORT/udp`, `[IPV6]:PORT`, or a URL.
+    /// `HOST`, `HOST:PORT`, `HOST:PORT/udp`, `[IPV6]:PORT`, or a URL. A Service may stand for the host, as `NAMESPACE/NAME`.
     pub fn parse(text: &str) -> Result<Self, String> {
         let text = text.trim();
         if text.contains("://") {
@@ -66,6 +68,10 @@ impl Destination {
 }
 
 fn place(text: &str) -> Result<Place, String> {
+    if let Some((namespace, name)) = text.split_once('/').filter(|(first, second)| is_label(first) && is_label(second))
+    {
+        return Host::parse(&format!("{name}.{namespace}.svc")).map(Place::Name);
+    }
     match text.trim_start_matches('[').trim_end_matches(']').parse::<IpAddr>() {
         Ok(address) => Ok(Place::Address(address.to_canonical())),
         Err(_) => Host::parse(text)
@@ -77,6 +83,12 @@ fn place(text: &str) -> Result<Place, String> {
 }
 
 impl Place {
+    /// The Service that it names, if it does.
+    pub fn service(&self) -> Option<Key> {
+        let Self::Name(host) = self else { return None };
+        ServiceName::split_dns_name(host.as_str()).map(|(namespace, name)| Key::new(namespace, name))
+    }
+
     /// Whether an `entry` of `spec.ip` or `spec.hosts` holds it.
     pub fn is_within(&self, entry: &str) -> bool {
         match self {

@@ -10,12 +10,11 @@ use super::advice::{Question, is_listed};
 use super::cluster::{ClusterFlags, ClusterView, LiveTarget};
 use super::destination::{Destination, Place};
 use super::format::Format;
+use super::judge::{Judge, Verdict};
 use super::reach::{Fence, Opening};
 use super::run::dns_server;
-use crate::controllers::cdtarget::Dns;
+use super::service_facts::ServiceFacts;
 use crate::controllers::cdtarget::proxy::Endpoint;
-use crate::fence::{Host, Ports};
-use crate::runtime::Key;
 
 /// Say whether a target's agents may reach a host, and why; exit 1 if they may not
 #[derive(clap::Args)]
@@ -25,7 +24,7 @@ use crate::runtime::Key;
 pub struct Explain {
     /// The CDTarget's name
     target: String,
-    /// HOST, HOST:PORT, HOST:PORT/udp or a URL; with no port, the open ones are listed
+    /// HOST, HOST:PORT, HOST:PORT/udp, a URL, or a Service as NAMESPACE/NAME:PORT; with no port, the open ones are listed
     #[arg(value_name = "HOST[:PORT]", value_parser = Destination::parse)]
     destination: Destination,
     #[command(flatten)]
@@ -54,17 +53,32 @@ struct Answer {
     notes: Vec<String>,
 }
 
+impl Answer {
+    fn of(verdict: Verdict, target: &LiveTarget) -> Self {
+        let is_allowed = verdict.is_allowed();
+        let Verdict { is_unfenced, addresses, ways, mut shut, mut notes } = verdict;
+        let mut because: Vec<_> = ways.iter().map(|(_, opening)| describe(opening, target)).collect();
+        because.dedup();
+        because.extend(
+            is_unfenced.then(|| "no NetworkPolicy restricts these agents; see the target's condition Ready".into()),
+        );
+        if is_allowed { &mut notes } else { &mut because }.append(&mut shut);
+        Self { is_allowed, addresses, because, notes, ..Self::default() }
+    }
+}
+
 impl Explain {
     pub async fn execute(self) -> Result<ExitCode> {
         let cluster = self.cluster.connect().await?;
         let (target, policies) = (cluster.target(&self.target).await?, cluster.policies().await?);
         let (key, fence, place) = (&target.meta.key, policies.fence(&target), &self.destination.place);
 
-        let mut answer = self.judge(&self.destination, &target, &fence).await;
+        let mut judge = Judge::new(&self.dns_servers, ServiceFacts::read(&cluster.client, &self.destination).await);
+        let mut answer = Answer::of(judge.judge(&self.destination, &target, &fence).await, &target);
         let proxy = self.proxy(&cluster, &target, &mut answer.notes).await;
         match proxy {
             Some(proxy) if self.destination.scheme.is_some() => {
-                answer = self.through(&proxy, &answer, &target, &fence).await?;
+                answer = self.through(&mut judge, &proxy, &answer, &target, &fence).await?;
             }
             Some(proxy) => answer.notes.push(format!(
                 "this is for a direct connection; programs that speak HTTP use the proxy {}, so ask with a URL for them",
@@ -89,13 +103,17 @@ impl Explain {
             };
             answer.to_open = question.steps();
         }
-        if !answer.is_allowed && policies.cilium_error().is_some() && matches!(place, Place::Name(_)) {
+        if !answer.is_allowed
+            && policies.cilium_error().is_some()
+            && matches!(place, Place::Name(_))
+            && place.service().is_none()
+        {
             answer
                 .notes
                 .push("you may not read Cilium's policies, where the admin's platformEgress may open it".into());
         }
         answer.notes.extend(fence.widenings());
-        self.print(key, &answer)?;
+        self.print(&target, &answer)?;
         Ok(if answer.is_allowed { ExitCode::SUCCESS } else { ExitCode::FAILURE })
     }
 
@@ -108,9 +126,17 @@ impl Explain {
     }
 
     /// The answer for a request that goes to `proxy`. `direct` is the one for the destination itself.
-    async fn through(&self, proxy: &Endpoint, direct: &Answer, target: &LiveTarget, fence: &Fence) -> Result<Answer> {
+    async fn through(
+        &self,
+        judge: &mut Judge,
+        proxy: &Endpoint,
+        direct: &Answer,
+        target: &LiveTarget,
+        fence: &Fence,
+    ) -> Result<Answer> {
         let (server, place) = (proxy.server(), &self.destination.place);
-        let mut answer = self.judge(&Destination::parse(&server).map_err(anyhow::Error::msg)?, target, fence).await;
+        let destination = Destination::parse(&server).map_err(anyhow::Error::msg)?;
+        let mut answer = Answer::of(judge.judge(&destination, target, fence).await, target);
         answer.because.insert(0, format!("the request goes to the target's proxy, {server}"));
         if answer.is_allowed {
             answer.notes.push("the proxy's own rules decide whether it passes the request on".into());
@@ -123,76 +149,18 @@ impl Explain {
         Ok(Answer { proxy: Some(server), ..answer })
     }
 
-    async fn judge(&self, destination: &Destination, target: &LiveTarget, fence: &Fence) -> Answer {
-        let mut answer = Answer { is_allowed: true, ..Answer::default() };
-        if fence.is_absent() {
-            answer.because.push("no NetworkPolicy restricts these agents; see the target's condition Ready".into());
-            return answer;
-        }
-        let fits = |opening: &Opening| destination.is_among(&opening.ports);
-        let addresses = match &destination.place {
-            Place::Address(address) => vec![Some(*address)],
-            Place::Name(host) => {
-                answer.because.extend(fence.openings_by_name(host).iter().filter(|it| fits(it)).map(describe));
-                if !answer.because.is_empty() {
-                    return answer;
-                }
-                self.addresses_of(host, target, &mut answer.notes).await
-            }
-        };
-        answer.addresses = addresses.iter().flatten().copied().collect();
-        // A client tries a name's addresses in turn, so one that is shut makes it slow, and all make it fail.
-        let (mut shut, count) = (Vec::new(), addresses.len());
-        for address in addresses {
-            let (open, elsewhere): (Vec<_>, Vec<_>) = fence.openings(address).into_iter().partition(fits);
-            let ports: Ports = elsewhere.iter().flat_map(|opening| opening.ports.ranges()).collect();
-            let place = address.map_or_else(|| destination.place.to_string(), |address| address.to_string());
-            match (open.is_empty(), ports.is_empty()) {
-                (false, _) => answer.because.extend(open.iter().map(describe)),
-                (true, true) => shut.push(format!("no rule opens {place}")),
-                (true, false) => shut.push(format!("{place} is open only on {ports}")),
-            }
-        }
-        answer.because.dedup();
-        answer.is_allowed = shut.len() < count;
-        if answer.is_allowed { &mut answer.notes } else { &mut answer.because }.append(&mut shut);
-        answer
-    }
-
-    /// The operator's own answer where it has one, since this machine's DNS may differ from the cluster's.
-    async fn addresses_of(&self, host: &Host, target: &LiveTarget, notes: &mut Vec<String>) -> Vec<Option<IpAddr>> {
-        let followed = target.status.egress.iter().flat_map(|egress| &egress.hosts).find(|it| it.name == host.as_str());
-        let addresses = match followed {
-            Some(status) => {
-                notes.extend(
-                    status.error.iter().map(|error| format!("the operator's last lookup of {host} failed: {error}")),
-                );
-                status.addresses.clone()
-            }
-            None => match Dns::new(&self.dns_servers).lookup(host).await.0 {
-                Ok(addresses) => {
-                    notes.push(format!("{host} was looked up from this machine; agents may get other addresses"));
-                    addresses.into_iter().collect()
-                }
-                Err(error) => {
-                    notes.push(format!("{host} cannot be looked up from this machine: {error}"));
-                    Vec::new()
-                }
-            },
-        };
-        if addresses.is_empty() { vec![None] } else { addresses.into_iter().map(Some).collect() }
-    }
-
-    fn print(&self, target: &Key, answer: &Answer) -> std::io::Result<()> {
+    fn print(&self, target: &LiveTarget, answer: &Answer) -> std::io::Result<()> {
+        let (policy, target) = (Vec::from_iter(target.policy_title()), &target.meta.key);
         let Answer { is_allowed, proxy, because, to_open, notes, .. } = answer;
         let destination = self.destination.to_string();
         let data = json!({
             "namespace": target.namespace, "target": target.name, "destination": destination,
             "allowed": is_allowed, "proxy": proxy, "because": because, "toOpen": to_open, "notes": notes,
+            "policy": policy.first(),
         });
         self.output.print(&data, || {
             let (word, may) = if *is_allowed { ("yes", "may") } else { ("no", "may not") };
-            let sections = [("because", because), ("to open", to_open), ("note", notes)];
+            let sections = [("because", because), ("policy", &policy), ("to open", to_open), ("note", notes)];
             let lines = sections
                 .into_iter()
                 .flat_map(|(label, lines)| lines.iter().map(move |line| format!("  {label}: {line}\n")));
@@ -210,7 +178,8 @@ fn is_left_to_cilium(target: &LiveTarget, place: &Place) -> bool {
     matches!(place, Place::Name(_)) && is_listed(target, place) && !known.any(|entry| place.is_within(entry))
 }
 
-fn describe(opening: &Opening) -> String {
+fn describe(opening: &Opening, target: &LiveTarget) -> String {
     let whose = if opening.source.is_ours { "" } else { ", which is not paddock's" };
-    format!("{}{whose}, {}", opening.source.title, opening.rule)
+    let origin = opening.origin.as_ref().map(|origin| format!(", for {}", target.describe(origin))).unwrap_or_default();
+    format!("{}{whose}, {}{origin}", opening.source.title, opening.rule)
 }

@@ -37,3 +37,20 @@ impl Format {
         self.print(&records.into(), || table)
     }
 }
+
+/// Prints these fields of each record. A spreadsheet would run a cell that starts like a formula, so such a cell gets an
+/// apostrophe before it.
+pub fn print_csv(records: &[Value], columns: &[&str]) -> anyhow::Result<()> {
+    let cell = |value: &Value| match value.as_str().unwrap_or_default() {
+        text if text.trim_start().starts_with(['=', '+', '-', '@']) || text.starts_with(['\t', '\r']) => {
+            format!("'{text}")
+        }
+        text => text.to_owned(),
+    };
+    let mut writer = csv::Writer::from_writer(Vec::new());
+    writer.write_record(columns)?;
+    for record in records {
+        writer.write_record(columns.iter().map(|column| cell(&record[column])))?;
+    }
+    Ok(output::print(&String::from_utf8(writer.into_inner()?)?)?)
+}

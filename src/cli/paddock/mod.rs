@@ -6,13 +6,20 @@ mod destination;
 mod explain;
 mod format;
 mod impact;
+mod judge;
 mod manifests;
 mod overview;
 mod pod_template;
+mod policy_files;
+#[cfg(test)]
+mod properties;
 mod reach;
 mod render;
+mod rules;
 mod run;
+mod service_facts;
 mod status;
+mod who_can;
 
 use std::process::ExitCode;
 
@@ -35,6 +42,7 @@ enum Command {
     Render(render::Render),
     Status(status::Status),
     Explain(explain::Explain),
+    WhoCan(who_can::WhoCan),
     /// Print a completion script for a shell
     Completions {
         shell: clap_complete::Shell,
@@ -55,6 +63,7 @@ fn execute(command: Command) -> anyhow::Result<ExitCode> {
         Command::Render(render) => runtime()?.block_on(render.execute()),
         Command::Status(status) => runtime()?.block_on(status.execute()),
         Command::Explain(explain) => runtime()?.block_on(explain.execute()),
+        Command::WhoCan(who_can) => runtime()?.block_on(who_can.execute()),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Arguments::command(), "paddock", &mut script);

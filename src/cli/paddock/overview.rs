@@ -106,7 +106,7 @@ impl<'a> Overview<'a> {
             "namespace": meta.key.namespace, "target": meta.key.name, "ready": self.target.is_ready(),
             "pool": spec.config.as_ref().map(|config| &config.pool_name), "scaler": self.scaler(),
             "priority": spec.priority.unwrap_or(0), "agents": status.agents, "queued": status.queued_jobs,
-            "capabilities": self.capabilities(), "egress": status.egress, "findings": findings,
+            "capabilities": self.capabilities(), "egress": status.egress, "policy": status.policy, "findings": findings,
             "pods": self.pods.as_ref().ok().map(|pods| pods.iter().map(pod).collect::<Vec<_>>()),
         });
         Ok(format.print(&data, || output::table(self.lines(&findings)) + &self.pod_table())?)
@@ -114,6 +114,14 @@ impl<'a> Overview<'a> {
 
     fn scaler(&self) -> Scaler {
         self.target.spec.scaler.unwrap_or(Scaler::Keda)
+    }
+
+    fn policy(&self) -> String {
+        let Some(policy) = &self.target.status.policy else { return String::new() };
+        let agents = policy.max_agents.zip(policy.agent_share);
+        let agents = agents.map(|(limit, share)| format!("; up to {share} of the namespace's {limit} agents"));
+        let defaults = (!policy.defaults.is_empty()).then(|| format!("; defaults for {}", policy.defaults.join(", ")));
+        policy.title().or(Some("none".into())).into_iter().chain(agents).chain(defaults).collect()
     }
 
     /// By name, with a value only where the team has declared one: other variables may be private.
@@ -145,13 +153,19 @@ impl<'a> Overview<'a> {
             ("Ready", ready),
             ("Pool", pool.unwrap_or_else(|| "none".into())),
             ("Scaler", scaler),
+            ("Policy", self.policy()),
             ("Capabilities", first_few(self.capabilities()).join(", ")),
             ("Open addresses", egress.addresses.to_string()),
+            ("Open Services", first_few(egress.services.clone()).join(", ")),
             ("Agents", status.agents.as_ref().map_or("unknown".to_owned(), agents)),
             ("Queued jobs", queued),
         ];
         lines.extend(found(Effect::JobsWait).map(|cause| ("Jobs wait", cause)));
         lines.extend(first_few(refused.filter(|_| !is_told).collect()).into_iter().map(|entry| ("Refused", entry)));
+        let policy = status.policy.clone().unwrap_or_default();
+        lines.extend(policy.limits.iter().map(|(key, value)| ("Limit", format!("{key}: {value}"))));
+        let grants = policy.grants.iter().map(|grant| format!("{}, until {}", grant.name, grant.expires.0));
+        lines.extend(first_few(grants.collect()).into_iter().map(|grant| ("Grant", grant)));
         lines.extend(found(Effect::Warning).map(|warning| ("Warning", warning)));
         lines
             .into_iter()

@@ -10,8 +10,9 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::api::items;
+use crate::controllers::cdtarget::policies::ORIGINS;
 use crate::controllers::cdtarget::target::Labels;
-use crate::fence::{Host, NameRule, Peer, Ports, Rule, cilium, network_policy};
+use crate::fence::{Extra, Host, NameRule, Origin, Peer, Ports, Rule, cilium, network_policy};
 use crate::runtime::Meta;
 
 /// A policy that restricts the agents' egress.
@@ -23,13 +24,19 @@ pub struct Source {
     /// It is ours, and an admission webhook changes our policies for this target.
     pub is_altered: bool,
     pub rules: Vec<Rule>,
-    /// Present for a CiliumNetworkPolicy. Of those, only the names are read.
-    pub name_rules: Option<Vec<NameRule>>,
+    /// The grant or Service of each of the `rules`, in the one policy of ours that records them.
+    origins: Vec<Origin>,
+    /// Present for a CiliumNetworkPolicy, each with its grant.
+    name_rules: Option<Vec<(Option<String>, NameRule)>>,
 }
 
 impl Source {
     pub fn names(&self) -> impl Iterator<Item = (&Host, &Ports)> {
-        self.name_rules.iter().flatten().flat_map(NameRule::each_host)
+        self.name_rules.iter().flatten().flat_map(|(_, rule)| rule.each_host())
+    }
+
+    pub fn origin(&self, rule: usize) -> Option<&Origin> {
+        self.origins.get(rule)
     }
 }
 
@@ -39,23 +46,23 @@ pub struct Opening<'a> {
     /// Such as `spec.egress[0] (10.0.0.0/24 on 22)`.
     pub rule: String,
     pub ports: Ports,
+    pub origin: Option<Origin>,
 }
 
 pub struct Fence(pub Vec<Source>);
 
 impl Fence {
-    pub fn new(target: &Meta, labels: &Labels, network: &[Value], cilium: &[Value]) -> Self {
-        let source = |policy: &Value, rules, name_rules| {
+    pub fn new(is_ours: impl Fn(&Meta) -> bool, labels: &Labels, network: &[Value], cilium: &[Value]) -> Self {
+        let source = |policy: &Value, rules: Vec<Rule>, name_rules: Option<Vec<_>>| {
             let meta = Meta::of(policy);
-            let title = format!("{} {}", policy["kind"].as_str().unwrap_or_default(), meta.key.name);
-            Source {
-                title,
-                is_ours: meta.is_owned_by(target),
-                is_altered: false,
-                name: meta.key.name,
-                rules,
-                name_rules,
-            }
+            let (is_ours, title) =
+                (is_ours(&meta), format!("{} {}", policy["kind"].as_str().unwrap_or_default(), meta.key.name));
+            let extras = meta.annotation(ORIGINS).filter(|_| is_ours).map(|record| Extra::read(&rules, record));
+            let origins =
+                extras.into_iter().flatten().flat_map(|it| std::iter::repeat_n(it.origin, it.rules.len())).collect();
+            // The addresses in our own Cilium policy only repeat the NetworkPolicies'.
+            let rules = if is_ours && name_rules.is_some() { Vec::new() } else { rules };
+            Source { title, is_ours, is_altered: false, name: meta.key.name, rules, origins, name_rules }
         };
         let restricts = |policy: &&Value| {
             let types = policy["spec"]["policyTypes"].as_array();
@@ -76,8 +83,8 @@ impl Fence {
             let specs = items(&policy["specs"]).chain([&policy["spec"]]);
             let selecting =
                 specs.filter(|spec| spec["egress"].is_array() && selects(&spec["endpointSelector"], &sourced));
-            let names = selecting.map(|spec| cilium::Spec::deserialize(spec).unwrap_or_default().name_rules());
-            sources.extend(names.map(|names| source(policy, Vec::new(), Some(names))));
+            let specs = selecting.map(|spec| cilium::Spec::deserialize(spec).unwrap_or_default());
+            sources.extend(specs.map(|spec| source(policy, spec.address_rules(), Some(spec.name_rules_with_grants()))));
         }
         Self(sources)
     }
@@ -94,15 +101,22 @@ impl Fence {
     /// The rules that open `address`; without one, those that open every address.
     pub fn openings(&self, address: Option<IpAddr>) -> Vec<Opening<'_>> {
         let wanted = address.map_or(Peer::Anywhere, |address| IpNet::from(address).into());
+        self.openings_where(|peer, _, _| peer.covers(&wanted))
+    }
+
+    /// The rules with a peer that passes `opens`, which is also given the rule's ports and origin.
+    pub fn openings_where(&self, opens: impl Fn(&Peer, &Ports, Option<&Origin>) -> bool) -> Vec<Opening<'_>> {
         let mut openings = Vec::new();
         for source in &self.0 {
             for (index, rule) in source.rules.iter().enumerate() {
-                if let Some(peer) = rule.peers.iter().find(|peer| peer.covers(&wanted)) {
+                let origin = source.origin(index);
+                if let Some(peer) = rule.peers.iter().find(|peer| opens(peer, &rule.ports, origin)) {
                     let peer = if let Peer::Block { net, .. } = peer { net.to_string() } else { peer.to_string() };
                     openings.push(Opening {
                         source,
                         rule: format!("spec.egress[{index}] ({peer} on {})", rule.ports),
                         ports: rule.ports.clone(),
+                        origin: origin.cloned(),
                     });
                 }
             }
@@ -113,14 +127,20 @@ impl Fence {
     /// The Cilium rules that open `host`. Cilium's `*` stands for one label.
     pub fn openings_by_name(&self, host: &Host) -> Vec<Opening<'_>> {
         let depth = |host: &Host| host.as_str().split('.').count();
-        let all = self.0.iter().flat_map(|source| source.names().map(move |(name, ports)| (source, name, ports)));
-        all.filter(|(_, name, _)| name.covers(host) && depth(name) == depth(host))
-            .map(|(source, name, ports)| Opening {
-                source,
-                rule: format!("toFQDNs ({name} on {ports})"),
-                ports: ports.clone(),
-            })
-            .collect()
+        let mut openings = Vec::new();
+        for source in &self.0 {
+            for (grant, NameRule { hosts, ports }) in source.name_rules.iter().flatten() {
+                openings.extend(hosts.iter().filter(|name| name.covers(host) && depth(name) == depth(host)).map(
+                    |name| Opening {
+                        source,
+                        rule: format!("toFQDNs ({name} on {ports})"),
+                        ports: ports.clone(),
+                        origin: grant.clone().filter(|_| source.is_ours).map(Origin::Grant),
+                    },
+                ));
+            }
+        }
+        openings
     }
 
     /// For each policy of someone else's that opens more than ours, a sentence that says what.
@@ -129,7 +149,7 @@ impl Fence {
         let describe = |source: &Source| {
             if source.name_rules.is_some() {
                 return Some(format!(
-                    "{} is not paddock's and also selects these agents; only its names are read here",
+                    "{} is not paddock's and also selects these agents; only its names and addresses are read here",
                     source.title
                 ));
             }
@@ -150,7 +170,7 @@ impl Fence {
     }
 }
 
-fn selects(selector: &Value, labels: &Labels) -> bool {
+pub fn selects(selector: &Value, labels: &Labels) -> bool {
     let selector =
         if selector.is_null() { Ok(LabelSelector::default()) } else { serde_json::from_value(selector.clone()) };
     selector.ok().and_then(|it| Selector::try_from(it).ok()).is_some_and(|selector| selector.matches(labels))
@@ -234,7 +254,7 @@ mod tests {
         for seed in 0..600 {
             let mut random = fastrand::Rng::with_seed(seed);
             let policies: Vec<_> = (0..random.usize(..4)).map(|_| random_policy(&mut random)).collect();
-            let fence = Fence::new(&Meta::default(), &[("app".into(), "web".into())].into(), &policies, &[]);
+            let fence = Fence::new(|_| false, &[("app".into(), "web".into())].into(), &policies, &[]);
             for address in ["10.1.0.5", "10.1.9.5", "10.2.0.1", "10.3.0.1", "192.0.2.1", "2001:db8::1"]
                 .map(|text| text.parse().unwrap())
             {

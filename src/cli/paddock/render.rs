@@ -1,6 +1,5 @@
 //! `paddock render`: the planning step alone.
 
-use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
@@ -10,40 +9,50 @@ use serde_json::{Value, json};
 
 use super::cluster::ClusterFlags;
 use super::format::Format;
+use super::impact::{self, Proposal};
+use super::policy_files::{PolicyFiles, is_policy, refusals_at_apply};
 use super::reach::Fence;
-use super::{impact, pod_template, status};
+use super::rules::AdminRules;
+use super::{pod_template, status};
+use crate::api;
 use crate::api::cdtarget::{self, CDTargetSpec, CDTargetStatus};
-use crate::api::names::is_subdomain;
 use crate::cli::output;
+use crate::controllers::cdtarget::inheritance::validate_under;
+use crate::controllers::cdtarget::limits::Source;
 use crate::controllers::cdtarget::plan::plan;
 use crate::controllers::cdtarget::policies::Policies;
-use crate::controllers::cdtarget::{Observed, oversize, validate};
+use crate::controllers::cdtarget::{Claim, Observed, Share, oversize};
 use crate::controllers::myapp;
-use crate::fence::{Enforcement, Fault, POLICY_NAME, Policy, PolicyState};
+use crate::fence::{self, POLICY_NAME, Policy, PolicyState};
+use crate::install::DEFAULT_NAMESPACE;
 use crate::runtime::{Key, Manifest, Meta};
 use crate::yaml::{self, Document};
-use crate::{api, olm};
-
-const LARGEST_CONFIG_MAP: usize = 1 << 20;
 
 /// Print the objects that a resource would get, or why it is refused; or try a policy on a whole cluster
 #[derive(clap::Args)]
 #[command(
-    after_help = "Examples:\n  paddock render -f target.yaml --policy cdtarget-ports.yaml\n  paddock render -f target.yaml --egress\n  paddock render --policy new-policy.yaml --live"
+    after_help = "Examples:\n  paddock render -f target.yaml --policy cdtarget-ports.yaml\n  paddock render -f target.yaml --egress\n  paddock render --policy new-policy.yaml --live\n  paddock render --live --without egressgrant/restore"
 )]
 pub struct Render {
     /// A file with CDTargets or MyApps, or a folder of such files; - is standard input
-    #[arg(long = "filename", short, value_name = "FILE", required_unless_present = "policy")]
+    #[arg(long = "filename", short, value_name = "FILE", required_unless_present_any = ["policy", "without"])]
     files: Vec<PathBuf>,
-    /// The admin's ConfigMap; alone, it is only checked [default: the one in the files, or the default policy]
+    /// A file or folder with the admin's ConfigMap, CDTargetPolicies or EgressGrants; alone, it is only checked
+    /// [default: those in the files, or the default policy]
     #[arg(long, value_name = "FILE")]
     policy: Option<PathBuf>,
     /// List what the agents may reach, instead of the objects
     #[arg(long)]
     egress: bool,
-    /// Show which of a cluster's targets would lose or gain which access under --policy
-    #[arg(long, requires = "policy", conflicts_with_all = ["files", "egress"])]
+    /// Show which of a cluster's targets would lose or gain which access, if the files were applied
+    #[arg(long, conflicts_with = "egress")]
     live: bool,
+    /// With --live, as if this were deleted: cdtargetpolicy/NAME or egressgrant/NAME
+    #[arg(long, value_name = "KIND/NAME", requires = "live")]
+    without: Vec<String>,
+    /// With --live, where the admin's ConfigMap is [default: beside the operator]
+    #[arg(long, value_name = "NAMESPACE", env = "POLICY_NAMESPACE")]
+    policy_namespace: Option<String>,
     /// Every namespace, which is the default of --live
     #[arg(long, short = 'A', requires = "live")]
     all_namespaces: bool,
@@ -63,27 +72,30 @@ struct Rendered {
 
 impl Render {
     pub async fn execute(self) -> Result<ExitCode> {
-        let files = self.files.iter().map(|path| files_at(path)).collect::<Result<Vec<_>>>()?.concat();
-        let documents = files.iter().map(|file| yaml::read(file)).collect::<Result<Vec<_>, _>>()?.concat();
-        let policy = match (&self.policy, documents.iter().find(|document| is_policy(document))) {
-            (Some(file), _) => read_policy(&policy_in(file)?)?,
-            (None, Some(document)) => read_policy(document)?,
-            (None, None) => Policy::default(),
-        };
+        let (documents, admins) = (read_all(&self.files)?, read_all(self.policy.as_slice())?);
+        if let Some(path) = self.policy.as_ref().filter(|_| !admins.iter().any(is_policy)) {
+            bail!("{} has no ConfigMap named {POLICY_NAME}, no CDTargetPolicy and no EgressGrant", path.display());
+        }
+        let policies = PolicyFiles::read(documents.iter().chain(&admins))?;
         let format = self.output.unwrap_or_default();
         if self.live {
-            let mut cluster = self.cluster.connect().await?;
-            if self.all_namespaces || self.cluster.namespace.is_none() {
-                cluster.widen_to_all_namespaces();
-            }
-            return impact::print(&cluster, &policy, format).await.map(|()| ExitCode::SUCCESS);
+            return self.preview(&documents, policies, format).await.map(|()| ExitCode::SUCCESS);
         }
-        if self.files.is_empty() {
-            eprintln!("The policy is valid. It opens {} to teams' addresses.", policy.ports);
+        let has_targets = documents.iter().any(|document| ["CDTarget", "MyApp"].contains(&document.kind()));
+        if self.files.is_empty() || (!has_targets && policies.others.iter().any(|it| is_policy(it))) {
+            policies
+                .config_map
+                .inspect(|policy| eprintln!("The policy is valid. It opens {} to teams' addresses.", policy.ports));
+            policies
+                .others
+                .iter()
+                .filter(|it| is_policy(it))
+                .for_each(|it| eprintln!("{} {} is valid.", it.kind(), it.name()));
             return Ok(ExitCode::SUCCESS);
         }
-        let Rendered { objects, egress, errors } =
-            self.render_all(&documents, &Observed::assumed(PolicyState::Valid(policy)))?;
+        let mut rules = AdminRules::new(PolicyState::Valid(Policy::default()), DEFAULT_NAMESPACE);
+        policies.apply_to(&mut rules);
+        let Rendered { objects, egress, errors } = self.render_all(&documents, &rules)?;
         match (self.egress, format) {
             (true, _) => format.print_records(egress, &status::EGRESS_COLUMNS[1..])?,
             (false, Format::Json) => {
@@ -95,10 +107,41 @@ impl Render {
         Ok(if errors.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
     }
 
-    fn render_all(&self, documents: &[Document], observed: &Observed) -> Result<Rendered> {
+    async fn preview(&self, documents: &[Document], policies: PolicyFiles<'_>, format: Format) -> Result<()> {
+        let mut cluster = self.cluster.connect().await?;
+        let (crd, mut targets) = (cdtarget::crd(), Vec::new());
+        for document in documents.iter().filter(|document| document.kind() == "CDTarget") {
+            if let Some(refusal) = refusals_at_apply(document, &crd).into_iter().next() {
+                return Err(refusal.into());
+            }
+            targets.push((key_of(document, &cluster.namespace), document.at("spec").parse()?));
+        }
+        if self.all_namespaces || self.cluster.namespace.is_none() {
+            cluster.widen_to_all_namespaces();
+        }
+        let proposal = Proposal { policies, targets, without: &self.without };
+        impact::print(&cluster, proposal, self.policy_namespace.as_deref(), format).await
+    }
+
+    fn key_of(&self, document: &Document) -> Key {
+        key_of(document, self.cluster.namespace.as_deref().unwrap_or("default"))
+    }
+
+    /// The share of `maxAgents` that a target would have, if its namespace had only the targets in the files.
+    fn share(&self, documents: &[Document], own: &Key, limit: i32) -> Share {
+        let targets = documents.iter().filter(|it| it.kind() == "CDTarget").map(|it| (self.key_of(it), it));
+        let neighbours = targets.filter(|(key, _)| key.namespace == own.namespace);
+        let (keys, claims): (Vec<_>, Vec<_>) =
+            neighbours.map(|(key, it)| (key, Claim::of(&it.at("spec").parse().unwrap_or_default()))).unzip();
+        Share::of(limit, &claims, keys.iter().position(|key| key == own).unwrap_or(0))
+    }
+
+    fn render_all(&self, documents: &[Document], rules: &AdminRules) -> Result<Rendered> {
         let crds = [cdtarget::crd(), api::myapp::crd()];
         let (mut rendered, mut count) = (Rendered::default(), 0);
-        for document in documents.iter().filter(|document| !is_policy(document)) {
+        for document in
+            documents.iter().filter(|it| !is_policy(it) && (it.kind() != "Namespace" || rules.policies.is_empty()))
+        {
             let Some(crd) = crds.iter().find(|crd| crd["spec"]["names"]["kind"] == document.kind()) else {
                 eprintln!("note: {}: skipped, since kind is not CDTarget or MyApp", document.root().location());
                 continue;
@@ -113,8 +156,7 @@ impl Render {
                 rendered.errors.extend(refusals);
                 continue;
             }
-            let namespace = Some(document.at("metadata.namespace").str()).filter(|namespace| !namespace.is_empty());
-            let key = Key::new(namespace.or(self.cluster.namespace.as_deref()).unwrap_or("default"), document.name());
+            let key = self.key_of(document);
             match document.kind() {
                 "MyApp" => match myapp::render(&key, &document.parse()?) {
                     Ok(pod) => rendered.objects.push(json!(pod)),
@@ -122,7 +164,7 @@ impl Render {
                         rendered.errors.push(document.at(&invalid.field).location().error(invalid.problem.message))
                     }
                 },
-                _ => self.render_target(document, &key, observed, &mut rendered)?,
+                _ => self.render_target(documents, document, rules, &mut rendered)?,
             }
         }
         if count == 0 {
@@ -134,16 +176,38 @@ impl Render {
         Ok(rendered)
     }
 
+    /// `document` is one of `all`.
     fn render_target(
         &self,
+        all: &[Document],
         document: &Document,
-        key: &Key,
-        observed: &Observed,
+        rules: &AdminRules,
         rendered: &mut Rendered,
     ) -> Result<()> {
-        let spec: CDTargetSpec = document.at("spec").parse()?;
-        let target = validate(Meta { key: key.clone(), ..Meta::default() }, Ok(spec), CDTargetStatus::default());
-        let plan = plan(&target, observed, Timestamp::now());
+        let (key, spec): (_, CDTargetSpec) = (&self.key_of(document), document.at("spec").parse()?);
+        let limits = rules.limits(key, Timestamp::now());
+        let share = limits.policy.max_agents(None).map(|limit| self.share(all, key, limit));
+        let observed = Observed { share, ..Observed::assumed_under(&limits) };
+        let meta = Meta { key: key.clone(), ..Meta::default() };
+        let target = validate_under(&limits, meta, Ok(spec), CDTargetStatus::default());
+        let plan = plan(&target, &observed, Timestamp::now());
+        if let Some(policy) = limits.source.title().filter(|_| !rules.policies.is_empty()) {
+            let doubt = if rules.knows_namespace(&key.namespace) {
+                ""
+            } else {
+                "; add its Namespace to the files, if that has labels"
+            };
+            eprintln!("note: {key} is under {policy}{doubt}");
+        }
+        let unselected = (limits.source == Source::Nothing)
+            .then(|| format!("requirePolicy is set, and no CDTargetPolicy selects namespace {}", key.namespace));
+        let fault = unselected.or(limits.policy.faults().first().map(ToString::to_string));
+        rendered.errors.extend(fault.map(|fault| document.root().error(fault)));
+        for service in fence::services_to_read(&target.destinations, &limits.policy) {
+            eprintln!(
+                "note: {service} is allowed; what lies behind it is opened once the operator has read the Service"
+            );
+        }
         for refused in &plan.findings.refused {
             let message = format!("{:?} is left out: {}", refused.entry, refused.reason);
             let field = document.at(&refused.field);
@@ -172,14 +236,23 @@ impl Render {
             }
         }
 
-        let Policies { team, pool, cilium } = plan.fence.policies(&target);
-        let (network, cilium) = ([team, pool].map(Manifest::into_json), cilium.map(Manifest::into_json));
-        let mut fence = Fence::new(&target.meta, &target.own_label(), &network, cilium.as_slice());
-        fence.0.iter_mut().for_each(|source| source.is_ours = true);
+        let Policies { team, pool, extra, cilium } = plan.fence.policies(&target);
+        let network: Vec<_> = [team, pool].into_iter().chain(extra).map(Manifest::into_json).collect();
+        let fence = Fence::new(|_| true, &target.own_label(), &network, cilium.map(Manifest::into_json).as_slice());
         rendered.egress.extend(status::egress(key, &fence, self.output.unwrap_or_default()));
         rendered.objects.extend(plan.objects(&target));
         Ok(())
     }
+}
+
+fn key_of(document: &Document, default_namespace: &str) -> Key {
+    let namespace = Some(document.at("metadata.namespace").str()).filter(|namespace| !namespace.is_empty());
+    Key::new(namespace.unwrap_or(default_namespace), document.name())
+}
+
+fn read_all(paths: &[PathBuf]) -> Result<Vec<Document>> {
+    let files = paths.iter().map(|path| files_at(path)).collect::<Result<Vec<_>>>()?.concat();
+    Ok(files.iter().map(|file| yaml::read(file)).collect::<Result<Vec<_>, _>>()?.concat())
 }
 
 /// The file itself, or those of a folder that kubectl would read.
@@ -195,75 +268,4 @@ fn files_at(path: &Path) -> Result<Vec<PathBuf>> {
     let mut files: Vec<_> = paths.filter(is_manifest).collect();
     files.sort();
     Ok(files)
-}
-
-/// What the API server would refuse, a misspelt field included.
-fn refusals_at_apply(document: &Document, crd: &Value) -> Vec<yaml::Error> {
-    let version = &crd["spec"]["versions"][0];
-    let faults = olm::schema_faults(&document.root(), &version["schema"]["openAPIV3Schema"]);
-    let mut errors: Vec<_> = faults.into_iter().map(|(field, message)| field.error(message)).collect();
-    let expected = [&crd["spec"]["group"], &version["name"]].map(|part| part.as_str().unwrap_or_default()).join("/");
-    if document.at("apiVersion").str() != expected {
-        errors.push(document.at("apiVersion").error(format!("write {expected}")));
-    }
-    if !is_subdomain(document.name()) {
-        errors.push(document.at("metadata.name").error("give a name of lower-case letters, digits, dashes and dots"));
-    }
-    errors
-}
-
-fn is_policy(document: &Document) -> bool {
-    document.kind() == "ConfigMap" && document.name() == POLICY_NAME
-}
-
-fn policy_in(file: &Path) -> Result<Document> {
-    let found = yaml::read(file)?.into_iter().find(is_policy);
-    found.with_context(|| {
-        format!("{} has no ConfigMap named {POLICY_NAME}, the only one that the operator reads", file.display())
-    })
-}
-
-fn read_policy(document: &Document) -> Result<Policy> {
-    let known = ["apiVersion", "kind", "metadata", "data", "immutable"];
-    if let Some((_, field)) = document.root().fields().find(|(name, field)| !known.contains(name) && !field.is_absent())
-    {
-        return Err(field.error("the policy's keys belong under data, as text").into());
-    }
-    let (data, mut values) = (document.at("data"), BTreeMap::new());
-    for (key, field) in data.fields() {
-        match field.value() {
-            Value::String(text) => drop(values.insert(key.to_owned(), text.clone())),
-            Value::Null if key.eq_ignore_ascii_case("ports") => {
-                return Err(field
-                    .error("kubectl drops a key with no value, which gives the default ports; to open none, write none")
-                    .into());
-            }
-            Value::Null => {}
-            _ => {
-                return Err(field
-                    .error("a ConfigMap holds only text; put the value in quotes, with commas for a list")
-                    .into());
-            }
-        }
-    }
-    if values.values().map(String::len).sum::<usize>() > LARGEST_CONFIG_MAP {
-        return Err(data.error("a ConfigMap holds at most 1 MiB; use wider ranges").into());
-    }
-    let policy = match PolicyState::parse(&values) {
-        PolicyState::Valid(policy) => policy,
-        PolicyState::Broken { faults, .. } => {
-            let place = |fault: &Fault| match fault {
-                Fault::Line { key, .. } => data.get(key).location(),
-                Fault::Unreadable(_) => data.location(),
-            };
-            let errors: Vec<_> = faults.iter().map(|fault| place(fault).error(fault.to_string()).to_string()).collect();
-            bail!("{}", errors.join("\nerror: "));
-        }
-    };
-    let wildcard = policy.platform_hosts().find(|(host, _)| host.is_wildcard());
-    if let Some((host, _)) = wildcard.filter(|_| policy.enforcement != Enforcement::Cilium) {
-        let message = format!("{host} has no addresses to open; list each name, or set hostPolicy to cilium");
-        return Err(data.get("platformEgress").error(message).into());
-    }
-    Ok(policy)
 }

@@ -107,12 +107,21 @@ pub fn egress(target: &Key, fence: &Fence, format: Format) -> Vec<Value> {
     let azure: Vec<_> = Policy::default().azure_devops.into_iter().map(Peer::from).collect();
     let mut records = Vec::new();
     for source in &fence.0 {
-        for rule in source.rules.iter().filter(|rule| !rule.ports.is_empty()) {
+        for (index, rule) in source.rules.iter().enumerate().filter(|(_, rule)| !rule.ports.is_empty()) {
             let destinations = match rule.peers == azure && format == Format::Table {
                 true => vec![format!("Azure DevOps ({} ranges)", azure.len())],
                 false => rule.peers.iter().map(Peer::to_string).collect(),
             };
-            records.extend(destinations.into_iter().map(|it| record(it, &rule.ports, Some(source))));
+            for mut record in destinations.into_iter().map(|it| record(it, &rule.ports, Some(source))) {
+                match source.origin(index) {
+                    Some(origin) if format == Format::Table => {
+                        record["policy"] = format!("{} ({origin})", source.name).into()
+                    }
+                    Some(origin) => record["origin"] = origin.to_string().into(),
+                    None => {}
+                }
+                records.push(record);
+            }
         }
         records.extend(source.names().map(|(name, ports)| record(name.to_string(), ports, Some(source))));
     }

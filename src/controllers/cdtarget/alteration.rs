@@ -3,7 +3,7 @@
 use super::policies::FencePlan;
 use super::services::TargetChildren;
 use super::target::ValidTarget;
-use crate::fence::{Coverage, Rule};
+use crate::fence::{Coverage, Extra, Rule};
 use crate::runtime::{Key, Problem};
 
 /// The reason of `Ready` while a policy holds something else than paddock wrote.
@@ -26,6 +26,7 @@ pub fn find(children: &TargetChildren, target: &ValidTarget, fence: &FencePlan) 
     let cilium = || format!("CiliumNetworkPolicy {}", target.key().name);
     let what = describe(target.key(), &fence.allowed.team)
         .or_else(|| describe(&target.pool_policy_key(), &fence.allowed.shared))
+        .or_else(|| describe(&target.extra_policy_key(), &Extra::all_rules(&fence.allowed.extra)))
         .or_else(|| children.cilium_policies.is_altered(target.key()).then(cilium))?;
     let cure = "have it skip objects with the label paddock/managed, and list what all agents need in platformEgress";
     Some(Problem::blocked(POLICY_ALTERED, format!("an admission webhook changes {what}; {cure}")))

@@ -6,17 +6,19 @@ use k8s_openapi::api::core::v1::Secret;
 use k8s_openapi::jiff::Timestamp;
 
 use super::alteration;
+use super::audit::{self, Cause};
 use super::builtin::BuiltinStatus;
 use super::defaults;
 use super::deployment::{self, RETIRING, Replicas};
 use super::deployment_pods::{self, let_finish};
 use super::failure::{Failure, Operand};
 use super::keda::KedaObjects;
-use super::observe::{Observed, Read, summary};
+use super::limits::Source;
+use super::observe::{Observed, Read, live, summary};
 use super::placeholder::Placeholder;
 use super::plan::{AgentsPlan, Leftovers, Plan, Runner, TrueCondition};
 use super::pod::AgentPod;
-use super::policies::{FencePlan, Policies};
+use super::policies::{FencePlan, Live, LiveFence, Policies};
 use super::probes::{try_pod, try_proxy};
 use super::services::Services;
 use super::target::{POLL, ValidTarget, selector_text};
@@ -108,7 +110,7 @@ pub async fn apply(
     };
 
     let planned_fence = fence;
-    let fence = writer.sync_fence(&planned_fence).await;
+    let fence = writer.sync_fence(&planned_fence, &applied.findings).await;
     applied.alteration = fence.alteration;
     applied.warnings.iter_mut().for_each(|warnings| warnings.extend(fence.warning.clone()));
     let outcome = match (fence.result, agents) {
@@ -159,10 +161,10 @@ impl Applied {
 
 impl Writer<'_> {
     /// Each policy is written even if another fails, so that trouble with one leaves no stale rule in the rest.
-    pub async fn sync_fence(&self, fence: &FencePlan) -> FenceOutcome {
+    pub async fn sync_fence(&self, fence: &FencePlan, findings: &Findings) -> FenceOutcome {
         let (children, observed) = (&self.services.children, self.observed);
-        let Policies { team, pool, cilium } = fence.policies_to_write(self.target);
-        let keys = [team.key(), pool.key()];
+        let Policies { team, pool, extra, cilium } = fence.policies_to_write(self.target);
+        let keys = [team.key(), pool.key(), self.target.extra_policy_key()];
         keys.iter().for_each(|key| children.network_policies.retry_if_altered(key, RETRY_ALTERED));
         children.cilium_policies.retry_if_altered(self.target.key(), RETRY_ALTERED);
         let cilium = async {
@@ -173,14 +175,27 @@ impl Writer<'_> {
             }
             self.sync_policy(&children.cilium_policies, &observed.cilium_policy, cilium).await
         };
-        let (team, pool, cilium) = tokio::join!(
+        let (team, pool, extra, cilium) = tokio::join!(
             self.sync_policy(&children.network_policies, &observed.team_policy, Some(team)),
             self.sync_policy(&children.network_policies, &observed.pool_policy, Some(pool)),
+            self.sync_policy(&children.network_policies, &observed.extra_policy, extra),
             cilium,
         );
+        let after = LiveFence {
+            team: stored(&team, &observed.team_policy),
+            pool: stored(&pool, &observed.pool_policy),
+            extra: stored(&extra, &observed.extra_policy),
+            cilium: stored(&cilium, &observed.cilium_policy),
+        };
+        let [team, pool, extra] = [team, pool, extra].map(|result| result.map(drop));
+        let is_complete = team.is_ok() && pool.is_ok() && extra.is_ok();
+        let pass = audit::Pass { target: self.target, observed, findings, now: self.now };
+        if let Some(event) = audit::record(&self.services.fence_bases, &pass, &after, is_complete) {
+            self.services.targets.publish(&self.target.meta, event).await;
+        }
         let was_open = summary(&observed.pool_policy).is_some_and(|live| live.rules.contains(&Rule::allow_all()));
         if pool.is_ok() && was_open && !fence.allowed.shared.contains(&Rule::allow_all()) {
-            self.services.targets.publish(&self.target.meta, egress_closed(&observed.policy_key)).await;
+            self.services.targets.publish(&self.target.meta, egress_closed(observed)).await;
         }
         let was_missing = |read: &Read<_>| read.as_ref().is_ok_and(|found| found.ours().is_none());
         let is_missing =
@@ -195,9 +210,9 @@ impl Writer<'_> {
                     format!("under Cilium, agents cannot reach a DNS server on their node: {}", failure.problem);
                 (Ok(()), Some(Warning::new(NODE_DNS_CLOSED, message)))
             }
-            other => (other, None),
+            other => (other.map(drop), None),
         };
-        let result = team.and(pool).and(cilium);
+        let result = team.and(pool).and(extra).and(cilium);
         let alteration = alteration::find(children, self.target, fence);
         match alteration.clone().filter(|_| !alteration::still_fences(children, self.target, fence)) {
             Some(problem) => {
@@ -210,8 +225,11 @@ impl Writer<'_> {
     pub async fn remove_fence(&self) -> Result<(), Halt<Failure>> {
         let (children, observed) = (&self.services.children, self.observed);
         self.sync_policy(&children.cilium_policies, &observed.cilium_policy, None).await?;
-        self.sync_policy(&children.network_policies, &observed.team_policy, None).await?;
-        self.sync_policy(&children.network_policies, &observed.pool_policy, None).await
+        for policy in [&observed.extra_policy, &observed.team_policy, &observed.pool_policy] {
+            self.sync_policy(&children.network_policies, policy, None).await?;
+        }
+        audit::record_all(self.target.key(), &observed.live_fence(), &LiveFence::default(), |_| Cause::Deleted);
+        Ok(())
     }
 
     pub async fn remove_deployment(&self) -> Result<(), Halt<Failure>> {
@@ -244,9 +262,9 @@ impl Writer<'_> {
         policies: &Children<K, T>,
         read: &Read<T>,
         wanted: Option<Manifest<K>>,
-    ) -> Result<(), Halt<Failure>> {
+    ) -> Result<Live<T>, Halt<Failure>> {
         let synced = policies.sync(&self.target.meta, read.as_ref().map_err(Failure::clone)?, wanted).await;
-        synced.map(drop).map_err(|error| Operand::NetworkPolicy.write_failed(error))
+        synced.map_err(|error| Operand::NetworkPolicy.write_failed(error))
     }
 
     /// For children that the planner does not look at.
@@ -270,12 +288,15 @@ impl Writer<'_> {
         leftovers: &Leftovers,
         applied: &mut Applied,
     ) -> Result<Option<AgentPod>, Halt<Failure>> {
-        let (Self { services, target, .. }, AgentsPlan { token_secret, config_map, is_held, runner, .. }) =
+        let (Self { services, target, .. }, AgentsPlan { token_secret, copies, config_map, is_held, runner, .. }) =
             (self, agents);
         if !is_held {
             services.targets.add_finalizer(&target.meta, FINALIZER).await?;
         }
         self.offer_token_secret(token_secret).await?;
+        for (key, wanted) in copies {
+            self.sync_copy(&key, wanted).await?;
+        }
         self.find_and_sync(Operand::ConfigMap, &services.children.config_maps, &target.config_key(), Some(config_map))
             .await?;
         if leftovers.condition.is_some() {
@@ -291,6 +312,15 @@ impl Writer<'_> {
             }
             Runner::Builtin(pod) => self.sync_keda(None, leftovers).await.map(|()| Some(*pod).filter(|_| !is_held)),
         }
+    }
+
+    async fn sync_copy(&self, key: &Key, wanted: Option<Manifest<Secret>>) -> Result<(), Halt<Failure>> {
+        let secrets = &self.services.children.secrets;
+        // Most targets have no copy, and need not ask the API server for one.
+        if wanted.is_none() && secrets.cache.get(key).is_none() {
+            return Ok(());
+        }
+        self.find_and_sync(Operand::Secret, secrets, key, wanted).await
     }
 
     /// It is the team's from the start, so it is no child.
@@ -368,12 +398,21 @@ impl Writer<'_> {
     }
 }
 
-fn egress_closed(policy: &Key) -> Event {
+/// A policy as it is after a write, which may have failed.
+fn stored<T>(written: &Result<Live<T>, Halt<Failure>>, before: &Read<T>) -> Live<T> {
+    written.as_ref().map_or_else(|_| live(before), Clone::clone)
+}
+
+fn egress_closed(observed: &Observed) -> Event {
+    let policy = match &observed.source {
+        Source::TeamPolicy(name) => format!("CDTargetPolicy {name}"),
+        _ => format!("ConfigMap {}", observed.policy_key),
+    };
     let message = format!(
         "Removed the rule that let these agents reach everything. They now reach DNS, Azure DevOps, the admin's \
          platformEgress, and spec.ip and spec.hosts on the admin's ports. Agent downloads, artifacts and package \
          feeds are closed unless the admin opens them: set unlistedEgress to public-https, or to allow, in \
-         ConfigMap {policy}."
+         {policy}."
     );
     Event::warning("EgressClosed", message)
 }

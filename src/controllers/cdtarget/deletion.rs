@@ -21,7 +21,7 @@ pub async fn wind_down(
     plan: Plan,
     now: Timestamp,
 ) -> Result<Option<Failure>, Halt> {
-    let Plan { fence, findings: _, names_to_resolve, agents: _, leftovers } = plan;
+    let Plan { fence, findings, names_to_resolve, agents: _, leftovers } = plan;
     let (writer, meta) = (Writer { services, target, observed, now }, &target.meta);
     services.sources.resolver.follow(target.key(), names_to_resolve, &observed.policy, &observed.answers);
     // With --cascade=orphan everything is to stay.
@@ -42,7 +42,7 @@ pub async fn wind_down(
     };
     // A foreground deletion collects the policies at once, so they come back without an owner reference.
     // In a namespace that is being deleted they cannot, and the pods are still waited for.
-    if let Err(Halt::Problem(failure)) = writer.sync_fence(&fence).await.result {
+    if let Err(Halt::Problem(failure)) = writer.sync_fence(&fence, &findings).await.result {
         tracing::debug!("{}", failure.problem);
     }
     obstacle.map(Some)

@@ -4,8 +4,9 @@
 
 use std::fmt;
 
-use k8s_openapi::api::apps::v1::{Deployment, DeploymentSpec};
+use k8s_openapi::api::apps::v1::{Deployment, DeploymentSpec, DeploymentStrategy, RollingUpdateDeployment};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
+use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
 use kube::ResourceExt;
 use serde_json::{Value, json};
 
@@ -62,6 +63,10 @@ pub struct Live {
     pub target_label: Option<String>,
     pub replicas: i32,
     pub ready: i32,
+    /// How many pods have its present template, and how many ready ones do not count as available yet.
+    pub updated: i32,
+    pub not_yet_available: i32,
+    pub has_min_ready_seconds: bool,
     /// Why pods cannot be created, if they can't.
     pub failure: Option<String>,
     pub is_paused: bool,
@@ -172,6 +177,9 @@ impl Live {
             target_label: text(&template["metadata"]["labels"][TARGET_LABEL]),
             replicas: count(&spec["replicas"]),
             ready: count(&status["readyReplicas"]),
+            updated: count(&status["updatedReplicas"]),
+            not_yet_available: count(&status["readyReplicas"]) - count(&status["availableReplicas"]),
+            has_min_ready_seconds: count(&spec["minReadySeconds"]) > 0,
             failure: failure.and_then(|condition| text(&condition["message"])),
             is_paused: spec["paused"] == true,
             // No controller has seen it if it has no status, so it has no old pods to replace.
@@ -202,6 +210,16 @@ impl Wanted {
     pub fn select(&mut self, labels: Labels) {
         self.template.add_labels(&labels);
         self.spec_mut().selector = LabelSelector { match_labels: Some(labels), match_expressions: None };
+    }
+
+    /// Neither a rollout nor a count that someone has set may take it past `most` pods.
+    pub fn keep_within(&mut self, most: i32, live: Option<&Live>) {
+        let spec = self.spec_mut();
+        if spec.replicas.or(live.map(|live| live.replicas)).is_some_and(|count| count > most) {
+            spec.replicas = Some(most);
+        }
+        let no_surge = RollingUpdateDeployment { max_surge: Some(IntOrString::Int(0)), max_unavailable: None };
+        spec.strategy = Some(DeploymentStrategy { rolling_update: Some(no_surge), type_: None });
     }
 
     pub fn into_manifest(self) -> Manifest<Deployment> {

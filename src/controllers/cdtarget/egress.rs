@@ -6,7 +6,8 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 use serde_json::Value;
 
 use crate::api::cdtarget::{
-    CDTargetSpec, CDTargetStatus, EgressStatus, HostStatus, MAX_ADDRESSES, MAX_HOSTS, Refused, RetiringAddress,
+    CDTargetSpec, CDTargetStatus, EgressStatus, HostStatus, MAX_ADDRESSES, MAX_HOSTS, MAX_SERVICES, Refused,
+    RetiringAddress,
 };
 use crate::api::items;
 use crate::fence::{Destinations, Entries, Findings, Host, HostRecord, Retiring};
@@ -14,7 +15,7 @@ use crate::fence::{Destinations, Entries, Findings, Host, HostRecord, Retiring};
 /// A pod takes no more.
 const MAX_NAME_SERVERS: usize = 3;
 
-pub(super) fn destinations(spec: &CDTargetSpec) -> Destinations {
+pub(super) fn destinations(namespace: &str, spec: &CDTargetSpec) -> Destinations {
     let in_template = spec.pod_template.as_ref().and_then(|template| template.pointer("/spec/dnsConfig/nameservers"));
     let (field, name_servers) = match in_template.filter(|list| !list.is_null()) {
         Some(list) => ("spec.podTemplate.spec.dnsConfig.nameservers", list),
@@ -22,6 +23,8 @@ pub(super) fn destinations(spec: &CDTargetSpec) -> Destinations {
     };
     let texts = items(name_servers).map(|it| it.as_str().unwrap_or_default().to_owned()).collect();
     Destinations {
+        namespace: namespace.to_owned(),
+        services: Entries { field: "spec.services", texts: spec.services.clone(), limit: MAX_SERVICES },
         addresses: Entries { field: "spec.ip", texts: spec.ip.clone(), limit: MAX_ADDRESSES },
         hosts: Entries { field: "spec.hosts", texts: spec.hosts.clone(), limit: MAX_HOSTS },
         name_servers: Entries { field, texts, limit: MAX_NAME_SERVERS },
@@ -53,6 +56,7 @@ pub(super) fn status(findings: &Findings) -> EgressStatus {
     });
     EgressStatus {
         addresses: findings.open_addresses.try_into().unwrap_or(i32::MAX),
+        services: findings.open_services.iter().map(ToString::to_string).collect(),
         refused: refused.map(|it| Refused { entry: it.entry, reason: it.reason, field: it.field }).collect(),
         hosts: hosts.collect(),
     }

@@ -1,30 +1,37 @@
 //! CDTarget: fenced Azure Pipelines agents.
 //!
 //! ```text
-//! CDTarget ──owns──▶ NetworkPolicy NAME, NAME-pool; CiliumNetworkPolicy NAME      the fence, written first
+//! CDTarget ──owns──▶ NetworkPolicy NAME, NAME-pool, NAME-extra; Cilium's NAME     the fence, written first
 //!    │               ConfigMap NAME-config, Deployment NAME                       the agents
 //!    │               ScaledObject NAME, TriggerAuthentication NAME-trigger-auth   their scaling
 //!    │               or, with `scaler: Builtin`, a Pod for each job              in place of the last three
-//!    └──reads──▶ its token, proxy and CA Secrets; the admin's ConfigMap; DNS
+//!    └──reads──▶ its token, proxy and CA Secrets; the admin's ConfigMap, CDTargetPolicies and EgressGrants; DNS; Services
 //! ```
 //!
 //! No agent starts before its fence is in place, and the fence stays until the last agent has ended. Start reading
 //! at `reconcile.rs`.
 
 mod admin_policy;
+mod agent_limit;
 mod agent_pods;
 mod alteration;
 mod apply;
+mod audit;
+pub mod backends;
 mod builtin;
+mod cluster_services;
 mod defaults;
 mod deletion;
 mod deployment;
 mod deployment_pods;
 pub mod egress;
 mod failure;
+mod fence_basis;
+pub mod inheritance;
 mod installs;
 mod keda;
 mod large_passes;
+pub mod limits;
 mod metrics;
 mod observe;
 pub mod oversize;
@@ -39,8 +46,12 @@ pub mod proxy;
 mod reconcile;
 mod recovery;
 mod resolver;
+mod rulebook;
+mod rulebook_status;
+mod secret_reads;
 mod secrets;
 mod services;
+mod staleness;
 mod status;
 mod stored;
 mod takeover;
@@ -53,6 +64,7 @@ mod validate;
 mod warnings;
 mod yielding;
 
+pub use self::agent_limit::{Claim, Share};
 pub use self::alteration::POLICY_ALTERED;
 pub use self::builtin::SERVER_NOT_ALLOWED;
 pub use self::observe::Observed;
@@ -63,14 +75,14 @@ pub use self::target::SCALED_TO_ZERO;
 pub use self::validate::validate;
 pub use self::warnings::WARNINGS;
 use super::declaration::{Controller, Package};
-use crate::api::cdtarget;
+use crate::api::{cdtarget, cdtarget_policy, egress_grant};
 
 pub const CONTROLLER: Controller = Controller {
     name: target::CONTROLLER_NAME,
     lease: "paddock",
     former_lease: None,
     package: Some(Package::Paddock),
-    crds: || vec![cdtarget::crd()],
+    crds: || vec![cdtarget::crd(), cdtarget_policy::crd(), egress_grant::crd()],
     user_kinds: &[("cnad.gofound.nl", "cdtargets")],
     permissions: permissions::all,
     run: |context, settings| Box::pin(reconcile::run(context, settings)),

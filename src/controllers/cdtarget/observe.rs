@@ -5,34 +5,48 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use k8s_openapi::api::networking::v1::NetworkPolicy;
+use serde_json::Value;
+
+use super::agent_limit::Share;
+use super::cluster_services::Readings;
 use super::failure::{Failure, Operand};
 use super::installs::Installs;
 use super::keda::SCALED_OBJECT_CRD;
+use super::limits::{Limits, Source};
 use super::pod_trouble::Troubles;
-use super::policies::LivePolicy;
-use super::secrets::{Digests, Secrets, TooLarge};
+use super::policies::{CiliumNetworkPolicy, Live, LiveFence, LivePolicy, live_names};
+use super::secret_reads::{AdminsSecrets, read_secrets};
+use super::secrets::Secrets;
 use super::services::Services;
 use super::stored::{Stored, selector_term};
-use super::target::{SecretNames, ValidTarget};
+use super::target::ValidTarget;
 use super::{deployment, pod};
-use crate::fence::{self, AllowList, Answer, Host, Names, POLICY_NAME, PolicyState};
-use crate::runtime::{Cache, Found, Halt, Health, Key, Lookup, OnDemand, Problem};
+use crate::api::stored_form::StoredForm;
+use crate::fence::{self, Answer, Host, Names, POLICY_NAME, PolicyState};
+use crate::runtime::{Cache, Cached, Child, Found, Health, Key, Lookup, Meta};
 
 /// A child, or why it could not be read.
 pub type Read<T> = Result<Found<T>, Failure>;
 
 pub struct Observed {
     pub policy: Arc<PolicyState>,
-    /// Where the admin keeps it.
+    pub source: Source,
+    /// Where the admin keeps the ConfigMap.
     pub policy_key: Key,
     pub team_policy: Read<LivePolicy>,
     pub pool_policy: Read<LivePolicy>,
+    pub extra_policy: Read<LivePolicy>,
     pub cilium_policy: Read<Names>,
     pub deployment: Read<deployment::Live>,
     /// How those were looked for, and how the other children are to be.
     pub lookup: Lookup,
     pub secrets: Result<Secrets, Failure>,
+    pub admins_secrets: AdminsSecrets,
     pub answers: BTreeMap<Host, Answer>,
+    pub services: Readings,
+    /// `None` where the namespace has no `maxAgents`.
+    pub share: Option<Share>,
     pub has_cilium: bool,
     /// Its policies can be read too, or one of ours is there. An install may lack the right where nobody needs them.
     pub can_write_cilium: bool,
@@ -56,14 +70,27 @@ pub fn summary<T>(read: &Read<T>) -> Option<&T> {
     read.as_ref().ok()?.summary()
 }
 
+pub fn live<T>(read: &Read<T>) -> Live<T> {
+    if let Ok(Found::Ours(child)) = read { Some(child.clone()) } else { None }
+}
+
 impl Observed {
     /// A new target with its token filled in, on a cluster that has KEDA, and Cilium if the policy asks for it.
     pub fn assumed(policy: PolicyState) -> Self {
+        Self::assumed_under(&Limits::of_default(policy))
+    }
+
+    pub fn assumed_under(Limits { policy, source, .. }: &Limits) -> Self {
         Self {
+            source: source.clone(),
+            extra_policy: Ok(Found::Absent),
+            admins_secrets: AdminsSecrets::default(),
+            services: Readings::default(),
+            share: None,
             can_write_cilium: policy.may_use_cilium(),
             troubles: Troubles::default(),
             similar_token_secret: None,
-            policy: Arc::new(policy),
+            policy: policy.clone(),
             policy_key: Key::new("", POLICY_NAME),
             team_policy: Ok(Found::Absent),
             pool_policy: Ok(Found::Absent),
@@ -80,26 +107,39 @@ impl Observed {
         }
     }
 
-    /// What the target's policies open now.
-    pub fn live_allow_list(&self) -> AllowList {
-        let rules = |policy| summary::<LivePolicy>(policy).map(|live| live.rules.to_vec()).unwrap_or_default();
-        AllowList {
-            team: rules(&self.team_policy),
-            shared: rules(&self.pool_policy),
-            names: summary(&self.cilium_policy).cloned().unwrap_or_default(),
+    /// Takes the target's own out of its namespace's policies, for a preview.
+    pub fn with_policies(self, target: &ValidTarget, network: &[Value], cilium: &[Value]) -> Self {
+        fn find<K: StoredForm, T>(owner: &Meta, key: &Key, all: &[Value], summarize: fn(&Value) -> T) -> Read<T> {
+            let object = all.iter().find(|object| Key::of(object) == *key && Meta::of(object).is_owned_by(owner));
+            let child = object.map(|object| Cached::new(Meta::of(object), Child::of::<K>(object, summarize(object))));
+            Ok(child.map_or(Found::Absent, |child| Found::Ours(Arc::new(child))))
         }
+        let [team_policy, pool_policy, extra_policy] =
+            [target.key(), &target.pool_policy_key(), &target.extra_policy_key()]
+                .map(|key| find::<NetworkPolicy, _>(&target.meta, key, network, LivePolicy::of));
+        let cilium_policy = find::<CiliumNetworkPolicy, _>(&target.meta, target.key(), cilium, live_names);
+        Self { team_policy, pool_policy, extra_policy, cilium_policy, ..self }
+    }
+
+    pub fn live_fence(&self) -> LiveFence {
+        let [team, pool, extra] = [&self.team_policy, &self.pool_policy, &self.extra_policy].map(live);
+        LiveFence { team, pool, extra, cilium: live(&self.cilium_policy) }
     }
 }
 
 pub async fn observe(
     services: &Services,
     target: &ValidTarget,
+    limits: &Limits,
     installs: Installs,
     lookup: Lookup,
-) -> Result<Observed, Halt> {
+) -> Observed {
     let Services { targets, children, sources, .. } = services;
     let (meta, key) = (&target.meta, target.key());
-    let policy = sources.policy.current().ok_or(Halt::Loading)?;
+    let policy = limits.policy.clone();
+    // Most targets have no such policy, and need not ask the API server for one.
+    let wants_extra = !target.destinations.services.texts.is_empty() || !policy.grants().is_empty();
+    let extra_lookup = if wants_extra { lookup } else { Lookup::CacheOnly };
     let unread_policy = |error| Operand::NetworkPolicy.read_failed(error);
     let is_installed = |health| health != Health::NotInstalled;
     let has_keda = is_installed(children.scaled_objects.cache.health(&key.namespace))
@@ -112,14 +152,27 @@ pub async fn observe(
         true => children.cilium_policies.find(meta, key, lookup).await.map_err(unread_policy),
         false => Ok(Found::Absent),
     };
-    let secrets = read_secrets(&sources.secrets, target).await;
+    let (secrets, admins_secrets) = match read_secrets(services, target, &limits.source).await {
+        Ok((secrets, admins)) => (Ok(secrets), admins),
+        Err(failure) => (Err(failure), AdminsSecrets::default()),
+    };
+    let last_limit = target.status.policy.as_ref().and_then(|policy| policy.max_agents);
     let similar_token_secret = match (&target.agents, &secrets) {
         (Ok(spec), Ok(secrets)) if !secrets.can_sign_in(spec) => {
             sources.token_hints.similar_secret(&services.client, target).await
         }
         _ => None,
     };
-    Ok(Observed {
+    Observed {
+        source: limits.source.clone(),
+        extra_policy: children
+            .network_policies
+            .find(meta, &target.extra_policy_key(), extra_lookup)
+            .await
+            .map_err(unread_policy),
+        admins_secrets,
+        services: sources.cluster_services.read(key, fence::services_to_read(&target.destinations, &policy)).await,
+        share: policy.max_agents(last_limit).map(|limit| share(&targets.cache, key, limit)),
         team_policy: children.network_policies.find(meta, key, lookup).await.map_err(unread_policy),
         pool_policy: children
             .network_policies
@@ -145,24 +198,14 @@ pub async fn observe(
         policy_key: sources.policy.key.clone(),
         policy,
         installs,
-    })
+    }
 }
 
-async fn read_secrets(secrets: &OnDemand<Result<Digests, TooLarge>>, target: &ValidTarget) -> Result<Secrets, Failure> {
-    let SecretNames { token, proxy, certificates } = &target.secrets;
-    let keys = [token, proxy, certificates].map(|name| name.as_ref().map(|name| target.key().sibling(name)));
-    secrets.retain(target.key(), |read| keys.iter().flatten().any(|key| key == read));
-    let mut found = [None, None, None];
-    for (key, found) in keys.iter().zip(&mut found) {
-        let Some(key) = key else { continue };
-        *found = secrets.read(key, target.key()).await.map_err(|error| Operand::Secret.read_failed(error))?;
-        if let Some(Err(excess)) = found.as_deref() {
-            let problem = Problem::stalled("SecretTooLarge", format!("Secret {} {excess}", key.name));
-            return Err(Failure { problem, operand_reason: Operand::Secret.read_reason() });
-        }
-    }
-    let [token, proxy, certificates] = found.each_ref().map(|secret| secret.as_deref()?.as_ref().ok());
-    Ok(Secrets::new(token, proxy, certificates))
+fn share(targets: &Cache<Stored>, own: &Key, limit: i32) -> Share {
+    let mut all = targets.all_in(&own.namespace);
+    all.sort_by_key(|target| target.meta.created);
+    let claims: Vec<_> = all.iter().map(|target| target.view.claim).collect();
+    Share::of(limit, &claims, all.iter().position(|target| target.meta.key == *own).unwrap_or(all.len()))
 }
 
 fn shares_selector_with(targets: &Cache<Stored>, key: &Key) -> Option<String> {

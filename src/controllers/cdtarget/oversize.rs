@@ -11,8 +11,9 @@ use crate::api::size::{LEFT_OUT, Size};
 pub const LARGEST: Size = Size { bytes: 256 << 10, values: 10_000 };
 
 /// What it takes to keep the fence up to date, and to let the agents that run go in good order.
-const ESSENTIAL: [&str; 13] = [
+const ESSENTIAL: [&str; 14] = [
     "/ip",
+    "/services",
     "/hosts",
     "/dnsConfig/nameservers",
     "/podTemplate/spec/dnsConfig/nameservers",

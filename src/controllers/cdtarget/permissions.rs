@@ -20,6 +20,11 @@ pub fn all() -> Vec<Permission> {
         ),
         ours("cdtargets/status", "patch", "Report on targets."),
         ours("cdtargets/finalizers", "update", "Set owner references where the API server checks them."),
+        Permission::new(Cluster, "cnad.gofound.nl", "cdtargetpolicies egressgrants", "list watch", "Follow each team's limits and exceptions."),
+        Permission::new(Cluster, "cnad.gofound.nl", "cdtargetpolicies/status egressgrants/status", "patch", "Report on them."),
+        Permission::new(Cluster, "", "namespaces", "list watch", "Read the labels that a CDTargetPolicy selects."),
+        Permission::new(Cluster, "", "services", "list watch", "Open what lies behind a Service. Only a namespace in which a target uses one is read."),
+        Permission::new(Cluster, "discovery.k8s.io", "endpointslices", "list watch", "Find the addresses and named ports behind such a Service."),
         Permission::new(Watched, "networking.k8s.io", "networkpolicies", KEEP, "Fence the agents."),
         Permission::new(
             Watched,
@@ -44,8 +49,8 @@ pub fn all() -> Vec<Permission> {
         ),
         core(
             "secrets",
-            "create patch",
-            "Create a missing token Secret, empty, and give up its fields for the team to apply. Not with `--create-defaults=false`.",
+            "create patch delete",
+            "Create a missing token Secret, empty, and keep a target's copies of the proxy and CA in its policy's `defaults`. Not with `--create-defaults=false`.",
         )
         .for_defaults(),
         core(
@@ -55,6 +60,7 @@ pub fn all() -> Vec<Permission> {
         ),
         core("events", "create", "Tell teams of changes."),
         Permission::new(Policy, "", "configmaps", "list watch", "Follow the admin's policy.").only(POLICY_NAME),
+        Permission::new(Policy, "", "secrets", "get list watch", "Read the proxy and CA that a policy's `defaults` name."),
         Permission::new(Policy, "", "events", "create", "Tell the admin when the policy is missing."),
         for_policy("create", "On a first install, create the default policy. Not with `--create-defaults=false`."),
         for_policy("patch", "Give up the fields of the default policy, for the admin to apply.").only(POLICY_NAME),

@@ -7,6 +7,7 @@ use k8s_openapi::api::core::v1::{ConfigMap, Secret};
 use k8s_openapi::jiff::Timestamp;
 use serde_json::{Value, json};
 
+use super::agent_limit::Share;
 use super::deployment::{self, Replicas};
 use super::egress;
 use super::failure::Failure;
@@ -15,8 +16,9 @@ use super::observe::Observed;
 use super::placeholder::Placeholder;
 use super::pod::{self, AgentPod, Format, PodTemplate};
 use super::policies::{FencePlan, Policies};
+use super::proxy::PROXY_KEYS;
 use super::secrets::{Secrets, TOKEN_KEY};
-use super::target::{AgentSpec, RunnerSpec, ValidTarget};
+use super::target::{AgentSpec, RunnerSpec, ValidTarget, certificates_copy_key, proxy_copy_key};
 use super::warnings::{self, Warning};
 use crate::api::InvalidField;
 use crate::azure::Capabilities;
@@ -43,6 +45,8 @@ pub enum NoAgents {
 pub struct AgentsPlan {
     /// An empty one, if the team has made none.
     pub token_secret: Option<Manifest<Secret>>,
+    /// Where the copies of the admin's Secrets belong, and those that are wanted.
+    pub copies: [(Key, Option<Manifest<Secret>>); 2],
     pub config_map: Manifest<ConfigMap>,
     /// No agent may start.
     pub is_held: bool,
@@ -113,8 +117,9 @@ impl Plan {
 
     /// The objects, in the order in which they are written.
     pub fn objects(self, target: &ValidTarget) -> Vec<Value> {
-        let Policies { team, pool, cilium } = self.fence.policies(target);
+        let Policies { team, pool, extra, cilium } = self.fence.policies(target);
         let mut objects = vec![team.into_json(), pool.into_json()];
+        objects.extend(extra.map(Manifest::into_json));
         objects.extend(cilium.map(Manifest::into_json));
         let Ok(AgentsPlan { token_secret, config_map, runner, .. }) = self.agents else { return objects };
         objects.extend(token_secret.map(Manifest::into_json).into_iter().chain([config_map.into_json()]));
@@ -132,19 +137,23 @@ impl Plan {
 }
 
 pub fn plan(target: &ValidTarget, observed: &Observed, now: Timestamp) -> Plan {
+    let live = observed.live_fence();
     let Decision { allowed, findings } = fence::decide(&fence::Inputs {
         destinations: &target.destinations,
         policy: &observed.policy,
         has_cilium: observed.has_cilium,
         answers: &observed.answers,
         earlier_hosts: &egress::earlier_hosts(&target.status),
-        live: &observed.policy.valid().map_or_else(|| observed.live_allow_list(), |_| AllowList::default()),
+        services: &observed.services.answers,
+        live: &match observed.policy.valid() {
+            Some(_) => AllowList { extra: live.extras(), ..AllowList::default() },
+            None => live.allow_list(),
+        },
         now,
     });
     // Until an install that has yielded says what it allows, nothing new opens.
-    let read = |text: Option<&str>| {
-        text.and_then(Limit::from_text).unwrap_or_else(|| Limit::frozen_at(observed.live_allow_list()))
-    };
+    let read =
+        |text: Option<&str>| text.and_then(Limit::from_text).unwrap_or_else(|| Limit::frozen_at(live.allow_list()));
     let allowed = observed.installs.limits().map(read).fold(allowed, |allowed, limit| limit.narrow(&allowed));
     let resolved_team_hosts = findings.resolved_team_hosts.clone();
     Plan {
@@ -163,6 +172,8 @@ pub fn plan(target: &ValidTarget, observed: &Observed, now: Timestamp) -> Plan {
 
 fn agents(target: &ValidTarget, observed: &Observed) -> Result<AgentsPlan, NoAgents> {
     let spec = target.agents.as_ref().map_err(|invalid| NoAgents::Invalid(invalid.clone()))?;
+    let limited = observed.share.map(|share| within_share(spec, share));
+    let spec = limited.as_ref().unwrap_or(spec);
     let unread = |failure: &Failure| NoAgents::Unread(failure.clone());
     let (live, secrets) =
         (observed.deployment.as_ref().map_err(unread)?.summary(), observed.secrets.as_ref().map_err(unread)?);
@@ -173,12 +184,14 @@ fn agents(target: &ValidTarget, observed: &Observed) -> Result<AgentsPlan, NoAge
     let inputs = pod::Inputs { target, spec, default_image, settings: &settings, proxy, format: Format::Current };
     let (runner, is_held) = match &spec.runner {
         RunnerSpec::Builtin { pool, isolate_token } => {
-            let pod = pod::single_use(inputs, pool, *isolate_token).map_err(NoAgents::Invalid)?;
+            let mut pod = pod::single_use(inputs, pool, *isolate_token).map_err(NoAgents::Invalid)?;
+            pod.limit_namespace(observed.share.map(|share| share.most));
             (Runner::Builtin(Box::new(pod)), !secrets.can_sign_in(spec))
         }
         RunnerSpec::Keda { trigger_meta } => {
             // Agents that have started are neither stopped nor rolled because their token has gone.
             let is_held = !secrets.can_sign_in(spec) && live.is_none_or(deployment::Live::is_held);
+            let is_held = is_held || observed.share.is_some_and(|share| share.most == 0);
             let trigger = observed.keda.as_ref().and_then(|_| keda::trigger_metadata(spec, trigger_meta));
             let replicas = match trigger {
                 _ if is_held => Replicas::Held,
@@ -191,7 +204,8 @@ fn agents(target: &ValidTarget, observed: &Observed) -> Result<AgentsPlan, NoAge
                 .and_then(|live| live.settings.as_ref())
                 .filter(|_| !secrets.can_sign_in(spec))
                 .unwrap_or(&settings);
-            let deployment = Box::new(deployment::plan(pod::Inputs { spec, settings, ..inputs }, replicas, live));
+            let mut deployment = Box::new(deployment::plan(pod::Inputs { spec, settings, ..inputs }, replicas, live));
+            observed.share.inspect(|share| deployment.keep_within(share.most, live));
             let placeholder = match replicas {
                 Replicas::ByKeda => Placeholder::plan(inputs, &deployment.template, &observed.policy),
                 Replicas::Held | Replicas::Fixed(_) => Placeholder::NotNeeded,
@@ -202,9 +216,29 @@ fn agents(target: &ValidTarget, observed: &Observed) -> Result<AgentsPlan, NoAge
         }
     };
     let builtin_pod = if let Runner::Builtin(pod) = &runner { Some(pod.as_ref()) } else { None };
-    let warnings = warnings::about_agents(spec, secrets, builtin_pod);
+    let warnings = warnings::about_agents(target, spec, secrets, builtin_pod);
     let token_secret = (!secrets.token_secret_exists).then(|| empty_token_secret(target, spec).into());
-    Ok(AgentsPlan { token_secret, config_map: config_map.into(), is_held, runner, warnings })
+    let copies = copies(target, observed);
+    Ok(AgentsPlan { token_secret, copies, config_map: config_map.into(), is_held, runner, warnings })
+}
+
+/// The Builtin scaler keeps its own maximum, and is told of the namespace's apart.
+fn within_share(spec: &AgentSpec, share: Share) -> AgentSpec {
+    let max_replicas = match spec.runner {
+        RunnerSpec::Keda { .. } => Some(share.most.max(1)),
+        RunnerSpec::Builtin { .. } => spec.max_replicas,
+    };
+    AgentSpec { min_replicas: spec.min_replicas.map(|_| share.least), max_replicas, ..spec.clone() }
+}
+
+fn copies(target: &ValidTarget, observed: &Observed) -> [(Key, Option<Manifest<Secret>>); 2] {
+    let (admins, proxy, certificates) =
+        (&observed.admins_secrets, proxy_copy_key(target.key()), certificates_copy_key(target.key()));
+    let is_proxy_key = |key: &str| PROXY_KEYS.iter().any(|known| known.eq_ignore_ascii_case(key));
+    [
+        (proxy.clone(), admins.proxy.as_ref().map(|secret| secret.copy(target, &proxy, is_proxy_key))),
+        (certificates.clone(), admins.certificates.as_ref().map(|secret| secret.copy(target, &certificates, |_| true))),
+    ]
 }
 
 /// What the target's agents publish, as far as its spec shows it.

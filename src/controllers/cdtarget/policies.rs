@@ -1,5 +1,7 @@
 //! The objects that enforce a target's fence: what is written, and what is read back.
 
+use std::sync::Arc;
+
 use k8s_openapi::api::networking::v1::{NetworkPolicy, NetworkPolicySpec};
 use kube::CustomResource;
 use serde::{Deserialize, Serialize};
@@ -8,13 +10,16 @@ use serde_json::Value;
 use super::target::{Labels, TARGET_LABEL, ValidTarget, label_value};
 use crate::api::cdtarget::CDTarget;
 use crate::api::stored_form::StoredForm;
-use crate::fence::{self, AllowList, Host, Names, Rendered, Rule, cilium, network_policy};
+use crate::fence::{self, AllowList, Extra, Host, Names, Rendered, Rule, cilium, network_policy};
 use crate::runtime::{Cached, Child, Key, Kind, Manifest, StringMap};
 
 /// The team's names that a policy opens, separated by commas. In a CiliumNetworkPolicy, nothing else tells them from
 /// the admin's while `platformEgress` cannot be read. In a NetworkPolicy, nothing else shows that addresses came from
 /// names once the target is gone.
 pub(super) const TEAM_HOSTS: &str = "paddock/team-hosts";
+
+/// On the policy NAME-extra: the grant or Service that each of its rules is for.
+pub const ORIGINS: &str = "paddock/origins";
 
 #[derive(CustomResource, Clone, Debug, Serialize, Deserialize)]
 #[kube(group = "cilium.io", version = "v2", kind = "CiliumNetworkPolicy", plural = "ciliumnetworkpolicies")]
@@ -39,7 +44,41 @@ pub struct FencePlan {
 pub struct Policies {
     pub team: Manifest<NetworkPolicy>,
     pub pool: Manifest<NetworkPolicy>,
+    pub extra: Option<Manifest<NetworkPolicy>>,
     pub cilium: Option<Manifest<CiliumNetworkPolicy>>,
+}
+
+pub type Live<T> = Option<Arc<Cached<Child<T>>>>;
+
+/// The policies that hold one target's agents now.
+#[derive(Default)]
+pub struct LiveFence {
+    pub team: Live<LivePolicy>,
+    pub pool: Live<LivePolicy>,
+    pub extra: Live<LivePolicy>,
+    pub cilium: Live<Names>,
+}
+
+impl LiveFence {
+    pub fn allow_list(&self) -> AllowList {
+        let rules = |policy: &Live<LivePolicy>| policy.iter().flat_map(|it| it.view.summary.rules.to_vec()).collect();
+        let names = self.cilium.as_ref().map(|policy| policy.view.summary.clone()).unwrap_or_default();
+        AllowList { team: rules(&self.team), shared: rules(&self.pool), extra: self.extras(), names }
+    }
+
+    pub fn extras(&self) -> Vec<Extra> {
+        let read = |policy: &Arc<Cached<Child<LivePolicy>>>| {
+            Extra::read(&policy.view.summary.rules, policy.meta.annotation(ORIGINS).unwrap_or_default())
+        };
+        self.extra.as_ref().map(read).unwrap_or_default()
+    }
+
+    pub fn versions(&self) -> [Option<&str>; 4] {
+        fn version<T>(policy: &Live<T>) -> Option<&str> {
+            policy.as_ref().map(|policy| policy.meta.resource_version.as_str())
+        }
+        [version(&self.team), version(&self.pool), version(&self.extra), version(&self.cilium)]
+    }
 }
 
 /// What the planner reads of a live NetworkPolicy.
@@ -52,13 +91,18 @@ pub struct LivePolicy {
 
 impl FencePlan {
     pub fn policies(&self, target: &ValidTarget) -> Policies {
-        let Rendered { team, shared, cilium } = fence::render(&self.allowed, &self.selector);
-        let cilium = cilium.or_else(|| self.opens_node_dns.then(|| cilium::Spec::node_dns_only(&self.selector)));
+        let Rendered { team, shared, extra, cilium } = fence::render(&self.allowed, &self.selector);
+        let cilium =
+            cilium.or_else(|| self.opens_node_dns.then(|| fence::render_for_cilium(&self.allowed, &self.selector)));
         let network_policy =
-            |key: &Key, spec| NetworkPolicy { metadata: target.metadata(key), spec: Some(spec) }.into();
+            |key: &Key, spec| Manifest::from(NetworkPolicy { metadata: target.metadata(key), spec: Some(spec) });
         Policies {
             team: network_policy(target.key(), team),
             pool: network_policy(&target.pool_policy_key(), shared),
+            extra: extra.map(|spec| {
+                network_policy(&target.extra_policy_key(), spec)
+                    .with_annotation(ORIGINS, Extra::record(&self.allowed.extra))
+            }),
             cilium: cilium.map(|spec| {
                 CiliumNetworkPolicy { metadata: target.metadata(target.key()), spec: CiliumSpec { spec } }.into()
             }),
@@ -67,9 +111,9 @@ impl FencePlan {
 
     /// Like `policies`, with the record of the team's names that is needed to read them back.
     pub(super) fn policies_to_write(&self, target: &ValidTarget) -> Policies {
-        let Policies { team, pool, cilium } = self.policies(target);
+        let Policies { team, pool, extra, cilium } = self.policies(target);
         let cilium = cilium.map(|policy| with_team_hosts(policy, self.allowed.team_hosts()));
-        Policies { team: with_team_hosts(team, &self.resolved_team_hosts), pool, cilium }
+        Policies { team: with_team_hosts(team, &self.resolved_team_hosts), pool, extra, cilium }
     }
 }
 
@@ -108,7 +152,9 @@ pub(super) fn live_names(policy: &Value) -> Names {
 /// The target that a NetworkPolicy with our label was made for. A copy under another name is nobody's.
 pub(super) fn target_of(policy: &Cached<Child<LivePolicy>>) -> Option<Key> {
     let (key, selected) = (&policy.meta.key, policy.view.summary.selector.get(TARGET_LABEL));
-    let candidates = [Some(key.name.as_str()), key.name.strip_suffix("-pool")].into_iter().flatten();
+    let candidates = [Some(key.name.as_str()), key.name.strip_suffix("-pool"), key.name.strip_suffix("-extra")]
+        .into_iter()
+        .flatten();
     let mut named = candidates.filter(|name| selected == Some(&label_value(name))).map(|name| key.sibling(name));
     match policy.meta.controller() {
         Some(owner) => (owner.kind == Kind::of::<CDTarget>().name).then(|| key.sibling(&owner.name)),

@@ -7,9 +7,11 @@ use super::admin_policy::Hooks;
 use super::apply::apply;
 use super::deletion::wind_down;
 use super::large_passes::LargePasses;
+use super::limits::Limits;
 use super::observe::observe;
 use super::plan::plan;
 use super::recovery::{has_orphans, recover};
+use super::rulebook_status::Reporter;
 use super::services::Services;
 use super::status::{self, Update};
 use super::target::ValidTarget;
@@ -25,10 +27,11 @@ const NEXT_TURN: Duration = Duration::from_millis(50);
 pub async fn run(context: Context, settings: Arc<Settings>) -> anyhow::Result<()> {
     let context = context.reading_frugally();
     let (services, large_passes) = (Services::start(&context, &settings).await, LargePasses::default());
+    let reporter = Reporter::start(&context, &services);
     context.mark_ready();
     let targets = services.targets.run(Concurrency::AMONG_TENANTS, |key| reconcile(&services, &large_passes, key));
     let hooks = Hooks { has_fences: || services.has_fences(), wake_targets: services.wake_all_fences() };
-    tokio::join!(targets, services.sources.policy.run(hooks));
+    tokio::join!(targets, services.sources.policy.run(hooks), reporter.run());
     Ok(())
 }
 
@@ -38,31 +41,36 @@ async fn reconcile(services: &Services, large_passes: &LargePasses, key: Key) ->
         services.targets.queue.add_after(key, NEXT_TURN);
         return Err(Halt::Loading);
     };
-    let read = || services.targets.cache.get(&key).map(|it| it.view.validate(it.meta.clone()));
-    let Some(target) = read() else {
+    let Some(stored) = services.targets.cache.get(&key) else {
         services.forget(&key);
         return narrow_orphans(services, &key).await;
     };
+    let limits = services.limits(&key)?;
+    let target = stored.view.validate(stored.meta.clone(), &limits);
     if !target.is_new() {
-        return pass(services, &target, Lookup::Confirmed).await;
+        return pass(services, &target, &limits, Lookup::Confirmed).await;
     }
     // A target that was never reported on most likely has no objects, and a create finds out if it has.
-    match pass(services, &target, Lookup::CacheOnly).await {
-        Err(Halt::Conflict) => pass(services, &read().unwrap_or(target), Lookup::Confirmed).await,
+    match pass(services, &target, &limits, Lookup::CacheOnly).await {
+        Err(Halt::Conflict) => {
+            let stored = services.targets.cache.get(&key).unwrap_or(stored);
+            let limits = services.limits(&key)?;
+            pass(services, &stored.view.validate(stored.meta.clone(), &limits), &limits, Lookup::Confirmed).await
+        }
         outcome => outcome,
     }
 }
 
-async fn pass(services: &Services, target: &ValidTarget, lookup: Lookup) -> Result<(), Halt> {
+async fn pass(services: &Services, target: &ValidTarget, limits: &Limits, lookup: Lookup) -> Result<(), Halt> {
     let now = services.client.now();
     let installs = yielding::take_place(services, target, now);
     let recovered = if installs.yields() { Ok(()) } else { recover(services, target).await };
     let mut unrecovered = recovered.err().map(Halt::into_problem).transpose()?;
-    let observed = observe(services, target, installs, lookup).await?;
+    let observed = observe(services, target, limits, installs, lookup).await;
     if observed.installs.yields() {
         return yielding::yield_target(services, target, &observed, plan(target, &observed, now)).await;
     }
-    let takeover = takeover::observe(&services.client, target, &observed, now).await;
+    let takeover = takeover::observe(services, target, &observed, now).await;
     let plan = takeover::adapt(plan(target, &observed, now), target, takeover);
 
     let Update { mut report, problem } = if let Some(failure) = unrecovered.take_if(|_| has_orphans(services, target)) {

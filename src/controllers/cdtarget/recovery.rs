@@ -8,7 +8,7 @@ use super::apply::FINALIZER;
 use super::failure::{Failure, Operand};
 use super::policies::LivePolicy;
 use super::services::{Services, TargetChildren};
-use super::target::{TARGET_LABEL, ValidTarget, label_value};
+use super::target::{TARGET_LABEL, ValidTarget, certificates_copy_key, label_value, proxy_copy_key};
 use crate::api::stored_form::StoredForm;
 use crate::runtime::{Cached, Child, Children, Event, Halt, Key, Problem};
 
@@ -19,8 +19,15 @@ const NEXT_BATCH: Duration = Duration::from_millis(100);
 /// What has an owner is collected with it. So the finalizer comes before any adoption, and the policies are taken up
 /// only once the agents have been: at no moment could a deletion take the fence and leave them.
 pub async fn recover(services: &Services, target: &ValidTarget) -> Result<(), Halt<Failure>> {
-    let TargetChildren { network_policies, cilium_policies, config_maps, deployments, scaled_objects, authentications } =
-        &services.children;
+    let TargetChildren {
+        network_policies,
+        cilium_policies,
+        config_maps,
+        secrets,
+        deployments,
+        scaled_objects,
+        authentications,
+    } = &services.children;
     let recovery = Recovery { services, target };
     recovery.mend_pods().await?;
     recovery.adopt(Operand::Deployment, deployments, target.key()).await?;
@@ -28,13 +35,16 @@ pub async fn recover(services: &Services, target: &ValidTarget) -> Result<(), Ha
     let fences_others = |policy: &Arc<Cached<Child<LivePolicy>>>| {
         policy.view.summary.selector.get(TARGET_LABEL).is_some_and(|it| it != label_value(&target.key().name))
     };
-    for key in [target.key(), &target.pool_policy_key()] {
+    for key in [target.key(), &target.pool_policy_key(), &target.extra_policy_key()] {
         if !network_policies.cache.get(key).as_ref().is_some_and(fences_others) {
             recovery.adopt(Operand::NetworkPolicy, network_policies, key).await?;
         }
     }
     recovery.adopt(Operand::NetworkPolicy, cilium_policies, target.key()).await?;
     recovery.adopt(Operand::ConfigMap, config_maps, &target.config_key()).await?;
+    for key in [proxy_copy_key(target.key()), certificates_copy_key(target.key())] {
+        recovery.adopt(Operand::Secret, secrets, &key).await?;
+    }
     recovery.adopt(Operand::TriggerAuthentication, authentications, &target.trigger_auth_key()).await?;
     recovery.adopt(Operand::ScaledObject, scaled_objects, &target.scaled_object_key()).await
 }
@@ -42,7 +52,8 @@ pub async fn recover(services: &Services, target: &ValidTarget) -> Result<(), Ha
 /// Whether a policy of the target's is still to be taken up.
 pub fn has_orphans(services: &Services, target: &ValidTarget) -> bool {
     let is_orphan = |key: &Key| services.children.network_policies.orphan(&target.meta, key).is_some();
-    target.meta.deleted.is_none() && (is_orphan(target.key()) || is_orphan(&target.pool_policy_key()))
+    target.meta.deleted.is_none()
+        && [target.key(), &target.pool_policy_key(), &target.extra_policy_key()].into_iter().any(is_orphan)
 }
 
 struct Recovery<'a> {

@@ -1,6 +1,7 @@
 //! What lives as long as the controller does: its watches, and which targets each change concerns.
 
 use std::collections::BTreeSet;
+use std::sync::{Arc, OnceLock};
 
 use k8s_openapi::api::apps::v1::Deployment;
 use k8s_openapi::api::core::v1::{ConfigMap, Secret};
@@ -11,13 +12,18 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 use super::admin_policy::AdminPolicy;
 use super::agent_pods::{self, AgentPods};
 use super::builtin::Builtin;
+use super::cluster_services::ClusterServices;
+use super::fence_basis::Bases;
+use super::inheritance::AdminSecret;
 use super::keda::{SCALED_OBJECT_CRD, ScaledObject, TriggerAuthentication};
+use super::limits::Limits;
 use super::metrics::TargetMetrics;
 use super::pod_trouble::TroubledPods;
-use super::policies::{self, CiliumNetworkPolicy, LivePolicy, target_of};
+use super::policies::{self, CiliumNetworkPolicy, LivePolicy, ORIGINS, target_of};
 use super::resolver::Resolver;
+use super::rulebook::{Rulebook, Wake};
 use super::secrets::{Digests, TooLarge};
-use super::stored::{Stored, index_terms, selector_term};
+use super::stored::{Stored, index_terms, limited_term, selector_term};
 use super::target::CONTROLLER_NAME;
 use super::token_hints::TokenHints;
 use super::{deployment, pod};
@@ -25,7 +31,7 @@ use crate::api::cdtarget::CDTarget;
 use crate::controllers::settings::Settings;
 use crate::fence::Names;
 use crate::runtime::{
-    Cache, Children, Client, Context, Health, Key, Kind, OnDemand, Resources, Scope, Stopwatches, Watch,
+    Cache, Children, Client, Context, Halt, Health, Key, Kind, OnDemand, Resources, Scope, Stopwatches, Watch,
 };
 
 pub struct Services {
@@ -39,6 +45,9 @@ pub struct Services {
     pub agent_pods: AgentPods,
     pub troubled_pods: TroubledPods,
     pub metrics: TargetMetrics,
+    pub fence_bases: Bases,
+    /// Since when the pods that replace cdtarget-operator's have been ready.
+    pub successors: Stopwatches<()>,
     pub heartbeats: Stopwatches<Heartbeat>,
     /// The token Secret that a target names, while it does not exist.
     pub missing_secrets: Stopwatches<Key>,
@@ -56,6 +65,8 @@ pub struct TargetChildren {
     pub network_policies: Children<NetworkPolicy, LivePolicy>,
     pub cilium_policies: Children<CiliumNetworkPolicy, Names>,
     pub config_maps: Children<ConfigMap>,
+    /// Copies of the admin's.
+    pub secrets: Children<Secret>,
     pub deployments: Children<Deployment, deployment::Live>,
     pub scaled_objects: Children<ScaledObject>,
     pub authentications: Children<TriggerAuthentication>,
@@ -64,6 +75,10 @@ pub struct TargetChildren {
 /// What targets depend on and do not own.
 pub struct Sources {
     pub policy: AdminPolicy,
+    pub rulebook: Rulebook,
+    pub cluster_services: ClusterServices,
+    /// They are watched only once a policy's defaults name one.
+    pub admins_secrets: OnceLock<OnDemand<AdminSecret>>,
     pub secrets: OnDemand<Result<Digests, TooLarge>>,
     pub may_create_secrets: bool,
     pub token_hints: TokenHints,
@@ -81,6 +96,7 @@ impl Services {
             network_policies: Children::start(&targets, LivePolicy::of),
             cilium_policies: Children::start(&targets, policies::live_names),
             config_maps: Children::start(&targets, |_| ()),
+            secrets: Children::start(&targets, |_| ()),
             deployments: Children::start(&targets, deployment::Live::of),
             scaled_objects: Children::start(&targets, |_| ()),
             authentications: Children::start(&targets, |_| ()),
@@ -89,6 +105,9 @@ impl Services {
         let queue = targets.queue.clone();
         let sources = Sources {
             policy: AdminPolicy::start(context, settings),
+            rulebook: Rulebook::start(context, &targets.cache, fence_waker(&targets, &children)).await,
+            cluster_services: ClusterServices::new(&context.client, &targets.queue),
+            admins_secrets: OnceLock::new(),
             may_create_secrets: settings.create_defaults,
             token_hints: TokenHints::default(),
             secrets: OnDemand::start(context.watch(Kind::of::<Secret>()), Digests::of, move |key| queue.add_bulk(key)),
@@ -103,6 +122,8 @@ impl Services {
             agent_pods: AgentPods::start(context),
             troubled_pods: TroubledPods::start(context, &targets.queue),
             metrics: TargetMetrics::register(&context.metrics),
+            fence_bases: Bases::default(),
+            successors: Stopwatches::default(),
             heartbeats: Stopwatches::default(),
             missing_secrets: Stopwatches::default(),
             targets,
@@ -112,14 +133,36 @@ impl Services {
         services.fill_caches().await;
         services.wake_on_shared_changes();
         services.wake_on_strays();
+        services.put_grants_first();
+        wake_on_claims(&services.targets);
         wake_on_shared_selectors(&services.targets);
         wake_on_other_installs(&services.targets);
         services
     }
 
+    /// The limits of the target with this key now. It is queued again when one of its grants expires.
+    pub fn limits(&self, target: &Key) -> Result<Limits, Halt> {
+        let now = self.client.now();
+        let limits = self.sources.rulebook.limits(&self.sources.policy, target, now).ok_or(Halt::Loading)?;
+        if let Some(first) = limits.policy.grants().iter().map(|grant| grant.expires).min() {
+            self.targets.queue.add_at(target.clone(), first, now);
+        }
+        Ok(limits)
+    }
+
+    pub fn admins_secrets(&self) -> &OnDemand<AdminSecret> {
+        self.sources.admins_secrets.get_or_init(|| {
+            let (scope, queue) = (Scope::namespace(&self.sources.policy.key.namespace), self.targets.queue.clone());
+            let watch = Watch::new(&self.client, Kind::of::<Secret>(), scope);
+            OnDemand::start(watch, AdminSecret::of, move |target| queue.add_bulk(target))
+        })
+    }
+
     /// Drops all that is kept for a target that is gone, apart from the names that its policies may still need.
     pub fn forget(&self, target: &Key) {
         self.forget_agents(target);
+        self.sources.cluster_services.forget(target);
+        self.fence_bases.forget(target);
         self.heartbeats.forget(target);
         self.metrics.forget(target);
     }
@@ -127,6 +170,8 @@ impl Services {
     /// Drops all that is kept for the agents of a target that is gone, or that another install keeps.
     pub fn forget_agents(&self, target: &Key) {
         self.sources.secrets.retain(target, |_| false);
+        self.sources.admins_secrets.get().inspect(|secrets| secrets.retain(target, |_| false));
+        self.successors.forget(target);
         self.missing_secrets.forget(target);
         self.sources.token_hints.forget(target);
         self.builtin.forget(target);
@@ -143,14 +188,15 @@ impl Services {
 
     /// A listener that queues every target, and every departed one whose policies are still there.
     pub fn wake_all_fences(&self) -> impl Fn() + Clone + Send + Sync + use<> {
-        let Resources { cache: targets, queue, .. } = self.targets.clone();
-        let (wake_targets, policies) = (self.targets.wake_all(), self.children.network_policies.cache.clone());
-        move || {
-            wake_targets();
-            let departed =
-                policies.all().into_iter().filter_map(|it| target_of(&it)).filter(|it| targets.get(it).is_none());
-            departed.for_each(|target| queue.add_bulk(target));
-        }
+        let wake = fence_waker(&self.targets, &self.children);
+        move || wake("", &|_| true)
+    }
+
+    /// A grant may have expired while no operator ran, and that must not wait for all other targets.
+    fn put_grants_first(&self) {
+        let policies = self.children.network_policies.cache.all();
+        let granting = policies.iter().filter(|policy| policy.meta.annotation(ORIGINS).is_some());
+        granting.filter_map(|policy| target_of(policy)).for_each(|target| self.targets.queue.add(target));
     }
 
     /// Only what the fence needs must be readable. Any other kind that isn't holds up the agents alone.
@@ -159,6 +205,7 @@ impl Services {
             network_policies,
             cilium_policies,
             config_maps,
+            secrets,
             deployments,
             scaled_objects,
             authentications,
@@ -168,6 +215,7 @@ impl Services {
         network_policies.cache.synced().await;
         cilium_policies.cache.attempted().await;
         config_maps.cache.attempted().await;
+        secrets.cache.attempted().await;
         deployments.cache.attempted().await;
         scaled_objects.cache.attempted().await;
         authentications.cache.attempted().await;
@@ -209,6 +257,36 @@ impl Services {
             suspect.filter(|target| targets.get(target).is_some()).into_iter().for_each(|target| queue.add(target));
         });
     }
+}
+
+/// It queues targets, and departed ones whose policies are still there.
+fn fence_waker(targets: &Resources<Stored>, children: &TargetChildren) -> Wake {
+    let (Resources { cache, queue, .. }, policies) = (targets.clone(), children.network_policies.cache.clone());
+    Arc::new(move |namespace: &str, is_concerned: &dyn Fn(&Key) -> bool| {
+        let present = cache.all_in(namespace).into_iter().map(|target| target.meta.key.clone());
+        let fenced = policies.all_in(namespace).into_iter().filter_map(|policy| target_of(&policy));
+        let departed = fenced.filter(|target| cache.get(target).is_none());
+        present.chain(departed).filter(|target| is_concerned(target)).for_each(|target| queue.add_bulk(target));
+    })
+}
+
+/// Under `maxAgents`, what one target asks for changes the shares of the others in its namespace.
+fn wake_on_claims(targets: &Resources<Stored>) {
+    let Resources { cache, queue, .. } = targets.clone();
+    targets.cache.on_change(move |change| {
+        let claims = [&change.old, &change.new].map(|state| state.as_ref().map(|it| it.view.claim));
+        if let Some(target) = change.states().next().filter(|_| claims[0] != claims[1]) {
+            let sharing = cache.indexed(&limited_term(&target.meta.key.namespace));
+            sharing.iter().for_each(|other| queue.add_bulk(other.meta.key.clone()));
+        }
+        // A neighbour that came before this target's status showed a limit did not queue it.
+        if let (Some(old), Some(new)) = (&change.old, &change.new)
+            && new.view.is_limited
+            && !old.view.is_limited
+        {
+            queue.add_bulk(new.meta.key.clone());
+        }
+    });
 }
 
 /// Another install speaks only through the status, whose changes wake nobody otherwise.

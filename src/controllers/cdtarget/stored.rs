@@ -3,9 +3,11 @@
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use super::agent_limit::Claim;
+use super::inheritance::validate_under;
+use super::limits::Limits;
 use super::oversize;
 use super::target::{ValidTarget, selector_text};
-use super::validate::validate;
 use crate::api::cdtarget::{CDTargetSpec, InstallStatus};
 use crate::api::size::Size;
 use crate::api::{InvalidField, parse_field};
@@ -20,6 +22,9 @@ pub struct Stored {
     selector: Option<Box<str>>,
     /// The same as in `status`.
     pub installs: Box<[InstallStatus]>,
+    pub claim: Claim,
+    /// Its status says that the namespace has `maxAgents`.
+    pub is_limited: bool,
     /// What a pass over it takes, as `Size::weight` counts.
     pub weight: usize,
 }
@@ -35,7 +40,14 @@ impl Stored {
         }
         let selector =
             Deserialize::deserialize(&object["spec"]["additionalSelector"]).ok().filter(|_| excess.is_none());
+        let count = |field: &str| object["spec"][field].as_i64().and_then(|count| count.try_into().ok());
         Self {
+            claim: Claim::new(
+                object["spec"]["scaler"] == "Builtin",
+                count("minReplicaCount"),
+                count("maxReplicaCount"),
+            ),
+            is_limited: object["status"]["policy"]["maxAgents"].is_number(),
             spec: spec.as_str().into(),
             excess: excess.map(Box::new),
             status: status.as_str().into(),
@@ -45,8 +57,9 @@ impl Stored {
         }
     }
 
-    pub fn validate(&self, meta: Meta) -> ValidTarget {
-        let mut target = validate(meta, self.spec(), serde_json::from_str(&self.status).unwrap_or_default());
+    pub fn validate(&self, meta: Meta, limits: &Limits) -> ValidTarget {
+        let mut target =
+            validate_under(limits, meta, self.spec(), serde_json::from_str(&self.status).unwrap_or_default());
         if let Some(excess) = &self.excess {
             target.agents = Err(InvalidField::clone(excess));
         }
@@ -67,8 +80,14 @@ pub fn selector_term(target: &Cached<Stored>) -> Option<String> {
     target.view.selector.as_ref().map(|selector| format!("{}/{selector}", target.meta.key.namespace))
 }
 
+/// The term of a namespace's targets that share its `maxAgents`.
+pub fn limited_term(namespace: &str) -> String {
+    format!("{namespace} limited")
+}
+
 /// A namespace's own name is the term of its targets that several installs serve.
 pub fn index_terms(target: &Cached<Stored>) -> Vec<String> {
     let contested = (target.view.installs.len() > 1).then(|| target.meta.key.namespace.clone());
-    selector_term(target).into_iter().chain(contested).collect()
+    let limited = target.view.is_limited.then(|| limited_term(&target.meta.key.namespace));
+    selector_term(target).into_iter().chain(contested).chain(limited).collect()
 }

@@ -2,8 +2,11 @@
 //! this file and its two calls there removes the takeover.
 //!
 //! The old operator's pods lack our label, so the policies keep its selector for as long as one of them may run. And
-//! they have 30 s to stop, which cannot be changed and would cut jobs short. So the rollout starts paused, we delete
-//! those pods ourselves with a long grace period, and then it runs.
+//! they have 30 s to stop, which cannot be changed and would cut jobs short. So the new pods start beside them and never
+//! count as available, which keeps Kubernetes from ending an old one. Once the new ones have proved ready, we delete the
+//! old ourselves with a long grace period, and the rollout finishes.
+
+use std::time::Duration;
 
 use k8s_openapi::api::apps::v1::{DeploymentStrategy, RollingUpdateDeployment};
 use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
@@ -15,8 +18,10 @@ use super::deployment_pods;
 use super::failure::Failure;
 use super::observe::{Observed, summary};
 use super::plan::{NoAgents, Plan, Runner, TrueCondition};
+use super::services::Services;
 use super::target::{Labels, TARGET_LABEL, ValidTarget, label_value, selector_text};
-use crate::runtime::{Client, Meta};
+use crate::api::cdtarget::Scaler;
+use crate::runtime::Meta;
 
 /// On the Deployment, while pods without our label may exist.
 const ANNOTATION: &str = "paddock/takeover";
@@ -25,6 +30,15 @@ const CONDITION: TrueCondition = TrueCondition {
     reason: "OldPodsRemain",
     message: "the policies keep cdtarget-operator's selector until the last of its pods has ended",
 };
+const WAITING: TrueCondition = TrueCondition {
+    reason: "NewPodsNotReady",
+    message: "cdtarget-operator's pods keep running until as many of paddock's are ready beside them",
+    ..CONDITION
+};
+/// An agent is ready as soon as it starts, and one that cannot register ends within this time.
+const PROVED_AFTER: Duration = Duration::from_secs(10);
+/// As `minReadySeconds`. The deadline for a rollout must be longer.
+const NEVER: i32 = i32::MAX - 1;
 
 /// A takeover that is under way, or may be.
 pub struct Takeover {
@@ -39,21 +53,43 @@ pub struct Takeover {
 enum Stage {
     /// The Deployment's pods do not get our label.
     NotStarted,
-    Paused,
+    /// New pods start beside the old.
+    Doubled,
+    /// The old pods are to be ended now.
+    Relieved,
     Rolling,
     /// No more old pods start, but some may still be finishing.
     Draining,
 }
 
-pub async fn observe(client: &Client, target: &ValidTarget, observed: &Observed, now: Timestamp) -> Option<Takeover> {
+pub async fn observe(
+    services: &Services,
+    target: &ValidTarget,
+    observed: &Observed,
+    now: Timestamp,
+) -> Option<Takeover> {
     let mut takeover = signs(target, observed)?;
+    let are_ready = takeover.stage == Stage::Doubled && are_new_pods_ready(observed);
+    let ready_for = services.successors.observe_one(target.key(), are_ready.then_some(()));
+    let has_no_pod = summary(&observed.deployment).is_some_and(|live| live.replicas == 0);
+    if ready_for.is_some_and(|time| time >= PROVED_AFTER || has_no_pod) {
+        takeover.stage = Stage::Relieved;
+    }
     if takeover.old_pods.is_ok() {
         let unlabelled =
             format!("{},{TARGET_LABEL}!={}", selector_text(&takeover.selector), label_value(&target.key().name));
-        takeover.old_pods = deployment_pods::list(client, target.key(), &unlabelled, now).await;
+        takeover.old_pods = deployment_pods::list(&services.client, target.key(), &unlabelled, now).await;
     }
     let is_over = takeover.stage == Stage::Draining && takeover.old_pods.as_ref().is_ok_and(Vec::is_empty);
     (!is_over).then_some(takeover)
+}
+
+/// Where a quota has no room for all of them, those that it lets in will do.
+fn are_new_pods_ready(observed: &Observed) -> bool {
+    summary(&observed.deployment).is_some_and(|live| {
+        let wanted = if live.failure.is_some() { live.updated.max(1) } else { live.replicas };
+        live.not_yet_available >= wanted && observed.troubles.first.is_none()
+    })
 }
 
 /// The takeover as far as the Deployment and the policies show it, with no pods yet.
@@ -64,7 +100,9 @@ fn signs(target: &ValidTarget, observed: &Observed) -> Option<Takeover> {
             let stage = match deployment.meta.annotation(ANNOTATION) {
                 _ if live.target_label != Some(label_value(&target.key().name)) => Stage::NotStarted,
                 None => return None,
-                Some(_) if live.is_paused => Stage::Paused,
+                Some(_) if live.has_min_ready_seconds => Stage::Doubled,
+                // Release 0.1.0 paused the rollout at this point.
+                Some(_) if live.is_paused => Stage::Relieved,
                 Some(_) if live.is_rolled_out => Stage::Draining,
                 Some(_) => Stage::Rolling,
             };
@@ -90,14 +128,15 @@ pub fn adapt(mut plan: Plan, target: &ValidTarget, takeover: Option<Takeover>) -
     plan.leftovers.scaled_object = Some(target.key().clone()).filter(|key| *key != target.scaled_object_key());
     let Some(takeover) = takeover else { return plan };
     plan.fence.selector = takeover.selector.clone();
-    plan.leftovers.condition = Some(CONDITION);
+    let is_waiting = takeover.is_waiting() && target.scaler == Scaler::Keda;
+    plan.leftovers.condition = Some(if is_waiting { WAITING } else { CONDITION });
     match plan.agents.as_mut().map(|agents| &mut agents.runner) {
         Ok(Runner::Deployment { deployment, .. }) => takeover.adapt_deployment(deployment),
         Ok(Runner::Builtin(pod)) => pod.template.add_labels(&takeover.selector),
         Err(_) => {}
     }
     match takeover.old_pods {
-        Ok(pods) => (plan.leftovers.pods, plan.leftovers.end_pods_now) = (pods, takeover.stage == Stage::Paused),
+        Ok(pods) => (plan.leftovers.pods, plan.leftovers.end_pods_now) = (pods, takeover.stage == Stage::Relieved),
         Err(failure) => {
             (plan.leftovers.unlisted, plan.agents) = (Some(failure.clone()), Err(NoAgents::Unread(failure)))
         }
@@ -106,6 +145,10 @@ pub fn adapt(mut plan: Plan, target: &ValidTarget, takeover: Option<Takeover>) -
 }
 
 impl Takeover {
+    fn is_waiting(&self) -> bool {
+        matches!(self.stage, Stage::NotStarted | Stage::Doubled)
+    }
+
     fn adapt_deployment(&self, wanted: &mut Wanted) {
         // Deleting the Deployment would give the old pods only 30 s, so that waits until they are gone.
         wanted.replaces_live = false;
@@ -113,11 +156,15 @@ impl Takeover {
         let annotations = wanted.deployment.annotations_mut();
         annotations.insert(ANNOTATION.into(), "pods without paddock's label may exist".into());
         annotations.extend(self.is_retiring.then(|| (RETIRING.into(), "true".into())));
-        // The old ReplicaSet replaces the pods that we end. Those must go before they can take a job.
-        let all_at_once =
-            RollingUpdateDeployment { max_unavailable: Some(IntOrString::String("100%".into())), max_surge: None };
-        wanted.spec_mut().strategy = Some(DeploymentStrategy { rolling_update: Some(all_at_once), type_: None });
-        wanted.spec_mut().paused = (self.stage == Stage::NotStarted).then_some(true);
+        let (all, spec) = (Some(IntOrString::String("100%".into())), wanted.spec_mut());
+        let rolling_update = if self.is_waiting() {
+            (spec.min_ready_seconds, spec.progress_deadline_seconds) = (Some(NEVER), Some(NEVER + 1));
+            RollingUpdateDeployment { max_unavailable: Some(IntOrString::Int(0)), max_surge: all }
+        } else {
+            // The old ReplicaSet replaces the pods that we end. Those must go before they can take a job.
+            RollingUpdateDeployment { max_unavailable: all, max_surge: None }
+        };
+        spec.strategy = Some(DeploymentStrategy { rolling_update: Some(rolling_update), type_: None });
     }
 }
 
@@ -143,7 +190,7 @@ mod tests {
     }
 
     #[test]
-    fn the_rollout_starts_paused_and_runs_once_the_old_pods_have_their_grace() {
+    fn no_old_pod_is_ended_while_the_new_ones_have_not_proved_ready() {
         let mut deployment = json!({"spec": {"selector": old_selector(), "template": {}}});
         let mut steps = Vec::new();
         for _ in 0..3 {
@@ -153,9 +200,9 @@ mod tests {
             let objects = plan.objects(&target(json!({})));
             deployment = objects[3].clone();
             assert_eq!([&objects[0]["spec"]["podSelector"], &deployment["spec"]["selector"]], [&old_selector(); 2]);
-            steps.push((ends_pods, deployment["spec"]["paused"] == true));
+            steps.push((ends_pods, deployment["spec"]["minReadySeconds"] == NEVER));
         }
-        assert_eq!(steps, [(false, true), (true, false), (false, false)]);
+        assert_eq!(steps, [(false, true); 3]);
     }
 
     #[test]

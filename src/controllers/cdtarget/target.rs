@@ -48,6 +48,7 @@ pub struct ValidTarget {
     pub labels: Labels,
     pub destinations: Destinations,
     pub secrets: SecretNames,
+    pub inherited: Inherited,
     pub scaler: Scaler,
     pub builtin: BuiltinSpec,
     /// The pools in `POOLS_ANNOTATION`, unless it is past its limit.
@@ -60,6 +61,15 @@ pub struct SecretNames {
     pub token: Option<String>,
     pub proxy: Option<String>,
     pub certificates: Option<String>,
+}
+
+/// What the spec has from the defaults of the admin's policy.
+#[derive(Default)]
+pub struct Inherited {
+    pub fields: Vec<&'static str>,
+    /// The admin's Secrets, where those that the spec names are copies.
+    pub proxy: Option<Key>,
+    pub certificates: Option<Key>,
 }
 
 /// What the Builtin scaler needs. A target under KEDA needs it too, for its placeholder and any earlier agents.
@@ -157,6 +167,10 @@ impl ValidTarget {
         pool_policy_key(self.key())
     }
 
+    pub fn extra_policy_key(&self) -> Key {
+        extra_policy_key(self.key())
+    }
+
     pub fn config_key(&self) -> Key {
         self.child_key("-config", NAME_LIMIT)
     }
@@ -193,6 +207,20 @@ impl ValidTarget {
 /// Where the policy is that holds what every agent gets, for the target at this key.
 pub fn pool_policy_key(target: &Key) -> Key {
     target.sibling(shorten(&target.name, "-pool", NAME_LIMIT))
+}
+
+/// Where the policy is that holds what grants and Services open.
+pub fn extra_policy_key(target: &Key) -> Key {
+    target.sibling(shorten(&target.name, "-extra", NAME_LIMIT))
+}
+
+/// Where the copy of the admin's proxy settings is.
+pub fn proxy_copy_key(target: &Key) -> Key {
+    target.sibling(shorten(&target.name, "-default-proxy", NAME_LIMIT))
+}
+
+pub fn certificates_copy_key(target: &Key) -> Key {
+    target.sibling(shorten(&target.name, "-default-ca", NAME_LIMIT))
 }
 
 /// The value of `TARGET_LABEL` for a target with this name.

@@ -36,10 +36,11 @@ pub fn validate(meta: Meta, spec: Result<CDTargetSpec, InvalidField>, status: CD
     let recorded_pools = recorded_pools(&meta);
     let fault = unreadable.or_else(|| recorded_pools.clone().err());
     ValidTarget {
+        destinations: destinations(&meta.key.namespace, &spec),
+        inherited: Default::default(),
         meta,
         status,
         labels: labels.take(MAX_LABELS).map(|(key, value)| (key.clone(), value.clone())).collect(),
-        destinations: destinations(&spec),
         secrets: SecretNames {
             token: secret(Some(spec.token_ref.trim())),
             proxy: secret(given(&spec.proxy_ref)),

@@ -2,8 +2,9 @@
 
 use super::pod::{self, AgentPod};
 use super::secrets::Secrets;
-use super::target::{AgentSpec, RunnerSpec};
+use super::target::{AgentSpec, Inherited, RunnerSpec, ValidTarget};
 use crate::api::items;
+use crate::runtime::Key;
 
 pub const SECRET_MISSING: &str = "SecretMissing";
 pub const TOKEN_EXPOSED: &str = "TokenExposed";
@@ -28,9 +29,18 @@ impl Warning {
 }
 
 /// `builtin_pod` is there under the Builtin scaler.
-pub fn about_agents(spec: &AgentSpec, secrets: &Secrets, builtin_pod: Option<&AgentPod>) -> Vec<Warning> {
-    let found =
-        [missing_secrets(spec, secrets), exposed_token(spec, builtin_pod), overwritten(spec), login(spec, secrets)];
+pub fn about_agents(
+    target: &ValidTarget,
+    spec: &AgentSpec,
+    secrets: &Secrets,
+    builtin_pod: Option<&AgentPod>,
+) -> Vec<Warning> {
+    let found = [
+        missing_secrets(&target.inherited, spec, secrets),
+        exposed_token(spec, builtin_pod),
+        overwritten(spec),
+        login(spec, secrets),
+    ];
     found.into_iter().flatten().collect()
 }
 
@@ -41,13 +51,18 @@ pub fn shared_selector(other: &str) -> Warning {
     Warning { condition: SELECTOR_SHARED, reason: "SharedSelector", message }
 }
 
-fn missing_secrets(spec: &AgentSpec, secrets: &Secrets) -> Option<Warning> {
-    let proxy = spec.proxy_secret.as_ref().filter(|_| secrets.is_proxy_missing).map(|name| ("proxyRef", name));
-    let certificates =
-        spec.ca_secret.as_ref().filter(|_| secrets.are_certificates_missing).map(|name| ("caCertRef", name));
-    let missing = proxy.into_iter().chain(certificates);
-    let missing: Vec<_> =
-        missing.map(|(field, name)| format!("there is no Secret {name}, which spec.{field} names")).collect();
+fn missing_secrets(inherited: &Inherited, spec: &AgentSpec, secrets: &Secrets) -> Option<Warning> {
+    let describe = |field: &str, name: &String, original: &Option<Key>| match original {
+        Some(key) => format!("there is no Secret {key}, which the admin's default for {field} names"),
+        None => format!("there is no Secret {name}, which spec.{field} names"),
+    };
+    let proxy = spec.proxy_secret.as_ref().filter(|_| secrets.is_proxy_missing);
+    let certificates = spec.ca_secret.as_ref().filter(|_| secrets.are_certificates_missing);
+    let proxy = proxy.map(|name| describe("proxyRef", name, &inherited.proxy));
+    let missing: Vec<_> = proxy
+        .into_iter()
+        .chain(certificates.map(|name| describe("caCertRef", name, &inherited.certificates)))
+        .collect();
     let message = format!("{}; agents start without it, so create it or correct the name", missing.join(", and "));
     (!missing.is_empty()).then(|| Warning::new(SECRET_MISSING, message))
 }

@@ -140,6 +140,12 @@ impl<T: Send + Sync + 'static> Cache<T> {
         }
     }
 
+    /// The objects in one namespace, or in all if it is empty.
+    pub fn all_in(&self, namespace: &str) -> Vec<Arc<Cached<T>>> {
+        let objects = &self.0.state.read().objects;
+        objects.keys_in(namespace).filter_map(|key| objects.get(key).cloned()).collect()
+    }
+
     pub fn count_in(&self, namespace: &str) -> usize {
         self.0.state.read().objects.keys_in(namespace).count()
     }

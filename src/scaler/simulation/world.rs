@@ -278,7 +278,7 @@ impl Pods for Handle<'_> {
         let world = self.world.borrow();
         let ours = world.pods.values().filter(|pod| pod.owner == self.identity.uid);
         let in_pool: Vec<_> = ours.map(|pod| pod.summary.clone()).collect();
-        PodList { total: in_pool.iter().filter(|pod| !pod.has_ended()).count(), in_pool }
+        PodList { total: in_pool.iter().filter(|pod| !pod.has_ended()).count(), in_pool, room_in_namespace: None }
     }
 
     async fn create(&mut self, spec: &GroupSpec, count: usize) -> Result<Option<Creation>, ApiError> {

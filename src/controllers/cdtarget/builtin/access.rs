@@ -11,7 +11,7 @@ use crate::controllers::cdtarget::proxy::{Endpoint, PROXY_KEYS, ProxySettings, l
 use crate::controllers::cdtarget::secrets::{INVALID_CONNECTION, TOKEN_KEY, TOKEN_MISSING, missing_token_message};
 use crate::controllers::cdtarget::target::{NamedPool, ValidTarget};
 use crate::fence::{PolicyState, ServerVerdict};
-use crate::runtime::{ApiError, Client, InUse, Kind, Problem};
+use crate::runtime::{ApiError, Client, InUse, Key, Kind, Problem};
 use crate::scaler::{Access, Connection, Goal};
 
 /// The reason of `Ready` while the admin's `serverURLs` lack the target's server.
@@ -40,18 +40,22 @@ impl Credentials {
         target: &ValidTarget,
         shared: &InUse<[u8; 32], Authorities>,
     ) -> Result<Self, ApiError> {
-        let read = async |name: &Option<String>| {
+        // The team could edit its copy of a Secret of the admin's, and the copy may not be written yet.
+        let read = async |name: &Option<String>, original: &Option<Key>| {
             let Some(name) = name else { return Ok::<_, ApiError>(SecretData::default()) };
-            let secret = client.get(&Kind::of::<Secret>(), &target.key().sibling(name)).await?;
-            Ok(SecretData::of(&secret.unwrap_or_default()))
+            let key = original.clone().unwrap_or_else(|| target.key().sibling(name));
+            Ok(SecretData::of(&client.get(&Kind::of::<Secret>(), &key).await?.unwrap_or_default()))
         };
-        let names = &target.secrets;
+        let (names, inherited) = (&target.secrets, &target.inherited);
         let only = |secret: SecretData, keys: &[&str]| {
             secret.iter().filter(|(key, _)| keys.iter().any(|it| it == key || it.to_lowercase() == *key)).collect()
         };
-        let (token, proxy) =
-            (only(read(&names.token).await?, &[TOKEN_KEY]), only(read(&names.proxy).await?, &PROXY_KEYS));
-        let files = Authorities::new(read(&names.certificates).await?.iter().map(|(_, file)| file.to_vec()).collect());
+        let (token, proxy) = (
+            only(read(&names.token, &None).await?, &[TOKEN_KEY]),
+            only(read(&names.proxy, &inherited.proxy).await?, &PROXY_KEYS),
+        );
+        let certificates = read(&names.certificates, &inherited.certificates).await?;
+        let files = Authorities::new(certificates.iter().map(|(_, file)| file.to_vec()).collect());
         Ok(Self { token, proxy, authorities: shared.get_or(files.digest(), || files) })
     }
 

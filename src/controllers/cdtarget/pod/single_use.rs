@@ -37,6 +37,10 @@ impl AgentPod {
         object
     }
 
+    pub fn limit_namespace(&mut self, most: Option<i32>) {
+        self.group.namespace_max = most.map(|most| most.try_into().unwrap_or_default());
+    }
+
     pub fn into_group(self, target: &ValidTarget) -> GroupSpec {
         let mut pod = self.template.into_json();
         pod["metadata"]["ownerReferences"] = json!([target.meta.controller_reference(&Kind::of::<CDTarget>())]);
@@ -70,6 +74,7 @@ pub fn single_use(inputs: Inputs, pool: &NamedPool, isolate_token: Option<bool>)
         },
         warm: count(spec.min_replicas.unwrap_or(0)),
         max: count(spec.max_replicas.unwrap_or(DEFAULT_MAX_REPLICAS).min(MAX_AGENTS)),
+        namespace_max: None,
         predecessors: None,
     };
 

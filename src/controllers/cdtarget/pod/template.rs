@@ -125,7 +125,7 @@ impl ListMerge {
 
 /// Like kubectl's strategic merge: maps merge, named lists merge by name, and anything else is replaced. A null
 /// changes nothing. `field` is the name under which `base` stands.
-pub(super) fn merge(base: &mut Value, addition: &Value, field: &str) {
+pub fn merge(base: &mut Value, addition: &Value, field: &str) {
     match (addition, ListMerge::of(field)) {
         (Value::Null, _) => {}
         (Value::Object(fields), _) => {

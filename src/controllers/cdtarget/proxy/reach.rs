@@ -26,7 +26,7 @@ pub async fn closed_proxy(
 ) -> Option<Problem> {
     let (name, port) = (Host::parse(proxy.host()).ok(), proxy.port());
     let opens = |address| fence.opens_address(address, port);
-    let is_port_open = fence.team.iter().chain(&fence.shared).any(|rule| rule.ports.contains(port, Protocol::Tcp));
+    let is_port_open = fence.all_rules().iter().any(|rule| rule.ports.contains(port, Protocol::Tcp));
     let is_open = match name.as_ref().and_then(|name| followed.get(name)) {
         _ if name.as_ref().is_some_and(|name| fence.opens_name(name, port)) => true,
         // One that has no address yet is reported as such.

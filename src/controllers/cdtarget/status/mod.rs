@@ -1,6 +1,7 @@
 //! A target's status and Events, as a pure function of what a pass saw and did.
 
 mod agents;
+mod policy;
 mod readiness;
 mod scaling;
 #[cfg(test)]
@@ -60,6 +61,7 @@ pub fn status(target: &ValidTarget, observed: &Observed, applied: &Applied, now:
     }
 
     let mut status = CDTargetStatus { egress: Some(egress::status(&applied.findings)), ..earlier.clone() };
+    status.policy = Some(policy::status(target, observed, &applied.findings));
     match &agents {
         Some(agents) => {
             (status.agents, status.queued_jobs) = (Some(agents.counts.clone()), agents.queued);
@@ -72,7 +74,7 @@ pub fn status(target: &ValidTarget, observed: &Observed, applied: &Applied, now:
     }
     draft.set(SCALING, scaling::scaling(target, observed, applied));
     draft.set(PLACEHOLDER, scaling::placeholder(target, applied));
-    draft.set(JOBS_WAITING, waiting::jobs_waiting(target, applied, agents.as_ref()));
+    draft.set(JOBS_WAITING, waiting::jobs_waiting(target, observed, applied, agents.as_ref()));
     draft.set_warnings(observed, applied);
     draft.set_hosts_resolved(&applied.findings);
     Update { report: draft.finish(target, status), problem }

@@ -6,15 +6,17 @@ use crate::azure;
 use crate::controllers::cdtarget::admin_policy::INVALID_POLICY;
 use crate::controllers::cdtarget::apply::Applied;
 use crate::controllers::cdtarget::deployment::Replicas;
+use crate::controllers::cdtarget::limits::{NO_POLICY, Source};
 use crate::controllers::cdtarget::observe::Observed;
 use crate::controllers::cdtarget::placeholder::Placeholder;
 use crate::controllers::cdtarget::secrets::{TOKEN_KEY, TOKEN_MISSING, TokenState, missing_token_message};
 use crate::controllers::cdtarget::target::ValidTarget;
-use crate::fence::Findings;
+use crate::fence::{Fault, Findings};
 use crate::runtime::{Class, Problem};
 use crate::scaler::ScalerStatus;
 
 pub const ENTRIES_REFUSED: &str = "EntriesRefused";
+pub const AGENT_LIMIT: &str = "AgentLimit";
 
 fn more(count: usize) -> String {
     if count > 1 { format!(" (and {} more)", count - 1) } else { String::new() }
@@ -24,11 +26,18 @@ fn more(count: usize) -> String {
 pub fn fence_problem(observed: &Observed, applied: &Applied) -> Option<Problem> {
     let faults = observed.policy.faults();
     let broken = faults.first().map(|fault| {
-        let (key, more) = (&observed.policy_key, more(faults.len()));
-        let message = format!("the admin's ConfigMap {key} is broken, so nothing new is opened: {fault}{more}");
+        let what = match fault {
+            Fault::InTeamPolicy(_) => "policy".to_owned(),
+            Fault::Line { .. } | Fault::Unreadable(_) => format!("ConfigMap {}", observed.policy_key),
+        };
+        let message = format!("the admin's {what} is broken, so nothing new is opened: {fault}{}", more(faults.len()));
         Problem::stalled(INVALID_POLICY, message)
     });
-    applied.alteration.clone().or_else(|| observed.installs.problem()).or(broken)
+    let unselected = (observed.source == Source::Nothing).then(|| {
+        let message = "no CDTargetPolicy selects this namespace and the admin requires one, so only DNS is open and no agent runs";
+        Problem::stalled(NO_POLICY, message)
+    });
+    applied.alteration.clone().or_else(|| observed.installs.problem()).or(unselected).or(broken)
 }
 
 pub fn why_not_ready(
@@ -39,7 +48,9 @@ pub fn why_not_ready(
 ) -> Option<Problem> {
     fence_problem(observed, applied)
         .or_else(|| refused_entry(&applied.findings))
+        .or_else(|| no_share(observed))
         .or_else(|| missing_token(target, observed))
+        .or_else(|| unread_service(observed, &applied.findings))
         .or_else(|| unresolved_host(&applied.findings))
         .or_else(|| observed.secrets.as_ref().ok()?.proxy.clone()?.err())
         .or_else(|| applied.closed_proxy.clone())
@@ -54,6 +65,22 @@ fn refused_entry(findings: &Findings) -> Option<Problem> {
     let first = findings.refused.first()?;
     let message = format!("{}: {:?}: {}{}", first.field, first.entry, first.reason, more(findings.refused.len()));
     Some(Problem::stalled(ENTRIES_REFUSED, message))
+}
+
+fn no_share(observed: &Observed) -> Option<Problem> {
+    let limit = observed.share.filter(|share| share.most == 0)?.limit;
+    let cure = if limit == 0 {
+        "ask the admin to raise it"
+    } else {
+        "delete a target, move some to scaler: Builtin, or ask the admin"
+    };
+    Some(Problem::stalled(AGENT_LIMIT, format!("the admin's maxAgents, {limit}, leaves this target no agent; {cure}")))
+}
+
+/// One that is open already stays so while it cannot be read.
+fn unread_service(observed: &Observed, findings: &Findings) -> Option<Problem> {
+    let (service, cause) = observed.services.unread.iter().find(|(it, _)| !findings.open_services.contains(it))?;
+    Some(Problem::waiting("ServiceNotRead", format!("Service {service} is not open yet: {cause}")))
 }
 
 fn missing_token(target: &ValidTarget, observed: &Observed) -> Option<Problem> {

@@ -7,6 +7,7 @@ mod pods;
 mod report;
 mod rig;
 mod targets;
+mod teams;
 mod tenants;
 
 use std::num::NonZeroUsize;
@@ -39,6 +40,7 @@ enum Part {
     /// Also runs `targets`, to compare with
     Tenfold,
     Tenants,
+    Teams,
     Myapp,
     Jobs,
     Federation,
@@ -65,6 +67,9 @@ async fn main() -> anyhow::Result<()> {
     }
     if wants(Part::Tenants) {
         report.repeat(rounds, async |report| tenants::run(size, report).await).await;
+    }
+    if wants(Part::Teams) {
+        report.repeat(rounds, async |report| teams::run(size, report).await).await;
     }
     if wants(Part::Federation) {
         report.repeat(rounds, async |report| federation::run(size, report).await).await;

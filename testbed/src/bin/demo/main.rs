@@ -2,6 +2,7 @@
 
 mod jobs;
 mod stage;
+mod teams;
 
 use serde_json::json;
 use stage::{Stage, TOKEN};
@@ -15,6 +16,7 @@ async fn main() {
     let stage = Stage::set().await;
     egress(&stage).await;
     jobs::show(&stage).await;
+    teams::show(&stage).await;
     bundle(&stage);
 }
 

@@ -14,7 +14,7 @@ pub const TOKEN: &str = "demo-token";
 pub struct Stage {
     pub azure: Azure,
     pub api: Api,
-    _operator: Operator,
+    pub operator: Operator,
     _kubelet: Kubelet,
     pub plane: ControlPlane,
 }
@@ -33,9 +33,9 @@ impl Stage {
         let data = json!({"ports": "443, 22, 5986", "serverURLs": azure.url()});
         api.apply(&json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": data})).await;
         let kubeconfig = plane.account_kubeconfig("paddock-system", "paddock").await;
-        let _operator = Operator::start(&kubeconfig, &["--namespace=paddock-system"], &[]).await;
+        let operator = Operator::start(&kubeconfig, &["--namespace=paddock-system"], &[]).await;
         let _kubelet = Kubelet::with_agents(plane.kube_client().await, Some("default"), &azure);
-        Self { azure, api, _operator, _kubelet, plane }
+        Self { azure, api, operator, _kubelet, plane }
     }
 
     pub fn say(&self, text: &str) {

@@ -1,0 +1,211 @@
+//! `cnad.gofound.nl`: the CDTargetPolicy resource, which gives some namespaces limits of their own.
+
+use k8s_openapi::api::core::v1::{LocalObjectReference, ResourceRequirements};
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, LabelSelector};
+use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
+use kube::{CustomResource, CustomResourceExt};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::cdtarget::{column, keep_old_manifests_valid, pod_template};
+
+const MOST_ITEMS: usize = 1000;
+
+/// The limits of the teams in some namespaces. A field that is set replaces the key of the same name in the ConfigMap
+/// cdtarget-ports, and an empty list means none.
+#[derive(CustomResource, Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[kube(group = "cnad.gofound.nl", version = "v1alpha1", kind = "CDTargetPolicy", plural = "cdtargetpolicies")]
+#[kube(
+    status = "CDTargetPolicyStatus",
+    doc = "What the CDTargets of some namespaces may ask for. Only admins write it."
+)]
+#[serde(rename_all = "camelCase")]
+pub struct CDTargetPolicySpec {
+    /// The namespaces that it is for; {} selects all. Use labels that teams cannot set.
+    pub namespace_selector: LabelSelector,
+    /// Of the policies that select a namespace, the one with the highest is in force. With a tie, nothing new is opened
+    /// there. Default: 0.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub priority: Option<i32>,
+    /// Opened to teams' addresses. 443 is TCP and UDP; 443/tcp and 8000-8100 work too.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub ports: Option<Vec<IntOrString>>,
+    /// Teams' addresses must lie inside these ranges. The single item "any" lifts the ConfigMap's limit.
+    #[serde(default, rename = "allowedCIDRs", skip_serializing_if = "Option::is_none")]
+    pub allowed_cidrs: Option<Vec<String>>,
+    /// Teams' addresses may not touch these ranges, and no grant opens them. They add to the ConfigMap's.
+    #[serde(default, rename = "deniedCIDRs", skip_serializing_if = "Option::is_none")]
+    pub denied_cidrs: Option<Vec<String>>,
+    /// The widest IPv4 range that one entry may ask for.
+    #[serde(default, rename = "minPrefixLengthIPv4", skip_serializing_if = "Option::is_none")]
+    #[schemars(range(min = 0, max = 32))]
+    pub min_prefix_length_v4: Option<i32>,
+    /// The widest IPv6 range that one entry may ask for.
+    #[serde(default, rename = "minPrefixLengthIPv6", skip_serializing_if = "Option::is_none")]
+    #[schemars(range(min = 0, max = 128))]
+    pub min_prefix_length_v6: Option<i32>,
+    /// What every agent gets, such as a proxy: ADDRESS:PORT, [IPV6]:PORT or NAME:PORT.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub platform_egress: Option<Vec<String>>,
+    /// The ranges that every agent gets on TCP port 443.
+    #[serde(default, rename = "azureDevOpsCIDRs", skip_serializing_if = "Option::is_none")]
+    pub azure_devops_cidrs: Option<Vec<String>>,
+    /// The URL prefixes that the operator itself may call with a team's token.
+    #[serde(default, rename = "serverURLs", skip_serializing_if = "Option::is_none")]
+    pub server_urls: Option<Vec<String>>,
+    /// What agents reach beyond all lists: nothing, TCP port 443 of public addresses, or everything.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub unlisted_egress: Option<String>,
+    /// The names and *.suffix patterns that teams may list in hosts.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub allowed_hosts: Option<Vec<String>>,
+    /// Who follows host names: paddock, which writes their addresses, or Cilium.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub host_policy: Option<String>,
+    /// How long an address stays open after its name has left it, such as 10m; up to 168h.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub host_grace_period: Option<String>,
+    /// The Services that teams may list: NAMESPACE/NAME or NAMESPACE/*, with :PORT for one port only. The namespace .
+    /// is the team's own.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub allowed_services: Option<Vec<String>>,
+    /// The most agents that all targets of one namespace run together.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(range(min = 0))]
+    pub max_agents: Option<i32>,
+    /// Values for the fields that a target leaves out. They are no limits: a target's own value wins.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub defaults: Option<TargetDefaults>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct TargetDefaults {
+    /// The image of the container named agent.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub agent_image: Option<String>,
+    /// Requests and limits of the container named agent.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Option<ResourceRequirements>")]
+    pub agent_resources: Option<Value>,
+    /// Secrets in each team's own namespace with which to pull the images. A target's are added to these.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(with = "Vec<LocalObjectReference>")]
+    pub image_pull_secrets: Vec<Value>,
+    /// Merged into the agent pod, before the target's own podTemplate.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(schema_with = "pod_template")]
+    pub pod_template: Option<Value>,
+    /// A Secret with proxy settings, in the namespace of the ConfigMap. Each target gets a copy, which its team can read.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub proxy_ref: Option<String>,
+    /// A Secret with certificate authorities, in the namespace of the ConfigMap. Each target gets a copy.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub ca_cert_ref: Option<String>,
+}
+
+/// Whom the policy holds for.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub struct CDTargetPolicyStatus {
+    /// The generation that this status describes.
+    pub observed_generation: i64,
+    /// Ready is true when the policy has no fault and ties with no other.
+    pub conditions: Vec<Condition>,
+    /// How many namespaces it is in force in.
+    pub namespaces: i32,
+    /// How many CDTargets those have.
+    pub targets: i32,
+    /// The same number, by the namespace of the install of paddock that serves them.
+    pub targets_by_install: std::collections::BTreeMap<String, i32>,
+}
+
+/// As in `platformEgress`.
+pub(super) fn destination_pattern() -> String {
+    format!(r"^(microsoft-hosts|(\[[0-9A-Fa-f:./]+\](/[0-9]+)?|[^\s:,;#]+):{})$", ports_pattern())
+}
+
+fn ports_pattern() -> String {
+    const PORT: &str = "([1-9][0-9]{0,3}|[1-5][0-9]{4}|6[0-4][0-9]{3}|65[0-4][0-9]{2}|655[0-2][0-9]|6553[0-5])";
+    format!("{PORT}(-{PORT})?(/([Tt][Cc]|[Uu][Dd]|[Ss][Cc][Tt])[Pp])?")
+}
+
+fn range_pattern() -> String {
+    const OCTET: &str = "(25[0-5]|2[0-4][0-9]|1[0-9]{2}|[1-9]?[0-9])";
+    format!(
+        r"({OCTET}\.){{3}}{OCTET}(/(3[0-2]|[12]?[0-9]))?|[0-9A-Fa-f]*:[0-9A-Fa-f:.]+(/(12[0-8]|1[01][0-9]|[1-9]?[0-9]))?"
+    )
+}
+
+/// Kubernetes' own schema of a selector takes any operator, and an expression that can match nothing.
+fn selector_schema(description: &Value) -> Value {
+    let expression = json!({
+        "type": "object",
+        "required": ["key", "operator"],
+        "properties": {
+            "key": {"type": "string", "description": "The label."},
+            "operator": {
+                "type": "string", "enum": ["In", "NotIn", "Exists", "DoesNotExist"], "description": "How it is tested.",
+            },
+            "values": {"type": "array", "items": {"type": "string"}, "description": "The values of In and NotIn."},
+        },
+        "x-kubernetes-validations": [{
+            "rule": "(self.operator in ['In', 'NotIn']) == (has(self.values) && size(self.values) > 0)",
+            "message": "In and NotIn need values, and the other operators take none",
+        }],
+    });
+    json!({
+        "type": "object",
+        "description": description,
+        "x-kubernetes-map-type": "atomic",
+        "properties": {
+            "matchLabels": {
+                "type": "object", "additionalProperties": {"type": "string"}, "description": "Labels that it must have.",
+            },
+            "matchExpressions": {"type": "array", "maxItems": 64, "items": expression, "description": "Further tests."},
+        },
+    })
+}
+
+pub fn crd() -> Value {
+    let mut crd = json!(CDTargetPolicy::crd());
+    let version = &mut crd["spec"]["versions"][0];
+    version["additionalPrinterColumns"] = json!([
+        column("Ready", "string", ".status.conditions[?(@.type==\"Ready\")].status"),
+        column("Reason", "string", ".status.conditions[?(@.type==\"Ready\")].reason"),
+        column("Priority", "integer", ".spec.priority"),
+        column("Namespaces", "integer", ".status.namespaces"),
+        column("Targets", "integer", ".status.targets"),
+        column("Age", "date", ".metadata.creationTimestamp"),
+    ]);
+    let spec = &mut version["schema"]["openAPIV3Schema"]["properties"]["spec"];
+    keep_old_manifests_valid(spec);
+    let fields = &mut spec["properties"];
+    fields["namespaceSelector"] = selector_schema(&fields["namespaceSelector"]["description"]);
+    let (range, label) = (range_pattern(), "[a-z0-9]([-a-z0-9]*[a-z0-9])?");
+    for (list, pattern) in [
+        ("ports", format!("^{}$", ports_pattern())),
+        ("allowedCIDRs", format!("^(any|{range})$")),
+        ("deniedCIDRs", format!("^({range})$")),
+        ("azureDevOpsCIDRs", format!("^({range})$")),
+        ("platformEgress", destination_pattern()),
+        ("serverURLs", r"^https?://[^\s@?#,;]+$".into()),
+        ("allowedHosts", r"^(\*\.)?[^\s*:/,;#]+$".into()),
+        ("allowedServices", format!(r"^(\.|{label})/(\*|{label})(:[1-9][0-9]{{0,4}})?$")),
+    ] {
+        fields[list]["maxItems"] = MOST_ITEMS.into();
+        fields[list]["items"] = match list {
+            "ports" => json!({"x-kubernetes-int-or-string": true, "minimum": 1, "maximum": 65535, "pattern": pattern}),
+            _ => json!({"type": "string", "maxLength": 300, "pattern": pattern}),
+        };
+    }
+    fields["hostGracePeriod"]["pattern"] = "^(0|([0-9]+[hms])+)$".into();
+    for (field, choices) in
+        [("unlistedEgress", &["deny", "public-https", "allow"][..]), ("hostPolicy", &["addresses", "cilium"])]
+    {
+        fields[field]["enum"] = json!(choices);
+        fields[field].as_object_mut().and_then(|schema| schema.remove("nullable"));
+    }
+    crd
+}

@@ -1,0 +1,63 @@
+//! `cnad.gofound.nl`: the EgressGrant resource, one exception to a team's limits.
+
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, Time};
+use kube::{CustomResource, CustomResourceExt};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::cdtarget::column;
+use super::cdtarget_policy::destination_pattern;
+
+/// What is opened, for whom, until when and why.
+#[derive(CustomResource, Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[kube(group = "cnad.gofound.nl", version = "v1alpha1", kind = "EgressGrant", status = "EgressGrantStatus")]
+#[kube(doc = "Opens destinations to one team's agents until it expires. Only admins write it.")]
+pub struct EgressGrantSpec {
+    /// The team's namespace.
+    #[schemars(length(max = 63), regex(pattern = "^[a-z0-9]([-a-z0-9]*[a-z0-9])?$"))]
+    pub namespace: String,
+    /// One CDTarget in it. Default: all of them.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(length(max = 253), regex(pattern = "^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$"))]
+    pub target: Option<String>,
+    /// ADDRESS:PORT, [IPV6]:PORT or NAME:PORT, as in platformEgress; up to 100. The deniedCIDRs stay closed.
+    #[schemars(length(min = 1, max = 100))]
+    pub to: Vec<String>,
+    /// When it closes, such as 2030-01-31T18:00:00Z.
+    pub expires: Time,
+    /// Why it was granted, such as a ticket's number. It is for auditors.
+    #[schemars(length(min = 1, max = 1024))]
+    pub reason: String,
+}
+
+/// Whether the grant is in force.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub struct EgressGrantStatus {
+    /// The generation that this status describes.
+    pub observed_generation: i64,
+    /// Active is true while the grant opens something for a target.
+    pub conditions: Vec<Condition>,
+    /// How many CDTargets it is for.
+    pub targets: i32,
+}
+
+pub fn crd() -> Value {
+    let mut crd = json!(EgressGrant::crd());
+    let version = &mut crd["spec"]["versions"][0];
+    let mut reason = column("Reason", "string", ".spec.reason");
+    reason["priority"] = 1.into();
+    version["additionalPrinterColumns"] = json!([
+        column("Team", "string", ".spec.namespace"),
+        column("Target", "string", ".spec.target"),
+        column("To", "string", ".spec.to"),
+        // A column of type date shows a time in the future as invalid.
+        column("Expires", "string", ".spec.expires"),
+        column("State", "string", ".status.conditions[?(@.type==\"Active\")].reason"),
+        reason,
+    ]);
+    let to = &mut version["schema"]["openAPIV3Schema"]["properties"]["spec"]["properties"]["to"];
+    to["items"] = json!({"type": "string", "maxLength": 300, "pattern": destination_pattern()});
+    crd
+}

@@ -1,0 +1,170 @@
+//! One log line for each destination that a target gains or loses, with its cause.
+//!
+//! The lines tell what the API server stored, not what was planned, so a write that fails leaves none.
+
+use std::collections::BTreeMap;
+use std::net::IpAddr;
+
+use k8s_openapi::jiff::Timestamp;
+
+use super::egress::earlier_hosts;
+use super::fence_basis::{Bases, Basis};
+use super::observe::Observed;
+use super::policies::LiveFence;
+use super::target::ValidTarget;
+use crate::fence::{Access, Findings, Host, HostRecord, Origin, Part};
+use crate::runtime::{Event, Key};
+
+/// An Event names at most this many gains, and as many losses.
+const MOST_IN_EVENT: usize = 10;
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Cause {
+    Created,
+    /// The generation that the team's edit made.
+    Edited(i64),
+    /// The admin's object, if one is in force.
+    Policy(Option<String>),
+    Grant(String),
+    GrantExpired(String),
+    Dns(Host),
+    /// The pods, ports or addresses behind it changed.
+    Service(Origin),
+    OtherInstall,
+    /// Someone changed or deleted a policy of ours.
+    Repaired,
+    Deleted,
+}
+
+/// One pass over a target, as far as it explains a change.
+pub struct Pass<'a> {
+    pub target: &'a ValidTarget,
+    pub observed: &'a Observed,
+    pub findings: &'a Findings,
+    pub now: Timestamp,
+}
+
+/// What differs from the last time that the fence was written.
+struct News {
+    is_edited: bool,
+    is_policy_changed: bool,
+    earlier_hosts: BTreeMap<Host, HostRecord>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Direction {
+    Gained,
+    Lost,
+}
+
+/// Logs what a pass changed, and returns the Event for the team's own edits. Until the fence `is_complete`, what is
+/// still to be written keeps its cause.
+pub fn record(bases: &Bases, pass: &Pass, after: &LiveFence, is_complete: bool) -> Option<Event> {
+    let Pass { target, observed, .. } = *pass;
+    let (key, generation) = (target.key(), target.meta.generation);
+    let (basis, changes) = (bases.get(key), changes(&observed.live_fence(), after));
+    if is_complete {
+        bases.set(key, Basis { generation, policy: observed.policy.clone() });
+    }
+    if changes.is_empty() {
+        return None;
+    }
+    let news = News {
+        is_edited: basis.as_ref().map(|it| it.generation).or(target.status.observed_generation) != Some(generation),
+        is_policy_changed: basis.is_none_or(|basis| basis.policy != observed.policy),
+        earlier_hosts: earlier_hosts(&target.status),
+    };
+    let mut edits = Vec::new();
+    for (direction, access) in changes {
+        let cause = pass.cause(&news, direction, &access);
+        log(key, direction, &access, &cause);
+        edits.extend(matches!(cause, Cause::Edited(_)).then_some((direction, access)));
+    }
+    event(&edits)
+}
+
+/// For changes that all have one `cause`.
+pub fn record_all(target: &Key, before: &LiveFence, after: &LiveFence, cause: impl Fn(&Access) -> Cause) {
+    changes(before, after).iter().for_each(|(direction, access)| log(target, *direction, access, &cause(access)));
+}
+
+fn changes(before: &LiveFence, after: &LiveFence) -> Vec<(Direction, Access)> {
+    if before.versions() == after.versions() {
+        return Vec::new();
+    }
+    let (before, after) = (before.allow_list(), after.allow_list());
+    let gained = after.beyond(&before).into_iter().map(|access| (Direction::Gained, access));
+    gained.chain(before.beyond(&after).into_iter().map(|access| (Direction::Lost, access))).collect()
+}
+
+impl Pass<'_> {
+    fn cause(&self, news: &News, direction: Direction, access: &Access) -> Cause {
+        let Self { target, observed, findings, now } = *self;
+        let bare = access.destination.trim_end_matches("/32").trim_end_matches("/128");
+        let is_refused = findings.refused.iter().any(|it| [bare, &access.destination].contains(&it.entry.as_str()));
+        let edited = Cause::Edited(target.meta.generation);
+        let policy = || Cause::Policy(observed.source.title());
+        match (&access.part, bare.parse().ok().and_then(|address| self.moved_host(news, address))) {
+            (Part::Extra(Origin::Grant(name)), _) => {
+                let mut known = target.status.policy.iter().flat_map(|policy| &policy.grants);
+                let has_expired = known.any(|grant| grant.name == *name && grant.expires.0 <= now);
+                if has_expired && direction == Direction::Lost {
+                    Cause::GrantExpired(name.clone())
+                } else {
+                    Cause::Grant(name.clone())
+                }
+            }
+            _ if target.is_new() => Cause::Created,
+            // The first answer for a name that the team has added comes a moment after its edit.
+            (Part::Team, Some((_, old))) if old.addresses.is_empty() && target.meta.generation > 1 => edited,
+            (_, Some((host, _))) => Cause::Dns(host.clone()),
+            (Part::Team | Part::Extra(Origin::Service(_)), _) if news.is_edited && !is_refused => edited,
+            (Part::Extra(origin @ Origin::Service(_)), _) if !news.is_policy_changed => Cause::Service(origin.clone()),
+            _ if news.is_policy_changed => policy(),
+            _ if observed.installs.entries.len() > 1 => Cause::OtherInstall,
+            _ => Cause::Repaired,
+        }
+    }
+
+    /// A name that was followed before and still is, with its earlier record, if it has got or given up `address`.
+    fn moved_host<'n>(&self, news: &'n News, address: IpAddr) -> Option<(&'n Host, &'n HostRecord)> {
+        let has =
+            |it: &HostRecord| it.addresses.contains(&address) || it.retiring.iter().any(|old| old.address == address);
+        news.earlier_hosts
+            .iter()
+            .find(|(host, old)| self.findings.hosts.get(host).is_some_and(|new| has(new) != has(old)))
+    }
+}
+
+fn log(target: &Key, direction: Direction, access: &Access, cause: &Cause) {
+    let (cause, by) = match cause {
+        Cause::Created => ("created", None),
+        Cause::Edited(generation) => ("edited", Some(format!("generation {generation}"))),
+        Cause::Policy(object) => ("policy", object.clone()),
+        Cause::Grant(name) => ("grant", Some(format!("EgressGrant {name}"))),
+        Cause::GrantExpired(name) => ("grant-expired", Some(format!("EgressGrant {name}"))),
+        Cause::Dns(host) => ("dns", Some(host.to_string())),
+        Cause::Service(origin) => ("service", Some(origin.to_string())),
+        Cause::OtherInstall => ("other-install", None),
+        Cause::Repaired => ("repaired", None),
+        Cause::Deleted => ("deleted", None),
+    };
+    let change = if direction == Direction::Gained { "gained" } else { "lost" };
+    let (namespace, cdtarget, destination) = (&target.namespace, &target.name, &access.destination);
+    tracing::info!(target: "paddock::audit", parent: None, namespace, cdtarget, change, destination, ports = %access.ports, cause, by, "egress changed");
+}
+
+fn event(edits: &[(Direction, Access)]) -> Option<Event> {
+    let sentence = |(wanted, verb): (Direction, &str)| {
+        let all: Vec<_> =
+            edits.iter().filter(|(direction, _)| *direction == wanted).map(|(_, access)| access).collect();
+        let shown: Vec<_> =
+            all.iter().take(MOST_IN_EVENT).map(|it| format!("{} on {}", it.destination, it.ports)).collect();
+        let more =
+            if all.len() > shown.len() { format!("; and {} more", all.len() - shown.len()) } else { String::new() };
+        (!all.is_empty()).then(|| format!("{verb} {}{more}.", shown.join("; ")))
+    };
+    let sentences: Vec<_> =
+        [(Direction::Gained, "Opened"), (Direction::Lost, "Closed")].into_iter().filter_map(sentence).collect();
+    (!sentences.is_empty()).then(|| Event::normal("EgressChanged", sentences.join(" ")))
+}

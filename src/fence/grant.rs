@@ -1,0 +1,71 @@
+//! One exception to a team's limits, for a time.
+
+use std::collections::BTreeMap;
+
+use ipnet::IpNet;
+use k8s_openapi::jiff::Timestamp;
+
+use super::address::{behind_nat64, known};
+use super::policy::Destination;
+use super::policy_text::platform_entries;
+use super::{Enforcement, Grant, Host, NameRule, Peer, Policy, Ports, Refusal};
+
+const NAT64: &str = "64:ff9b::/96";
+
+impl Grant {
+    /// One entry that cannot be read refuses the whole grant.
+    pub fn parse(name: &str, to: &[String], expires: Timestamp) -> Result<Self, Refusal> {
+        let read = |(index, entry): (usize, &String)| {
+            let refusal = |reason| Refusal { field: format!("spec.to[{index}]"), entry: entry.clone(), reason };
+            platform_entries(entry.trim()).map_err(refusal)
+        };
+        let to = to.iter().enumerate().map(read).collect::<Result<Vec<_>, _>>()?.concat();
+        Ok(Self { name: name.to_owned(), expires, to })
+    }
+
+    /// Why the first entry that `policy` keeps shut, wholly or in part, stays so.
+    pub fn obstacle(&self, policy: &Policy) -> Option<String> {
+        self.to.iter().find_map(|(destination, _)| match destination {
+            Destination::Net(net) => {
+                let is_partly_open = open_part(net, policy).is_some();
+                let verdict = if is_partly_open { "is open only in part" } else { "stays closed" };
+                policy.check_not_denied(net).err().map(|reason| format!("{net} {verdict}: {reason}"))
+            }
+            Destination::Host(host) => (host.is_wildcard() && policy.enforcement == Enforcement::Addresses)
+                .then(|| format!("{host} stays closed: a wildcard has no addresses to open; list each name")),
+        })
+    }
+
+    pub(super) fn hosts(&self) -> impl Iterator<Item = &Host> {
+        self.to.iter().filter_map(|(destination, _)| match destination {
+            Destination::Host(host) => Some(host),
+            Destination::Net(_) => None,
+        })
+    }
+
+    /// Its destinations, by their ports.
+    pub(super) fn by_ports(&self) -> BTreeMap<&Ports, Vec<&Destination>> {
+        let mut grouped = BTreeMap::<_, Vec<_>>::new();
+        self.to.iter().for_each(|(destination, ports)| grouped.entry(ports).or_default().push(destination));
+        grouped
+    }
+
+    pub(super) fn name_rules(&self) -> Vec<NameRule> {
+        let host = |destination: &Destination| match destination {
+            Destination::Host(host) => Some(host.clone()),
+            Destination::Net(_) => None,
+        };
+        let rule = |(ports, all): (&Ports, Vec<_>)| NameRule {
+            hosts: all.into_iter().filter_map(host).collect(),
+            ports: ports.clone(),
+        };
+        self.by_ports().into_iter().map(rule).filter(|rule| !rule.is_empty()).collect()
+    }
+}
+
+/// What a grant opens of `net`: all that the admin has not denied.
+pub(super) fn open_part(net: &IpNet, policy: &Policy) -> Option<Peer> {
+    let leads_to_denied = behind_nat64(net).is_some_and(|behind| policy.check_not_denied(&behind).is_err());
+    let nat64 = if leads_to_denied { known(NAT64) } else { Vec::new() };
+    Peer::block_without(*net, &[&policy.denied[..], &nat64].concat())
+}
