@@ -393,9 +393,6 @@ pub fn crd() -> Value {
     root.as_object_mut().and_then(|fields| fields.remove("required"));
     let spec = &mut root["properties"]["spec"];
     keep_old_manifests_valid(spec);
-    // With a null among the values, the API server would offer that too. It drops a null that it is given.
-    spec["properties"]["scaler"]["enum"] = json!([Scaler::Keda, Scaler::Builtin]);
-    spec["properties"]["scaler"].as_object_mut().and_then(|fields| fields.remove("nullable"));
     spec["properties"]["additionalSelector"]["maxProperties"] = json!(MAX_LABELS);
     spec["properties"]["additionalSelector"]["x-kubernetes-validations"] =
         json!([{"rule": "size(self) > 0", "message": "give at least one label, such as app: NAME"}]);

@@ -117,8 +117,8 @@ pub struct CDTargetPolicyStatus {
     pub namespaces: i32,
     /// How many CDTargets those have.
     pub targets: i32,
-    /// The same number, by the namespace of the install of paddock that serves them.
-    pub targets_by_install: std::collections::BTreeMap<String, i32>,
+    /// The same, for each namespace that has any.
+    pub targets_by_namespace: std::collections::BTreeMap<String, i32>,
 }
 
 /// As in `platformEgress`.

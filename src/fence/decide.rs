@@ -254,14 +254,17 @@ fn services(inputs: &Inputs, policy: &Policy, findings: &mut Findings) -> Vec<Ex
     let mut opened = Vec::new();
     for (service, field) in admit_services(inputs.destinations, policy, &mut findings.refused) {
         let origin = Origin::Service(service.clone());
-        let is_undenied =
-            |live: &&Extra| listed_ranges(&live.rules).iter().all(|net| policy.check_not_denied(net).is_ok());
         let rules = match inputs.services.get(&service) {
             Some(answer) => {
                 answer.as_ref().map_err(String::clone).and_then(|it| service.rules(it, policy)).map(Vec::from)
             }
             None => {
-                let live = inputs.live.extra.iter().find(|live| live.origin == origin).filter(is_undenied);
+                let live = inputs
+                    .live
+                    .extra
+                    .iter()
+                    .find(|live| live.origin == origin)
+                    .filter(|live| service.may_keep(&live.rules, policy));
                 Ok(live.map(|live| live.rules.clone()).unwrap_or_default())
             }
         };

@@ -8,6 +8,7 @@ use std::net::IpAddr;
 
 use ipnet::IpNet;
 
+use super::allow_list::listed_ranges;
 use super::{Peer, Policy, Ports, Rule, ServiceName};
 
 /// What lies behind one port of a Service.
@@ -42,6 +43,17 @@ impl ServiceName {
         Ok([Rule::new(behind, backend.target_ports.clone()), Rule::new(own, backend.ports.clone())])
     }
 
+    /// Whether the `rules` that it was given still pass `policy`, for when the Service itself cannot be read.
+    pub(super) fn may_keep(&self, rules: &[Rule], policy: &Policy) -> bool {
+        let (behind, own) = rules.split_at(rules.len().min(1));
+        let is_admitted = |rule: &Rule| {
+            listed_ranges(std::slice::from_ref(rule))
+                .iter()
+                .all(|net| self.admit_endpoint(net, &rule.ports, policy).is_ok())
+        };
+        behind.iter().all(is_admitted) && listed_ranges(own).iter().all(|net| policy.check_not_denied(net).is_ok())
+    }
+
     /// Whoever writes a Service's endpoints can point them anywhere, so they are judged like a team's addresses. Only
     /// the API server writes its own.
     fn admit_endpoint(&self, net: &IpNet, ports: &Ports, policy: &Policy) -> Result<(), String> {
@@ -71,5 +83,7 @@ mod tests {
         assert!(is_open("a/b:1", "10.1.0.1", 443) && is_open("default/kubernetes:443", "10.2.0.1", 6443));
         assert!(!is_open("a/b:1", "10.2.0.1", 443) && !is_open("a/b:1", "10.1.0.1", 22));
         assert!(!is_open("default/kubernetes:443", "10.9.0.1", 443));
+        let kept = [Rule::new(["10.2.0.1/32".parse::<IpNet>().unwrap()], Ports::one(443, &[Protocol::Tcp]))];
+        assert!(!ServiceName::parse("a/b:1").unwrap().may_keep(&kept, policy.valid().unwrap()));
     }
 }

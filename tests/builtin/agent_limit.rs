@@ -38,7 +38,10 @@ async fn targets_under_keda_get_shares_that_follow_their_neighbours() {
     team.api.patch(DEPLOYMENT, &team.namespace, "first", json!({"spec": {"replicas": 9}})).await;
     team.api.wait(DEPLOYMENT, &team.namespace, "first", |it| it["spec"]["replicas"] == 3).await;
 
+    team.edit("first", json!({"proxyRef": "Not a name"})).await;
+    team.wait_for_reason("first", "Ready", "InvalidSpec").await;
     team.set_policy(json!({"maxAgents": "1"})).await;
+    gets("first", 1).await;
     team.wait_for_reason("second", "Ready", "AgentLimit").await;
     team.api.wait(DEPLOYMENT, &team.namespace, "second", |it| it["spec"]["replicas"] == 0).await;
     team.api.delete(TARGET, &team.namespace, "first").await;

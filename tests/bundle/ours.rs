@@ -103,3 +103,13 @@ async fn an_api_server_accepts_our_bundles_their_examples_and_our_subscription()
         shipped.filter(|object| object["apiVersion"].as_str().unwrap().starts_with("operators.")).collect();
     apply(&json!({"apiVersion": "v1", "kind": "List", "items": ([csvs, shipped].concat())}));
 }
+
+#[test]
+fn the_upgrade_from_the_released_bundle_is_safe() {
+    let (project, root) = (Project::new(), repository());
+    let mut generate = project.tool("generate --version 99.0.0 --out next --package");
+    generate.arg(root.join("manifests/paddock/package.yaml")).arg("--manifests").arg(root.join("manifests/paddock"));
+    Outcome::of(&mut generate).succeeds();
+    let diff = Outcome::of(project.tool("diff").arg(root.join("tests/data/bundles/v1")).arg("next")).succeeds();
+    assert!(diff.stdout.contains("list, watch egressgrants"), "{}", diff.stdout);
+}

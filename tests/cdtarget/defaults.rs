@@ -4,6 +4,10 @@ use serde_json::json;
 
 use super::*;
 
+fn pem(content: &str) -> String {
+    format!("-----BEGIN CERTIFICATE-----\n{content}\n-----END CERTIFICATE-----\n")
+}
+
 #[tokio::test]
 async fn a_target_takes_what_it_leaves_out_and_gets_copies_of_the_admins_secrets() {
     let (team, operator) = Team::running_under(json!({"platformEgress": "10.5.0.1:3128"})).await;
@@ -14,7 +18,7 @@ async fn a_target_takes_what_it_leaves_out_and_gets_copies_of_the_admins_secrets
     };
     set_admins_secret("proxy", json!({"HTTPS_PROXY": "http://me:s3cret@10.5.0.1:3128", "note": "the admin's own"}))
         .await;
-    set_admins_secret("ca", json!({"ca.crt": "a certificate", "signer": "-----BEGIN EC PRIVATE KEY-----"})).await;
+    set_admins_secret("ca", json!({"ca.crt": pem("AAAA"), "signer": "-----BEGIN EC PRIVATE KEY-----"})).await;
     let defaults = json!({
         "agentImage": "example.com/agent:1", "agentResources": {"limits": {"memory": "1Gi"}}, "imagePullSecrets": [{"name": "all"}],
         "podTemplate": {"spec": {"nodeSelector": {"pool": "builds", "zone": "a"}}}, "proxyRef": "proxy", "caCertRef": "ca",
@@ -48,8 +52,9 @@ async fn a_target_takes_what_it_leaves_out_and_gets_copies_of_the_admins_secrets
     team.reason("web", "InvalidPolicy").await;
     assert_eq!(team.get(DEPLOYMENT, "web").await["spec"]["template"], template);
     team.api.delete(TEAM_POLICY, "", &team.admins_name("rival")).await;
-    set_admins_secret("ca", json!({"ca.crt": "renewed"})).await;
-    team.wait("v1/Secret", "web-default-ca", |it| it["data"]["ca.crt"] == "cmVuZXdlZA==").await;
+    let copied = team.get("v1/Secret", "web-default-ca").await;
+    set_admins_secret("ca", json!({"ca.crt": pem("BBBB")})).await;
+    team.wait("v1/Secret", "web-default-ca", |it| it["data"] != copied["data"]).await;
     team.wait(DEPLOYMENT, "web", |it| it["spec"]["template"]["metadata"] != template["metadata"]).await;
 
     team.apply("web", json!({"proxyRef": ""}), "Reconciled").await;

@@ -65,12 +65,14 @@ async fn a_grant_that_expires_while_no_operator_runs_closes_even_without_a_polic
     let (team, mut operator) = Team::running_under(json!({})).await;
     team.api.apply(&team.grant("lasting", &["10.9.0.1:22/tcp"], 3600)).await;
     team.api.apply(&team.grant("short", &["10.9.0.2:22/tcp"], 3600)).await;
-    for name in ["web", "gone"] {
+    for name in ["web", "gone", "held"] {
         team.apply(name, json!({"ip": ["10.9.0.2"]}), "Reconciled").await;
         team.opens(&format!("{name}-extra"), &["10.9.0.1/32 on 22/TCP", "10.9.0.2/32 on 22/TCP"]).await;
     }
     team.api.delete_with(TARGET, &team.name, "gone", json!({"propagationPolicy": "Orphan"})).await;
     team.api.wait_gone(TARGET, &team.name, "gone").await;
+    team.patch(TARGET, "held", json!({"metadata": {"finalizers": ["example.com/other"]}})).await;
+    team.api.delete_with(TARGET, &team.name, "held", json!({"propagationPolicy": "Orphan"})).await;
     operator.kill().await;
     team.api.delete("v1/ConfigMap", &team.tenant.system, "cdtarget-ports").await;
     let short = team.api.apply(&team.grant("short", &["10.9.0.2:22/tcp"], 1)).await;
@@ -78,7 +80,7 @@ async fn a_grant_that_expires_while_no_operator_runs_closes_even_without_a_polic
     eventually("the grant to expire", async || (Timestamp::now() > expires).then_some(()).ok_or_else(String::new))
         .await;
     operator.restart().await;
-    for name in ["web-extra", "gone-extra"] {
+    for name in ["web-extra", "gone-extra", "held-extra"] {
         team.opens(name, &["10.9.0.1/32 on 22/TCP"]).await;
     }
 }

@@ -348,12 +348,12 @@ spec:
                 description: How many CDTargets those have.
                 format: int32
                 type: integer
-              targetsByInstall:
+              targetsByNamespace:
                 additionalProperties:
                   format: int32
                   type: integer
                 default: {}
-                description: The same number, by the namespace of the install of paddock that serves them.
+                description: The same, for each namespace that has any.
                 type: object
             type: object
         required:

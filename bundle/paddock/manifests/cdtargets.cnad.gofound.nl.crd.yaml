@@ -378,6 +378,8 @@ spec:
                 enum:
                 - Keda
                 - Builtin
+                - null
+                nullable: true
                 type: string
               services:
                 description: |-

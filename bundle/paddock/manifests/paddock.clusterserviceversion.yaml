@@ -236,9 +236,9 @@ spec:
       - description: How many CDTargets those have.
         displayName: Targets
         path: targets
-      - description: The same number, by the namespace of the install of paddock that serves them.
-        displayName: Targets By Install
-        path: targetsByInstall
+      - description: The same, for each namespace that has any.
+        displayName: Targets By Namespace
+        path: targetsByNamespace
       version: v1alpha1
     - description: Azure Pipelines agents that reach only what their team lists and the cluster's admin allows.
       displayName: CDTarget

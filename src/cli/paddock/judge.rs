@@ -57,7 +57,12 @@ impl Judge {
         let fits = |opening: &Opening| destination.is_among(&opening.ports);
         match &destination.place {
             _ if verdict.is_unfenced => return verdict,
-            Place::Address(address) => verdict.addresses.push(*address),
+            Place::Address(address) => {
+                verdict.addresses.push(*address);
+                if fence.0.iter().flat_map(|source| source.names()).any(|(_, ports)| destination.is_among(ports)) {
+                    verdict.notes.push(format!("Cilium opens names that may lead to {address}; ask by its name too"));
+                }
+            }
             Place::Name(host) => {
                 let service =
                     self.service.as_ref().filter(|facts| destination.place.service().as_ref() == Some(&facts.key));

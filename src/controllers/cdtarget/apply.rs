@@ -2,16 +2,19 @@
 
 use std::time::Duration;
 
+use futures::future::OptionFuture;
 use k8s_openapi::api::core::v1::Secret;
 use k8s_openapi::jiff::Timestamp;
+use serde_json::json;
 
 use super::alteration;
-use super::audit::{self, Cause};
+use super::audit;
 use super::builtin::BuiltinStatus;
 use super::defaults;
 use super::deployment::{self, RETIRING, Replicas};
 use super::deployment_pods::{self, let_finish};
 use super::failure::{Failure, Operand};
+use super::fence_basis::Cause;
 use super::keda::KedaObjects;
 use super::limits::Source;
 use super::observe::{Observed, Read, live, summary};
@@ -23,6 +26,7 @@ use super::probes::{try_pod, try_proxy};
 use super::services::Services;
 use super::target::{POLL, ValidTarget, selector_text};
 use super::warnings::{NODE_DNS_CLOSED, Warning};
+use crate::api::cdtarget::Scaler;
 use crate::api::stored_form::StoredForm;
 use crate::fence::{Findings, Names, Rule};
 use crate::runtime::{Children, Event, Found, Halt, Key, Kind, Manifest, Problem};
@@ -119,7 +123,11 @@ pub async fn apply(
             writer.remove_deployment().await.and(Err(halt))
         }
         (Err(halt), _) => Err(halt),
-        (Ok(()), Err(cause)) => Err(Halt::Problem(cause.into())),
+        (Ok(()), Err(cause)) => {
+            let share = observed.share.filter(|_| leftovers.condition.is_none() && target.scaler == Scaler::Keda);
+            let kept = OptionFuture::from(share.map(|share| writer.keep_within(share.most))).await;
+            kept.unwrap_or(Ok(())).and(Err(Halt::Problem(cause.into())))
+        }
         (Ok(()), Ok(agents)) => writer.sync_agents(agents, &leftovers, &mut applied).await,
     };
     let scaled = match outcome {
@@ -188,7 +196,7 @@ impl Writer<'_> {
             cilium: stored(&cilium, &observed.cilium_policy),
         };
         let [team, pool, extra] = [team, pool, extra].map(|result| result.map(drop));
-        let is_complete = team.is_ok() && pool.is_ok() && extra.is_ok();
+        let is_complete = team.is_ok() && pool.is_ok() && extra.is_ok() && cilium.is_ok();
         let pass = audit::Pass { target: self.target, observed, findings, now: self.now };
         if let Some(event) = audit::record(&self.services.fence_bases, &pass, &after, is_complete) {
             self.services.targets.publish(&self.target.meta, event).await;
@@ -268,10 +276,10 @@ impl Writer<'_> {
     }
 
     /// For children that the planner does not look at.
-    async fn find_and_sync<K: StoredForm>(
+    async fn find_and_sync<K: StoredForm, T: Send + Sync + 'static>(
         &self,
         operand: Operand,
-        children: &Children<K>,
+        children: &Children<K, T>,
         key: &Key,
         wanted: Option<Manifest<K>>,
     ) -> Result<(), Halt<Failure>> {
@@ -312,6 +320,27 @@ impl Writer<'_> {
             }
             Runner::Builtin(pod) => self.sync_keda(None, leftovers).await.map(|()| Some(*pod).filter(|_| !is_held)),
         }
+    }
+
+    /// Agents that cannot be planned stay as they are, but their neighbours' shares count on these being at most `most`.
+    async fn keep_within(&self, most: i32) -> Result<(), Halt<Failure>> {
+        let (children, owner) = (&self.services.children, &self.target.meta);
+        let scaled = children.scaled_objects.cache.get(&self.target.scaled_object_key());
+        if let Some(scaled) = scaled.filter(|it| it.meta.is_owned_by(owner) && it.view.summary.1 > most) {
+            let spec = json!({"minReplicaCount": scaled.view.summary.0.min(most), "maxReplicaCount": most});
+            let patch = json!({"metadata": {"uid": scaled.meta.uid}, "spec": spec});
+            let written = match most {
+                0 => children.scaled_objects.cache.delete(&scaled.meta).await,
+                _ => children.scaled_objects.cache.merge_patch(&scaled.meta.key, &patch).await.map(drop),
+            };
+            written.map_err(|error| Operand::ScaledObject.write_failed(error))?;
+        }
+        if let Some(deployment) = live(&self.observed.deployment).filter(|it| it.view.summary.replicas > most) {
+            let patch = json!({"metadata": {"uid": deployment.meta.uid}, "spec": {"replicas": most}});
+            let written = children.deployments.cache.merge_patch(&deployment.meta.key, &patch).await;
+            written.map_err(|error| Operand::Deployment.write_failed(error))?;
+        }
+        Ok(())
     }
 
     async fn sync_copy(&self, key: &Key, wanted: Option<Manifest<Secret>>) -> Result<(), Halt<Failure>> {

@@ -8,7 +8,7 @@ use std::net::IpAddr;
 use k8s_openapi::jiff::Timestamp;
 
 use super::egress::earlier_hosts;
-use super::fence_basis::{Bases, Basis};
+use super::fence_basis::{Bases, Basis, Cause};
 use super::observe::Observed;
 use super::policies::LiveFence;
 use super::target::ValidTarget;
@@ -17,24 +17,6 @@ use crate::runtime::{Event, Key};
 
 /// An Event names at most this many gains, and as many losses.
 const MOST_IN_EVENT: usize = 10;
-
-#[derive(Clone, Debug, PartialEq)]
-pub enum Cause {
-    Created,
-    /// The generation that the team's edit made.
-    Edited(i64),
-    /// The admin's object, if one is in force.
-    Policy(Option<String>),
-    Grant(String),
-    GrantExpired(String),
-    Dns(Host),
-    /// The pods, ports or addresses behind it changed.
-    Service(Origin),
-    OtherInstall,
-    /// Someone changed or deleted a policy of ours.
-    Repaired,
-    Deleted,
-}
 
 /// One pass over a target, as far as it explains a change.
 pub struct Pass<'a> {
@@ -49,6 +31,7 @@ struct News {
     is_edited: bool,
     is_policy_changed: bool,
     earlier_hosts: BTreeMap<Host, HostRecord>,
+    awaited: BTreeMap<Host, Cause>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -63,17 +46,15 @@ pub fn record(bases: &Bases, pass: &Pass, after: &LiveFence, is_complete: bool) 
     let Pass { target, observed, .. } = *pass;
     let (key, generation) = (target.key(), target.meta.generation);
     let (basis, changes) = (bases.get(key), changes(&observed.live_fence(), after));
-    if is_complete {
-        bases.set(key, Basis { generation, policy: observed.policy.clone() });
-    }
-    if changes.is_empty() {
-        return None;
-    }
     let news = News {
         is_edited: basis.as_ref().map(|it| it.generation).or(target.status.observed_generation) != Some(generation),
-        is_policy_changed: basis.is_none_or(|basis| basis.policy != observed.policy),
+        is_policy_changed: basis.as_ref().is_none_or(|basis| basis.policy != observed.policy),
         earlier_hosts: earlier_hosts(&target.status),
+        awaited: basis.map(|basis| basis.awaited).unwrap_or_default(),
     };
+    if is_complete {
+        bases.set(key, Basis { generation, policy: observed.policy.clone(), awaited: pass.awaited(&news) });
+    }
     let mut edits = Vec::new();
     for (direction, access) in changes {
         let cause = pass.cause(&news, direction, &access);
@@ -115,9 +96,7 @@ impl Pass<'_> {
                 }
             }
             _ if target.is_new() => Cause::Created,
-            // The first answer for a name that the team has added comes a moment after its edit.
-            (Part::Team, Some((_, old))) if old.addresses.is_empty() && target.meta.generation > 1 => edited,
-            (_, Some((host, _))) => Cause::Dns(host.clone()),
+            (_, Some(host)) => news.awaited.get(host).cloned().unwrap_or_else(|| Cause::Dns(host.clone())),
             (Part::Team | Part::Extra(Origin::Service(_)), _) if news.is_edited && !is_refused => edited,
             (Part::Extra(origin @ Origin::Service(_)), _) if !news.is_policy_changed => Cause::Service(origin.clone()),
             _ if news.is_policy_changed => policy(),
@@ -126,13 +105,28 @@ impl Pass<'_> {
         }
     }
 
-    /// A name that was followed before and still is, with its earlier record, if it has got or given up `address`.
-    fn moved_host<'n>(&self, news: &'n News, address: IpAddr) -> Option<(&'n Host, &'n HostRecord)> {
+    /// The first answer for a name comes a moment after the change that added the name, and has the same cause.
+    fn awaited(&self, news: &News) -> BTreeMap<Host, Cause> {
+        let is_admins = |host| self.observed.policy.valid().is_some_and(|it| it.ports_of_admins_host(host).is_some());
+        let cause = |host| match news.awaited.get(host) {
+            Some(cause) => cause.clone(),
+            None if self.target.is_new() => Cause::Created,
+            None if news.is_edited && !is_admins(host) => Cause::Edited(self.target.meta.generation),
+            None => Cause::Policy(self.observed.source.title()),
+        };
+        let unanswered =
+            self.findings.hosts.iter().filter(|(_, record)| record.addresses.is_empty() && record.error.is_none());
+        unanswered.map(|(host, _)| (host.clone(), cause(host))).collect()
+    }
+
+    /// A name that was followed before and still is, if it has got or given up `address`.
+    fn moved_host<'n>(&self, news: &'n News, address: IpAddr) -> Option<&'n Host> {
         let has =
             |it: &HostRecord| it.addresses.contains(&address) || it.retiring.iter().any(|old| old.address == address);
         news.earlier_hosts
             .iter()
             .find(|(host, old)| self.findings.hosts.get(host).is_some_and(|new| has(new) != has(old)))
+            .map(|(host, _)| host)
     }
 }
 

@@ -9,6 +9,8 @@ use super::observe::Observed;
 use super::plan::{Leftovers, Plan};
 use super::services::Services;
 use super::target::{ValidTarget, selector_text};
+use super::unowned::narrow;
+use crate::fence;
 use crate::runtime::{Found, Halt, Meta, Problem};
 use crate::scaler::Goal;
 
@@ -26,7 +28,9 @@ pub async fn wind_down(
     services.sources.resolver.follow(target.key(), names_to_resolve, &observed.policy, &observed.answers);
     // With --cascade=orphan everything is to stay.
     if meta.has_finalizer("orphan") || !meta.has_finalizer(FINALIZER) {
-        return release(services, meta).await;
+        // Another finalizer may hold the target for long, and withdrawals and expiries must not wait for it.
+        let narrowed = narrow(services, target.key(), &fence::limit(&fence.allowed, &observed.policy)).await;
+        return release(services, meta).await.and_then(|obstacle| narrowed.map(|()| obstacle));
     }
     let obstacle = match stop_agents(&writer, &leftovers).await {
         Ok(Agents::Ended) => match writer.remove_fence().await {

@@ -2,19 +2,25 @@
 
 use std::collections::BTreeMap;
 
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
 use k8s_openapi::ByteString;
 use k8s_openapi::api::core::v1::Secret;
+use rustls::RootCertStore;
+use rustls::pki_types::CertificateDer;
+use rustls::pki_types::pem::PemObject;
 use serde_json::{Value, json};
 
 use super::limits::Limits;
 use super::pod::merge;
+use super::proxy::is_proxy_key;
 use super::secrets::{Digests, TooLarge};
 use super::target::{Inherited, ValidTarget, certificates_copy_key, given, proxy_copy_key};
 use super::validate::validate;
 use crate::api::InvalidField;
 use crate::api::cdtarget::{CDTargetSpec, CDTargetStatus};
 use crate::api::cdtarget_policy::TargetDefaults;
-use crate::api::names::is_subdomain;
+use crate::api::names::{AGENT_CONTAINER, is_subdomain};
 use crate::api::secret::SecretData;
 use crate::runtime::{Key, Manifest, Meta};
 
@@ -57,6 +63,7 @@ pub fn check(defaults: &TargetDefaults) -> Result<(), InvalidField> {
 /// A field that the target sets wins, even if it is empty. Lists and the pod's template are merged.
 fn fill_in(spec: &mut CDTargetSpec, target: &Key, defaults: &TargetDefaults, admins_namespace: &str) -> Inherited {
     let mut fields = Vec::new();
+    let template = defaults.pod_template.clone().map(|template| without_fields_of(spec, template));
     if spec.agent_image.is_none() && defaults.agent_image.is_some() {
         spec.agent_image.clone_from(&defaults.agent_image);
         fields.push("agentImage");
@@ -69,7 +76,7 @@ fn fill_in(spec: &mut CDTargetSpec, target: &Key, defaults: &TargetDefaults, adm
         spec.image_pull_secrets.splice(..0, defaults.image_pull_secrets.iter().cloned());
         fields.push("imagePullSecrets");
     }
-    if let Some(mut template) = defaults.pod_template.clone() {
+    if let Some(mut template) = template {
         merge(&mut template, spec.pod_template.as_ref().unwrap_or(&Value::Null), "");
         spec.pod_template = Some(template);
         fields.push("podTemplate");
@@ -85,6 +92,27 @@ fn fill_in(spec: &mut CDTargetSpec, target: &Key, defaults: &TargetDefaults, adm
     Inherited { fields, proxy, certificates }
 }
 
+/// A template is merged over the spec's other fields, so the admin's leaves out what the target sets through those.
+fn without_fields_of(spec: &CDTargetSpec, mut template: Value) -> Value {
+    let Some(pod) = template.get_mut("spec").and_then(Value::as_object_mut) else { return template };
+    pod.retain(|field, _| {
+        !(field == "dnsPolicy" && spec.dns_policy.is_some() || field == "dnsConfig" && spec.dns_config.is_some())
+    });
+    let containers = pod.get_mut("containers").and_then(Value::as_array_mut).into_iter().flatten();
+    for agent in containers.filter(|it| it["name"] == AGENT_CONTAINER).filter_map(Value::as_object_mut) {
+        agent.retain(|field, _| {
+            !(field == "image" && spec.agent_image.is_some() || field == "resources" && spec.agent_resources.is_some())
+        });
+        let is_own = |name: &Value| {
+            spec.env.iter().any(|it| it["name"] == *name) || spec.capabilities.keys().any(|it| name == it)
+        };
+        if let Some(variables) = agent.get_mut("env").and_then(Value::as_array_mut) {
+            variables.retain(|variable| !is_own(&variable["name"]));
+        }
+    }
+    template
+}
+
 /// A Secret of the admin's, as far as teams get it. It has no `Debug`, so that it cannot reach a log.
 pub struct AdminSecret {
     data: BTreeMap<String, ByteString>,
@@ -92,14 +120,14 @@ pub struct AdminSecret {
 }
 
 impl AdminSecret {
-    /// An authority's Secret often has its private key beside the certificate, and that stays where it is.
+    /// Only proxy settings and certificates are kept. An authority's Secret often holds its private key too.
     pub fn of(secret: &Value) -> Self {
-        let is_private = |key: &str, value: &[u8]| {
-            key.ends_with(".key") || String::from_utf8_lossy(value).contains("PRIVATE KEY-----")
-        };
         let stored = SecretData::of(secret);
-        let shared = stored.iter().filter(|(key, value)| !is_private(key, value));
-        let data: BTreeMap<_, _> = shared.map(|(key, value)| (key.to_owned(), ByteString(value.to_vec()))).collect();
+        let shared = stored.iter().filter_map(|(key, value)| {
+            let value = if is_proxy_key(key) { value.to_vec() } else { certificates_in(value)? };
+            Some((key.to_owned(), ByteString(value)))
+        });
+        let data: BTreeMap<_, _> = shared.collect();
         Self { digests: Digests::of(secret).and_then(|_| Digests::of(&json!({"data": data}))), data }
     }
 
@@ -108,5 +136,46 @@ impl AdminSecret {
         let data = self.data.iter().filter(|(key, _)| wanted(key)).map(|(key, value)| (key.clone(), value.clone()));
         let (metadata, type_) = (target.metadata(key), Some("Opaque".into()));
         Secret { metadata, type_, data: Some(data.collect()), ..Secret::default() }.into()
+    }
+}
+
+/// The certificates in a PEM or DER file, as PEM.
+fn certificates_in(file: &[u8]) -> Option<Vec<u8>> {
+    let is_der = RootCertStore::empty().add(file.into()).is_ok();
+    let text = file.strip_prefix(b"\xef\xbb\xbf").unwrap_or(file);
+    let all: Vec<_> = if is_der { vec![file.into()] } else { CertificateDer::pem_slice_iter(text).flatten().collect() };
+    let block = |der: &CertificateDer| {
+        let lines: Vec<_> = der.chunks(48).map(|line| BASE64_STANDARD.encode(line)).collect();
+        format!("-----BEGIN CERTIFICATE-----\n{}\n-----END CERTIFICATE-----\n", lines.join("\n"))
+    };
+    (!all.is_empty()).then(|| all.iter().map(block).collect::<String>().into_bytes())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn of_an_authoritys_files_only_the_certificates_are_shared() {
+        let own = rcgen::generate_simple_self_signed(["ca".to_owned()]).unwrap();
+        let (certificate, key) = (own.cert.pem(), own.signing_key.serialize_pem());
+        for file in [format!("\u{feff}{certificate}{key}").into_bytes(), own.cert.der().to_vec()] {
+            assert_eq!(certificates_in(&file), Some(certificate.clone().into_bytes()));
+        }
+        assert_eq!([key.into_bytes(), own.signing_key.serialize_der()].map(|it| certificates_in(&it)), [None, None]);
+    }
+
+    #[test]
+    fn the_targets_own_fields_win_over_the_default_template() {
+        let env = json!([{"name": "A", "value": "admin"}, {"name": "B", "value": "admin"}]);
+        let agent = json!({"name": "agent", "image": "admin", "resources": {"limits": {"cpu": 1}}, "env": env});
+        let pod_template = Some(json!({"spec": {"containers": [agent], "dnsPolicy": "Default"}}));
+        let own = json!({
+            "additionalSelector": {}, "tokenRef": "", "agentImage": "own", "agentResources": {}, "dnsPolicy": "None",
+            "env": [{"name": "A", "value": "own"}],
+        });
+        let mut spec: CDTargetSpec = serde_json::from_value(own).unwrap();
+        fill_in(&mut spec, &Key::default(), &TargetDefaults { pod_template, ..Default::default() }, "");
+        assert_eq!(spec.pod_template, Some(json!({"spec": {"containers": [{"name": "agent", "env": [env[1]]}]}})));
     }
 }

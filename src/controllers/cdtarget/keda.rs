@@ -4,10 +4,12 @@ use std::collections::BTreeMap;
 
 use kube::{CustomResource, ResourceExt};
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use super::deployment::Replicas;
 use super::secrets::TOKEN_KEY;
 use super::target::{AgentSpec, LABEL_LIMIT, ValidTarget};
+use crate::api::cdtarget::DEFAULT_MAX_REPLICAS;
 use crate::api::stored_form::StoredForm;
 use crate::runtime::{Manifest, shorten};
 
@@ -62,6 +64,12 @@ struct SecretParameter {
 
 impl StoredForm for ScaledObject {}
 impl StoredForm for TriggerAuthentication {}
+
+/// The minimum and the maximum of a live ScaledObject.
+pub fn live_bounds(object: &Value) -> (i32, i32) {
+    let count = |field: &str| object["spec"][field].as_i64().and_then(|count| count.try_into().ok());
+    (count("minReplicaCount").unwrap_or(0), count("maxReplicaCount").unwrap_or(DEFAULT_MAX_REPLICAS))
+}
 
 pub struct KedaObjects {
     pub scaled_object: Manifest<ScaledObject>,

@@ -16,7 +16,7 @@ use super::observe::Observed;
 use super::placeholder::Placeholder;
 use super::pod::{self, AgentPod, Format, PodTemplate};
 use super::policies::{FencePlan, Policies};
-use super::proxy::PROXY_KEYS;
+use super::proxy::is_proxy_key;
 use super::secrets::{Secrets, TOKEN_KEY};
 use super::target::{AgentSpec, RunnerSpec, ValidTarget, certificates_copy_key, proxy_copy_key};
 use super::warnings::{self, Warning};
@@ -234,10 +234,12 @@ fn within_share(spec: &AgentSpec, share: Share) -> AgentSpec {
 fn copies(target: &ValidTarget, observed: &Observed) -> [(Key, Option<Manifest<Secret>>); 2] {
     let (admins, proxy, certificates) =
         (&observed.admins_secrets, proxy_copy_key(target.key()), certificates_copy_key(target.key()));
-    let is_proxy_key = |key: &str| PROXY_KEYS.iter().any(|known| known.eq_ignore_ascii_case(key));
     [
         (proxy.clone(), admins.proxy.as_ref().map(|secret| secret.copy(target, &proxy, is_proxy_key))),
-        (certificates.clone(), admins.certificates.as_ref().map(|secret| secret.copy(target, &certificates, |_| true))),
+        (
+            certificates.clone(),
+            admins.certificates.as_ref().map(|secret| secret.copy(target, &certificates, |key| !is_proxy_key(key))),
+        ),
     ]
 }
 

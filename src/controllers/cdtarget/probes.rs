@@ -6,7 +6,7 @@ use k8s_openapi::api::core::v1::Pod;
 use serde_json::{Value, json};
 
 use super::observe::Observed;
-use super::proxy::{self, PROXY_KEYS, closed_proxy};
+use super::proxy::{self, closed_proxy, is_proxy_key};
 use super::services::Services;
 use super::target::{LABEL_LIMIT, ValidTarget};
 use crate::api::cdtarget::{CDTarget, Scaler};
@@ -43,7 +43,6 @@ pub async fn try_proxy(
     findings: &Findings,
 ) -> Option<Problem> {
     let pool = target.builtin.pool.as_ref().filter(|_| target.scaler == Scaler::Keda)?;
-    let is_proxy_key = |name: &str| PROXY_KEYS.iter().any(|key| key.eq_ignore_ascii_case(name));
     // What the team sets in the pod may come from anywhere, so it is not judged.
     if target.agents.as_ref().ok()?.own_variables().filter_map(|it| it["name"].as_str()).any(is_proxy_key) {
         return None;

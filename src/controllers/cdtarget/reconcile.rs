@@ -75,7 +75,7 @@ async fn pass(services: &Services, target: &ValidTarget, limits: &Limits, lookup
 
     let Update { mut report, problem } = if let Some(failure) = unrecovered.take_if(|_| has_orphans(services, target)) {
         // Until the policies are this target's, they hold its agents as they are, and follow every withdrawal.
-        narrow(&services.children, target.key(), &fence::limit(&plan.fence.allowed, &observed.policy)).await?;
+        narrow(services, target.key(), &fence::limit(&plan.fence.allowed, &observed.policy)).await?;
         status::readiness_only(target, failure, now)
     } else if target.meta.deleted.is_some() {
         let Some(obstacle) = wind_down(services, target, &observed, plan, now).await? else { return Ok(()) };

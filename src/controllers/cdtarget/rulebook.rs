@@ -36,14 +36,20 @@ impl Rulebook {
         let grants = Cache::start_indexed(watch(Kind::of::<EgressGrant>()), ReadGrant::of, by_namespace);
         let namespaces = Cache::start(watch(Kind::of::<Namespace>()).metadata_only(), |_| ());
         tokio::join!(policies.attempted(), grants.attempted(), namespaces.attempted());
-        let everyone = wake.clone();
-        let wake_all = move || everyone("", &|_| true);
+        let (policies, grants) =
+            (Resources::new(context, "cdtargetpolicy", policies), Resources::new(context, "egressgrant", grants));
+        let (wake_targets, wake_policies, wake_grants) = (wake.clone(), policies.wake_all(), grants.wake_all());
+        let wake_all = move || {
+            wake_targets("", &|_| true);
+            wake_policies();
+            wake_grants();
+        };
         let this = Self {
-            stale_policies: Staleness::follow(&policies, targets, wake_all.clone()),
-            stale_grants: Staleness::follow(&grants, targets, wake_all.clone()),
+            stale_policies: Staleness::follow(&policies.cache, targets, wake_all.clone()),
+            stale_grants: Staleness::follow(&grants.cache, targets, wake_all.clone()),
             stale_namespaces: Staleness::follow(&namespaces, targets, wake_all),
-            policies: Resources::new(context, "cdtargetpolicy", policies),
-            grants: Resources::new(context, "egressgrant", grants),
+            policies,
+            grants,
             namespaces,
         };
         this.wake_on_policies(wake.clone());

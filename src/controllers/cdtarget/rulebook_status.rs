@@ -40,8 +40,7 @@ pub struct Reporter<'a> {
 /// Where one policy is in force.
 #[derive(Default)]
 struct Census {
-    namespaces: i32,
-    targets: usize,
+    namespaces: Vec<String>,
     /// It selects a namespace that this install serves.
     is_ours: bool,
     tie: Option<String>,
@@ -132,8 +131,7 @@ impl<'a> Reporter<'a> {
                         format!("CDTargetPolicy {rival} selects namespace {name} with the same priority, so nothing new is opened there; raise one")
                     });
                 } else {
-                    census.namespaces += 1;
-                    census.targets += self.services.targets.cache.count_in(name);
+                    census.namespaces.push(name.clone());
                 }
             }
         }
@@ -141,9 +139,12 @@ impl<'a> Reporter<'a> {
     }
 
     async fn report_policy(&self, policy: &Cached<ReadPolicy>, census: Census) -> Result<(), Halt> {
-        let (Services { install, client, sources, .. }, ReadPolicy { status: stored, defaults, .. }) =
+        let (Services { targets, client, sources, .. }, ReadPolicy { status: stored, defaults, .. }) =
             (self.services, &policy.view);
-        if !census.is_ours && self.scope != Scope::All && !stored.targets_by_install.contains_key(install) {
+        if !census.is_ours
+            && self.scope != Scope::All
+            && !stored.targets_by_namespace.keys().any(|it| self.scope.contains(it))
+        {
             return Ok(());
         }
         let fault = policy.view.policy.faults().first().map(fence::Fault::in_spec);
@@ -154,15 +155,19 @@ impl<'a> Reporter<'a> {
         self.policy_ready.get_or_create(&[("name", policy.meta.key.name.clone())]).set(problem.is_none().into());
         let mut conditions = Conditions::new(&stored.conditions, policy.meta.generation, client.now());
         conditions.set_ready(problem.as_ref(), "InForce", "it holds wherever it has the highest priority");
-        let mut targets_by_install = stored.targets_by_install.clone();
-        targets_by_install.insert(install.clone(), census.targets.try_into().unwrap_or(i32::MAX));
-        targets_by_install.retain(|_, count| *count > 0);
+        // Another install counts the namespaces that this one does not serve.
+        let count = |namespace: &String| match self.scope.contains(namespace) {
+            true => targets.cache.count_in(namespace).try_into().unwrap_or(i32::MAX),
+            false => stored.targets_by_namespace.get(namespace).copied().unwrap_or(0),
+        };
+        let counts = census.namespaces.iter().map(|namespace| (namespace.clone(), count(namespace)));
+        let targets_by_namespace: BTreeMap<_, _> = counts.filter(|(_, count)| *count > 0).collect();
         let status = CDTargetPolicyStatus {
             observed_generation: policy.meta.generation,
             conditions: conditions.finish(),
-            namespaces: census.namespaces,
-            targets: targets_by_install.values().fold(0, |sum, count| sum.saturating_add(*count)),
-            targets_by_install,
+            namespaces: census.namespaces.len().try_into().unwrap_or(i32::MAX),
+            targets: targets_by_namespace.values().fold(0, |sum, count| sum.saturating_add(*count)),
+            targets_by_namespace,
         };
         sources
             .rulebook

@@ -15,7 +15,7 @@ use super::builtin::Builtin;
 use super::cluster_services::ClusterServices;
 use super::fence_basis::Bases;
 use super::inheritance::AdminSecret;
-use super::keda::{SCALED_OBJECT_CRD, ScaledObject, TriggerAuthentication};
+use super::keda::{SCALED_OBJECT_CRD, ScaledObject, TriggerAuthentication, live_bounds};
 use super::limits::Limits;
 use super::metrics::TargetMetrics;
 use super::pod_trouble::TroubledPods;
@@ -68,7 +68,7 @@ pub struct TargetChildren {
     /// Copies of the admin's.
     pub secrets: Children<Secret>,
     pub deployments: Children<Deployment, deployment::Live>,
-    pub scaled_objects: Children<ScaledObject>,
+    pub scaled_objects: Children<ScaledObject, (i32, i32)>,
     pub authentications: Children<TriggerAuthentication>,
 }
 
@@ -98,7 +98,7 @@ impl Services {
             config_maps: Children::start(&targets, |_| ()),
             secrets: Children::start(&targets, |_| ()),
             deployments: Children::start(&targets, deployment::Live::of),
-            scaled_objects: Children::start(&targets, |_| ()),
+            scaled_objects: Children::start(&targets, live_bounds),
             authentications: Children::start(&targets, |_| ()),
         };
         let crds = Watch::new(&context.client, Kind::of::<CustomResourceDefinition>(), Scope::All);

@@ -40,7 +40,8 @@ impl Staleness {
         let failure = |health: &Health| if let Health::Failing(cause) = health { Some(cause.clone()) } else { None };
         let (own, others, emptied) = (this.clone(), this.clone(), this.clone());
         cache.on_health(move |health| own.update(&|state| state.failure = failure(health)));
-        witness.on_health(move |health| others.update(&|state| state.is_server_away = failure(health).is_some()));
+        let server = witness.clone();
+        witness.on_health(move |_| others.update(&|state| state.is_server_away = server.is_failing_everywhere()));
         // A new leader forgets what it cannot list again, and that must not pass for a deletion.
         cache.on_change(move |change| {
             if change.new.is_none() {

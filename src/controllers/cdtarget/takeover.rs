@@ -72,7 +72,10 @@ pub async fn observe(
     let are_ready = takeover.stage == Stage::Doubled && are_new_pods_ready(observed);
     let ready_for = services.successors.observe_one(target.key(), are_ready.then_some(()));
     let has_no_pod = summary(&observed.deployment).is_some_and(|live| live.replicas == 0);
-    if ready_for.is_some_and(|time| time >= PROVED_AFTER || has_no_pod) {
+    // Kubernetes would end the pods beyond the target's share of `maxAgents` with their own short grace period.
+    let counts = summary(&observed.deployment).zip(observed.share).filter(|_| target.scaler == Scaler::Keda);
+    let must_shrink = takeover.is_waiting() && counts.is_some_and(|(live, share)| live.replicas > share.most);
+    if must_shrink || ready_for.is_some_and(|time| time >= PROVED_AFTER || has_no_pod) {
         takeover.stage = Stage::Relieved;
     }
     if takeover.old_pods.is_ok() {

@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use k8s_openapi::api::networking::v1::NetworkPolicy;
 
-use super::audit::{self, Cause};
+use super::audit;
+use super::fence_basis::Cause;
 use super::policies::{
     CiliumNetworkPolicy, CiliumSpec, LiveFence, ORIGINS, TEAM_HOSTS, target_of, team_hosts_annotation,
 };
@@ -27,12 +28,13 @@ fn find(children: &TargetChildren, target: &Key) -> LiveFence {
 
 /// Writes each policy in which `narrowed` differs from what is open, even if another fails.
 async fn narrow_to(
-    children: &TargetChildren,
+    services: &Services,
     target: &Key,
     live: &LiveFence,
     narrowed: &AllowList,
     cause: Cause,
 ) -> Result<(), Halt> {
+    let children = &services.children;
     let selector =
         live.pool.iter().chain(&live.team).chain(&live.extra).next().map(|it| it.view.summary.selector.to_map());
     let (selector, open) = (selector.unwrap_or_default(), live.allow_list());
@@ -60,16 +62,21 @@ async fn narrow_to(
         }
     }
     audit::record_all(target, live, &find(children, target), |access| match &access.part {
-        Part::Extra(Origin::Grant(name)) => Cause::Grant(name.clone()),
+        Part::Extra(Origin::Grant(name)) => {
+            let grant = services.sources.rulebook.grants.cache.get(&Key::new("", name));
+            let has_expired =
+                grant.is_some_and(|it| it.view.grant.as_ref().is_ok_and(|it| it.expires <= services.client.now()));
+            if has_expired { Cause::GrantExpired(name.clone()) } else { Cause::Grant(name.clone()) }
+        }
         _ => cause.clone(),
     });
     outcome.map_err(Halt::conflict_if_gone)
 }
 
 /// Closes what the policies of `target` open beyond `limit`.
-pub async fn narrow(children: &TargetChildren, target: &Key, limit: &Limit) -> Result<(), Halt> {
-    let live = find(children, target);
-    narrow_to(children, target, &live, &limit.narrow(&live.allow_list()), Cause::Policy(None)).await
+pub async fn narrow(services: &Services, target: &Key, limit: &Limit) -> Result<(), Halt> {
+    let live = find(&services.children, target);
+    narrow_to(services, target, &live, &limit.narrow(&live.allow_list()), Cause::Policy(None)).await
 }
 
 /// Has the policies that a departed target left behind follow the admin's withdrawals.
@@ -87,5 +94,5 @@ pub async fn narrow_orphans(services: &Services, target: &Key) -> Result<(), Hal
     let resolved_team_hosts = recorded.split(',').flat_map(Host::parse).collect();
     let orphan = Orphan { namespace: target.namespace.clone(), live: live.allow_list(), resolved_team_hosts };
     let cause = Cause::Policy(limits.source.title());
-    narrow_to(&services.children, target, &live, &orphan.narrow(&limits.policy, &answers), cause).await
+    narrow_to(services, target, &live, &orphan.narrow(&limits.policy, &answers), cause).await
 }

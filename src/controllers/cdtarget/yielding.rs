@@ -65,5 +65,5 @@ pub async fn yield_target(
     let is_news = target.status.installs.iter().all(|it| it.namespace != services.install || it.limit.is_none());
     let events = observed.installs.problem().filter(|_| is_news).map(|it| Event::warning("Yielded", it.message));
     report(services, target, Report { status, events: events.into_iter().collect() }).await?;
-    unowned::narrow(&services.children, key, &limit).await
+    unowned::narrow(services, key, &limit).await
 }

@@ -46,7 +46,7 @@ pub fn faults<'a>(resource: &Node<'a>, schema: &Value) -> Vec<Fault<'a>> {
     let mut faults = Vec::new();
     let stored = admit(resource, schema, Level::Resource, &mut faults);
     // OpenAPI 3.0 schemas are JSON Schema's fourth draft, but for nulls, which `admit` has dealt with.
-    match jsonschema::draft4::options().should_validate_formats(false).build(schema) {
+    match jsonschema::draft4::options().should_validate_formats(false).build(&without_null_choices(schema)) {
         Ok(validator) => {
             for error in validator.iter_errors(&stored).filter(|error| !error.instance().is_null()) {
                 let pointer = error.instance_path().to_string();
@@ -60,6 +60,24 @@ pub fn faults<'a>(resource: &Node<'a>, schema: &Value) -> Vec<Fault<'a>> {
         Err(error) => faults.push((resource.clone(), format!("the CRD's schema cannot be used to check it: {error}"))),
     }
     faults
+}
+
+/// `schema` without the `null` that an optional field lists among its choices, which no message
+/// should offer as a value to write.
+fn without_null_choices(schema: &Value) -> Value {
+    match schema {
+        Value::Object(keywords) => keywords
+            .iter()
+            .map(|(keyword, value)| match value {
+                Value::Array(choices) if keyword == "enum" => {
+                    (keyword.clone(), choices.iter().filter(|choice| !choice.is_null()).cloned().collect())
+                }
+                _ => (keyword.clone(), without_null_choices(value)),
+            })
+            .collect(),
+        Value::Array(schemas) => schemas.iter().map(without_null_choices).collect(),
+        other => other.clone(),
+    }
 }
 
 /// A whole resource keeps its `apiVersion`, `kind` and `metadata`, whatever its schema says.

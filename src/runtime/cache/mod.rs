@@ -160,6 +160,10 @@ impl<T: Send + Sync + 'static> Cache<T> {
         health.unwrap_or_else(|| Health::Failing(format!("namespace {namespace} is not watched")))
     }
 
+    pub fn is_failing_everywhere(&self) -> bool {
+        self.0.state.read().healths().all(|health| matches!(health, Health::Failing(_)))
+    }
+
     /// Resolves once every namespace has been tried and one has answered, so that a forbidden
     /// namespace holds up no other.
     pub async fn synced(&self) {

@@ -7,4 +7,4 @@ mod reach;
 mod settings;
 
 pub use reach::{RECHECK, closed_proxy, look_up};
-pub use settings::{Endpoint, Login, PROXY_KEYS, ProxySettings, spelling};
+pub use settings::{Endpoint, Login, PROXY_KEYS, ProxySettings, is_proxy_key, spelling};

@@ -171,6 +171,10 @@ impl Endpoint {
     }
 }
 
+pub fn is_proxy_key(key: &str) -> bool {
+    PROXY_KEYS.iter().any(|known| known.eq_ignore_ascii_case(key))
+}
+
 #[cfg(test)]
 mod tests {
     use std::process::Command;

@@ -1,0 +1,31 @@
+# Written by paddock-bundle generate. Edit the manifests or the package file instead.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  labels:
+    app.kubernetes.io/name: paddock
+  name: paddock-local
+rules:
+- apiGroups:
+  - ""
+  resourceNames:
+  - cdtarget-ports
+  resources:
+  - configmaps
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - ""
+  resources:
+  - configmaps
+  verbs:
+  - create
+- apiGroups:
+  - coordination.k8s.io
+  resources:
+  - leases
+  verbs:
+  - get
+  - create
+  - update
