@@ -147,6 +147,14 @@ impl Scaler {
         }
     }
 
+    /// Stops the workers of an earlier owner with this name. The garbage collector would delete any pod that they start.
+    pub fn forget_earlier_owner(&self, owner: &Meta) {
+        let is_earlier = self.groups.lock().get(&owner.key).is_some_and(|workers| workers.owner_uid != owner.uid);
+        if is_earlier {
+            self.forget(&owner.key);
+        }
+    }
+
     /// Deletes the group's pods at once, whatever they are doing. It is for pods that have had their grace period.
     pub async fn kill(&self, owner: &Meta) -> Result<(), ApiError> {
         let mut set = PodSet::new(&self.shared.pods, &owner.key.namespace);

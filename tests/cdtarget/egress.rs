@@ -212,7 +212,7 @@ async fn the_old_operators_sample_and_ports_work_unchanged() {
     let (plane, api) = (shared_plane(), shared_plane().admin());
     api.ensure_namespace("test").await;
     let mut install = testbed::manifests(&["--namespace=cdtarget-operator", "--watch-namespace=test"]);
-    install.retain(|object| !["Deployment", "ClusterRoleBinding"].contains(&object["kind"].as_str().unwrap()));
+    install.retain(|object| object["kind"] != "Deployment");
     api.apply_all(&install).await;
     let applied = plane.kubectl(&["apply", "-f", ports.to_str().unwrap(), "-f", sample.to_str().unwrap()]);
     assert!(applied.status.success(), "{applied:?}");

@@ -71,9 +71,11 @@ async fn a_grant_that_expires_while_no_operator_runs_closes_even_without_a_polic
     }
     team.api.delete_with(TARGET, &team.name, "gone", json!({"propagationPolicy": "Orphan"})).await;
     team.api.wait_gone(TARGET, &team.name, "gone").await;
-    team.patch(TARGET, "held", json!({"metadata": {"finalizers": ["example.com/other"]}})).await;
-    team.api.delete_with(TARGET, &team.name, "held", json!({"propagationPolicy": "Orphan"})).await;
+    team.patch(TARGET, "held", json!({"metadata": {"finalizers": ["cnad.gofound.nl/fence", "example.com/other"]}}))
+        .await;
     operator.kill().await;
+    team.api.delete_with(TARGET, &team.name, "held", json!({"propagationPolicy": "Orphan"})).await;
+    team.wait(TARGET, "held", |target| !target["metadata"]["finalizers"].to_string().contains("orphan")).await;
     team.api.delete("v1/ConfigMap", &team.tenant.system, "cdtarget-ports").await;
     let short = team.api.apply(&team.grant("short", &["10.9.0.2:22/tcp"], 1)).await;
     let expires: Timestamp = short["spec"]["expires"].as_str().unwrap().parse().unwrap();

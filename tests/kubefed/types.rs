@@ -92,16 +92,18 @@ async fn type_whose_federated_kind_cannot_be_read_says_so_and_lets_no_copy_go() 
     federation.federate("ConfigMap", "web", config_map("1", &MEMBERS)).await;
     federation.propagated("ConfigMap", "web").await;
     let before = federation.member_writes(0).await;
-    for (group, plural, cause) in [
-        ("types.kubefed.io", "federatedmissing", "the CRD federatedmissing.types.kubefed.io is missing"),
-        ("example.com", "federatedconfigmaps", "forbidden"),
+    let kind = |group, version, plural| json!({"spec": {"federatedType": {"group": group, "version": version, "pluralName": plural}}});
+    for (edit, cause) in [
+        (
+            kind("types.kubefed.io", "v1beta1", "federatedmissing"),
+            "the CRD federatedmissing.types.kubefed.io is missing",
+        ),
+        (kind("storage.k8s.io", "v1", "csistoragecapacities"), "forbidden"),
     ] {
-        let edit = json!({"spec": {"federatedType": {"group": group, "pluralName": plural}}});
         host.patch(TYPE_CONFIG, system, "configmaps", edit).await;
         host.wait(TYPE_CONFIG, system, "configmaps", |it| it["status"]["message"].to_string().contains(cause)).await;
     }
-    host.patch(TYPE_CONFIG, system, "configmaps", json!({"spec": {"federatedType": {"group": "types.kubefed.io"}}}))
-        .await;
+    host.patch(TYPE_CONFIG, system, "configmaps", kind("types.kubefed.io", "v1beta1", "federatedconfigmaps")).await;
     let is_well = |it: &Value| it["status"]["observedGeneration"] == 4 && it["status"]["message"].is_null();
     host.wait(TYPE_CONFIG, system, "configmaps", is_well).await;
     assert_eq!(federation.member_writes(0).await, before);

@@ -9,8 +9,7 @@ use super::observe::Observed;
 use super::plan::{Leftovers, Plan};
 use super::services::Services;
 use super::target::{ValidTarget, selector_text};
-use super::unowned::narrow;
-use crate::fence;
+use super::unowned::narrow_as_planned;
 use crate::runtime::{Found, Halt, Meta, Problem};
 use crate::scaler::Goal;
 
@@ -28,13 +27,19 @@ pub async fn wind_down(
     services.sources.resolver.follow(target.key(), names_to_resolve, &observed.policy, &observed.answers);
     // With --cascade=orphan everything is to stay.
     if meta.has_finalizer("orphan") || !meta.has_finalizer(FINALIZER) {
+        // A pod that is started now would miss the orphaning, and be collected.
+        services.builtin.forget(target.key());
         // Another finalizer may hold the target for long, and withdrawals and expiries must not wait for it.
-        let narrowed = narrow(services, target.key(), &fence::limit(&fence.allowed, &observed.policy)).await;
+        let narrowed = narrow_as_planned(services, target.key(), &fence.allowed, &observed.policy).await;
         return release(services, meta).await.and_then(|obstacle| narrowed.map(|()| obstacle));
     }
     let obstacle = match stop_agents(&writer, &leftovers).await {
         Ok(Agents::Ended) => match writer.remove_fence().await {
-            Ok(()) => return release(services, meta).await,
+            Ok(()) => {
+                // Policies that were orphaned while no operator ran are left, and the next pass narrows them.
+                writer.poll_again();
+                return release(services, meta).await;
+            }
             Err(halt) => return halt.into_problem().map(Some),
         },
         Ok(Agents::Remaining) => {

@@ -15,10 +15,9 @@ use super::rulebook_status::Reporter;
 use super::services::Services;
 use super::status::{self, Update};
 use super::target::ValidTarget;
-use super::unowned::{narrow, narrow_orphans};
+use super::unowned::{narrow_as_planned, narrow_orphans};
 use super::{placeholder, takeover, yielding};
 use crate::controllers::settings::Settings;
-use crate::fence;
 use crate::runtime::{Concurrency, Context, Halt, Key, Lookup};
 
 /// How soon a large target asks for its turn again.
@@ -45,6 +44,7 @@ async fn reconcile(services: &Services, large_passes: &LargePasses, key: Key) ->
         services.forget(&key);
         return narrow_orphans(services, &key).await;
     };
+    services.builtin.scaler.forget_earlier_owner(&stored.meta);
     let limits = services.limits(&key)?;
     let target = stored.view.validate(stored.meta.clone(), &limits);
     if !target.is_new() {
@@ -75,7 +75,7 @@ async fn pass(services: &Services, target: &ValidTarget, limits: &Limits, lookup
 
     let Update { mut report, problem } = if let Some(failure) = unrecovered.take_if(|_| has_orphans(services, target)) {
         // Until the policies are this target's, they hold its agents as they are, and follow every withdrawal.
-        narrow(services, target.key(), &fence::limit(&plan.fence.allowed, &observed.policy)).await?;
+        narrow_as_planned(services, target.key(), &plan.fence.allowed, &observed.policy).await?;
         status::readiness_only(target, failure, now)
     } else if target.meta.deleted.is_some() {
         let Some(obstacle) = wind_down(services, target, &observed, plan, now).await? else { return Ok(()) };

@@ -13,7 +13,7 @@ use super::policies::{
 use super::services::{Services, TargetChildren};
 use super::target::{extra_policy_key, pool_policy_key};
 use crate::api::cdtarget::CDTarget;
-use crate::fence::{self, AllowList, Destinations, Extra, Host, Limit, Origin, Orphan, Part, Rendered};
+use crate::fence::{self, AllowList, Destinations, Extra, Host, Limit, Origin, Orphan, Part, PolicyState, Rendered};
 use crate::runtime::{ApiError, Cached, Halt, Key, Kind, Manifest};
 
 /// The policies that paddock made for the agents of the target with this name.
@@ -77,6 +77,20 @@ async fn narrow_to(
 pub async fn narrow(services: &Services, target: &Key, limit: &Limit) -> Result<(), Halt> {
     let live = find(&services.children, target);
     narrow_to(services, target, &live, &limit.narrow(&live.allow_list()), Cause::Policy(None)).await
+}
+
+/// For a target that exists, and whose policies may not be its own just now. `allowed` is what was planned for it.
+pub async fn narrow_as_planned(
+    services: &Services,
+    target: &Key,
+    allowed: &AllowList,
+    policy: &PolicyState,
+) -> Result<(), Halt> {
+    match policy.valid() {
+        Some(_) => narrow(services, target, &fence::limit(allowed, policy)).await,
+        // Such a plan keeps only what the target's own policies open, which would be nothing.
+        None => narrow_orphans(services, target).await,
+    }
 }
 
 /// Has the policies that a departed target left behind follow the admin's withdrawals.
