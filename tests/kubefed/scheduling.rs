@@ -46,7 +46,10 @@ async fn set_pods(federation: &Federation<'_>, member: usize, count: usize, stat
     });
     for (index, pod) in pods.await.iter().enumerate() {
         let name = format!("{}/status", pod["metadata"]["name"].as_str().unwrap());
-        api.patch(POD, namespace, &name, json!({"status": status_of(index)})).await;
+        // The scheduler may have answered the first pod's status by taking a replica away.
+        if let Err(refusal) = api.try_patch(POD, namespace, &name, &json!({"status": status_of(index)})).await {
+            assert_eq!(refusal.code, 404, "{refusal:?}");
+        }
     }
 }
 
@@ -96,8 +99,8 @@ async fn replicas_leave_a_member_that_cannot_schedule_them_and_stay_away() {
         let since = "2020-01-01T00:00:00Z";
         json!({"conditions": [{"type": "PodScheduled", "status": "False", "reason": "Unschedulable", "lastTransitionTime": since}]})
     };
-    set_pods(&federation, 1, 3, stuck).await;
     set_pods(&federation, 0, 3, ready).await;
+    set_pods(&federation, 1, 3, stuck).await;
     members_run(&federation, DEPLOYMENT, &[6, 0]).await;
     let moved = federation.propagated("Deployment", "web").await;
     assert_eq!(judged(&federation, "Scheduled", "cluster1=6").await["status"]["clusters"][1]["capacity"], 0);
