@@ -244,6 +244,23 @@ pub struct PolicyStatus {
     pub grants: Vec<GrantInForce>,
 }
 
+impl CDTargetStatus {
+    /// Whether it says that this `generation` of the spec is ready.
+    pub fn is_ready_at(&self, generation: i64) -> bool {
+        self.observed_generation == Some(generation)
+            && self.conditions.iter().any(|it| it.type_ == "Ready" && it.status == "True")
+    }
+
+    /// The fields that the target had from its policy's defaults.
+    pub fn defaults(&self) -> &[String] {
+        self.policy.as_ref().map_or(&[], |policy| &policy.defaults)
+    }
+
+    pub fn grant(&self, name: &str) -> Option<&GrantInForce> {
+        self.policy.as_ref()?.grants.iter().find(|grant| grant.name == name)
+    }
+}
+
 impl PolicyStatus {
     /// Such as `CDTargetPolicy payments`.
     pub fn title(&self) -> Option<String> {

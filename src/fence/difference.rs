@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{AllowList, Coverage, Extra, NameRule, Names, Origin, Peer, Ports, Rule};
+use super::{AllowList, Coverage, Extra, NameRule, Names, Origin, Peer, Ports, Refusal, Rule};
 
 /// Where in an `AllowList` something is opened.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -18,6 +18,18 @@ pub struct Access {
     pub destination: String,
     pub ports: Ports,
     pub part: Part,
+}
+
+impl Access {
+    /// The destination as people write it, with no prefix length on a single address.
+    pub fn bare_destination(&self) -> &str {
+        self.destination.trim_end_matches("/32").trim_end_matches("/128")
+    }
+
+    /// The one of `refusals` that is about this destination.
+    pub fn refusal_among<'a>(&self, refusals: &'a [Refusal]) -> Option<&'a Refusal> {
+        refusals.iter().find(|refusal| refusal.entry == self.destination || refusal.entry == self.bare_destination())
+    }
 }
 
 impl AllowList {

@@ -37,10 +37,7 @@ impl Grant {
     }
 
     pub(super) fn hosts(&self) -> impl Iterator<Item = &Host> {
-        self.to.iter().filter_map(|(destination, _)| match destination {
-            Destination::Host(host) => Some(host),
-            Destination::Net(_) => None,
-        })
+        self.to.iter().filter_map(|(destination, _)| destination.host())
     }
 
     /// Its destinations, by their ports.
@@ -51,12 +48,8 @@ impl Grant {
     }
 
     pub(super) fn name_rules(&self) -> Vec<NameRule> {
-        let host = |destination: &Destination| match destination {
-            Destination::Host(host) => Some(host.clone()),
-            Destination::Net(_) => None,
-        };
         let rule = |(ports, all): (&Ports, Vec<_>)| NameRule {
-            hosts: all.into_iter().filter_map(host).collect(),
+            hosts: all.into_iter().filter_map(Destination::host).cloned().collect(),
             ports: ports.clone(),
         };
         self.by_ports().into_iter().map(rule).filter(|rule| !rule.is_empty()).collect()

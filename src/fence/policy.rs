@@ -79,6 +79,15 @@ pub struct Policy {
     pub(super) grants: Vec<Grant>,
 }
 
+impl Destination {
+    pub(super) fn host(&self) -> Option<&Host> {
+        match self {
+            Self::Host(host) => Some(host),
+            Self::Net(_) => None,
+        }
+    }
+}
+
 impl Default for Policy {
     fn default() -> Self {
         Self {
@@ -133,10 +142,7 @@ impl Policy {
     }
 
     pub fn platform_hosts(&self) -> impl Iterator<Item = (&Host, &Ports)> {
-        self.platform.iter().filter_map(|(destination, ports)| match destination {
-            Destination::Host(host) => Some((host, ports)),
-            Destination::Net(_) => None,
-        })
+        self.platform.iter().filter_map(|(destination, ports)| Some((destination.host()?, ports)))
     }
 
     /// The names of `platformEgress` and of the grants.
@@ -147,7 +153,7 @@ impl Policy {
     /// The ports on which a name that is not the team's own is opened, if it is one.
     pub fn ports_of_admins_host(&self, name: &Host) -> Option<Ports> {
         let entries = self.platform.iter().chain(self.grants.iter().flat_map(|grant| &grant.to));
-        let own = entries.filter(|(destination, _)| matches!(destination, Destination::Host(host) if host == name));
+        let own = entries.filter(|(destination, _)| destination.host() == Some(name));
         Some(own.flat_map(|(_, ports)| ports.ranges()).collect()).filter(|ports: &Ports| !ports.is_empty())
     }
 

@@ -87,13 +87,13 @@ impl LiveTarget {
     }
 
     pub fn is_ready(&self) -> bool {
-        self.is_current() && self.condition("Ready").is_some_and(|ready| ready.status == "True")
+        self.status.is_ready_at(self.meta.generation)
     }
 
     /// Of its policy's defaults, which a team may not read, it has only the proxy.
     pub fn validated(&self) -> ValidTarget {
         let mut spec = self.spec.clone();
-        if self.status.policy.iter().flat_map(|policy| &policy.defaults).any(|field| field == PROXY_FIELD) {
+        if self.status.defaults().iter().any(|field| field == PROXY_FIELD) {
             spec.proxy_ref.get_or_insert_with(|| proxy_copy_key(&self.meta.key).name);
         }
         validate(self.meta.clone(), Ok(spec), self.status.clone())
@@ -106,8 +106,7 @@ impl LiveTarget {
 
     /// A grant with the time at which it closes, if the status has that.
     pub fn describe(&self, origin: &Origin) -> String {
-        let mut grants = self.status.policy.iter().flat_map(|policy| &policy.grants);
-        let grant = grants.find(|grant| matches!(origin, Origin::Grant(name) if *name == grant.name));
+        let grant = if let Origin::Grant(name) = origin { self.status.grant(name) } else { None };
         grant.map_or(origin.to_string(), |grant| format!("{origin}, until {}", grant.expires.0))
     }
 

@@ -146,9 +146,9 @@ fn egress_changes(target: &ValidTarget, observed: &Observed, now: Timestamp) -> 
             observed.policy.valid().map(|policy| policy.ports_of_admins_host(&name).unwrap_or(policy.ports.clone()));
         after.add_name(name, ports.unwrap_or_default());
     }
-    let change = |verb, Access { destination, ports, part }| {
-        let bare = destination.trim_end_matches("/32").trim_end_matches("/128");
-        let refusal = findings.refused.iter().find(|it| [&destination, bare].contains(&it.entry.as_str()));
+    let change = |verb, access: Access| {
+        let refusal = access.refusal_among(&findings.refused);
+        let Access { destination, ports, part } = access;
         let why = match part {
             _ if observed.source == Source::Nothing => Some("no CDTargetPolicy selects the namespace".into()),
             Part::Extra(origin @ (Origin::Grant(_) | Origin::Service(_))) => Some(origin.to_string()),
@@ -189,7 +189,7 @@ fn agent_changes(target: &ValidTarget, present: &Limits, proposed: &Limits) -> V
         let is_loss = after.unwrap_or(i32::MAX) < before.unwrap_or(i32::MAX);
         changes.push(change(is_loss, "agents".into(), format!("the namespace's maxAgents goes from {from} to {to}")));
     }
-    let had_defaults = target.status.policy.as_ref().is_some_and(|policy| !policy.defaults.is_empty());
+    let had_defaults = !target.status.defaults().is_empty();
     let uses_defaults = had_defaults || !target.inherited.fields.is_empty();
     if uses_defaults && present.defaults != proposed.defaults && proposed.source != Source::Undecided {
         let why = Some("the policy's defaults change, so its agents may be replaced".into());

@@ -124,8 +124,7 @@ pub fn records(
         }
         .into();
         if let Some(Origin::Grant(name)) = &opening.origin {
-            let mut grants = target.status.policy.iter().flat_map(|policy| &policy.grants);
-            record["expires"] = json!(grants.find(|grant| grant.name == *name).map(|grant| &grant.expires));
+            record["expires"] = json!(target.status.grant(name).map(|grant| &grant.expires));
             record["reason"] = json!(reasons.get(name));
         }
         record

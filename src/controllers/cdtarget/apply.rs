@@ -172,7 +172,7 @@ impl Writer<'_> {
     pub async fn sync_fence(&self, fence: &FencePlan, findings: &Findings) -> FenceOutcome {
         let (children, observed) = (&self.services.children, self.observed);
         let Policies { team, pool, extra, cilium } = fence.policies_to_write(self.target);
-        let keys = [team.key(), pool.key(), self.target.extra_policy_key()];
+        let keys = self.target.network_policy_keys();
         keys.iter().for_each(|key| children.network_policies.retry_if_altered(key, RETRY_ALTERED));
         children.cilium_policies.retry_if_altered(self.target.key(), RETRY_ALTERED);
         let cilium = async {

@@ -81,14 +81,13 @@ fn changes(before: &LiveFence, after: &LiveFence) -> Vec<(Direction, Access)> {
 impl Pass<'_> {
     fn cause(&self, news: &News, direction: Direction, access: &Access) -> Cause {
         let Self { target, observed, findings, now } = *self;
-        let bare = access.destination.trim_end_matches("/32").trim_end_matches("/128");
-        let is_refused = findings.refused.iter().any(|it| [bare, &access.destination].contains(&it.entry.as_str()));
+        let is_refused = access.refusal_among(&findings.refused).is_some();
         let edited = Cause::Edited(target.meta.generation);
         let policy = || Cause::Policy(observed.source.title());
-        match (&access.part, bare.parse().ok().and_then(|address| self.moved_host(news, address))) {
+        match (&access.part, access.bare_destination().parse().ok().and_then(|address| self.moved_host(news, address)))
+        {
             (Part::Extra(Origin::Grant(name)), _) => {
-                let mut known = target.status.policy.iter().flat_map(|policy| &policy.grants);
-                let has_expired = known.any(|grant| grant.name == *name && grant.expires.0 <= now);
+                let has_expired = target.status.grant(name).is_some_and(|grant| grant.expires.0 <= now);
                 if has_expired && direction == Direction::Lost {
                     Cause::GrantExpired(name.clone())
                 } else {

@@ -114,9 +114,9 @@ impl Observed {
             let child = object.map(|object| Cached::new(Meta::of(object), Child::of::<K>(object, summarize(object))));
             Ok(child.map_or(Found::Absent, |child| Found::Ours(Arc::new(child))))
         }
-        let [team_policy, pool_policy, extra_policy] =
-            [target.key(), &target.pool_policy_key(), &target.extra_policy_key()]
-                .map(|key| find::<NetworkPolicy, _>(&target.meta, key, network, LivePolicy::of));
+        let [team_policy, pool_policy, extra_policy] = target
+            .network_policy_keys()
+            .map(|key| find::<NetworkPolicy, _>(&target.meta, &key, network, LivePolicy::of));
         let cilium_policy = find::<CiliumNetworkPolicy, _>(&target.meta, target.key(), cilium, live_names);
         Self { team_policy, pool_policy, extra_policy, cilium_policy, ..self }
     }

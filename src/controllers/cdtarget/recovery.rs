@@ -35,7 +35,7 @@ pub async fn recover(services: &Services, target: &ValidTarget) -> Result<(), Ha
     let fences_others = |policy: &Arc<Cached<Child<LivePolicy>>>| {
         policy.view.summary.selector.get(TARGET_LABEL).is_some_and(|it| it != label_value(&target.key().name))
     };
-    for key in [target.key(), &target.pool_policy_key(), &target.extra_policy_key()] {
+    for key in &target.network_policy_keys() {
         if !network_policies.cache.get(key).as_ref().is_some_and(fences_others) {
             recovery.adopt(Operand::NetworkPolicy, network_policies, key).await?;
         }
@@ -52,8 +52,7 @@ pub async fn recover(services: &Services, target: &ValidTarget) -> Result<(), Ha
 /// Whether a policy of the target's is still to be taken up.
 pub fn has_orphans(services: &Services, target: &ValidTarget) -> bool {
     let is_orphan = |key: &Key| services.children.network_policies.orphan(&target.meta, key).is_some();
-    target.meta.deleted.is_none()
-        && [target.key(), &target.pool_policy_key(), &target.extra_policy_key()].into_iter().any(is_orphan)
+    target.meta.deleted.is_none() && target.network_policy_keys().iter().any(is_orphan)
 }
 
 struct Recovery<'a> {

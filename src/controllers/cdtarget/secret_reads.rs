@@ -23,7 +23,7 @@ pub async fn read_secrets(
     target: &ValidTarget,
     source: &Source,
 ) -> Result<(Secrets, AdminsSecrets), Failure> {
-    let had_defaults = target.status.policy.as_ref().is_some_and(|policy| !policy.defaults.is_empty());
+    let had_defaults = !target.status.defaults().is_empty();
     if had_defaults && *source == Source::Undecided {
         let message = "it cannot be told which policy's defaults hold, so the agents stay as they are";
         return Err(Problem::stalled(INVALID_POLICY, message).into());

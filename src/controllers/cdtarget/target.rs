@@ -147,8 +147,7 @@ impl ValidTarget {
 
     /// Whether this version of the spec was ready when it was last reported on.
     pub fn was_ready(&self) -> bool {
-        let is_current = self.status.observed_generation == Some(self.meta.generation);
-        is_current && self.status.conditions.iter().any(|it| it.type_ == "Ready" && it.status == "True")
+        self.status.is_ready_at(self.meta.generation)
     }
 
     /// Whether a pod of this version of the spec has run, or has passed a trial.
@@ -169,6 +168,11 @@ impl ValidTarget {
 
     pub fn extra_policy_key(&self) -> Key {
         extra_policy_key(self.key())
+    }
+
+    /// Of the team's policy, the pool's and the extra one.
+    pub fn network_policy_keys(&self) -> [Key; 3] {
+        [self.key().clone(), self.pool_policy_key(), self.extra_policy_key()]
     }
 
     pub fn config_key(&self) -> Key {

@@ -22,9 +22,9 @@ pub fn status(target: &ValidTarget, observed: &Observed, findings: &Findings) ->
         limits: observed.policy.valid().map(|policy| policy.limits_named_in(&reasons)).unwrap_or_default(),
         max_agents: observed.share.map(|share| share.limit),
         agent_share: observed.share.map(|share| share.most),
-        defaults: match (&observed.source, &target.status.policy) {
+        defaults: match observed.source {
             // The agents still have those from before.
-            (Source::Undecided, Some(earlier)) => earlier.defaults.clone(),
+            Source::Undecided => target.status.defaults().to_vec(),
             _ => target.inherited.fields.iter().map(ToString::to_string).collect(),
         },
         grants: observed.policy.grants().iter().map(in_force).collect(),
