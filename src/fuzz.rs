@@ -57,7 +57,8 @@ fn demands(input: &[u8]) -> bool {
 fn overrides(input: &[u8]) -> bool {
     let Ok((before, all)) = serde_json::from_slice::<(Value, Vec<ClusterOverrides>)>(input) else { return false };
     let mut after = before.clone();
-    let applied = overrides::for_cluster(&all, "a").and_then(|list| overrides::apply(&mut after, list)).is_ok();
+    let applied =
+        overrides::for_cluster(&all, "a").and_then(|list| overrides::apply(&mut after, list, |_, _| false)).is_ok();
     for path in ["/kind", "/metadata/name", "/metadata/namespace"].into_iter().filter(|_| applied) {
         assert_eq!(after.pointer(path), before.pointer(path));
     }

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use futures::{AsyncBufRead, AsyncReadExt};
+use http::request::Builder;
 use http::{Method, Request, header};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::APIResourceList;
 use k8s_openapi::jiff::Timestamp;
@@ -14,6 +15,7 @@ use tower::util::MapResponseLayer;
 use super::clock::ServerClock;
 use super::discovery::{Discovery, Served};
 use super::leadership::Leadership;
+use super::warnings::{self, Warned};
 use super::wire::Reading;
 use super::{ApiError, Key, Kind, Meta, Metrics};
 
@@ -184,6 +186,38 @@ impl Client {
             .await
     }
 
+    /// Like `create`, with what the server warned of.
+    pub async fn create_with_warnings(&self, kind: &Kind, object: &Value) -> Result<Warned, ApiError> {
+        let key = Key::of(object);
+        let request = Request::post(format!("{}?{WRITE}", kind.collection_path(&key.namespace)));
+        self.write_with_warnings(&format!("create {kind} {key}"), request, object).await
+    }
+
+    /// Like `replace`, with what the server warned of.
+    pub async fn replace_with_warnings(&self, kind: &Kind, object: &Value) -> Result<Warned, ApiError> {
+        let key = Key::of(object);
+        let request = Request::put(format!("{}?{WRITE}", kind.path(&key)));
+        self.write_with_warnings(&format!("update {kind} {key}"), request, object).await
+    }
+
+    async fn write_with_warnings(&self, action: &str, request: Builder, object: &Value) -> Result<Warned, ApiError> {
+        self.check_leadership(action)?;
+        let request = request.header(header::CONTENT_TYPE, JSON).body(object.to_string().into_bytes());
+        let request = request.map_err(|error| ApiError::new(action, None, error))?;
+        let method = request.method().clone();
+        let reply = tokio::time::timeout(self.timeout, Box::pin(warnings::exchange(&self.kube, request))).await;
+        let (text, warnings) = self.finish(action, method.as_str(), reply.ok())?;
+        Ok(Warned { object: self.reading.parse(&text).ok_or_else(|| ApiError::unreadable(action))?, warnings })
+    }
+
+    fn check_leadership(&self, action: &str) -> Result<(), ApiError> {
+        if self.leadership.is_held() {
+            Ok(())
+        } else {
+            Err(ApiError::new(action, None, "this replica is not the leader"))
+        }
+    }
+
     pub async fn merge_patch(&self, kind: &Kind, key: &Key, patch: &Value) -> Result<Value, ApiError> {
         self.patch(kind, key, WRITE, Body { media_type: "application/merge-patch+json", content: patch }).await
     }
@@ -257,8 +291,8 @@ impl Client {
         path: String,
         body: Option<Body<'_>>,
     ) -> Result<Value, ApiError> {
-        if method != Method::GET && !self.leadership.is_held() {
-            return Err(ApiError::new(action, None, "this replica is not the leader"));
+        if method != Method::GET {
+            self.check_leadership(action)?;
         }
         let request = Request::builder().method(method).uri(path);
         let request = match body {

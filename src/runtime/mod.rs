@@ -39,6 +39,7 @@ mod store;
 mod string_map;
 mod task;
 mod upgradeable;
+mod warnings;
 mod watch;
 mod wire;
 
@@ -66,4 +67,5 @@ pub use stopwatches::Stopwatches;
 pub use store::{Cached, Change, Origin};
 pub use string_map::StringMap;
 pub use task::Task;
+pub use warnings::Warned;
 pub use watch::{Health, Watch};

@@ -188,11 +188,17 @@ fn comparable(object: &Value) -> Value {
     comparable
 }
 
-/// The status, without times, wording, and the generation, release and install that it was written for.
+/// The status, without times, wording, the generation, release and install that it was written for, and what the
+/// recorded release did not report: the health of copies, and a webhook's scope.
 fn verdict(object: &Value) -> Value {
     let mut status = object["status"].as_object().cloned().unwrap_or_default();
     status.retain(|field, _| !["observedGeneration", "version", "installs"].contains(&field.as_str()));
+    status.retain(|field, _| field != "scope" || object["kind"] != "KubeFedWebHook");
+    for copy in status.values_mut().filter_map(Value::as_array_mut).flatten().filter_map(Value::as_object_mut) {
+        copy.retain(|field, _| !field.starts_with("health"));
+    }
     let conditions = object["status"]["conditions"].as_array().into_iter().flatten();
+    let conditions = conditions.filter(|it| it["type"] != "Healthy");
     let conditions = conditions.map(|it| (text(&it["type"]), json!([it["status"], it["reason"]])));
     status.insert("conditions".into(), conditions.collect());
     status.into()

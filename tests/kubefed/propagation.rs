@@ -149,6 +149,8 @@ async fn updates_keep_what_the_member_set(scope: Scope) {
     assert_eq!(service["metadata"]["annotations"]["example.com/old"], "1");
     patch_as(member, "kubectl-patch", CLAIM, namespace, "web", json!({"spec": {"volumeName": "bound"}})).await;
     patch_as(member, "kubectl", DEPLOYMENT, namespace, "web/scale", json!({"spec": {"replicas": 1}})).await;
+    let rule = json!({"metadata": {"annotations": {"kubefed.io/member-adds": "/data"}}});
+    federation.host.patch(&federated("ConfigMap"), namespace, "web", rule).await;
     let injected =
         json!({"metadata": {"labels": {"team": "a"}, "finalizers": ["example.com/x"]}, "data": {"ca": "pem"}});
     patch_as(member, "ca-injector", CONFIG_MAP, namespace, "web", injected).await;

@@ -10,6 +10,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::federated::CopyHealth;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub enum Scope {
     Cluster,
@@ -93,6 +95,39 @@ pub struct KubeFedClusterStatus {
     /// The version of the member's API server.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub kubernetes_version: Option<String>,
+    /// After kubefedctl rotate: the name of the Secret in the member whose token the control plane has signed in with.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub token_source: Option<String>,
+}
+
+/// On a KubeFedCluster: `"true"` keeps new workloads away, and `"drain"` also moves scheduled replicas out.
+pub const CORDON_ANNOTATION: &str = "kubefed.io/cordon";
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Cordon {
+    #[default]
+    Open,
+    Cordoned,
+    Draining,
+}
+
+impl Cordon {
+    /// A value that is not known keeps workloads away, which is the choice that harms none.
+    pub fn of(annotation: Option<&str>) -> Self {
+        match annotation.map(|value| value.trim().to_ascii_lowercase()).as_deref() {
+            None | Some("false") => Self::Open,
+            Some("drain") => Self::Draining,
+            Some(_) => Self::Cordoned,
+        }
+    }
+
+    pub fn annotation(self) -> Option<&'static str> {
+        match self {
+            Self::Open => None,
+            Self::Cordoned => Some("true"),
+            Self::Draining => Some("drain"),
+        }
+    }
 }
 
 impl KubeFedClusterStatus {
@@ -190,6 +225,24 @@ impl ApiType {
     pub fn is_namespace(&self) -> bool {
         self.group.is_empty() && self.kind == "Namespace"
     }
+
+    pub fn is_claim(&self) -> bool {
+        self.group.is_empty() && self.kind == "PersistentVolumeClaim"
+    }
+
+    pub fn is_job(&self) -> bool {
+        self.group == "batch" && self.kind == "Job"
+    }
+
+    /// Whether this is one of Kubernetes' own kinds that run pods.
+    pub fn is_workload(&self) -> bool {
+        matches!(
+            (self.group.as_str(), self.kind.as_str()),
+            ("apps", "Deployment" | "ReplicaSet" | "StatefulSet" | "DaemonSet")
+                | ("batch", "Job" | "CronJob")
+                | ("", "Pod" | "ReplicationController")
+        )
+    }
 }
 
 /// Which of the type's controllers run.
@@ -241,13 +294,26 @@ pub struct PropagatedVersionStatus {
     pub cluster_versions: Vec<ClusterVersion>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct ClusterVersion {
     /// The member's name.
     pub cluster_name: String,
     /// gen:GENERATION, or rv:RESOURCE_VERSION for a kind without generations. Empty while the copy is out of date.
     pub version: String,
+    /// Healthy, Progressing or Failed, for a kind that has health.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Option<String>")]
+    pub health: Option<CopyHealth>,
+    /// Why the copy is not Healthy.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub health_message: Option<String>,
+    /// What the member warned of, or kept against the template, at the last write.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub warning: Option<String>,
+    /// For a Job that must not run again: a digest of its pod template.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub spent_run: Option<String>,
 }
 
 #[derive(CustomResource, Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -8,8 +8,17 @@ use serde_json::{Map, Value};
 
 pub type Labels = BTreeMap<String, String>;
 
-/// The type of a federated object's one condition.
+/// The condition that every federated object has: whether each placed cluster is up to date.
 pub const PROPAGATION: &str = "Propagation";
+/// The condition of a kind with health: whether each copy is up to date and works.
+pub const HEALTHY: &str = "Healthy";
+/// The condition of an object with waves: whether its last change has come through all of them.
+pub const ROLLED_OUT: &str = "RolledOut";
+/// The condition that is there only while something was passed over.
+pub const WARNING: &str = "Warning";
+
+/// The override that scales a copy.
+pub const REPLICAS_PATH: &str = "/spec/replicas";
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
@@ -56,6 +65,12 @@ pub struct Override {
     pub value: Value,
 }
 
+impl Override {
+    pub fn removes(&self) -> bool {
+        self.op == Some(Operation::Remove)
+    }
+}
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Operation {
@@ -79,7 +94,11 @@ pub struct FederatedStatus {
 
 impl FederatedStatus {
     pub fn propagation(&self) -> Option<&FederatedCondition> {
-        self.conditions.iter().find(|condition| condition.type_ == PROPAGATION)
+        self.condition(PROPAGATION)
+    }
+
+    pub fn condition(&self, name: &str) -> Option<&FederatedCondition> {
+        self.conditions.iter().find(|condition| condition.type_ == name)
     }
 }
 
@@ -110,6 +129,22 @@ pub struct ClusterStatus {
     pub message: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub remote_status: Option<Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub health: Option<CopyHealth>,
+}
+
+/// Whether a copy works, from best to worst.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum CopyHealth {
+    Healthy,
+    Progressing,
+    Failed,
+}
+
+impl std::fmt::Display for CopyHealth {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        std::fmt::Debug::fmt(self, f)
+    }
 }
 
 /// Whether a template carries this annotation to members. Those that tools and controllers write describe one

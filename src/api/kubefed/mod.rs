@@ -5,8 +5,12 @@ pub mod core;
 pub mod dns;
 pub mod duration;
 pub mod federated;
+pub mod field_path;
 pub mod operator;
+pub mod rollout;
+pub mod rules;
 pub mod scheduling;
+pub mod selector;
 pub mod types;
 
 /// Where a control plane lives unless its users say otherwise.
@@ -22,6 +26,14 @@ pub const MANAGED_KEYS_ANNOTATION: &str = "kubefed.io/managed-keys";
 pub const ORPHAN_ANNOTATION: &str = "kubefed.io/orphan";
 /// On a federated object: the `DeleteOptions` for its copies, as JSON.
 pub const DELETE_OPTION_ANNOTATION: &str = "kubefed.io/deleteoption";
+/// On a federated object: the clusters, separated by commas, in which a guarded copy may be deleted this once.
+pub const CONFIRM_DELETION_ANNOTATION: &str = "kubefed.io/confirm-deletion";
+/// On the copy of a guarded claim, so that the namespace around it is not deleted either.
+pub const GUARDED_LABEL: &str = "kubefed.io/guarded";
+/// On the Secret of a member's token in the host: the Secret in the member that the token is from.
+pub const TOKEN_SOURCE_ANNOTATION: &str = "kubefed.io/token-source";
+/// The Lease that a control plane's leader holds, in its own namespace.
+pub const LEASE: &str = "kubefed";
 /// Holds a federated object until its copies are dealt with.
 pub const SYNC_FINALIZER: &str = "kubefed.io/sync-controller";
 /// Holds a FederatedTypeConfig until its controllers have stopped.
@@ -30,4 +42,10 @@ pub const TYPE_CONFIG_FINALIZER: &str = "core.kubefed.io/federated-type-config";
 /// Whether this value of `ORPHAN_ANNOTATION` keeps the copies.
 pub fn orphans(annotation: Option<&str>) -> bool {
     annotation.is_some_and(|value| value.trim().eq_ignore_ascii_case("true"))
+}
+
+/// The entries of an annotation that is a list. Commas, spaces and line breaks all separate them.
+pub fn listed(annotation: Option<&str>) -> impl Iterator<Item = &str> {
+    let entries = annotation.unwrap_or_default().split(|letter: char| letter == ',' || letter.is_whitespace());
+    entries.filter(|entry| !entry.is_empty())
 }

@@ -105,6 +105,10 @@ pub struct ReplicaSchedulingPreferenceStatus {
     /// The schedule last written to the workload.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub clusters: Vec<ScheduledCluster>,
+    /// True from a member's cordon until the moves after its uncordon are over. Meanwhile replicas leave a cluster
+    /// only once their replacements are ready.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub handover: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Deserialize, Serialize, JsonSchema)]

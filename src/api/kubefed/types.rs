@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use super::core::{ApiType, FederatedTypeConfig, FederatedTypeConfigSpec, Scope, Switch};
+use super::federated::{HEALTHY, PROPAGATION, ROLLED_OUT};
 
 pub const FEDERATED_GROUP: &str = "types.kubefed.io";
 pub const FEDERATED_VERSION: &str = "v1beta1";
@@ -77,7 +78,7 @@ impl FederatedType {
         if !self.short_names.is_empty() {
             names["shortNames"] = self.short_names.iter().map(|name| format!("f{name}")).collect();
         }
-        let condition = |field| format!(".status.conditions[?(@.type=='Propagation')].{field}");
+        let condition = |name, field| format!(".status.conditions[?(@.type=='{name}')].{field}");
         json!({
             "apiVersion": "apiextensions.k8s.io/v1",
             "kind": "CustomResourceDefinition",
@@ -92,9 +93,11 @@ impl FederatedType {
                     "storage": true,
                     "subresources": {"status": {}},
                     "additionalPrinterColumns": [
-                        {"name": "Propagated", "type": "string", "jsonPath": condition("status")},
-                        {"name": "Reason", "type": "string", "jsonPath": condition("reason")},
+                        {"name": "Propagated", "type": "string", "jsonPath": condition(PROPAGATION, "status")},
+                        {"name": "Reason", "type": "string", "jsonPath": condition(PROPAGATION, "reason")},
                         {"name": "Age", "type": "date", "jsonPath": ".metadata.creationTimestamp"},
+                        {"name": "Health", "type": "string", "jsonPath": condition(HEALTHY, "reason")},
+                        {"name": "Rollout", "type": "string", "priority": 1, "jsonPath": condition(ROLLED_OUT, "reason")},
                     ],
                     "schema": {"openAPIV3Schema": {
                         "type": "object",
@@ -158,7 +161,7 @@ fn status_schema() -> Value {
     json!({"type": "object", "properties": {
         "observedGeneration": {"type": "integer", "format": "int64"},
         "conditions": list("Propagation is true when every placed cluster is up to date.", &["type", "status"], json!({
-            "type": text("Propagation."),
+            "type": text("Propagation, Healthy, RolledOut or Warning."),
             "status": text("True or False."),
             "reason": text("The cause, in one word."),
             "message": text("The cause, for a person."),
@@ -169,6 +172,7 @@ fn status_schema() -> Value {
             "name": text("The KubeFedCluster's name."),
             "status": text("What is wrong there; absent when the copy is up to date."),
             "message": text("The cause, for a person."),
+            "health": text("Healthy, Progressing or Failed, for a kind that has health."),
             "remoteStatus": any_object("The copy's own status, when the type collects it."),
         })),
     }})

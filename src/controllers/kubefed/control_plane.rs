@@ -7,6 +7,7 @@ use tokio::sync::Notify;
 
 use super::federation::Federation;
 use super::{dns, kinds, members, scheduling, service_status, sync, types};
+use crate::api::kubefed::LEASE;
 use crate::api::kubefed::config::{CONFIG_NAME, Feature, KubeFedConfigSpec};
 use crate::api::parse_field;
 use crate::controllers::declaration::{Controller, Permission};
@@ -14,7 +15,7 @@ use crate::runtime::{Cache, Context, Key, Scope, Task, Watch};
 
 pub const CONTROL_PLANE: Controller = Controller {
     name: "kubefed",
-    lease: "kubefed",
+    lease: LEASE,
     former_lease: None,
     package: None,
     crds: Vec::new,
@@ -45,6 +46,7 @@ async fn run(context: Context) -> anyhow::Result<()> {
     let notify = changed.clone();
     configs.on_change(move |_| notify.notify_one());
     members::register_metrics(&context.metrics);
+    sync::register_metrics(&context.metrics);
     configs.synced().await;
     context.mark_ready();
     context.leading().await;

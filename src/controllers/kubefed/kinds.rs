@@ -14,6 +14,10 @@ pub const VERSION: Kind = Kind::new("core.kubefed.io/v1alpha1", "PropagatedVersi
 pub const CLUSTER_VERSION: Kind =
     Kind::new("core.kubefed.io/v1alpha1", "ClusterPropagatedVersion", "clusterpropagatedversions");
 
+pub const PREFERENCE: Kind =
+    Kind::new("scheduling.kubefed.io/v1alpha1", "ReplicaSchedulingPreference", "replicaschedulingpreferences");
+
+pub const CLAIM: Kind = Kind::new("v1", "PersistentVolumeClaim", "persistentvolumeclaims");
 pub const CLUSTER_ROLE: Kind = Kind::new(RBAC, "ClusterRole", "clusterroles");
 pub const CLUSTER_ROLE_BINDING: Kind = Kind::new(RBAC, "ClusterRoleBinding", "clusterrolebindings");
 pub const CRD: Kind = Kind::new("apiextensions.k8s.io/v1", "CustomResourceDefinition", "customresourcedefinitions");

@@ -17,7 +17,7 @@ mod federation;
 pub mod kinds;
 mod members;
 mod operator;
-mod placement;
+pub mod placement;
 mod ready;
 mod scheduling;
 mod service_status;

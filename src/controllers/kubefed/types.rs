@@ -6,13 +6,14 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 
 use super::federation::Federation;
-use super::sync::{self, Assignment, NamespacePlacements, Records};
+use super::sync::{self, Assignment, NamespacePlacements, NamespaceType, Records};
 use super::{kinds, service_status};
 use crate::api::kubefed::TYPE_CONFIG_FINALIZER;
 use crate::api::kubefed::config::{Feature, KubeFedConfigSpec};
 use crate::api::kubefed::core::{
     ApiType, ControllerState, FederatedTypeConfigSpec, FederatedTypeConfigStatus, Scope, Switch,
 };
+use crate::api::kubefed::rules::Rules;
 use crate::api::{InvalidField, parse_field};
 use crate::controllers::declaration::{Permission, Reach};
 use crate::runtime::{Cache, Cached, Concurrency, Halt, Health, Key, Resources, Task};
@@ -112,9 +113,11 @@ impl Types {
         if let Some(rival) = rival {
             return Err(format!("spec.federatedType is already used by the type config {}", rival.meta.key.name));
         }
-        let namespaces =
-            others().find(|other| other.meta.key.name == NAMESPACES).and_then(|other| federated_type(other));
-        controllers_for(&config.meta.key.name, spec, namespaces, &self.federation.config)
+        let namespaces = others().find(|other| other.meta.key.name == NAMESPACES).and_then(|other| {
+            Some(NamespaceType { federated: federated_type(other)?, is_guarded: sync::is_guarded(&other.meta, false) })
+        });
+        let rules = Rules::default().with(config.meta.annotations.iter()).map_err(|fault| fault.to_string())?;
+        controllers_for(&config.meta.key.name, spec, rules, namespaces, &self.federation.config)
     }
 
     /// Starts `controllers` unless they are running, and says what hinders them.
@@ -126,7 +129,7 @@ impl Types {
         running.remove(&key);
         let (mut tasks, trouble) = (Vec::new(), Arc::<Mutex<Option<String>>>::default());
         if let Some(assignment) = controllers.sync.clone() {
-            let namespaces = assignment.namespaces.as_ref().map(|kind| self.namespace_placements(kind));
+            let namespaces = assignment.namespaces.as_ref().map(|kind| self.namespace_placements(&kind.federated));
             let (queue, key, trouble, crd) =
                 (self.configs.queue.clone(), key.clone(), trouble.clone(), assignment.federated.qualified_name());
             let on_health = move |health: &Health| {
@@ -166,7 +169,8 @@ impl Types {
 fn controllers_for(
     name: &str,
     spec: &FederatedTypeConfigSpec,
-    namespaces: Option<ApiType>,
+    rules: Rules,
+    namespaces: Option<NamespaceType>,
     config: &KubeFedConfigSpec,
 ) -> Result<Controllers, String> {
     let (target, federated) = (spec.target_type.clone(), spec.federated_type.clone());
@@ -196,6 +200,7 @@ fn controllers_for(
             target,
             federated,
             collects_status: collects && raw,
+            rules: Arc::new(rules),
         }),
     })
 }
@@ -207,11 +212,20 @@ mod tests {
 
     fn running(scope: Scope, with_namespaces: bool) -> Vec<String> {
         let defaults = FederatedType::defaults();
-        let namespaces = defaults.iter().find(|it| with_namespaces && it.target.is_namespace()).map(|it| &it.federated);
+        let namespaces = defaults
+            .iter()
+            .find(|it| with_namespaces && it.target.is_namespace())
+            .map(|it| NamespaceType { federated: it.federated.clone(), is_guarded: false });
         let runs = |kind: &&FederatedType| {
             let spec = kind.type_config("home").spec;
-            controllers_for(&kind.target.qualified_name(), &spec, namespaces.cloned(), &KubeFedConfigSpec::new(scope))
-                .is_ok()
+            controllers_for(
+                &kind.target.qualified_name(),
+                &spec,
+                Rules::default(),
+                namespaces.clone(),
+                &KubeFedConfigSpec::new(scope),
+            )
+            .is_ok()
         };
         defaults.iter().filter(runs).map(|kind| kind.target.kind.clone()).collect()
     }

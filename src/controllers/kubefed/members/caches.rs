@@ -9,7 +9,8 @@ use serde_json::Value;
 use super::{Link, Member, Members};
 use crate::runtime::{Cache, Cached, Change, Health, Key, Kind, Task, Watch};
 
-type Wake<T> = Arc<dyn Fn(Option<&Change<T>>) + Send + Sync>;
+/// Takes the member's name and the change.
+type Wake<T> = Arc<dyn Fn(Option<(&str, &Change<T>)>) + Send + Sync>;
 type ByMember<T> = BTreeMap<String, (Link, Cache<T>)>;
 
 pub struct MemberCaches<T> {
@@ -47,6 +48,17 @@ impl<T: Send + Sync + 'static> MemberCaches<T> {
         view: fn(&Value) -> T,
         wake: impl Fn(Option<&Change<T>>) + Send + Sync + 'static,
     ) -> Self {
+        Self::start_naming(members, kind, selector, view, move |change| wake(change.map(|(_, change)| change)))
+    }
+
+    /// Like `start`, and `wake` also gets the name of the member that changed.
+    pub fn start_naming(
+        members: &Members,
+        kind: Kind,
+        selector: &'static str,
+        view: impl Fn(&Value) -> T + Clone + Send + Sync + 'static,
+        wake: impl Fn(Option<(&str, &Change<T>)>) + Send + Sync + 'static,
+    ) -> Self {
         let mut members = members.clone();
         let wake: Wake<T> = Arc::new(wake);
         let caches = Arc::<Mutex<ByMember<T>>>::default();
@@ -62,7 +74,7 @@ impl<T: Send + Sync + 'static> MemberCaches<T> {
                     let entry = kept.unwrap_or_else(|| {
                         let client = link.client.with_timeout(members.list_timeout);
                         let watch = Watch::new(&client, kind.clone(), members.scope.clone()).labels(selector);
-                        (link.clone(), waking(Cache::start(watch, view), &wake))
+                        (link.clone(), waking(Cache::start(watch, view.clone()), member.name.clone(), &wake))
                     });
                     new.insert(member.name.clone(), entry);
                 }
@@ -107,9 +119,9 @@ impl<T: Send + Sync + 'static> MemberCaches<T> {
     }
 }
 
-fn waking<T: Send + Sync + 'static>(cache: Cache<T>, wake: &Wake<T>) -> Cache<T> {
+fn waking<T: Send + Sync + 'static>(cache: Cache<T>, member: String, wake: &Wake<T>) -> Cache<T> {
     let (on_change, on_health) = (wake.clone(), wake.clone());
-    cache.on_change(move |change| on_change(Some(change)));
+    cache.on_change(move |change| on_change(Some((&member, change))));
     cache.on_health(move |_| on_health(None));
     cache
 }

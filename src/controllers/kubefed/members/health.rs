@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
+use k8s_openapi::jiff::Timestamp;
 use serde_json::Value;
 
 use crate::api::kubefed::{
@@ -105,6 +106,16 @@ pub fn conditions(verdict: &Probe, previous: &[ClusterCondition], now: &Time) ->
         .collect()
 }
 
+/// Since when a cluster with this status has not been ready: for ever, if it has never been probed with success.
+pub fn away_since(status: &KubeFedClusterStatus) -> Option<Timestamp> {
+    match status.ready_condition() {
+        None => Some(Timestamp::MIN),
+        Some(_) if status.is_ready() => None,
+        Some(_) if status.kubernetes_version.is_none() => Some(Timestamp::MIN),
+        Some(ready) => ready.last_transition_time.as_ref().map(|time| time.0),
+    }
+}
+
 /// Sets the zones and region that `nodes` name. Where they name none, what was set by hand stays.
 pub fn locate(status: &mut KubeFedClusterStatus, nodes: &[Value]) {
     let named = |topic: &str| -> BTreeSet<String> {
@@ -122,7 +133,6 @@ pub fn locate(status: &mut KubeFedClusterStatus, nodes: &[Value]) {
 
 #[cfg(test)]
 mod tests {
-    use k8s_openapi::jiff::Timestamp;
     use serde_json::json;
 
     use super::*;

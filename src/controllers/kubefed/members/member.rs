@@ -3,9 +3,11 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use k8s_openapi::jiff::Timestamp;
 use tokio::sync::Semaphore;
 use tokio::time::Instant;
 
+use crate::api::kubefed::core::Cordon;
 use crate::api::kubefed::federated::Labels;
 use crate::runtime::Client;
 
@@ -22,6 +24,9 @@ pub struct Member {
     pub link: Result<Link, String>,
     /// When this process saw its readiness flip, if it has.
     pub flipped: Option<Instant>,
+    /// While it is not ready: a time since which nothing has been written to it, if one is known.
+    pub away_since: Option<Timestamp>,
+    pub cordon: Cordon,
 }
 
 impl Member {
@@ -47,4 +52,13 @@ impl PartialEq for Link {
 /// Each cluster's labels, as placement takes them.
 pub fn labels(roster: &Roster) -> BTreeMap<String, Labels> {
     roster.values().map(|member| (member.name.clone(), member.labels.clone())).collect()
+}
+
+#[cfg(test)]
+impl Member {
+    /// A member that is not ready, and of which nothing else is known.
+    pub fn lost(name: &str) -> Self {
+        let (labels, zones, region, flipped, away_since, cordon) = Default::default();
+        Self { name: name.into(), link: Err("down".into()), labels, zones, region, flipped, away_since, cordon }
+    }
 }

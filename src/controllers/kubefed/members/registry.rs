@@ -15,8 +15,9 @@ use tokio::time::{Instant, MissedTickBehavior};
 
 use super::health::{self, Health, Probe};
 use super::{Link, Member, Roster, connection};
+use crate::api::kubefed::TOKEN_SOURCE_ANNOTATION;
 use crate::api::kubefed::config::ClusterHealthCheck;
-use crate::api::kubefed::core::{KubeFedClusterSpec, KubeFedClusterStatus, TOKEN_KEY};
+use crate::api::kubefed::core::{CORDON_ANNOTATION, Cordon, KubeFedClusterSpec, KubeFedClusterStatus, TOKEN_KEY};
 use crate::api::secret::SecretData;
 use crate::api::{InvalidField, parse_field};
 use crate::controllers::kubefed::kinds;
@@ -43,7 +44,7 @@ pub struct Registry {
     context: Context,
     check: ClusterHealthCheck,
     clusters: Resources<JoinedCluster>,
-    tokens: OnDemand<Option<Vec<u8>>>,
+    tokens: OnDemand<Option<Token>>,
     entries: Mutex<BTreeMap<Key, Entry>>,
     roster: watch::Sender<Arc<Roster>>,
 }
@@ -146,17 +147,19 @@ impl Registry {
         }
         let link = credentials.as_ref().map_err(String::clone).and_then(|credentials| {
             let client =
-                connection::connect(&credentials.spec, &credentials.token).map_err(|error| error.to_string())?;
+                connection::connect(&credentials.spec, &credentials.token.bytes).map_err(|error| error.to_string())?;
             Ok(Link {
                 client: self.context.client.for_cluster(client),
                 turns: Arc::new(Semaphore::new(CONCURRENT_WRITES)),
             })
         });
         entry.link = link.clone().ok().or(entry.link.take());
-        entry.prober = Some(Task::spawn(self.clone().keep_probing(key.clone(), link.map(|link| link.client))));
+        let token_source = credentials.as_ref().ok().and_then(|credentials| credentials.token.source.clone());
+        let probing = self.clone().keep_probing(key.clone(), link.map(|link| link.client), token_source);
+        entry.prober = Some(Task::spawn(probing));
     }
 
-    async fn keep_probing(self: Arc<Self>, key: Key, client: Result<Client, String>) {
+    async fn keep_probing(self: Arc<Self>, key: Key, client: Result<Client, String>, token_source: Option<String>) {
         const SHORTEST: Duration = Duration::from_millis(100);
         let mut ticks = tokio::time::interval(self.check.period.0.max(SHORTEST));
         ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
@@ -170,9 +173,10 @@ impl Registry {
                 Ok(client) if passed % PROBES_PER_SURVEY == 1 => Survey::of(client).await,
                 _ => Survey::default(),
             };
+            let signed_in_with = (passed > 0).then_some(&token_source);
             let verdict = self.entries.lock().get_mut(&key).map(|entry| entry.health.observe(probe, &self.check));
             if let Some(verdict) = verdict
-                && let Err(error) = self.report(&key, &verdict, survey).await
+                && let Err(error) = self.report(&key, &verdict, survey, signed_in_with).await
             {
                 tracing::warn!("{error}");
             }
@@ -180,11 +184,21 @@ impl Registry {
         }
     }
 
-    async fn report(&self, key: &Key, verdict: &Probe, survey: Survey) -> Result<(), ApiError> {
+    /// `signed_in_with` is the token's source, after a probe that passed.
+    async fn report(
+        &self,
+        key: &Key,
+        verdict: &Probe,
+        survey: Survey,
+        signed_in_with: Option<&Option<String>>,
+    ) -> Result<(), ApiError> {
         let Some(cluster) = self.clusters.cache.get(key) else { return Ok(()) };
         let mut status = cluster.view.status.clone();
         status.conditions = health::conditions(verdict, &status.conditions, &Time(Timestamp::now()));
         status.kubernetes_version = survey.version.or(status.kubernetes_version);
+        if let Some(source) = signed_in_with {
+            status.token_source = source.clone();
+        }
         health::locate(&mut status, &survey.nodes);
         if status != cluster.view.status {
             tracing::info!(cluster = key.name, ready = status.is_ready(), probe = ?verdict, "health changed");
@@ -206,7 +220,9 @@ impl Registry {
             });
             let KubeFedClusterStatus { zones, region, .. } = cluster.view.status.clone();
             let labels = cluster.meta.labels.to_map();
-            Some((key.name.clone(), Member { name: key.name.clone(), labels, zones, region, link, flipped }))
+            let away_since = health::away_since(&cluster.view.status).filter(|_| link.is_err());
+            let (name, cordon) = (key.name.clone(), Cordon::of(cluster.meta.annotation(CORDON_ANNOTATION)));
+            Some((name.clone(), Member { name, labels, zones, region, link, flipped, away_since, cordon }))
         };
         let roster: Roster = entries.iter().filter_map(member).collect();
         if roster != *before {
@@ -230,17 +246,25 @@ impl Drop for StopProbers {
 
 struct Credentials {
     spec: KubeFedClusterSpec,
-    token: Vec<u8>,
+    token: Token,
+}
+
+#[derive(Clone, PartialEq)]
+struct Token {
+    bytes: Vec<u8>,
+    /// The Secret in the member that it is from, if `kubefedctl rotate` has said so.
+    source: Option<String>,
 }
 
 impl Credentials {
     fn digest(&self) -> String {
-        digest([json!(self.spec).to_string().as_bytes(), &self.token].concat())
+        digest([json!([self.spec, self.token.source]).to_string().as_bytes(), &self.token.bytes].concat())
     }
 }
 
-fn token_of(secret: &Value) -> Option<Vec<u8>> {
-    SecretData::of(secret).bytes(TOKEN_KEY).map(Vec::from)
+fn token_of(secret: &Value) -> Option<Token> {
+    let source = secret["metadata"]["annotations"][TOKEN_SOURCE_ANNOTATION].as_str().map(String::from);
+    Some(Token { bytes: SecretData::of(secret).bytes(TOKEN_KEY)?.into(), source })
 }
 
 async fn probe(client: &Result<Client, String>) -> Probe {

@@ -1,6 +1,6 @@
 //! Which clusters may take a workload's replicas. Pure.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use serde_json::Value;
@@ -69,6 +69,14 @@ pub fn allowed<'a>(
     }
 }
 
+/// The names of the `allowed` members that the `workload` is placed in, and that are not `chosen` for now. They stay
+/// placed, since a member that returned to find itself left out would have its running copy deleted.
+pub fn away(allowed: Vec<&Member>, chosen: &[&Member], workload: &Value) -> BTreeSet<String> {
+    let others = allowed.into_iter().filter(|member| chosen.iter().all(|it| it.name != member.name));
+    let labels = others.map(|member| (member.name.clone(), member.labels.clone())).collect();
+    placement::select(parse_field(workload, "placement").ok().as_ref(), &labels).unwrap_or_default()
+}
+
 #[cfg(test)]
 mod tests {
     use serde_json::json;
@@ -77,7 +85,7 @@ mod tests {
 
     fn lost(name: &str, tier: &str, flipped: Option<Instant>) -> Member {
         let labels = [("tier".to_owned(), tier.to_owned())].into();
-        Member { name: name.into(), labels, zones: Vec::new(), region: None, link: Err("down".into()), flipped }
+        Member { labels, flipped, ..Member::lost(name) }
     }
 
     fn names(members: Vec<&Member>) -> String {

@@ -1,10 +1,11 @@
 //! ReplicaSchedulingPreferences: each rewrites the placement and replica overrides of one federated workload.
 //!
 //! ```text
-//! roster ─▶ candidates ─▶ usage in each ─▶ schedule (planner) ─▶ patch of the target ─▶ status
+//! roster ─▶ candidates ─▶ usage in each ─▶ schedule (planner) ─▶ handover ─▶ patch of the target ─▶ status
 //! ```
 
 mod candidates;
+mod handover;
 mod planner;
 mod schedule;
 mod target;
@@ -19,21 +20,20 @@ use futures::future::join_all;
 use parking_lot::Mutex;
 use tokio::time::Instant;
 
+use self::handover::Present;
 use self::workloads::Workloads;
 use super::federation::Federation;
 use super::kinds;
 use super::ready::{self, Ready, Resource};
-use crate::api::kubefed::core::FederatedTypeConfigSpec;
+use crate::api::kubefed::core::{Cordon, FederatedTypeConfigSpec};
 use crate::api::kubefed::scheduling::{
     ReplicaSchedulingPreferenceSpec as Spec, ReplicaSchedulingPreferenceStatus, ScheduledCluster, TargetKind,
 };
 use crate::api::parse_field;
 use crate::controllers::declaration::{Permission, Reach};
-use crate::runtime::{Cache, Cached, Concurrency, Halt, Health, Key, Kind, Problem, Resources};
+use crate::runtime::{Cache, Cached, Concurrency, Halt, Health, Key, Problem, Resources};
 
 const GROUP: &str = "scheduling.kubefed.io";
-const PREFERENCE: Kind =
-    Kind::new("scheduling.kubefed.io/v1alpha1", "ReplicaSchedulingPreference", "replicaschedulingpreferences");
 /// A pod that fails to schedule changes nothing that is watched, so unready workloads are looked at this often.
 const POD_CHECK: Duration = Duration::from_secs(15);
 
@@ -57,7 +57,7 @@ struct Scheduler {
 }
 
 pub async fn run(federation: Federation) {
-    let preferences = ready::start(&federation.context, "kubefed-scheduling", federation.watch(PREFERENCE));
+    let preferences = ready::start(&federation.context, "kubefed-scheduling", federation.watch(kinds::PREFERENCE));
     let type_configs =
         Cache::start(federation.watch_home(kinds::TYPE_CONFIG), |object| parse_field(object, "spec").ok());
     preferences.depend_on(&type_configs);
@@ -74,18 +74,19 @@ impl Scheduler {
             self.workloads.lock().retain(|&kind, _| is_needed(kind));
             return Ok(());
         };
-        let mut clusters = preference.view.recorded("clusters");
-        let outcome = self.schedule(&preference, &mut clusters).await;
-        let status = ReplicaSchedulingPreferenceStatus { clusters, ..Default::default() };
+        let (clusters, handover) = (preference.view.recorded("clusters"), preference.view.recorded("handover"));
+        let mut status = ReplicaSchedulingPreferenceStatus { clusters, handover, ..Default::default() };
+        let outcome = self.schedule(&preference, &mut status).await;
         ready::report(&self.preferences, &preference, status, outcome).await
     }
 
-    /// Replaces `last` with the schedule that the target now has.
+    /// Brings `status` up to the schedule that the target now has.
     async fn schedule(
         &self,
         preference: &Cached<Resource<Spec>>,
-        last: &mut Vec<ScheduledCluster>,
+        status: &mut ReplicaSchedulingPreferenceStatus,
     ) -> Result<Ready, Halt> {
+        let last = &mut status.clusters;
         let (key, spec) = (&preference.meta.key, preference.view.spec()?);
         planner::check(spec).map_err(|fault| Problem::stalled("InvalidSpec", fault))?;
         let workloads = self.workloads_of(spec.target_kind)?;
@@ -106,19 +107,29 @@ impl Scheduler {
         let (steady, look_again) = candidates::steady(&roster, last, delays, Instant::now());
         look_again.into_iter().for_each(|delay| self.preferences.queue.add_after(key.clone(), delay));
         let own = spec.intersect_with_cluster_selector.then(|| &target.view["spec"]["placement"]);
-        let chosen = candidates::allowed(steady, own, workloads.namespace_placement(&key.namespace).as_ref())?;
+        let namespace = workloads.namespace_placement(&key.namespace);
+        let chosen = candidates::allowed(steady, own, namespace.as_ref())?;
+        let allowed = candidates::allowed(roster.values().collect(), own, namespace.as_ref())?;
+        let away = candidates::away(allowed, &chosen, &target.view["spec"]);
 
         let usages = chosen.iter().map(async |member| (member.name.clone(), workloads.usage(member, key).await));
         let usages: BTreeMap<_, _> = join_all(usages).await.into_iter().collect();
         if usages.values().any(|usage| usage.is_none_or(|usage| usage.ready < usage.desired)) {
             self.preferences.queue.add_after(key.clone(), POD_CHECK);
         }
-        let next = schedule::schedule(spec, &key.to_string(), &usages, last);
-        if let Some(patch) = target::patch(&target.view, &next) {
+        let present = Present { usages: &usages, last };
+        let limited = handover::limited(spec, chosen.iter().map(|it| (it.name.as_str(), it.cordon)), present);
+        let planned = schedule::schedule(&limited, &key.to_string(), &usages, last);
+        let is_cordoned = chosen.iter().any(|member| member.cordon != Cordon::Open);
+        let next = match is_cordoned || status.handover {
+            true => handover::held_back(&planned, spec.total_replicas, present),
+            false => planned.clone(),
+        };
+        if let Some(patch) = target::patch(&target.view, &next, &away) {
             workloads.targets.merge_patch(key, &patch).await?;
         }
-        *last = next;
-        verdict(spec, last)
+        (status.handover, *last) = (is_cordoned || next != planned, next);
+        verdict(spec, &planned, last)
     }
 
     fn workloads_of(&self, kind: TargetKind) -> Result<Arc<Workloads>, Problem> {
@@ -148,15 +159,22 @@ impl Scheduler {
     }
 }
 
-fn verdict(spec: &Spec, schedule: &[ScheduledCluster]) -> Result<Ready, Halt> {
+/// `written` differs from the `schedule` during a handover.
+fn verdict(spec: &Spec, schedule: &[ScheduledCluster], written: &[ScheduledCluster]) -> Result<Ready, Halt> {
     let fitting = |cluster: &ScheduledCluster| u64::from(cluster.replicas.min(cluster.capacity.unwrap_or(u32::MAX)));
     let (placed, total) = (schedule.iter().map(fitting).sum::<u64>(), spec.total_replicas);
-    let counts: Vec<_> = schedule.iter().map(|cluster| format!("{}={}", cluster.name, cluster.replicas)).collect();
+    let count = |(cluster, written): (&ScheduledCluster, &ScheduledCluster)| match written.replicas {
+        kept if kept != cluster.replicas => {
+            format!("{}={} ({kept} until others are ready)", cluster.name, cluster.replicas)
+        }
+        replicas => format!("{}={replicas}", cluster.name),
+    };
+    let counts: Vec<_> = schedule.iter().zip(written).map(count).collect();
     if placed >= total.into() {
         return Ok(Ready { reason: "Scheduled", message: counts.join(", ") });
     }
     let message = format!(
-        "only {placed} of {total} replicas have a cluster ({}); raise a maxReplicas, give a ready member a weight, or add nodes",
+        "only {placed} of {total} replicas have a cluster ({}); raise a maxReplicas, give a ready member a weight, uncordon one, or add nodes",
         counts.join(", ")
     );
     Err(Problem::waiting("ReplicasUnplaced", message).into())

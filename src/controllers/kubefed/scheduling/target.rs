@@ -1,18 +1,20 @@
 //! Writes a schedule into a FederatedDeployment or FederatedReplicaSet, around what its user wrote there.
 
+use std::collections::BTreeSet;
+
 use serde_json::{Value, json};
 
 use crate::api::items;
+use crate::api::kubefed::federated::REPLICAS_PATH;
 use crate::api::kubefed::scheduling::ScheduledCluster;
 
-const REPLICAS: &str = "/spec/replicas";
-
 /// The merge patch that gives `target` this schedule, or `None` if it has it. It applies only to the version that
-/// was read, so that it can't undo an edit made meanwhile.
-pub fn patch(target: &Value, schedule: &[ScheduledCluster]) -> Option<Value> {
+/// was read, so that it can't undo an edit made meanwhile. The clusters that are `away` keep what they have.
+pub fn patch(target: &Value, schedule: &[ScheduledCluster], away: &BTreeSet<String>) -> Option<Value> {
     let spec = &target["spec"];
-    let clusters: Vec<Value> = schedule.iter().map(|cluster| json!({"name": cluster.name})).collect();
-    let overrides = overrides(items(&spec["overrides"]).as_slice(), schedule);
+    let clusters: Vec<Value> =
+        schedule.iter().map(|cluster| &cluster.name).chain(away).map(|name| json!({"name": name})).collect();
+    let overrides = overrides(items(&spec["overrides"]).as_slice(), schedule, away);
     let placed = items(&spec["placement"]["clusters"]).as_slice();
     let same_placement = placed.len() == clusters.len() && clusters.iter().all(|cluster| placed.contains(cluster));
     (!same_placement || items(&spec["overrides"]).as_slice() != overrides).then(|| {
@@ -23,16 +25,20 @@ pub fn patch(target: &Value, schedule: &[ScheduledCluster]) -> Option<Value> {
     })
 }
 
-fn overrides(existing: &[Value], schedule: &[ScheduledCluster]) -> Vec<Value> {
+fn overrides(existing: &[Value], schedule: &[ScheduledCluster], away: &BTreeSet<String>) -> Vec<Value> {
     let unlisted = schedule.iter().filter(|cluster| !existing.iter().any(|entry| entry["clusterName"] == cluster.name));
     let entries = existing.iter().cloned().chain(unlisted.map(|cluster| json!({"clusterName": cluster.name})));
     entries
         .filter_map(|mut entry| {
+            if entry["clusterName"].as_str().is_some_and(|name| away.contains(name)) {
+                return Some(entry);
+            }
             let mut operations = items(&entry["clusterOverrides"]).as_slice().to_vec();
             let scheduled = schedule.iter().find(|cluster| entry["clusterName"] == cluster.name);
-            let ours = scheduled.map(|cluster| json!({"path": REPLICAS, "value": cluster.replicas}));
-            if ours.is_none() || operations.iter().find(|operation| operation["path"] == REPLICAS) != ours.as_ref() {
-                operations.retain(|operation| operation["path"] != REPLICAS);
+            let ours = scheduled.map(|cluster| json!({"path": REPLICAS_PATH, "value": cluster.replicas}));
+            if ours.is_none() || operations.iter().find(|operation| operation["path"] == REPLICAS_PATH) != ours.as_ref()
+            {
+                operations.retain(|operation| operation["path"] != REPLICAS_PATH);
                 operations.extend(ours);
             }
             let keep = !operations.is_empty();
@@ -49,11 +55,12 @@ mod tests {
     #[test]
     fn the_users_overrides_and_selector_survive_and_a_second_pass_writes_nothing() {
         let image = json!({"path": "/spec/template/spec/containers/0/image", "value": "web:2"});
-        let replicas = |count| json!({"path": REPLICAS, "value": count});
+        let replicas = |count| json!({"path": REPLICAS_PATH, "value": count});
         let mut target = json!({"metadata": {"resourceVersion": "1"}, "spec": {
             "placement": {"clusterSelector": {}},
             "overrides": [
                 {"clusterName": "down", "clusterOverrides": [replicas(4), image]},
+                {"clusterName": "away", "clusterOverrides": [replicas(3)]},
                 {"clusterName": "gone", "clusterOverrides": [replicas(1)]},
                 {"clusterName": "b", "clusterOverrides": [replicas(1), image]},
             ],
@@ -63,17 +70,19 @@ mod tests {
             replicas,
             capacity: None,
         });
-        let change = patch(&target, &schedule).unwrap();
+        let away = BTreeSet::from(["away".into()]);
+        let change = patch(&target, &schedule, &away).unwrap();
         json_patch::merge(&mut target, &change);
         let expected = json!({
-            "placement": {"clusterSelector": {}, "clusters": [{"name": "a"}, {"name": "b"}]},
+            "placement": {"clusterSelector": {}, "clusters": [{"name": "a"}, {"name": "b"}, {"name": "away"}]},
             "overrides": [
                 {"clusterName": "down", "clusterOverrides": [image]},
+                {"clusterName": "away", "clusterOverrides": [replicas(3)]},
                 {"clusterName": "b", "clusterOverrides": [image, replicas(6)]},
                 {"clusterName": "a", "clusterOverrides": [replicas(0)]},
             ],
         });
         assert_eq!(target["spec"], expected);
-        assert_eq!(patch(&target, &schedule), None);
+        assert_eq!(patch(&target, &schedule, &away), None);
     }
 }

@@ -9,17 +9,19 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use serde_json::{Value, json};
 
-use super::plan::Action;
+use super::copies::CopyView;
+use super::ownership;
+use super::plan::{self, Action};
 use super::render::Source;
-use super::retain;
 use super::state::{ClusterProblem, Failure};
 use super::versions::{Wanted, Written};
-use crate::api::kubefed::{DELETE_OPTION_ANNOTATION, MANAGED_LABEL};
-use crate::controllers::kubefed::kinds::{NAMESPACE, SECRET};
-use crate::runtime::{ApiError, Cache, Client, Key, Kind, Meta};
+use crate::api::kubefed::{DELETE_OPTION_ANNOTATION, GUARDED_LABEL, MANAGED_LABEL};
+use crate::controllers::kubefed::kinds::{CLAIM, NAMESPACE, SECRET};
+use crate::runtime::{ApiError, Cache, Client, Key, Kind, Meta, Warned};
 
 /// A member's controllers often write just after we read.
 const TRIES: usize = 4;
+const LONGEST_WARNING: usize = 500;
 
 pub struct Job {
     pub action: Action,
@@ -29,11 +31,13 @@ pub struct Job {
     pub key: Key,
     pub member: Client,
     pub host: Client,
-    pub cache: Option<Cache<Option<Value>>>,
+    pub cache: Option<Cache<CopyView>>,
     /// Then a create is tried with no reading first. It cannot overwrite anything.
     pub is_likely_absent: bool,
     /// What the member was last given.
     pub written: Option<Written>,
+    /// A Job that has run is not made again.
+    pub is_spent: bool,
     pub adopt: bool,
     /// The federated object's annotation, as typed.
     pub delete_options: Option<String>,
@@ -61,15 +65,17 @@ pub struct Outcome {
     pub failure: Option<Failure>,
     /// The write that was made or tried.
     pub verb: Option<Verb>,
+    /// What had drifted, if the write only put back what the member had been given before.
+    pub repaired: Option<String>,
 }
 
 impl Outcome {
     fn done(holds: Holds, verb: Option<Verb>) -> Self {
-        Self { holds, failure: None, verb }
+        Self { holds, failure: None, verb, repaired: None }
     }
 
     fn stuck(holds: Holds, problem: ClusterProblem, message: impl std::fmt::Display) -> Self {
-        Self { holds, failure: Some(Failure::new(problem, message)), verb: None }
+        Self { failure: Some(Failure::new(problem, message)), ..Self::done(holds, None) }
     }
 }
 
@@ -78,9 +84,9 @@ struct Refused(Option<Verb>, ApiError);
 
 impl Job {
     pub async fn run(&self) -> Outcome {
-        if let (Action::Ensure(wanted), true) = (&self.action, self.is_likely_absent) {
-            match self.member.create(&self.kind, &wanted.object).await {
-                Ok(created) => return self.current(wanted, &created, Some(Verb::Create)),
+        if let (Action::Ensure(wanted), true) = (&self.action, self.is_likely_absent && !self.is_spent) {
+            match self.create(wanted).await {
+                Ok(outcome) => return outcome,
                 Err(error) if error.code.is_none() => return self.failed(Refused(Some(Verb::Create), error)),
                 // Any refusal may be due to an object of that name, as when it holds a Service's port.
                 Err(_) => {}
@@ -99,22 +105,34 @@ impl Job {
 
     async fn try_once(&self) -> Result<Outcome, Refused> {
         let live = self.read().await?;
+        let held = |why: &str| Outcome {
+            failure: Some(plan::deletion_held(&self.cluster, why)),
+            ..Outcome::done(Holds::Unknown, None)
+        };
         match (&self.action, live) {
+            (Action::Ensure(_), None) if self.is_spent => Ok(Outcome::done(Holds::Unknown, None)),
             (Action::Ensure(wanted), None) => {
-                let created = self.member.create(&self.kind, &wanted.object).await;
-                Ok(self.current(
-                    wanted,
-                    &created.map_err(|error| Refused(Some(Verb::Create), error))?,
-                    Some(Verb::Create),
-                ))
+                self.create(wanted).await.map_err(|error| Refused(Some(Verb::Create), error))
             }
             (Action::Ensure(wanted), Some(live)) => self.update(wanted, &live).await,
-            (Action::Delete, Some(live)) if is_managed(&live) && !self.is_hosts_namespace(&live).await? => {
-                self.delete(&Meta::of(&live)).await
+            (Action::Forget, Some(live)) if is_managed(&live) => Ok(held("its deletion is guarded")),
+            (Action::Delete | Action::DeleteUnlessGuarded, Some(live))
+                if is_managed(&live) && !self.is_hosts_namespace(&live).await? =>
+            {
+                match self.guarded_claim().await? {
+                    Some(claim) => Ok(held(&format!("the guarded claim {claim} is in the namespace"))),
+                    None => self.delete(&Meta::of(&live)).await,
+                }
             }
             (_, Some(live)) if is_managed(&live) => self.unlabel(&Meta::of(&live)).await,
             _ => Ok(Outcome::done(Holds::Nothing, None)),
         }
+    }
+
+    async fn create(&self, wanted: &Wanted) -> Result<Outcome, ApiError> {
+        let Warned { object, warnings } = self.member.create_with_warnings(&self.kind, &wanted.object).await?;
+        let repaired = self.written_before(wanted).map(|_| "something in the member keeps deleting it".into());
+        Ok(Outcome { repaired, ..self.current(wanted, &object, Some(Verb::Create), self.warning(wanted, &warnings)) })
     }
 
     async fn read(&self) -> Result<Option<Value>, Refused> {
@@ -138,25 +156,85 @@ impl Job {
                 "it is being deleted, and will be made again",
             ));
         }
+        let earlier_warning = self.written_before(wanted).and_then(|written| written.warning.clone());
+        if self.source.rules.create_only {
+            let labelled = self.label(wanted, live).await?;
+            let verb = labelled.is_some().then_some(Verb::Update);
+            return Ok(self.current(wanted, labelled.as_ref().unwrap_or(live), verb, earlier_warning));
+        }
         let update = match self.source.render(&self.cluster, Some(live)) {
             Ok(update) => update,
             Err(failure) => return Ok(Outcome::stuck(Holds::Unknown, failure.problem, failure.message)),
         };
-        let written_before = self.written.as_ref().is_some_and(|written| written.digest == wanted.digest);
-        if written_before && retain::already_holds(live, &update) {
-            return Ok(self.current(wanted, live, None));
+        if self.written_before(wanted).is_some() && ownership::already_holds(live, &update) {
+            return Ok(self.current(wanted, live, None, earlier_warning));
         }
-        let updated =
-            self.member.replace(&self.kind, &update).await.map_err(|error| Refused(Some(Verb::Update), error))?;
+        let Warned { object: updated, mut warnings } =
+            self.replace(&update, live).await.map_err(|error| Refused(Some(Verb::Update), error))?;
+        warnings.extend(ownership::overruled(&self.source, &wanted.object, &update));
         let changed = updated["metadata"]["resourceVersion"] != live["metadata"]["resourceVersion"];
-        Ok(self.current(wanted, &updated, changed.then_some(Verb::Update)))
+        let repaired =
+            self.written_before(wanted).filter(|_| changed).map(|_| ownership::describe_repair(live, &updated));
+        let outcome = self.current(wanted, &updated, changed.then_some(Verb::Update), self.warning(wanted, &warnings));
+        Ok(Outcome { repaired, ..outcome })
     }
 
-    fn current(&self, wanted: &Wanted, copy: &Value, verb: Option<Verb>) -> Outcome {
+    /// A member's admission may have set an immutable field at creation, and then refuses an update without it.
+    async fn replace(&self, update: &Value, live: &Value) -> Result<Warned, ApiError> {
+        let refusal = match self.member.replace_with_warnings(&self.kind, update).await {
+            Err(error) if error.code == Some(422) => error,
+            reply => return reply,
+        };
+        let mut filled = update.clone();
+        ownership::fill_unowned(&mut filled, live);
+        if filled == *update { Err(refusal) } else { self.member.replace_with_warnings(&self.kind, &filled).await }
+    }
+
+    fn written_before(&self, wanted: &Wanted) -> Option<&Written> {
+        self.written.as_ref().filter(|written| written.digest == wanted.digest)
+    }
+
+    fn warning(&self, wanted: &Wanted, warnings: &[String]) -> Option<String> {
+        let text = warnings.join("; ");
+        let text = if self.kind == SECRET { redact(text, &wanted.object) } else { text };
+        (!text.is_empty()).then(|| text.chars().take(LONGEST_WARNING).collect())
+    }
+
+    fn current(&self, wanted: &Wanted, copy: &Value, verb: Option<Verb>, warning: Option<String>) -> Outcome {
         if let Some(cache) = &self.cache {
             cache.record(copy);
         }
-        Outcome::done(Holds::Current(Written::new(wanted, &Meta::of(copy))), verb)
+        Outcome::done(Holds::Current(Written::new(wanted, &Meta::of(copy), warning)), verb)
+    }
+
+    /// The name of a guarded claim that would go with the namespace that is to be deleted.
+    async fn guarded_claim(&self) -> Result<Option<String>, Refused> {
+        if self.action != Action::DeleteUnlessGuarded {
+            return Ok(None);
+        }
+        match self.member.list(&CLAIM, &self.key.name, &format!("{GUARDED_LABEL}=true,{MANAGED_LABEL}=true")).await {
+            Ok(claims) => Ok(claims.iter().map(Meta::of).find(|it| it.deleted.is_none()).map(|it| it.key.name)),
+            // An account that may not list claims has propagated none.
+            Err(error) if error.code == Some(403) => Ok(None),
+            Err(error) => Err(Refused(None, error)),
+        }
+    }
+
+    /// Gives a copy that is never updated our own labels. `None` if it has them.
+    async fn label(&self, wanted: &Wanted, live: &Value) -> Result<Option<Value>, Refused> {
+        let labels = |object: &Value| -> Value {
+            [MANAGED_LABEL, GUARDED_LABEL]
+                .map(|key| (key, object["metadata"]["labels"][key].clone()))
+                .into_iter()
+                .collect()
+        };
+        if labels(live) == labels(&wanted.object) {
+            return Ok(None);
+        }
+        let metadata =
+            json!({"resourceVersion": live["metadata"]["resourceVersion"], "labels": labels(&wanted.object)});
+        let patched = self.member.merge_patch(&self.kind, &self.key, &json!({"metadata": metadata})).await;
+        patched.map(Some).map_err(|error| Refused(Some(Verb::Update), error))
     }
 
     async fn delete(&self, live: &Meta) -> Result<Outcome, Refused> {

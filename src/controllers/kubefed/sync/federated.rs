@@ -4,13 +4,24 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
+use super::reconcile::Assignment;
 use super::render::Source;
+use super::state::Hold;
 use crate::api::kubefed::core::ApiType;
 use crate::api::kubefed::federated::{FederatedSpec, FederatedStatus, Placement};
-use crate::api::{InvalidField, parse_field};
+use crate::api::kubefed::rules::Rules;
+use crate::api::parse_field;
 use crate::controllers::kubefed::federation::Federation;
 use crate::controllers::kubefed::kinds;
-use crate::runtime::{Cache, Key};
+use crate::runtime::{Cache, Key, Meta};
+
+/// What the type config `namespaces` says to the kinds that live in namespaces.
+#[derive(Clone, Debug, PartialEq)]
+pub struct NamespaceType {
+    /// The kind FederatedNamespace.
+    pub federated: ApiType,
+    pub is_guarded: bool,
+}
 
 /// The placements of the FederatedNamespaces. One that cannot be read counts as missing.
 pub type NamespacePlacements = Cache<Option<Placement>>;
@@ -19,24 +30,34 @@ pub fn watch_namespaces(federation: &Federation, kind: &ApiType) -> NamespacePla
     Cache::start(federation.watch(kinds::of(kind)), |object| parse_field(&object["spec"], "placement").ok())
 }
 
+/// Whether `object` guards deletion, or leaves that at `default`. Rules that cannot be read may have meant to.
+pub fn is_guarded(object: &Meta, default: bool) -> bool {
+    let before = Rules { guard_deletion: default, ..Rules::default() };
+    before.with(object.annotations.iter()).map_or(true, |rules| rules.guard_deletion)
+}
+
 /// A federated object as it is cached.
 pub struct Federated {
     pub source: Arc<Source>,
-    /// Why the spec cannot be read; `source` then has an empty one.
-    pub fault: Option<InvalidField>,
+    /// Why the spec or the rules cannot be read; `source` then has an empty spec, or the type's rules.
+    pub fault: Option<Hold>,
     pub status: FederatedStatus,
 }
 
-pub fn read(target: &ApiType, object: &Value) -> Federated {
-    let spec = parse_field::<FederatedSpec>(object, "spec");
-    Federated {
-        fault: spec.as_ref().err().cloned(),
-        source: source(target, &Key::of(object), spec.unwrap_or_default()),
-        status: parse_field(object, "status").unwrap_or_default(),
+pub fn read(assignment: &Assignment, object: &Value) -> Federated {
+    let spec = parse_field::<FederatedSpec>(object, "spec").map_err(|it| Hold::ComputePlacementFailed(it.to_string()));
+    let annotations = object["metadata"]["annotations"].as_object().into_iter().flatten();
+    let rules = assignment.rules.with(annotations.filter_map(|(key, value)| Some((key.as_str(), value.as_str()?))));
+    let fault = spec.as_ref().err().cloned().or(rules.as_ref().err().cloned().map(Hold::InvalidRule));
+    let mut source = source(assignment, &Key::of(object), spec.unwrap_or_default());
+    if let Some(own) = rules.ok().filter(|own| *own != *assignment.rules) {
+        source.rules = Arc::new(own);
     }
+    Federated { fault, source: Arc::new(source), status: parse_field(object, "status").unwrap_or_default() }
 }
 
-pub fn source(target: &ApiType, key: &Key, spec: FederatedSpec) -> Arc<Source> {
+pub fn source(assignment: &Assignment, key: &Key, spec: FederatedSpec) -> Source {
+    let Assignment { target, rules, .. } = assignment;
     let namespace = target.is_namespaced().then(|| key.namespace.clone());
-    Arc::new(Source { target: target.clone(), namespace, name: key.name.clone(), spec })
+    Source { target: target.clone(), namespace, name: key.name.clone(), spec, rules: rules.clone() }
 }

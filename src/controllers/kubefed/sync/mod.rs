@@ -1,28 +1,41 @@
 //! Propagation of one kind.
 //!
 //! ```text
-//! caches ─▶ plan ─▶ a step for each member ─▶ progress ─▶ act, as a task for each member
-//!                                                 └─▶ status, PropagatedVersion, Events
+//! caches ─▶ plan ─▶ a step for each member ─▶ dispatch ─▶ act, as a task for each member
+//!            ▲                                    ├─▶ status, PropagatedVersion, Events, metrics
+//!            └──── the state in an annotation ◀── rollout
 //! ```
 
 mod act;
+mod conflict;
+mod copies;
+mod dispatch;
 mod federated;
+mod health;
+mod jobs;
+mod metrics;
 pub mod overrides;
+mod ownership;
+mod pass;
 mod plan;
 mod progress;
 mod reconcile;
 mod records;
 mod render;
-mod retain;
+mod rollout;
+mod sources;
 mod state;
+mod status;
+mod strays;
 mod versions;
 
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use serde_json::Value;
 
-pub use self::federated::{NamespacePlacements, watch_namespaces};
+use self::copies::{CopyView, Sightings};
+pub use self::federated::{NamespacePlacements, NamespaceType, is_guarded, watch_namespaces};
+pub use self::metrics::register_metrics;
 pub use self::reconcile::Assignment;
 use self::reconcile::Propagator;
 pub use self::records::Records;
@@ -33,7 +46,7 @@ use crate::api::kubefed::MANAGED_SELECTOR;
 use crate::api::kubefed::core::ApiType;
 use crate::api::kubefed::types::FEDERATED_GROUP;
 use crate::controllers::declaration::{Permission, Reach};
-use crate::runtime::{Cache, Change, Concurrency, Health, Key, Resources};
+use crate::runtime::{Cache, Concurrency, Health, Key, Resources};
 
 pub const PERMISSIONS: &[Permission] = &[
     Permission::new(
@@ -76,30 +89,26 @@ pub async fn run(
     namespaces: Option<NamespacePlacements>,
     on_health: impl Fn(&Health) + Send + Sync + 'static,
 ) {
-    let target = assignment.target.clone();
+    let (for_objects, for_copies) = (assignment.clone(), assignment.clone());
     let watch = federation.watch(kinds::of(&assignment.federated));
     let objects = Cache::start_indexed(
         watch,
-        move |object| federated::read(&target, object),
+        move |object| federated::read(&for_objects, object),
         |it| vec![it.meta.key.namespace.clone()],
     );
     let objects = Resources::new(&federation.context, "kubefed-sync", objects);
 
     let everything = Arc::new(tokio::sync::Notify::new());
     let (on_copy, on_members, target) = (objects.queue.clone(), everything.clone(), assignment.target.clone());
-    let view = if assignment.collects_status { status_of } else { |_: &Value| None };
+    let sightings = Arc::<Sightings>::default();
+    let (noted, view) = (sightings.clone(), move |copy: &_| CopyView::of(&for_copies, copy));
     let copies =
-        MemberCaches::start(
-            &federation.members,
-            kinds::of(&target),
-            MANAGED_SELECTOR,
-            view,
-            move |change| match change {
-                Some(Change { old: Some(old), .. }) => on_copy.add(federated_key(&target, &old.meta.key)),
-                Some(added) => added.states().for_each(|new| on_copy.add_bulk(federated_key(&target, &new.meta.key))),
-                None => on_members.notify_one(),
-            },
-        );
+        MemberCaches::start_naming(&federation.members, kinds::of(&target), MANAGED_SELECTOR, view, move |change| {
+            let Some((cluster, change)) = change else { return on_members.notify_one() };
+            let Some(key) = change.states().next().map(|copy| federated_key(&target, &copy.meta.key)) else { return };
+            noted.note(&key, cluster, change);
+            if change.old.is_some() { on_copy.add(key) } else { on_copy.add_bulk(key) }
+        });
     let on_objects = everything.clone();
     objects.cache.on_health(move |health| {
         on_health(health);
@@ -107,8 +116,8 @@ pub async fn run(
     });
 
     let workers = federation.config.sync_controller.max_concurrent_reconciles.get() as usize;
-    let progress = Mutex::default();
-    let this = Arc::new(Propagator { federation, assignment, objects, namespaces, copies, records, progress });
+    let memory = Mutex::default();
+    let this = Arc::new(Propagator { federation, assignment, objects, namespaces, copies, sightings, records, memory });
     if let Some(namespaces) = &this.namespaces {
         let (weak, on_health) = (Arc::downgrade(&this), everything.clone());
         namespaces.on_health(move |_| on_health.notify_one());
@@ -127,10 +136,6 @@ pub async fn run(
         }
     };
     tokio::join!(requeue, this.objects.run(Concurrency::at_most(workers), |key| this.reconcile(key)));
-}
-
-fn status_of(copy: &Value) -> Option<Value> {
-    copy.get("status").filter(|status| status.is_object()).cloned()
 }
 
 /// A FederatedNamespace lives inside the namespace that it stands for.

@@ -40,9 +40,17 @@ pub fn for_cluster<'a>(all: &'a [ClusterOverrides], cluster: &str) -> Result<&'a
     Ok(overrides)
 }
 
-pub fn apply(object: &mut Value, overrides: &[Override]) -> Result<(), OverrideError> {
+/// `may_be_absent` says of a path whether there need be nothing to remove at it.
+pub fn apply(
+    object: &mut Value,
+    overrides: &[Override],
+    may_be_absent: impl Fn(&Value, &str) -> bool,
+) -> Result<(), OverrideError> {
     let identity = IDENTITY.map(|path| object.pointer(path).cloned());
     for entry in overrides {
+        if entry.removes() && object.pointer(&entry.path).is_none() && may_be_absent(object, &entry.path) {
+            continue;
+        }
         apply_one(object, entry).map_err(|problem| OverrideError::Path { path: entry.path.clone(), problem })?;
     }
     // An override of /metadata reaches the same fields by another path.
@@ -89,7 +97,7 @@ mod tests {
         let all: Vec<ClusterOverrides> =
             serde_json::from_value(json!([{"clusterName": "a", "clusterOverrides": overrides}])).unwrap();
         let mut object = json!({"kind": "K", "metadata": {"name": "n"}, "spec": {"list": [1, 2]}});
-        apply(&mut object, for_cluster(&all, "a")?).map(|()| object["spec"].take())
+        apply(&mut object, for_cluster(&all, "a")?, |_, _| false).map(|()| object["spec"].take())
     }
 
     #[test]
@@ -142,7 +150,7 @@ mod tests {
             let entry = json!({"op": random.choice(["add", "remove", "replace"]), "path": path, "value": [0]});
             let mut ours = json!({"spec": {"list": [1, {"x": 2}], "a/b": 3}, "list": [[4]]});
             let mut theirs = ours.clone();
-            let result = apply(&mut ours, &[serde_json::from_value(entry.clone()).unwrap()]);
+            let result = apply(&mut ours, &[serde_json::from_value(entry.clone()).unwrap()], |_, _| false);
             if json_patch::patch(&mut theirs, &[serde_json::from_value(entry.clone()).unwrap()]).is_ok() {
                 assert_eq!((result, ours), (Ok(()), theirs), "{entry}");
                 compared += 1;

@@ -10,9 +10,10 @@ use std::time::Duration;
 use tokio::time::Instant;
 
 use super::act::{Holds, Outcome};
+use super::conflict::Repairs;
 use super::plan::Action;
 use super::state::Failure;
-use super::versions::Holders;
+use super::versions::{Holders, Written};
 use crate::controllers::kubefed::members::{Link, Member, Roster};
 use crate::runtime::{Backoff, Task};
 
@@ -29,6 +30,7 @@ pub struct Progress {
     pub uid: String,
     pub holders: Holders,
     attempts: BTreeMap<String, Attempt>,
+    repairs: BTreeMap<String, Repairs>,
     /// When news that is not on record must go there.
     record_by: Option<Instant>,
 }
@@ -73,10 +75,16 @@ impl Progress {
             let Some(outcome) = attempt.slot.get() else { continue };
             attempt.ended = Some(Instant::now());
             match &outcome.holds {
-                Holds::Current(written) => self.holders.insert(cluster.clone(), Some(written.clone())),
-                Holds::Unknown => self.holders.insert(cluster.clone(), None),
-                Holds::Nothing => self.holders.remove(cluster),
-            };
+                Holds::Current(written) => {
+                    self.holders.entry(cluster.clone()).or_default().written = Some(written.clone())
+                }
+                Holds::Unknown => self.holders.entry(cluster.clone()).or_default().written = None,
+                Holds::Nothing => drop(self.holders.remove(cluster)),
+            }
+            if let (Holds::Current(written), Some(what)) = (&outcome.holds, &outcome.repaired) {
+                let repairs = Repairs::after(self.repairs.remove(cluster), &written.digest, what, Instant::now());
+                self.repairs.insert(cluster.clone(), repairs);
+            }
             let before = std::mem::replace(&mut attempt.failure, outcome.failure.clone());
             if outcome.failure.is_none() || outcome.failure != before {
                 news.push((cluster.clone(), outcome.clone()));
@@ -84,6 +92,15 @@ impl Progress {
             }
         }
         news
+    }
+
+    pub fn written(&self, cluster: &str) -> Option<&Written> {
+        self.holders.get(cluster)?.written.as_ref()
+    }
+
+    /// The conflict that pauses the repair of the copy in `cluster` towards `digest`.
+    pub fn pausing_conflict(&self, cluster: &str, digest: &str) -> Option<Failure> {
+        self.repairs.get(cluster).filter(|repairs| repairs.paused_until(Instant::now()).is_some())?.conflict(digest)
     }
 
     /// Has `request` carried out in `cluster`, calling `start` unless that is under way or was just done.
@@ -103,7 +120,11 @@ impl Progress {
         };
         if let Action::Ensure(wanted) = &request.action {
             // Whatever becomes of the request, the member may hold a copy from now on, and not the one recorded.
-            self.holders.entry(cluster.to_owned()).or_default().take_if(|written| written.digest != wanted.digest);
+            self.holders
+                .entry(cluster.to_owned())
+                .or_default()
+                .written
+                .take_if(|written| written.digest != wanted.digest);
         }
         let slot = Slot::default();
         let attempt = Attempt { request, slot: slot.clone(), ended: None, failure, repeats, _task: start(slot) };
@@ -114,6 +135,7 @@ impl Progress {
     /// Forgets, and cancels, what is no longer pursued or has lost its member.
     pub fn tidy(&mut self, pursued: &BTreeSet<String>, roster: &Roster) {
         self.holders.retain(|cluster, _| roster.contains_key(cluster));
+        self.repairs.retain(|cluster, _| self.holders.contains_key(cluster));
         self.attempts.retain(|cluster, attempt| {
             roster.get(cluster).is_some_and(Member::is_ready) && (attempt.must_finish() || pursued.contains(cluster))
         });
@@ -132,7 +154,9 @@ impl Progress {
 
     pub fn next_look(&self) -> Option<Duration> {
         let record_by = self.record_by.filter(|_| self.is_acting());
-        self.attempts.values().filter_map(Attempt::retry_at).chain(record_by).min().map(|time| time - Instant::now())
+        let (now, retries) = (Instant::now(), self.attempts.values().filter_map(Attempt::retry_at));
+        let pauses = self.repairs.values().filter_map(|repairs| repairs.paused_until(now));
+        retries.chain(pauses).chain(record_by).min().map(|time| time - now)
     }
 }
 

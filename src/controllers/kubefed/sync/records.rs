@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use super::render::Source;
+use super::sources::Sources;
 use super::versions::{self, Holders};
 use crate::api::kubefed::core::{PropagatedVersionStatus, Scope};
 use crate::api::parse_field;
@@ -37,15 +38,15 @@ impl Records {
         Self { namespaced, cluster_wide }
     }
 
-    pub fn load(&self, owner: &Meta, source: &Source) -> Option<Holders> {
-        let (cache, key) = self.place(owner, source);
+    pub fn load(&self, owner: &Meta, sources: &Sources) -> Option<Holders> {
+        let (cache, key) = self.place(owner, &sources.current);
         let record = cache.get(&key).filter(|record| is_about(record, owner))?;
-        Some(versions::load(source, record.view.as_ref()?))
+        Some(versions::load(sources, record.view.as_ref()?))
     }
 
     /// Writes only what differs.
-    pub async fn store(&self, kind: &Kind, owner: &Meta, source: &Source, holders: &Holders) -> Result<(), ApiError> {
-        let (cache, key) = self.place(owner, source);
+    pub async fn store(&self, kind: &Kind, owner: &Meta, sources: &Sources, holders: &Holders) -> Result<(), ApiError> {
+        let (cache, key) = self.place(owner, &sources.current);
         let owners = [owner.reference(kind)];
         let record = match cache.get(&key) {
             Some(record) if is_about(&record, owner) => record,
@@ -61,7 +62,7 @@ impl Records {
                 cache.create(&record).await?
             }
         };
-        let status = versions::store(source, holders);
+        let status = versions::store(sources, holders);
         if record.view.as_ref() != Some(&status) {
             cache.write_status(&record.meta, &json!(status)).await?;
         }

@@ -1,17 +1,18 @@
 //! From a federated object to the object that one member should hold.
 
+use std::sync::Arc;
+
 use serde_json::{Map, Value, json};
 
-use super::{
-    overrides,
-    retain::{self, ManagedKeys},
-    state::{ClusterProblem, Failure},
-};
-use crate::api::kubefed::{
-    MANAGED_KEYS_ANNOTATION, MANAGED_LABEL,
-    core::ApiType,
-    federated::{FederatedSpec, annotation_propagates},
-};
+use super::overrides;
+use super::ownership::{self, ManagedKeys};
+use super::state::{ClusterProblem, Failure};
+use crate::api::kubefed::core::ApiType;
+use crate::api::kubefed::federated::{FederatedSpec, Override, annotation_propagates};
+use crate::api::kubefed::field_path::FieldPath;
+use crate::api::kubefed::rules::Rules;
+use crate::api::kubefed::{GUARDED_LABEL, MANAGED_KEYS_ANNOTATION, MANAGED_LABEL};
+use crate::runtime::Key;
 
 /// All that a copy is made from.
 #[derive(Debug)]
@@ -21,23 +22,41 @@ pub struct Source {
     pub namespace: Option<String>,
     pub name: String,
     pub spec: FederatedSpec,
+    pub rules: Arc<Rules>,
 }
 
 impl Source {
-    /// The copy for `cluster`; given the `live` one, with what that member has set kept.
+    pub fn with_spec(&self, spec: FederatedSpec) -> Self {
+        let Self { target, namespace, name, rules, .. } = self;
+        Self { target: target.clone(), namespace: namespace.clone(), name: name.clone(), spec, rules: rules.clone() }
+    }
+
+    pub fn copy_key(&self) -> Key {
+        Key::new(self.namespace.clone().unwrap_or_default(), &self.name)
+    }
+
+    /// The copy for `cluster`; given the `live` one, with what that member owns kept.
     pub fn render(&self, cluster: &str, live: Option<&Value>) -> Result<Value, Failure> {
-        let bad_override = |error| Failure::new(ClusterProblem::ApplyOverridesFailed, error);
-        let overrides = overrides::for_cluster(&self.spec.overrides, cluster).map_err(bad_override)?;
+        let overrides = self.overrides_for(cluster)?;
         let mut object = self.template()?;
         if let Some(live) = live {
-            retain::assigned_fields(&self.target, &self.spec, &mut object, live);
+            ownership::keep_members_fields(self, &mut object, live);
         }
-        overrides::apply(&mut object, overrides).map_err(bad_override)?;
-        mark_as_managed(&mut object).map_err(|error| Failure::new(ClusterProblem::ApplyOverridesFailed, error))?;
+        let may_be_absent = |object: &Value, path: &str| ownership::may_supply(self, object, &FieldPath::of(path));
+        overrides::apply(&mut object, overrides, may_be_absent).map_err(bad_override)?;
+        self.mark_as_managed(&mut object, overrides).map_err(bad_override)?;
         if let Some(live) = live {
-            retain::member_additions(&mut object, live);
+            let removed: Vec<_> = removed(&object, overrides).collect();
+            ownership::keep_members_additions(self, &mut object, live);
+            for (parent, key) in removed.iter().filter_map(|path| path.split_last()) {
+                object.pointer_mut(&parent.to_string()).and_then(Value::as_object_mut).map(|map| map.remove(key));
+            }
         }
         Ok(object)
+    }
+
+    pub fn overrides_for(&self, cluster: &str) -> Result<&[Override], Failure> {
+        overrides::for_cluster(&self.spec.overrides, cluster).map_err(bad_override)
     }
 
     pub fn has_template_finalizers(&self) -> bool {
@@ -69,26 +88,45 @@ impl Source {
         }
         Ok(object.into())
     }
+
+    /// Adds the managed label, and the record of which labels, annotations and items of shared lists are ours.
+    fn mark_as_managed(&self, object: &mut Value, overrides: &[Override]) -> Result<(), String> {
+        let items = ownership::our_items(self, object);
+        let metadata = &mut object["metadata"];
+        let strings = |field| string_map(metadata.get(field)).map_err(|problem| format!("/metadata/{field}{problem}"));
+        let (mut labels, mut annotations) = (strings("labels")?, strings("annotations")?);
+        labels.remove(MANAGED_LABEL);
+        annotations.remove(MANAGED_KEYS_ANNOTATION);
+        if self.target.is_claim() && self.rules.guard_deletion {
+            labels.insert(GUARDED_LABEL.into(), "true".into());
+        }
+        let is_ours = |steps: [&str; 3]| {
+            !self.rules.member_owned.iter().any(|path| path.covers(&steps))
+                || overrides.iter().any(|entry| FieldPath::of(&entry.path).covers(&steps))
+        };
+        let ours = |field, map: &Map<String, Value>| {
+            map.keys().filter(|key| is_ours(["metadata", field, key])).cloned().collect()
+        };
+        let keys =
+            ManagedKeys { labels: ours("labels", &labels), annotations: ours("annotations", &annotations), items };
+        if keys != ManagedKeys::default() {
+            annotations.insert(MANAGED_KEYS_ANNOTATION.into(), json!(keys).to_string().into());
+        }
+        labels.insert(MANAGED_LABEL.into(), "true".into());
+        metadata["labels"] = labels.into();
+        metadata["annotations"] = annotations.into();
+        Ok(())
+    }
 }
 
-/// Adds the managed label, and the record of which labels and annotations are ours.
-fn mark_as_managed(object: &mut Value) -> Result<(), String> {
-    let metadata = &mut object["metadata"];
-    let strings = |field| string_map(metadata.get(field)).map_err(|problem| format!("/metadata/{field}{problem}"));
-    let (mut labels, mut annotations) = (strings("labels")?, strings("annotations")?);
-    labels.remove(MANAGED_LABEL);
-    annotations.remove(MANAGED_KEYS_ANNOTATION);
-    if !labels.is_empty() || !annotations.is_empty() {
-        let keys = ManagedKeys {
-            labels: labels.keys().cloned().collect(),
-            annotations: annotations.keys().cloned().collect(),
-        };
-        annotations.insert(MANAGED_KEYS_ANNOTATION.into(), json!(keys).to_string().into());
-    }
-    labels.insert(MANAGED_LABEL.into(), "true".into());
-    metadata["labels"] = labels.into();
-    metadata["annotations"] = annotations.into();
-    Ok(())
+/// The paths at which `overrides` have left `object` nothing. What the member puts there goes too.
+pub fn removed(object: &Value, overrides: &[Override]) -> impl Iterator<Item = FieldPath> {
+    let removals = overrides.iter().filter(|entry| entry.removes() && object.pointer(&entry.path).is_none());
+    removals.map(|entry| FieldPath::of(&entry.path))
+}
+
+fn bad_override(error: impl std::fmt::Display) -> Failure {
+    Failure::new(ClusterProblem::ApplyOverridesFailed, error)
 }
 
 fn string_map(value: Option<&Value>) -> Result<Map<String, Value>, String> {
@@ -115,7 +153,25 @@ pub mod tests {
             namespace: Some("ns".into()),
             name: "web".into(),
             spec: serde_json::from_value(spec).unwrap(),
+            rules: Arc::default(),
         }
+    }
+
+    pub fn ruled(source: Source, annotations: &[(&str, &str)]) -> Source {
+        Source { rules: Arc::new(Rules::default().with(annotations.iter().copied()).unwrap()), ..source }
+    }
+
+    #[test]
+    fn an_override_removes_what_the_member_supplies_but_a_mistyped_path_still_fails() {
+        let removing = |path| {
+            let overrides = json!([{"clusterName": "a", "clusterOverrides": [{"op": "remove", "path": path}]}]);
+            source("", "ConfigMap", json!({"template": {"data": {}}, "overrides": overrides}))
+        };
+        let live = json!({"metadata": {"annotations": {"foo": "1", "bar": "2"}}});
+        let update = removing("/metadata/annotations/foo").render("a", Some(&live)).unwrap();
+        assert_eq!(update["metadata"]["annotations"], json!({"bar": "2"}));
+        assert!(removing("/metadata/annotations/foo").render("a", None).is_ok());
+        assert!(removing("/data/absent").render("a", Some(&live)).is_err());
     }
 
     #[test]

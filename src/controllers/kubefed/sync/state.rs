@@ -1,16 +1,19 @@
-//! How an object stands in each member, and the status that says so.
+//! How an object stands in each member.
 
 use std::{collections::BTreeMap, fmt};
 
-use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 use serde_json::Value;
 
-use crate::api::kubefed::federated::{ClusterStatus, FederatedCondition, FederatedStatus, PROPAGATION};
+use super::health::Verdict;
+use crate::api::kubefed::rules::InvalidRule;
 
 /// The values of `status.clusters[].status`, spelled as they are written.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ClusterProblem {
     WaitingForRemoval,
+    WaitingForWave,
+    DeletionHeld,
+    Conflict,
     ClusterNotReady,
     AlreadyExists,
     ManagedLabelFalse,
@@ -39,6 +42,10 @@ impl Failure {
         // A member may answer with any amount of text, and the status has an entry for each member.
         Self { problem, message: message.to_string().chars().take(800).collect() }
     }
+
+    pub fn waiting_for_wave() -> Self {
+        Self::new(ClusterProblem::WaitingForWave, "the rollout has not reached this cluster's wave")
+    }
 }
 
 /// Why no member can be told anything. Copies stay as they are.
@@ -50,6 +57,8 @@ pub enum Hold {
     ComputePlacementFailed(String),
     #[error("a FederatedNamespace must be named after its namespace, {0}")]
     InvalidName(String),
+    #[error("{0}")]
+    InvalidRule(InvalidRule),
 }
 
 impl Hold {
@@ -58,93 +67,20 @@ impl Hold {
             Self::NamespaceNotFederated(_) => "NamespaceNotFederated",
             Self::ComputePlacementFailed(_) => "ComputePlacementFailed",
             Self::InvalidName(_) => "InvalidName",
+            Self::InvalidRule(_) => "InvalidRule",
         }
     }
 }
 
-/// Each concerned cluster: its failure, or success with the copy's status if that is collected.
-pub type ClusterResults = BTreeMap<String, Result<Option<Value>, Failure>>;
+/// One for each cluster that is placed, or has yet to lose its copy.
+pub type ClusterResults = BTreeMap<String, ClusterResult>;
 
-/// The status to report. It equals `previous` when nothing but the time has changed.
-pub fn status(
-    previous: &FederatedStatus,
-    generation: Option<i64>,
-    results: Result<ClusterResults, Hold>,
-    now: Time,
-) -> FederatedStatus {
-    let (clusters, trouble) = match results {
-        Ok(results) => {
-            let clusters: Vec<_> = results.into_iter().map(|(name, result)| cluster_status(name, result)).collect();
-            let failing: Vec<_> = (clusters.iter())
-                .filter_map(|cluster| Some(format!("{}: {}", cluster.name, cluster.status.as_ref()?)))
-                .collect();
-            (clusters, (!failing.is_empty()).then(|| ("CheckClusters", failing.join(", "))))
-        }
-        Err(hold) => (Vec::new(), Some((hold.reason(), hold.to_string()))),
-    };
-    let before = previous.propagation().cloned().unwrap_or_default();
-    let mut condition = FederatedCondition {
-        type_: PROPAGATION.into(),
-        status: if trouble.is_some() { "False" } else { "True" }.into(),
-        reason: trouble.as_ref().map(|(reason, _)| (*reason).into()),
-        message: trouble.map(|(_, message)| message),
-        ..before.clone()
-    };
-    if (&condition.status, &condition.reason) != (&before.status, &before.reason) {
-        condition.last_transition_time = Some(now.clone());
-    }
-    let mut status = FederatedStatus { observed_generation: generation, conditions: vec![condition], clusters };
-    // Upstream's CRDs prune messages, which must not look like news on every pass.
-    let pruned = before.status == "False" && before.message.is_none();
-    if status == *previous || (pruned && without_messages(status.clone()) == *previous) {
-        return previous.clone();
-    }
-    status.conditions[0].last_update_time = Some(now);
-    status
-}
-
-fn cluster_status(name: String, result: Result<Option<Value>, Failure>) -> ClusterStatus {
-    match result {
-        Ok(remote_status) => ClusterStatus { name, remote_status, ..ClusterStatus::default() },
-        Err(Failure { problem, message }) => {
-            ClusterStatus { name, status: Some(format!("{problem:?}")), message: Some(message), remote_status: None }
-        }
-    }
-}
-
-fn without_messages(mut status: FederatedStatus) -> FederatedStatus {
-    status.conditions.iter_mut().for_each(|condition| condition.message = None);
-    status.clusters.iter_mut().for_each(|cluster| cluster.message = None);
-    status
-}
-
-#[cfg(test)]
-mod tests {
-    use k8s_openapi::jiff::Timestamp;
-
-    use super::*;
-
-    fn at(second: i64) -> Time {
-        Time(Timestamp::from_second(second).unwrap())
-    }
-
-    fn one_down() -> Result<ClusterResults, Hold> {
-        Ok([("a".into(), Ok(None)), ("b".into(), Err(Failure::new(ClusterProblem::ClusterNotReady, "down")))].into())
-    }
-
-    #[test]
-    fn failing_clusters_are_named_and_time_alone_changes_nothing() {
-        let first = status(&FederatedStatus::default(), Some(1), one_down(), at(1));
-        assert_eq!(first.conditions[0].reason.as_deref(), Some("CheckClusters"));
-        assert_eq!(first.conditions[0].message.as_deref(), Some("b: ClusterNotReady"));
-        assert_eq!(status(&first, Some(1), one_down(), at(2)), first);
-        let edited = &status(&first, Some(2), one_down(), at(3)).conditions[0];
-        assert_eq!((&edited.last_transition_time, &edited.last_update_time), (&Some(at(1)), &Some(at(3))));
-    }
-
-    #[test]
-    fn messages_pruned_by_upstreams_crds_cause_no_rewrite() {
-        let stored = without_messages(status(&FederatedStatus::default(), Some(1), one_down(), at(1)));
-        assert_eq!(status(&stored, Some(1), one_down(), at(2)), stored);
-    }
+#[derive(Clone, Debug, Default)]
+pub struct ClusterResult {
+    pub is_placed: bool,
+    pub failure: Option<Failure>,
+    /// The copy's status, if that is collected.
+    pub remote_status: Option<Value>,
+    pub verdict: Option<Verdict>,
+    pub warning: Option<String>,
 }

@@ -1,20 +1,46 @@
 //! The record of what each member was last given, which lets a settled copy cost no request, even after a restart.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use md5::{Digest, Md5};
 use serde_json::{Value, json};
 
-use super::render::Source;
-use crate::api::kubefed::{
-    MANAGED_KEYS_ANNOTATION,
-    core::{ClusterVersion, PropagatedVersionStatus},
-    federated::FederatedSpec,
-};
+use super::health::Verdict;
+use super::ownership::ManagedKeys;
+use super::render::{self, Source};
+use super::sources::Sources;
+use super::state::Failure;
+use crate::api::kubefed::MANAGED_KEYS_ANNOTATION;
+use crate::api::kubefed::core::{ClusterVersion, PropagatedVersionStatus};
+use crate::api::kubefed::field_path::FieldPath;
+use crate::api::kubefed::rules::Rules;
 use crate::runtime::{Meta, StringMap, shorten};
 
-/// The members that hold a copy, or may: those with `None` are not known to be up to date.
-pub type Holders = BTreeMap<String, Option<Written>>;
+/// The members that hold a copy, or may.
+pub type Holders = BTreeMap<String, Holder>;
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Holder {
+    /// `None` while the copy is not known to be up to date.
+    pub written: Option<Written>,
+    /// The copy's health when it was last seen.
+    pub verdict: Option<Verdict>,
+    /// The `Wanted::run` of a Job that must not be made again.
+    pub spent_run: Option<String>,
+}
+
+impl Holder {
+    /// Whether the last write was of what `source` gives `cluster`.
+    pub fn was_given(&self, source: &Source, cluster: &str) -> bool {
+        self.written
+            .as_ref()
+            .is_some_and(|it| Wanted::of(source, cluster).is_ok_and(|wanted| wanted.digest == it.digest))
+    }
+
+    pub fn has_spent(&self, wanted: &Wanted) -> bool {
+        self.spent_run.is_some() && self.spent_run == wanted.run
+    }
+}
 
 /// A copy that was seen to be right.
 #[derive(Clone, Debug, PartialEq)]
@@ -24,11 +50,12 @@ pub struct Written {
     pub version: String,
     /// Tells a copy from one made anew with the same generation. A PropagatedVersion has no place for it.
     pub uid: Option<String>,
+    pub warning: Option<String>,
 }
 
 impl Written {
-    pub fn new(wanted: &Wanted, copy: &Meta) -> Self {
-        Self { digest: wanted.digest.clone(), version: version_of(copy), uid: Some(copy.uid.clone()) }
+    pub fn new(wanted: &Wanted, copy: &Meta, warning: Option<String>) -> Self {
+        Self { digest: wanted.digest.clone(), version: version_of(copy), uid: Some(copy.uid.clone()), warning }
     }
 
     /// Whether `copy` is still what was written, and that is still what is wanted.
@@ -36,7 +63,7 @@ impl Written {
         self.digest == wanted.digest
             && self.version == version_of(copy)
             && self.uid.as_ref().is_none_or(|uid| copy.uid == *uid)
-            && wanted.metadata_is_on(copy)
+            && (wanted.is_create_only || wanted.metadata_is_on(copy))
     }
 }
 
@@ -44,25 +71,48 @@ impl Written {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Wanted {
     pub object: Value,
+    /// It covers all that decides what an update makes of the member's object.
     pub digest: String,
+    /// For a Job, a digest of its pod template.
+    pub run: Option<String>,
+    /// The paths that overrides have removed.
+    removed: Vec<FieldPath>,
+    is_create_only: bool,
 }
 
 impl Wanted {
-    pub fn new(source: &Source, object: Value) -> Self {
-        Self { digest: digest(&json!([object, source.spec.retain_replicas])), object }
+    pub fn of(source: &Source, cluster: &str) -> Result<Self, Failure> {
+        let (object, overrides) = (source.render(cluster, None)?, source.overrides_for(cluster)?);
+        // An override beats the member's value, so even one that repeats the template makes a difference.
+        let overridden = Vec::from_iter(overrides.iter().map(|entry| &entry.path));
+        Ok(Self {
+            digest: digest(&json!([object, source.spec.retain_replicas, overridden, field_rules(&source.rules)])),
+            run: source.target.is_job().then(|| digest(&object["spec"]["template"])),
+            removed: render::removed(&object, overrides).collect(),
+            is_create_only: source.rules.create_only,
+            object,
+        })
     }
 
     /// Labels and annotations change without a new generation.
     fn metadata_is_on(&self, copy: &Meta) -> bool {
-        let wanted = &self.object["metadata"];
-        let present = |field, actual: &StringMap| {
-            let mut entries = wanted[field].as_object().into_iter().flatten();
-            entries.all(|(key, value)| actual.get(key).is_some_and(|actual| value == actual))
+        let (wanted, ours) = (&self.object["metadata"], ManagedKeys::on(&self.object));
+        let is_right = |field: &str, ours: BTreeSet<String>, actual: &StringMap| {
+            let is_removed = |key| self.removed.iter().any(|path| path.steps() == ["metadata", field, key]);
+            ours.iter().all(|key| actual.get(key) == wanted[field][key].as_str())
+                && !actual.iter().any(|(key, _)| is_removed(key))
         };
-        present("labels", &copy.labels)
-            && present("annotations", &copy.annotations)
+        is_right("labels", ours.labels, &copy.labels)
+            && is_right("annotations", ours.annotations, &copy.annotations)
             && wanted["annotations"][MANAGED_KEYS_ANNOTATION].as_str() == copy.annotation(MANAGED_KEYS_ANNOTATION)
     }
+}
+
+/// `None` if there are none.
+fn field_rules(rules: &Rules) -> Option<Value> {
+    let texts = |paths: &BTreeSet<FieldPath>| Vec::from_iter(paths.iter().map(FieldPath::to_string));
+    (rules.create_only || !rules.member_owned.is_empty() || !rules.member_adds.is_empty())
+        .then(|| json!([texts(&rules.member_owned), texts(&rules.member_adds), rules.create_only]))
 }
 
 fn version_of(copy: &Meta) -> String {
@@ -77,42 +127,53 @@ pub fn record_name(kind: &str, name: &str) -> String {
     shorten(&format!("{}-{name}", kind.to_lowercase()), "", 253)
 }
 
-/// What to store. A holder that has not been given the present spec has an empty version.
-pub fn store(source: &Source, holders: &Holders) -> PropagatedVersionStatus {
-    let cluster_versions = holders.iter().map(|(cluster, written)| {
-        let current =
-            written.as_ref().filter(|written| Some(&written.digest) == wanted_digest(source, cluster).as_ref());
+/// What to store. A holder that has not been given what it should have has an empty version.
+pub fn store(sources: &Sources, holders: &Holders) -> PropagatedVersionStatus {
+    let cluster_versions = holders.iter().map(|(cluster, holder)| {
+        let is_current = sources.of(cluster).is_some_and(|source| holder.was_given(source, cluster));
+        let written = holder.written.as_ref().filter(|_| is_current);
         ClusterVersion {
             cluster_name: cluster.clone(),
-            version: current.map(|written| written.version.clone()).unwrap_or_default(),
+            version: written.map(|written| written.version.clone()).unwrap_or_default(),
+            health: holder.verdict.as_ref().map(|verdict| verdict.health),
+            health_message: holder.verdict.as_ref().map(|it| it.message.clone()).filter(|it| !it.is_empty()),
+            warning: written.and_then(|written| written.warning.clone()),
+            spent_run: holder.spent_run.clone(),
         }
     });
-    let (template_version, overrides_version) = spec_digests(&source.spec);
+    let (template_version, overrides_version) = spec_digests(sources);
     PropagatedVersionStatus { template_version, overrides_version, cluster_versions: cluster_versions.collect() }
 }
 
 /// The inverse of `store`. A record of another spec still says who holds copies.
-pub fn load(source: &Source, record: &PropagatedVersionStatus) -> Holders {
-    let same_spec = spec_digests(&source.spec) == (record.template_version.clone(), record.overrides_version.clone());
-    (record.cluster_versions.iter())
-        .map(|ClusterVersion { cluster_name, version }| {
-            let digest = wanted_digest(source, cluster_name).filter(|_| same_spec && !version.is_empty());
-            (cluster_name.clone(), digest.map(|digest| Written { digest, version: version.clone(), uid: None }))
-        })
-        .collect()
+pub fn load(sources: &Sources, record: &PropagatedVersionStatus) -> Holders {
+    let same_spec = spec_digests(sources) == (record.template_version.clone(), record.overrides_version.clone());
+    let holders = record.cluster_versions.iter().cloned().map(|recorded| {
+        let ClusterVersion { cluster_name, version, health, health_message, warning, spent_run } = recorded;
+        let source = sources.of(&cluster_name).filter(|_| same_spec && !version.is_empty());
+        let wanted = source.and_then(|source| Wanted::of(source, &cluster_name).ok());
+        let written = wanted.map(|wanted| Written { digest: wanted.digest, version, uid: None, warning });
+        let verdict = health.map(|health| Verdict { health, message: health_message.unwrap_or_default() });
+        (cluster_name, Holder { written, verdict, spent_run })
+    });
+    holders.collect()
 }
 
-fn wanted_digest(source: &Source, cluster: &str) -> Option<String> {
-    Some(Wanted::new(source, source.render(cluster, None).ok()?).digest)
-}
-
-fn spec_digests(spec: &FederatedSpec) -> (String, String) {
+/// The digests of the template, and of all else that decides what members are given.
+fn spec_digests(sources: &Sources) -> (String, String) {
+    let (spec, held_back) = (&sources.current.spec, sources.held_back());
     let template = spec.template.as_ref().map(|template| digest(&json!(template))).unwrap_or_default();
-    let mut overrides = json!({"overrides": (!spec.overrides.is_empty()).then_some(&spec.overrides)});
+    let mut rest = json!({"overrides": (!spec.overrides.is_empty()).then_some(&spec.overrides)});
     if spec.retain_replicas {
-        overrides["retainReplicas"] = json!(true);
+        rest["retainReplicas"] = json!(true);
     }
-    (template, digest(&overrides))
+    if let Some(rules) = field_rules(&sources.current.rules) {
+        rest["fieldRules"] = rules;
+    }
+    if !held_back.is_empty() {
+        rest["heldBack"] = json!(held_back);
+    }
+    (template, digest(&rest))
 }
 
 /// The MD5 of `value` as Go's JSON encoder writes it, which is the form of upstream's records.
@@ -123,35 +184,64 @@ fn digest(value: &Value) -> String {
 
 #[cfg(test)]
 mod tests {
-    use super::{super::render::tests::source, *};
+    use std::sync::Arc;
 
-    fn written(source: &Source, cluster: &str) -> (Wanted, Meta, Written) {
-        let wanted = Wanted::new(source, source.render(cluster, None).unwrap());
+    use super::super::render::tests::{ruled, source};
+    use super::*;
+    use crate::api::kubefed::rollout::{Revision, RolloutState};
+    use crate::api::kubefed::rules::MEMBER_OWNED;
+
+    fn written(source: &Source) -> (Wanted, Meta, Written) {
+        let wanted = Wanted::of(source, "a").unwrap();
         let copy = Meta { generation: 3, ..Meta::of(&wanted.object) };
-        let written = Written::new(&wanted, &copy);
+        let written = Written { uid: None, ..Written::new(&wanted, &copy, Some("careful".into())) };
         (wanted, copy, written)
+    }
+
+    fn deployment(image: &str) -> Source {
+        source("apps", "Deployment", json!({"template": {"spec": {"image": image}}}))
+    }
+
+    fn holding(written: Option<Written>) -> Holders {
+        [("a".into(), Holder { written, verdict: Some(Verdict::failed("why")), spent_run: Some("1".into()) })].into()
     }
 
     #[test]
     fn record_survives_a_restart_but_not_an_edit_made_meanwhile() {
-        let before = source("apps", "Deployment", json!({"template": {"spec": {"replicas": 1}}}));
-        let holders =
-            Holders::from([("a".into(), Some(Written { uid: None, ..written(&before, "a").2 })), ("b".into(), None)]);
-        let record = store(&before, &holders);
+        let unstaged = |source| Sources::new(&Arc::new(source), None);
+        let holders = holding(Some(written(&deployment("v1")).2));
+        let record = store(&unstaged(deployment("v1")), &holders);
         assert_eq!(record.cluster_versions[0].version, "gen:3");
-        assert_eq!(load(&before, &record), holders);
-        let after = source("apps", "Deployment", json!({"template": {"spec": {"replicas": 2}}}));
-        assert_eq!(load(&after, &record), Holders::from([("a".into(), None), ("b".into(), None)]));
-        assert_eq!(store(&after, &holders).cluster_versions[0].version, "");
+        assert_eq!(load(&unstaged(deployment("v1")), &record), holders);
+        for edited in [deployment("v2"), ruled(deployment("v1"), &[(MEMBER_OWNED, "/spec/x")])].map(unstaged) {
+            assert_eq!(load(&edited, &record), holding(None));
+            assert_eq!(store(&edited, &holders).cluster_versions[0].version, "");
+        }
+    }
+
+    #[test]
+    fn a_wave_released_just_before_a_restart_is_not_taken_for_delivered() {
+        let (old, new) = (Revision::of(&deployment("v1").spec), Arc::new(deployment("v2")));
+        let at = |revision: &Revision| {
+            let (clusters, revisions) = ([("a".into(), revision.id())].into(), [(old.id(), old.clone())].into());
+            Sources::new(&new, Some(&RolloutState { clusters, revisions, ..Default::default() }))
+        };
+        let holders = holding(Some(written(&deployment("v1")).2));
+        let record = store(&at(&old), &holders);
+        assert_eq!(load(&at(&old), &record), holders);
+        assert_eq!(load(&at(&Revision::of(&new.spec)), &record), holding(None));
     }
 
     #[test]
     fn label_drift_shows_although_the_generation_stands() {
-        let source = source("apps", "Deployment", json!({"template": {"metadata": {"labels": {"app": "web"}}}}));
-        let (wanted, mut copy, written) = written(&source, "a");
-        copy.labels = copy.labels.iter().chain([("theirs", "1")]).collect();
-        assert!(written.covers(&wanted, &copy));
-        copy.labels = copy.labels.iter().chain([("app", "other")]).collect();
-        assert!(!written.covers(&wanted, &copy));
+        let overrides =
+            json!([{"clusterName": "a", "clusterOverrides": [{"op": "remove", "path": "/metadata/labels/no"}]}]);
+        let spec = json!({"template": {"metadata": {"labels": {"app": "web", "tier": "1"}}}, "overrides": overrides});
+        let (wanted, copy, written) =
+            written(&ruled(source("apps", "Deployment", spec), &[(MEMBER_OWNED, "/metadata/labels/tier")]));
+        for (label, is_covered) in [("theirs", true), ("tier", true), ("app", false), ("no", false)] {
+            let changed = Meta { labels: copy.labels.iter().chain([(label, "other")]).collect(), ..copy.clone() };
+            assert_eq!(written.covers(&wanted, &changed), is_covered, "{label}");
+        }
     }
 }
