@@ -47,7 +47,7 @@ spec:
             - scope
             type: object
           status:
-            description: How the control plane stands.
+            description: How the installation stands, and what it serves.
             nullable: true
             properties:
               conditions:
@@ -119,6 +119,9 @@ spec:
   scope: Namespaced
   versions:
   - additionalPrinterColumns:
+    - jsonPath: ".status.scope"
+      name: Scope
+      type: string
     - jsonPath: ".status.version"
       name: Version
       type: string
@@ -137,11 +140,20 @@ spec:
         description: Installs KubeFed's admission webhook in its namespace.
         properties:
           spec:
-            description: "There is nothing to set: it may be empty, null or absent."
+            description: It may be empty, null or absent.
             nullable: true
+            properties:
+              scope:
+                description: |-
+                  Cluster to judge every namespace, Namespaced for this one alone. The default is the scope of the KubeFed in
+                  this namespace, or Cluster if there has been none.
+                enum:
+                - Cluster
+                - Namespaced
+                type: string
             type: object
           status:
-            description: How the installation stands.
+            description: How the installation stands, and what it serves.
             nullable: true
             properties:
               conditions:
@@ -182,6 +194,10 @@ spec:
                 format: int64
                 nullable: true
                 type: integer
+              scope:
+                description: The scope that it was granted; absent while it is refused.
+                nullable: true
+                type: string
               version:
                 description: The version of paddock that is installed.
                 nullable: true
@@ -469,6 +485,10 @@ spec:
                 description: The region of the member's nodes. A value set by hand stays while the nodes name none.
                 nullable: true
                 type: string
+              tokenSource:
+                description: "After kubefedctl rotate: the name of the Secret in the member whose token the control plane has signed in with."
+                nullable: true
+                type: string
               zones:
                 description: The zones of the member's nodes. A value set by hand stays while the nodes name none.
                 items:
@@ -658,8 +678,24 @@ spec:
                     clusterName:
                       description: The member's name.
                       type: string
+                    health:
+                      description: Healthy, Progressing or Failed, for a kind that has health.
+                      nullable: true
+                      type: string
+                    healthMessage:
+                      description: Why the copy is not Healthy.
+                      nullable: true
+                      type: string
+                    spentRun:
+                      description: "For a Job that must not run again: a digest of its pod template."
+                      nullable: true
+                      type: string
                     version:
                       description: gen:GENERATION, or rv:RESOURCE_VERSION for a kind without generations. Empty while the copy is out of date.
+                      type: string
+                    warning:
+                      description: What the member warned of, or kept against the template, at the last write.
+                      nullable: true
                       type: string
                   required:
                   - clusterName
@@ -711,8 +747,24 @@ spec:
                     clusterName:
                       description: The member's name.
                       type: string
+                    health:
+                      description: Healthy, Progressing or Failed, for a kind that has health.
+                      nullable: true
+                      type: string
+                    healthMessage:
+                      description: Why the copy is not Healthy.
+                      nullable: true
+                      type: string
+                    spentRun:
+                      description: "For a Job that must not run again: a digest of its pod template."
+                      nullable: true
+                      type: string
                     version:
                       description: gen:GENERATION, or rv:RESOURCE_VERSION for a kind without generations. Empty while the copy is out of date.
+                      type: string
+                    warning:
+                      description: What the member warned of, or kept against the template, at the last write.
+                      nullable: true
                       type: string
                   required:
                   - clusterName
@@ -912,6 +964,11 @@ spec:
                   - type
                   type: object
                 type: array
+              handover:
+                description: |-
+                  True from a member's cordon until the moves after its uncordon are over. Meanwhile replicas leave a cluster
+                  only once their replacements are ready.
+                type: boolean
               observedGeneration:
                 description: The generation that this status describes.
                 format: int64

@@ -237,19 +237,10 @@ rules:
   - validatingwebhookconfigurations
   - mutatingwebhookconfigurations
   verbs:
-  - create
-- apiGroups:
-  - admissionregistration.k8s.io
-  resourceNames:
-  - validations.core.kubefed.io
-  - mutation.core.kubefed.io
-  resources:
-  - validatingwebhookconfigurations
-  - mutatingwebhookconfigurations
-  verbs:
   - get
   - list
   - watch
+  - create
   - patch
   - delete
 - apiGroups:

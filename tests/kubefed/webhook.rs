@@ -5,7 +5,7 @@
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
-use testbed::federation::{CLUSTER, CONFIG, SYSTEM, TRUSTED, TYPE_CONFIG};
+use testbed::federation::{CLUSTER, CONFIG, KUBEFED, SYSTEM, Scope, TRUSTED, TYPE_CONFIG, kubefed};
 use testbed::{Api, ControlPlane, Operator, Scratch, condition, eventually, fixture, free_port, manifests, parse_yaml};
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 use tokio::net::{TcpStream, UnixListener, UnixStream};
@@ -24,6 +24,8 @@ struct Host {
     operator: Operator,
     plane: ControlPlane,
     api: Api,
+    /// That of the webhook which is served.
+    home: &'static str,
     /// Where the proxy expects the webhook.
     port: u16,
     /// Also the webhook's volume.
@@ -53,7 +55,7 @@ impl Host {
         api.apply_all(&objects).await;
         let flags = ["--controllers=kubefed-operator", "--namespace", SYSTEM, "--trusted-namespace", TRUSTED];
         let operator = Operator::start(&plane.account_kubeconfig(SYSTEM, "paddock-kubefed").await, &flags, &[]).await;
-        Self { operator, plane, api, port, scratch }
+        Self { operator, plane, api, home: SYSTEM, port, scratch }
     }
 
     async fn install(&self, namespace: &str, reason: &str) -> Value {
@@ -65,7 +67,7 @@ impl Host {
 
     /// Does what a kubelet does with the Secret, and returns it.
     async fn mount(&self) -> Value {
-        let secret = self.api.wait("v1/Secret", SYSTEM, SECRET, |_| true).await;
+        let secret = self.api.wait("v1/Secret", self.home, SECRET, |_| true).await;
         for file in ["tls.crt", "tls.key"] {
             self.scratch.write(file, BASE64_STANDARD.decode(secret["data"][file].as_str().unwrap()).unwrap());
         }
@@ -74,15 +76,17 @@ impl Host {
 
     /// Runs the Deployment's container, and waits until the API server gets both hooks' answers from it.
     async fn serve(&self) -> Operator {
-        let pod = &self.api.get(DEPLOYMENT, SYSTEM, NAME).await.unwrap()["spec"]["template"]["spec"];
+        let pod = &self.api.get(DEPLOYMENT, self.home, NAME).await.unwrap()["spec"]["template"]["spec"];
         let (container, folder) = (&pod["containers"][0], self.scratch.path(""));
         let volume = container["volumeMounts"][0]["mountPath"].as_str().unwrap();
         let arguments = container["args"].as_array().unwrap().iter().skip(1);
         let mut flags: Vec<_> =
             arguments.map(|flag| flag.as_str().unwrap().replace(volume, folder.to_str().unwrap())).collect();
         flags.push(format!("--webhook-bind-address=127.0.0.1:{}", self.port));
-        let kubeconfig = self.plane.account_kubeconfig(SYSTEM, pod["serviceAccountName"].as_str().unwrap()).await;
+        let kubeconfig = self.plane.account_kubeconfig(self.home, pod["serviceAccountName"].as_str().unwrap()).await;
         let server = Operator::start(&kubeconfig, &flags.iter().map(String::as_str).collect::<Vec<_>>(), &[]).await;
+        let available = json!({"status": {"observedGeneration": 1, "replicas": 2, "updatedReplicas": 2, "readyReplicas": 2, "availableReplicas": 2}});
+        self.api.patch(DEPLOYMENT, self.home, &format!("{NAME}/status"), available).await;
         self.answers().await;
         server
     }
@@ -114,7 +118,12 @@ impl Host {
     }
 
     async fn dry_run(&self, kind: &str, spec: Value) -> Result<Value, String> {
-        let (path, object) = (format!("{}?dryRun=All", Api::path(kind, SYSTEM, "")), object(kind, "trial", spec));
+        self.dry_run_in(self.home, kind, "trial", spec).await
+    }
+
+    async fn dry_run_in(&self, namespace: &str, kind: &str, name: &str, spec: Value) -> Result<Value, String> {
+        let (path, mut object) = (format!("{}?dryRun=All", Api::path(kind, namespace, "")), object(kind, name, spec));
+        object["metadata"]["namespace"] = json!(namespace);
         self.api
             .call(reqwest::Method::POST, &path, Some(("application/json", &object)))
             .await
@@ -226,10 +235,8 @@ async fn one_trusted_webhook_is_installed_mended_and_removed() {
     assert_eq!(host.install(SYSTEM, "PodsUnavailable").await["status"]["version"], env!("CARGO_PKG_VERSION"));
     host.install(TRUSTED, "Conflict").await;
     assert_eq!(api.list(DEPLOYMENT, "", "").await.len(), 1);
-    let available = json!({"status": {"observedGeneration": 1, "replicas": 2, "updatedReplicas": 2, "readyReplicas": 2, "availableReplicas": 2}});
-    api.patch(DEPLOYMENT, SYSTEM, &format!("{NAME}/status"), available).await;
-    host.install(SYSTEM, "Installed").await;
     let (first, _server) = (host.mount().await, host.serve().await);
+    host.install(SYSTEM, "Installed").await;
 
     // Deleting those that were refused takes nothing from the one that runs, and a restart rewrites nothing.
     for namespace in ["team", TRUSTED] {
@@ -284,4 +291,91 @@ async fn one_trusted_webhook_is_installed_mended_and_removed() {
     for (kind, name) in [VALIDATING, MUTATING] {
         api.wait_gone(kind, "", name).await;
     }
+}
+
+#[tokio::test]
+async fn a_kubefed_comes_up_beside_a_webhook_that_has_no_pod_yet() {
+    let host = Host::start().await;
+    host.install(SYSTEM, "PodsUnavailable").await;
+    host.api.apply(&kubefed(SYSTEM, "kubefed", Scope::Cluster)).await;
+    host.api.wait(KUBEFED, SYSTEM, "kubefed", |it| condition(it, "Ready")["reason"] == "PodsUnavailable").await;
+    host.mount().await;
+    let _server = host.serve().await;
+    assert_eq!(host.install(SYSTEM, "Installed").await["status"]["scope"], "Cluster");
+}
+
+/// What upstream's end-to-end suite asks of the webhook of a Namespaced control plane.
+#[tokio::test]
+async fn the_webhook_of_a_namespaced_control_plane_judges_its_namespace_alone() {
+    let host = Host { home: "team", ..Host::start().await };
+    let (api, team) = (&host.api, host.home);
+    api.ensure_namespace(team).await;
+    api.apply(&kubefed(team, "kubefed", Scope::Namespaced)).await;
+    api.wait(KUBEFED, team, "kubefed", |it| it["status"]["version"].is_string()).await;
+    assert_eq!(host.install(team, "PodsUnavailable").await["status"]["scope"], "Namespaced");
+    host.mount().await;
+    let _server = host.serve().await;
+
+    let violations = [
+        ("daemonsets.apps", json!({"federatedType": {"group": ""}})),
+        ("east", json!({"apiEndpoint": ""})),
+        ("settings", json!({"syncController": {"adoptResources": "Unknown"}})),
+    ];
+    for ((kind, _, mut valid), (name, violation)) in valid_specs().into_iter().zip(violations) {
+        if kind == TYPE_CONFIG {
+            json_patch::merge(&mut valid, &json!({"targetType": {"kind": "DaemonSet", "pluralName": "daemonsets"}}));
+        }
+        let mut invalid = valid.clone();
+        json_patch::merge(&mut invalid, &violation);
+        let created = host.dry_run_in(team, kind, name, invalid.clone()).await.unwrap_err();
+        host.dry_run_in("default", kind, name, invalid).await.unwrap();
+
+        let mut stored = object(kind, name, valid);
+        stored["metadata"]["namespace"] = json!(team);
+        let mut stored = api.create(&stored).await;
+        let patched = api.try_patch(kind, team, name, &json!({"spec": violation})).await.unwrap_err().message;
+        json_patch::merge(&mut stored["spec"], &violation);
+        let path = Api::path(kind, team, name);
+        let updated = api.call(reqwest::Method::PUT, &path, Some(("application/json", &stored))).await.unwrap_err();
+        for refusal in [created, patched, updated.message] {
+            assert!(refusal.contains("denied the request"), "{kind}: {refusal}");
+        }
+    }
+    let gates = json!([{"name": "PushReconciler", "configuration": "Disabled"}]);
+    let chosen = json!({"scope": "Namespaced", "featureGates": gates});
+    let defaulted = &host.dry_run(CONFIG, chosen.clone()).await.unwrap()["spec"]["featureGates"];
+    assert_eq!((defaulted.as_array().unwrap().len(), &defaulted[2]), (5, &gates[0]));
+    assert_eq!(host.dry_run_in("default", CONFIG, "trial", chosen).await.unwrap()["spec"]["featureGates"], gates);
+}
+
+#[tokio::test]
+async fn a_webhook_takes_the_scope_of_its_kubefed_unless_it_has_its_own() {
+    let host = Host::start().await;
+    let registered = async |expected: &[&str]| {
+        eventually("the registrations", async || {
+            let (validating, mutating) =
+                (host.api.list(VALIDATING.0, "", "").await, host.api.list(MUTATING.0, "", "").await);
+            let names = validating.iter().chain(&mutating).map(|it| it["metadata"]["name"].as_str().unwrap());
+            let names: Vec<_> = names.collect();
+            let wanted = [VALIDATING.1, MUTATING.1]
+                .map(|name| Vec::from_iter(expected.iter().map(|end| format!("{name}{end}"))));
+            if names == wanted.concat() { Ok(()) } else { Err(names.join(" ")) }
+        })
+        .await;
+    };
+    host.install(TRUSTED, "PodsUnavailable").await;
+    registered(&[""]).await;
+    host.api.apply(&kubefed(TRUSTED, "kubefed", Scope::Namespaced)).await;
+    registered(&["-trusted"]).await;
+    host.api.wait(WEBHOOK, TRUSTED, "kubefed", |it| it["status"]["scope"] == "Namespaced").await;
+
+    // It stays in its namespace when the KubeFed goes, and so leaves room for another.
+    host.api.delete(KUBEFED, TRUSTED, "kubefed").await;
+    host.api.wait_gone(KUBEFED, TRUSTED, "kubefed").await;
+    host.install(SYSTEM, "PodsUnavailable").await;
+    registered(&["", "-trusted"]).await;
+    host.api.patch(WEBHOOK, SYSTEM, "kubefed", json!({"spec": {"scope": "Namespaced"}})).await;
+    registered(&["-kube-federation-system", "-trusted"]).await;
+    host.api.delete(WEBHOOK, TRUSTED, "kubefed").await;
+    registered(&["-kube-federation-system"]).await;
 }

@@ -107,6 +107,10 @@ spec:
                 description: The region of the member's nodes. A value set by hand stays while the nodes name none.
                 nullable: true
                 type: string
+              tokenSource:
+                description: "After kubefedctl rotate: the name of the Secret in the member whose token the control plane has signed in with."
+                nullable: true
+                type: string
               zones:
                 description: The zones of the member's nodes. A value set by hand stays while the nodes name none.
                 items:

@@ -47,7 +47,7 @@ spec:
             - scope
             type: object
           status:
-            description: How the control plane stands.
+            description: How the installation stands, and what it serves.
             nullable: true
             properties:
               conditions:

@@ -12,6 +12,9 @@ spec:
   scope: Namespaced
   versions:
   - additionalPrinterColumns:
+    - jsonPath: ".status.scope"
+      name: Scope
+      type: string
     - jsonPath: ".status.version"
       name: Version
       type: string
@@ -30,11 +33,20 @@ spec:
         description: Installs KubeFed's admission webhook in its namespace.
         properties:
           spec:
-            description: "There is nothing to set: it may be empty, null or absent."
+            description: It may be empty, null or absent.
             nullable: true
+            properties:
+              scope:
+                description: |-
+                  Cluster to judge every namespace, Namespaced for this one alone. The default is the scope of the KubeFed in
+                  this namespace, or Cluster if there has been none.
+                enum:
+                - Cluster
+                - Namespaced
+                type: string
             type: object
           status:
-            description: How the installation stands.
+            description: How the installation stands, and what it serves.
             nullable: true
             properties:
               conditions:
@@ -75,6 +87,10 @@ spec:
                 format: int64
                 nullable: true
                 type: integer
+              scope:
+                description: The scope that it was granted; absent while it is refused.
+                nullable: true
+                type: string
               version:
                 description: The version of paddock that is installed.
                 nullable: true

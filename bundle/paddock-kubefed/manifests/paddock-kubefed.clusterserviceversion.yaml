@@ -479,6 +479,9 @@ spec:
       - description: The region of the member's nodes. A value set by hand stays while the nodes name none.
         displayName: Region
         path: region
+      - description: "After kubefedctl rotate: the name of the Secret in the member whose token the control plane has signed in with."
+        displayName: Token Source
+        path: tokenSource
       - description: The zones of the member's nodes. A value set by hand stays while the nodes name none.
         displayName: Zones
         path: zones
@@ -649,6 +652,15 @@ spec:
       - kind: MutatingWebhookConfiguration
         name: mutation.core.kubefed.io
         version: v1
+      specDescriptors:
+      - description: |-
+          Cluster to judge every namespace, Namespaced for this one alone. The default is the scope of the KubeFed in
+          this namespace, or Cluster if there has been none.
+        displayName: Scope
+        path: scope
+        x-descriptors:
+        - urn:alm:descriptor:com.tectonic.ui:select:Cluster
+        - urn:alm:descriptor:com.tectonic.ui:select:Namespaced
       statusDescriptors:
       - description: Ready is true once the installed pods are available; otherwise it says why not.
         displayName: Conditions
@@ -658,6 +670,9 @@ spec:
       - description: The generation that this status describes.
         displayName: Observed Generation
         path: observedGeneration
+      - description: The scope that it was granted; absent while it is refused.
+        displayName: Scope
+        path: scope
       - description: The version of paddock that is installed.
         displayName: Version
         path: version
@@ -724,6 +739,11 @@ spec:
         path: conditions
         x-descriptors:
         - urn:alm:descriptor:io.kubernetes.conditions
+      - description: |-
+          True from a member's cordon until the moves after its uncordon are over. Meanwhile replicas leave a cluster
+          only once their replacements are ready.
+        displayName: Handover
+        path: handover
       - description: The generation that this status describes.
         displayName: Observed Generation
         path: observedGeneration
@@ -853,19 +873,10 @@ spec:
           - validatingwebhookconfigurations
           - mutatingwebhookconfigurations
           verbs:
-          - create
-        - apiGroups:
-          - admissionregistration.k8s.io
-          resourceNames:
-          - validations.core.kubefed.io
-          - mutation.core.kubefed.io
-          resources:
-          - validatingwebhookconfigurations
-          - mutatingwebhookconfigurations
-          verbs:
           - get
           - list
           - watch
+          - create
           - patch
           - delete
         - apiGroups:

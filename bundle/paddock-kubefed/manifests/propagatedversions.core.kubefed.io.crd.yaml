@@ -27,8 +27,24 @@ spec:
                     clusterName:
                       description: The member's name.
                       type: string
+                    health:
+                      description: Healthy, Progressing or Failed, for a kind that has health.
+                      nullable: true
+                      type: string
+                    healthMessage:
+                      description: Why the copy is not Healthy.
+                      nullable: true
+                      type: string
+                    spentRun:
+                      description: "For a Job that must not run again: a digest of its pod template."
+                      nullable: true
+                      type: string
                     version:
                       description: gen:GENERATION, or rv:RESOURCE_VERSION for a kind without generations. Empty while the copy is out of date.
+                      type: string
+                    warning:
+                      description: What the member warned of, or kept against the template, at the last write.
+                      nullable: true
                       type: string
                   required:
                   - clusterName

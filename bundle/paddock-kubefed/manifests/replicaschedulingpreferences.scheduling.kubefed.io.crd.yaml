@@ -137,6 +137,11 @@ spec:
                   - type
                   type: object
                 type: array
+              handover:
+                description: |-
+                  True from a member's cordon until the moves after its uncordon are over. Meanwhile replicas leave a cluster
+                  only once their replacements are ready.
+                type: boolean
               observedGeneration:
                 description: The generation that this status describes.
                 format: int64

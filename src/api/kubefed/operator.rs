@@ -22,7 +22,7 @@ pub struct KubeFedSpec {
     pub scope: Scope,
 }
 
-/// How the control plane stands.
+/// How the installation stands, and what it serves.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct KubeFedStatus {
     /// The scope that it was granted; absent while it is refused.
@@ -35,19 +35,26 @@ pub struct KubeFedStatus {
 
 #[derive(CustomResource, Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[kube(group = "operator.kubefed.io", version = "v1alpha1", kind = "KubeFedWebHook", namespaced, no_spec)]
-#[kube(status = "InstallStatus", doc = "Installs KubeFed's admission webhook in its namespace.")]
+#[kube(status = "KubeFedStatus", doc = "Installs KubeFed's admission webhook in its namespace.")]
+#[kube(printcolumn = r#"{"name":"Scope","type":"string","jsonPath":".status.scope"}"#)]
 #[kube(printcolumn = r#"{"name":"Version","type":"string","jsonPath":".status.version"}"#)]
 #[kube(printcolumn = r#"{"name":"Ready","type":"string","jsonPath":".status.conditions[?(@.type=='Ready')].status"}"#)]
 #[kube(printcolumn = r#"{"name":"Reason","type":"string","jsonPath":".status.conditions[?(@.type=='Ready')].reason"}"#)]
 #[kube(printcolumn = r#"{"name":"Age","type":"date","jsonPath":".metadata.creationTimestamp"}"#)]
 pub struct KubeFedWebHookFields {
-    /// There is nothing to set: it may be empty, null or absent.
+    /// It may be empty, null or absent.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub spec: Option<KubeFedWebHookSpec>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct KubeFedWebHookSpec {}
+pub struct KubeFedWebHookSpec {
+    /// Cluster to judge every namespace, Namespaced for this one alone. The default is the scope of the KubeFed in
+    /// this namespace, or Cluster if there has been none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Scope")]
+    pub scope: Option<Scope>,
+}
 
 /// How the installation stands.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]

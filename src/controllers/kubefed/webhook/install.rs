@@ -1,6 +1,7 @@
 //! Installs, mends and removes the webhook of a KubeFedWebHook, and keeps its certificate valid.
 //!
-//! A cluster has room for one: whichever KubeFedWebHook owns the two registrations has it.
+//! A cluster has room for one of scope Cluster, and a namespace for one of its own: whichever KubeFedWebHook owns the
+//! two registrations has the place.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -9,12 +10,13 @@ use k8s_openapi::api::admissionregistration::v1::{MutatingWebhookConfiguration, 
 use k8s_openapi::api::apps::v1::Deployment;
 use k8s_openapi::api::core::v1::{Secret, Service, ServiceAccount};
 use rustls::pki_types::UnixTime;
-use serde::de::IgnoredAny;
 
 use super::certificate::Serving;
 use super::objects::{self, NAME, SECRET};
-use super::registrations::{self, MUTATING, VALIDATING};
-use crate::api::kubefed::operator::InstallStatus;
+use super::registrations::{self, Registration};
+use crate::api::kubefed::core::Scope;
+use crate::api::kubefed::operator::{InstallStatus, KubeFedSpec, KubeFedStatus, KubeFedWebHookSpec};
+use crate::api::parse_field;
 use crate::api::secret::SecretData;
 use crate::api::stored_form::StoredForm;
 use crate::controllers::declaration::{Permission, Reach};
@@ -23,7 +25,8 @@ use crate::controllers::kubefed::kinds;
 use crate::controllers::kubefed::ready::{self, Ready, Resource};
 use crate::controllers::settings::Settings;
 use crate::runtime::{
-    Children, Concurrency, Context, Found, Halt, Health, Key, Kind, Lookup, Meta, Problem, Resources, Scope, Watch,
+    self, Cache, Cached, Children, Concurrency, Context, Found, Halt, Health, Key, Kind, Lookup, Meta, Problem,
+    Resources, Watch,
 };
 
 const CONTROLLER: &str = "kubefed-webhook-installer";
@@ -60,26 +63,22 @@ pub const PERMISSIONS: &[Permission] = &[
         Reach::Cluster,
         ADMISSION,
         CONFIGURATIONS,
-        "create",
-        "Register the webhook. RBAC cannot limit a create by name.",
+        "get list watch create patch delete",
+        "Register each webhook. RBAC cannot limit a create by name, nor match the names of Namespaced ones.",
     ),
-    Permission::new(
-        Reach::Cluster,
-        ADMISSION,
-        CONFIGURATIONS,
-        "get list watch patch delete",
-        "Mend and remove the registration.",
-    )
-    .only("validations.core.kubefed.io mutation.core.kubefed.io"),
 ];
 
-/// The authorities that a registration trusts, as PEM.
+/// The authorities that a registration trusts, as PEM. One that has no webhook called yet has none.
 type Authorities = String;
+
+type Webhook = Resource<Option<KubeFedWebHookSpec>>;
 
 struct Installer {
     context: Context,
     settings: Arc<Settings>,
-    webhooks: Resources<Resource<IgnoredAny>>,
+    webhooks: Resources<Webhook>,
+    /// The scope that each KubeFed asks for, if that can be read.
+    kubefeds: Cache<Option<Scope>>,
     secrets: Children<Secret>,
     accounts: Children<ServiceAccount>,
     services: Children<Service>,
@@ -90,18 +89,17 @@ struct Installer {
 
 pub async fn run(context: Context, settings: Arc<Settings>) {
     let webhooks = ready::start(&context, CONTROLLER, context.watch(KIND));
-    let everywhere = |kind| Watch::new(&context.client, kind, Scope::All);
+    let everywhere = |kind| Watch::new(&context.client, kind, runtime::Scope::All);
     let this = Installer {
         secrets: Children::start_with(&webhooks, |kind| context.watch(kind).named(SECRET), |_| ()),
         accounts: Children::start_with(&webhooks, |kind| context.watch(kind).named(NAME), |_| ()),
         services: Children::start_with(&webhooks, |kind| context.watch(kind).named(NAME), |_| ()),
         deployments: Children::start(&webhooks, Rollout::of),
-        validating: Children::start_with(
-            &webhooks,
-            |kind| everywhere(kind).named(VALIDATING),
-            registrations::trusted_by,
-        ),
-        mutating: Children::start_with(&webhooks, |kind| everywhere(kind).named(MUTATING), registrations::trusted_by),
+        validating: Children::start_with(&webhooks, everywhere, registrations::trusted_by),
+        mutating: Children::start_with(&webhooks, everywhere, registrations::trusted_by),
+        kubefeds: Cache::start(context.watch(kinds::KUBEFED), |kubefed| {
+            parse_field(kubefed, "spec").ok().map(|spec: KubeFedSpec| spec.scope)
+        }),
         webhooks,
         context: context.clone(),
         settings,
@@ -109,7 +107,8 @@ pub async fn run(context: Context, settings: Arc<Settings>) {
     // One KubeFedWebHook's going makes room for another.
     this.webhooks.depend_on(&this.validating.cache);
     this.webhooks.depend_on(&this.mutating.cache);
-    this.webhooks.cache.synced().await;
+    this.webhooks.depend_on(&this.kubefeds);
+    tokio::join!(this.webhooks.cache.synced(), this.kubefeds.synced());
     // One at a time, so that two never get a registration each.
     this.webhooks.run(Concurrency::at_most(1), |key| this.reconcile(key)).await;
 }
@@ -121,15 +120,16 @@ impl Installer {
         if webhook.is_deleting() {
             return self.uninstall(&webhook.meta).await;
         }
-        let mut status = InstallStatus::default();
-        let outcome = if self.settings.trusted_namespaces.contains(&key.namespace) {
-            status.version = webhook.view.recorded("version");
-            self.install(&webhook.meta, &mut status).await
+        let scope = self.scope(&webhook);
+        let mut status = KubeFedStatus::default();
+        let outcome = if scope == Scope::Namespaced || self.settings.trusted_namespaces.contains(&key.namespace) {
+            (status.scope, status.install.version) = (Some(scope), webhook.view.recorded("version"));
+            self.install(&webhook.meta, scope, &mut status.install).await
         } else {
             self.uninstall(&webhook.meta).await?;
             let message = format!(
-                "a KubeFedWebHook acts on the whole cluster, so it is honoured only in the operator's own namespace and \
-                 in those of its TRUSTED_NAMESPACES; move it, or ask the cluster's admin to add {}",
+                "scope Cluster is honoured only in the operator's own namespace and in those of its \
+                 TRUSTED_NAMESPACES; set spec.scope to Namespaced, or ask the cluster's admin to add {}",
                 key.namespace
             );
             Err(Problem::stalled("NamespaceNotTrusted", message).into())
@@ -137,27 +137,47 @@ impl Installer {
         ready::report(&self.webhooks, &webhook, status, outcome).await
     }
 
-    async fn install(&self, owner: &Meta, status: &mut InstallStatus) -> Result<Ready, Halt> {
+    /// The recorded scope comes last, so that a webhook does not spread over the cluster when its KubeFed is deleted.
+    fn scope(&self, webhook: &Cached<Webhook>) -> Scope {
+        let chosen = webhook.view.spec().ok().and_then(|spec| spec.as_ref()?.scope);
+        let beside = self.kubefeds.all_in(&webhook.meta.key.namespace);
+        let oldest = beside.iter().min_by_key(|kubefed| (kubefed.meta.created, &kubefed.meta.key));
+        let followed = oldest.and_then(|kubefed| kubefed.view);
+        chosen.or(followed).or(webhook.view.recorded("scope")).unwrap_or(Scope::Cluster)
+    }
+
+    async fn install(&self, owner: &Meta, scope: Scope, status: &mut InstallStatus) -> Result<Ready, Halt> {
         let namespace = &owner.key.namespace;
-        let validating = free_or_ours(&self.validating, owner, VALIDATING).await?;
-        let mutating = free_or_ours(&self.mutating, owner, MUTATING).await?;
+        let registration = Registration { namespace, scope };
+        let validating = free_or_ours(&self.validating, owner, &registration.validating_key()).await?;
+        let mutating = free_or_ours(&self.mutating, owner, &registration.mutating_key()).await?;
         self.webhooks.add_finalizer(owner, FINALIZER).await?;
 
-        let trusted = validating.summary().or(mutating.summary()).cloned().unwrap_or_default();
-        let Serving { authorities, .. } = self.certificate(owner, trusted).await?;
+        let mut summaries = validating.summary().into_iter().chain(mutating.summary());
+        let trusted = summaries.find(|authorities| !authorities.is_empty());
+        let Serving { authorities, .. } = self.certificate(owner, trusted.cloned().unwrap_or_default()).await?;
         self.accounts.keep(owner, objects::service_account(namespace)).await?;
         self.services.keep(owner, objects::service(namespace)).await?;
         self.deployments.keep(owner, objects::deployment(namespace, &self.settings.kubefed_image)).await?;
-        // Last, because from here on KubeFed's settings cannot be written without the webhook.
-        self.validating
-            .sync(owner, &validating, Some(registrations::validating(namespace, &authorities).into()))
-            .await?;
-        self.mutating.sync(owner, &mutating, Some(registrations::mutating(namespace, &authorities).into())).await?;
+        let key = owner.key.sibling(NAME);
+        let rollout = self.deployments.summary(&key).unwrap_or(Rollout::Unavailable);
+
+        // Once the webhook is called, KubeFed's settings cannot be written without it. So that waits for its first pod.
+        let authorities = (trusted.is_some() || rollout == Rollout::Available).then_some(authorities.as_str());
+        self.validating.sync(owner, &validating, Some(registration.validating(authorities).into())).await?;
+        self.mutating.sync(owner, &mutating, Some(registration.mutating(authorities).into())).await?;
+        let other = if scope == Scope::Cluster { Scope::Namespaced } else { Scope::Cluster };
+        self.unregister(owner, other).await?;
         status.version = Some(env!("CARGO_PKG_VERSION").into());
 
-        let key = owner.key.sibling(NAME);
-        self.deployments.summary(&key).unwrap_or(Rollout::Unavailable).check(&key)?;
+        rollout.check(&key)?;
         Ok(Ready { reason: "Installed", message: "the webhook is serving".into() })
+    }
+
+    async fn unregister(&self, owner: &Meta, scope: Scope) -> Result<(), Halt> {
+        let registration = Registration { namespace: &owner.key.namespace, scope };
+        self.validating.remove(owner, &registration.validating_key()).await?;
+        Ok(self.mutating.remove(owner, &registration.mutating_key()).await?)
     }
 
     /// Makes the Secret hold a good certificate. `trusted` stands in for the authorities of a Secret that was deleted.
@@ -183,8 +203,8 @@ impl Installer {
         if !owner.has_finalizer(FINALIZER) {
             return Ok(());
         }
-        self.validating.remove(owner, &registrations::key(VALIDATING)).await?;
-        self.mutating.remove(owner, &registrations::key(MUTATING)).await?;
+        self.unregister(owner, Scope::Cluster).await?;
+        self.unregister(owner, Scope::Namespaced).await?;
         self.deployments.remove(owner, &owner.key.sibling(NAME)).await?;
         self.services.remove(owner, &owner.key.sibling(NAME)).await?;
         self.accounts.remove(owner, &owner.key.sibling(NAME)).await?;
@@ -211,13 +231,14 @@ impl Installer {
 async fn free_or_ours<K: StoredForm>(
     children: &Children<K, Authorities>,
     owner: &Meta,
-    name: &str,
+    key: &Key,
 ) -> Result<Found<Authorities>, Halt> {
-    let found = children.find(owner, &registrations::key(name), Lookup::Fresh).await?;
+    let found = children.find(owner, key, Lookup::Fresh).await?;
     if matches!(found, Found::Foreign) {
         let message = format!(
-            "{} {name} belongs to another webhook, and a cluster has room for one; remove that, or this KubeFedWebHook",
-            children.cache.kind()
+            "{} {} belongs to another webhook, and there is room for one; remove that, or this KubeFedWebHook",
+            children.cache.kind(),
+            key.name
         );
         return Err(Problem::transient("Conflict", message).into());
     }

@@ -13,42 +13,63 @@ use serde_json::Value;
 
 use super::admission::Hook;
 use super::objects::{NAME, SERVICE_PORT};
+use crate::api::kubefed::core::Scope;
 use crate::runtime::Key;
 
-pub const VALIDATING: &str = "validations.core.kubefed.io";
-pub const MUTATING: &str = "mutation.core.kubefed.io";
-
-pub fn key(name: &str) -> Key {
-    Key::new("", name)
+/// What one KubeFedWebHook registers. The names are those of upstream's Helm chart.
+#[derive(Clone, Copy)]
+pub struct Registration<'a> {
+    pub namespace: &'a str,
+    pub scope: Scope,
 }
 
-pub fn validating(namespace: &str, authorities: &str) -> ValidatingWebhookConfiguration {
-    let webhooks = Hook::VALIDATING.map(|hook| webhook(hook, namespace, authorities));
-    ValidatingWebhookConfiguration { metadata: key(VALIDATING).metadata(), webhooks: Some(webhooks.into()) }
-}
+impl Registration<'_> {
+    pub fn validating_key(self) -> Key {
+        self.key("validations.core.kubefed.io")
+    }
 
-pub fn mutating(namespace: &str, authorities: &str) -> MutatingWebhookConfiguration {
-    let webhooks = Hook::MUTATING.map(|hook| {
-        let common = webhook(hook, namespace, authorities);
-        MutatingWebhook {
-            name: common.name,
-            client_config: common.client_config,
-            rules: common.rules,
-            admission_review_versions: common.admission_review_versions,
-            failure_policy: common.failure_policy,
-            match_conditions: common.match_conditions,
-            match_policy: common.match_policy,
-            namespace_selector: common.namespace_selector,
-            object_selector: common.object_selector,
-            side_effects: common.side_effects,
-            timeout_seconds: common.timeout_seconds,
-            reinvocation_policy: Some("Never".into()),
+    pub fn mutating_key(self) -> Key {
+        self.key("mutation.core.kubefed.io")
+    }
+
+    fn key(self, name: &str) -> Key {
+        match self.scope {
+            Scope::Cluster => Key::new("", name),
+            Scope::Namespaced => Key::new("", format!("{name}-{}", self.namespace)),
         }
-    });
-    MutatingWebhookConfiguration { metadata: key(MUTATING).metadata(), webhooks: Some(webhooks.into()) }
+    }
+
+    /// With no `authorities`, it holds the name and has no webhook called.
+    pub fn validating(self, authorities: Option<&str>) -> ValidatingWebhookConfiguration {
+        let webhooks = authorities.map(|trusted| Hook::VALIDATING.map(|hook| webhook(hook, self, trusted)).into());
+        ValidatingWebhookConfiguration { metadata: self.validating_key().metadata(), webhooks }
+    }
+
+    pub fn mutating(self, authorities: Option<&str>) -> MutatingWebhookConfiguration {
+        let webhooks =
+            authorities.map(|trusted| Hook::MUTATING.map(|hook| as_mutating(webhook(hook, self, trusted))).into());
+        MutatingWebhookConfiguration { metadata: self.mutating_key().metadata(), webhooks }
+    }
 }
 
-fn webhook(hook: Hook, namespace: &str, authorities: &str) -> ValidatingWebhook {
+fn as_mutating(common: ValidatingWebhook) -> MutatingWebhook {
+    MutatingWebhook {
+        name: common.name,
+        client_config: common.client_config,
+        rules: common.rules,
+        admission_review_versions: common.admission_review_versions,
+        failure_policy: common.failure_policy,
+        match_conditions: common.match_conditions,
+        match_policy: common.match_policy,
+        namespace_selector: common.namespace_selector,
+        object_selector: common.object_selector,
+        side_effects: common.side_effects,
+        timeout_seconds: common.timeout_seconds,
+        reinvocation_policy: Some("Never".into()),
+    }
+}
+
+fn webhook(hook: Hook, Registration { namespace, scope }: Registration, authorities: &str) -> ValidatingWebhook {
     let list = |items: &[&str]| items.iter().map(ToString::to_string).collect::<Vec<_>>();
     let service = ServiceReference {
         namespace: namespace.into(),
@@ -63,6 +84,8 @@ fn webhook(hook: Hook, namespace: &str, authorities: &str) -> ValidatingWebhook 
         operations: Some(list(&["CREATE", "UPDATE"])),
         scope: Some("Namespaced".into()),
     };
+    let match_labels =
+        (scope == Scope::Namespaced).then(|| [("kubernetes.io/metadata.name".into(), namespace.into())].into());
     let ca_bundle = Some(ByteString(authorities.into()));
     ValidatingWebhook {
         name: format!("{}.core.kubefed.io", hook.resources()[0]),
@@ -72,7 +95,7 @@ fn webhook(hook: Hook, namespace: &str, authorities: &str) -> ValidatingWebhook 
         failure_policy: Some("Fail".into()),
         match_conditions: None,
         match_policy: Some("Equivalent".into()),
-        namespace_selector: Some(LabelSelector::default()),
+        namespace_selector: Some(LabelSelector { match_labels, match_expressions: None }),
         object_selector: Some(LabelSelector::default()),
         side_effects: "None".into(),
         timeout_seconds: Some(10),
