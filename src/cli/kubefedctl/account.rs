@@ -18,6 +18,7 @@ pub const JOINED_ANNOTATION: &str = "kubefed.io/joined-to";
 pub const HOST_NAME_ANNOTATION: &str = "kubefed.io/host-cluster-name";
 /// On a Secret: the account whose token the member is to put in it.
 pub const ACCOUNT_ANNOTATION: &str = "kubernetes.io/service-account.name";
+pub const TOKEN_TYPE: &str = "kubernetes.io/service-account-token";
 
 /// A role, and the binding that gives it to the account.
 pub struct Grant {
@@ -26,7 +27,7 @@ pub struct Grant {
 }
 
 pub struct MemberAccount {
-    /// The ServiceAccount, and the Secret of its token.
+    /// The ServiceAccount, and the Secret of its first token.
     pub key: Key,
 }
 
@@ -45,20 +46,19 @@ impl MemberAccount {
         Ok(Self { key: Key::new(namespace, account) })
     }
 
-    /// The account and its token. Since Kubernetes 1.24 an account gets a lasting token only through such a Secret.
-    pub fn identity(&self) -> [Manifest; 2] {
+    pub fn service_account(&self) -> Manifest {
         let account = ServiceAccount {
             metadata: metadata(&self.key),
             automount_service_account_token: Some(false),
             ..Default::default()
         };
-        let mut token = Secret {
-            metadata: metadata(&self.key),
-            type_: Some("kubernetes.io/service-account-token".into()),
-            ..Default::default()
-        };
-        token.metadata.annotations = Some([(ACCOUNT_ANNOTATION.into(), self.key.name.clone())].into());
-        [Manifest::new(kinds::SERVICE_ACCOUNT, &account), Manifest::new(kinds::SECRET, &token)]
+        Manifest::new(kinds::SERVICE_ACCOUNT, &account)
+    }
+
+    /// Since Kubernetes 1.24 an account gets a lasting token only through such a Secret.
+    pub fn token_secret(&self, key: &Key) -> Manifest {
+        let secret = Secret { metadata: metadata(key), type_: Some(TOKEN_TYPE.into()), ..Default::default() };
+        Manifest::new(kinds::SECRET, &secret).with_annotation(ACCOUNT_ANNOTATION, &self.key.name)
     }
 
     /// What a control plane of `scope` needs.

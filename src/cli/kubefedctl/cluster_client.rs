@@ -65,11 +65,11 @@ impl ClusterClient {
         kind: &Kind,
         key: &Key,
         patience: Duration,
-        ready: fn(&Value) -> bool,
+        ready: impl Fn(&Value) -> bool,
     ) -> Result<Option<Value>> {
         let deadline = tokio::time::Instant::now() + patience;
         loop {
-            let object = self.get(kind, key).await?.filter(ready);
+            let object = self.get(kind, key).await?.filter(&ready);
             if object.is_some() || tokio::time::Instant::now() >= deadline {
                 return Ok(object);
             }

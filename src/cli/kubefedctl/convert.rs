@@ -7,6 +7,7 @@ use crate::api::items;
 use crate::api::kubefed::core::{ApiType, Scope};
 use crate::api::kubefed::federated::annotation_propagates;
 use crate::api::kubefed::{MANAGED_LABEL, types::FederatedType};
+use crate::runtime::Key;
 
 /// Labels that the API server gives a Job and its pods, which name one cluster's object.
 const JOB_LABELS: [&str; 4] =
@@ -26,6 +27,22 @@ pub fn federated_object(object: &Value, target: &ApiType, federated: &ApiType) -
         "metadata": metadata,
         "spec": {"template": template(object, target), "placement": {"clusterSelector": {"matchLabels": {}}}},
     })
+}
+
+/// Sets `retainReplicas` on `federated` if one of `autoscalers` scales its copy, which a set count would undo.
+pub fn yield_to_autoscaler<'a>(
+    federated: &mut Value,
+    target: &ApiType,
+    autoscalers: impl IntoIterator<Item = &'a Value>,
+) {
+    let key = Key::of(federated);
+    let scales_it = |autoscaler: &Value| {
+        let (scaled, namespace) = (&autoscaler["spec"]["scaleTargetRef"], Key::of(autoscaler).namespace);
+        scaled["kind"] == target.kind && scaled["name"] == key.name && namespace == key.namespace
+    };
+    if autoscalers.into_iter().any(scales_it) {
+        federated["spec"]["retainReplicas"] = true.into();
+    }
 }
 
 /// The type of an object in a file, as far as the object itself tells. Its plural is unknown, and not needed.

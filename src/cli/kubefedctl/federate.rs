@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail, ensure};
 use serde_json::Value;
 
-use super::convert::{federated_object, made_by_cluster, type_of};
+use super::convert::{federated_object, made_by_cluster, type_of, yield_to_autoscaler};
 use super::discovery::{Discovery, Served};
 use super::enable::{Choices, enable, federated_type, refuse_conflicts};
 use super::host::{HostCluster, Options, given};
@@ -14,9 +14,10 @@ use crate::api::kubefed::core::{ApiType, FederatedTypeConfig, Scope};
 use crate::api::kubefed::types::FederatedType;
 use crate::api::names;
 use crate::controllers::kubefed::kinds;
-use crate::runtime::Key;
+use crate::runtime::{Key, Kind};
 use crate::yaml;
 
+const AUTOSCALER: Kind = Kind::new("autoscaling/v2", "HorizontalPodAutoscaler", "horizontalpodautoscalers");
 /// Types whose objects describe one cluster, and mean nothing in another.
 const LOCAL_TYPES: [&str; 4] = ["endpoints", "events", "events.events.k8s.io", "leases.coordination.k8s.io"];
 
@@ -58,8 +59,13 @@ struct Batch {
 }
 
 impl Batch {
-    fn federated_objects(&self) -> impl Iterator<Item = Value> {
-        self.objects.iter().map(|object| federated_object(object, &self.target, &self.federated))
+    fn federated_objects(&self, autoscalers: &[Value]) -> Vec<Value> {
+        let convert = |object| {
+            let mut federated = federated_object(object, &self.target, &self.federated);
+            yield_to_autoscaler(&mut federated, &self.target, autoscalers);
+            federated
+        };
+        self.objects.iter().map(convert).collect()
     }
 }
 
@@ -76,8 +82,10 @@ impl Federate {
         let host = options.host().await?;
         let configs = host.type_configs().await?;
         let batches = self.gather(&host, &configs).await?;
+        let autoscalers = autoscalers_beside(&host, &batches).await;
         if self.output.is_some() {
-            return print(&yaml::to_stream(&batches.iter().flat_map(Batch::federated_objects).collect::<Vec<_>>()));
+            let objects: Vec<_> = batches.iter().flat_map(|batch| batch.federated_objects(&autoscalers)).collect();
+            return print(&yaml::to_stream(&objects));
         }
 
         let missing: Vec<&FederatedType> = batches.iter().filter_map(|batch| batch.to_enable.as_ref()).collect();
@@ -92,7 +100,7 @@ impl Federate {
         }
         for batch in &batches {
             let kind = kinds::of(&batch.federated);
-            for object in batch.federated_objects() {
+            for object in batch.federated_objects(&autoscalers) {
                 let key = Key::of(&object);
                 match host.cluster.get(&kind, &key).await? {
                     None => host.cluster.create(&kind, &object).await?,
@@ -178,6 +186,13 @@ async fn batch(host: &HostCluster, configs: &[FederatedTypeConfig], served: &Ser
     Ok(Batch { target, federated: wanted.federated.clone(), to_enable: Some(wanted), objects })
 }
 
+/// The autoscalers in the namespace of the objects. A user who may not list them goes without.
+async fn autoscalers_beside(host: &HostCluster, batches: &[Batch]) -> Vec<Value> {
+    let object = batches.iter().filter(|batch| batch.target.is_namespaced()).flat_map(|batch| &batch.objects).next();
+    let Some(key) = object.map(Key::of) else { return Vec::new() };
+    host.cluster.list(&AUTOSCALER, &key.namespace).await.unwrap_or_default()
+}
+
 /// Only advice, so a user who may not read the control plane's settings simply goes without.
 async fn warn_of_unfederated_namespace(host: &HostCluster, configs: &[FederatedTypeConfig], namespace: &str) {
     let Some(config) = configs.iter().find(|config| config.spec.target_type.is_namespace()) else { return };
@@ -209,6 +224,8 @@ fn convert_file(file: &Path, namespace: Option<&str>) -> Result<Vec<Value>> {
             return Err(document.at("kind").error("this object is federated already; take it out of the file"));
         }
         let mut object = federated_object(&document.value, &target, &federated);
+        let autoscalers = documents.iter().filter(|it| it.kind() == AUTOSCALER.name).map(|it| &it.value);
+        yield_to_autoscaler(&mut object, &target, autoscalers);
         if let Some(namespace) = namespace.filter(|_| object["metadata"]["namespace"].is_null()) {
             object["metadata"]["namespace"] = namespace.into();
         }

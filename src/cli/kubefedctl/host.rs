@@ -117,6 +117,13 @@ impl HostCluster {
         Ok(ControlPlane { scope, uid: config["metadata"]["uid"].as_str().unwrap_or_default().to_owned() })
     }
 
+    /// The KubeFedCluster `name`.
+    pub async fn member(&self, name: &str) -> Result<Value> {
+        let (key, context) = (self.key(name), &self.cluster.context);
+        let member = self.cluster.get(&kinds::CLUSTER, &key).await?;
+        member.with_context(|| format!("{context} has no KubeFedCluster {key}; `kubefedctl status` lists the members"))
+    }
+
     /// A member other than `member` whose token is in this Secret.
     pub async fn other_user_of(&self, secret: &str, member: &str) -> Result<Option<String>> {
         let clusters = self.cluster.list(&kinds::CLUSTER, &self.namespace).await?;

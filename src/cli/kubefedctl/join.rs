@@ -1,8 +1,6 @@
 //! `join`. The KubeFedCluster is written last, so a join that fails can simply be run again.
 
-use std::time::Duration;
-
-use anyhow::{Context, Result, bail};
+use anyhow::{Result, bail};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use k8s_openapi::ByteString;
 use k8s_openapi::api::core::v1::{Namespace, Secret};
@@ -16,12 +14,12 @@ use super::cluster_client::ClusterClient;
 use super::host::{Options, given};
 use super::manifest::{Manifest, metadata};
 use super::member_args::MemberArgs;
+use super::token;
+use crate::api::kubefed::TOKEN_SOURCE_ANNOTATION;
 use crate::api::kubefed::core::{Scope, TOKEN_KEY, TlsValidation};
 use crate::api::names;
 use crate::controllers::kubefed::kinds;
 use crate::runtime::Key;
-
-const TOKEN_PATIENCE: Duration = Duration::from_secs(30);
 
 #[derive(clap::Args)]
 pub struct Join {
@@ -72,7 +70,8 @@ impl Join {
         // Everything is looked at before anything is written, so that a refusal leaves nothing behind.
         let grants = account.grants(control_plane.scope).into_iter().flat_map(|grant| [grant.role, grant.binding]);
         let mut writes = Vec::new();
-        for manifest in account.identity().into_iter().chain(grants) {
+        let token_key = token::key_for_join(&member, &account, &control_plane.uid).await?;
+        for manifest in [account.service_account(), account.token_secret(&token_key)].into_iter().chain(grants) {
             writes.push(self.plan(&member, manifest, &control_plane.uid).await?);
         }
         let secret_key = host.key(&secret_name);
@@ -91,9 +90,12 @@ impl Join {
             Cleanup::new(joined.as_ref()).revoke(&member, &account, Scope::Cluster).await?;
         }
         if !member.dry_run {
-            let token = token(&member, &account.key).await?;
+            let token = token::issued(&member, &token_key).await?;
             secret.wanted =
                 token_secret(&secret_key, Some(token)).with_annotation(JOINED_ANNOTATION, &control_plane.uid);
+            // The source that an earlier rotation noted may no longer be this token's.
+            secret.wanted.object["metadata"]["annotations"][TOKEN_SOURCE_ANNOTATION] =
+                json!((token_key != account.key).then_some(&token_key.name));
         }
         secret.apply().await?;
         let wanted = kubefed_cluster(&host.key(name), spec)
@@ -105,9 +107,10 @@ impl Join {
     /// Reads what has the name of `wanted` now, and refuses if the join of the control plane `uid` may not use it.
     async fn plan<'a>(&self, cluster: &'a ClusterClient, wanted: Manifest, uid: &str) -> Result<PlannedWrite<'a>> {
         let (kind, key, secret_type) = (&wanted.kind, wanted.key(), &wanted.object["type"]);
+        let account = |secret: &Value| secret["metadata"]["annotations"][ACCOUNT_ANNOTATION].clone();
         let live = cluster.get(kind, &key).await?;
         if let Some(live) = live.as_ref().filter(|_| secret_type.is_string())
-            && (live["type"] != *secret_type || live["metadata"]["annotations"][ACCOUNT_ANNOTATION] != key.name)
+            && (live["type"] != *secret_type || account(live) != account(&wanted.object))
         {
             bail!(
                 "{}: {kind} {key} is not the token of the account of that name; pass another --host-cluster-name",
@@ -176,19 +179,4 @@ fn connection(server: kube::config::Cluster) -> Result<Value> {
         "disabledTLSValidations": skipped_checks,
         "proxyURL": server.proxy_url.filter(|url| !url.is_empty()),
     }))
-}
-
-/// The account's token, once the member has issued it.
-async fn token(member: &ClusterClient, account: &Key) -> Result<ByteString> {
-    let is_filled = |secret: &Value| secret["data"][TOKEN_KEY].is_string();
-    let Some(secret) = member.wait_for(&kinds::SECRET, account, TOKEN_PATIENCE, is_filled).await? else {
-        bail!(
-            "{}: Secret {account} got no token within {TOKEN_PATIENCE:?}; check that kube-controller-manager runs \
-             there, then join again",
-            member.context
-        );
-    };
-    // The decoder's error is left out, as it may quote the token.
-    let token = serde_json::from_value(secret["data"][TOKEN_KEY].clone()).ok();
-    token.with_context(|| format!("{}: the token in Secret {account} is not base64", member.context))
 }

@@ -3,19 +3,27 @@
 mod account;
 mod cleanup;
 mod cluster_client;
+mod confirm;
 mod convert;
+mod cordon;
 mod disable;
 mod discovery;
 mod enable;
 mod federate;
 mod host;
 mod join;
+mod leader;
 mod manifest;
 mod member_args;
+mod object;
 mod orphaning;
 mod output;
+mod rollout;
+mod rotate;
 mod status;
+mod token;
 mod unjoin;
+mod wait;
 
 use std::process::ExitCode;
 
@@ -23,6 +31,7 @@ use clap::builder::BoolishValueParser;
 use clap::{ArgAction, CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use self::output::print;
+use crate::api::kubefed::core::Cordon;
 
 /// Manages a KubeFed control plane: its member clusters, its types and its federated objects.
 #[derive(Parser)]
@@ -40,6 +49,14 @@ enum Verb {
     Join(join::Join),
     /// Take a cluster out of the federation; what was propagated to it stays
     Unjoin(unjoin::Unjoin),
+    /// Replace a member's token, and revoke the old one
+    Rotate(rotate::Rotate),
+    /// Keep new workloads and further replicas out of a member
+    Cordon(cordon::MemberName),
+    /// Cordon a member, and move its scheduled replicas out as their replacements become ready
+    Drain(cordon::Drain),
+    /// Put a cordoned or drained member back in service
+    Uncordon(cordon::MemberName),
     /// Start propagating a type
     Enable(enable::Enable),
     /// Stop propagating a type; its copies stay
@@ -51,6 +68,13 @@ enum Verb {
     OrphaningDeletion(orphaning::Orphaning),
     /// Show what is in which cluster, and why not
     Status(status::Status),
+    /// Wait until every copy is up to date and healthy
+    Wait(wait::Wait),
+    /// Follow or steer a staged rollout
+    #[command(subcommand)]
+    Rollout(rollout::Rollout),
+    /// Let guarded copies that a placement leaves out of a member be deleted
+    ConfirmDeletion(confirm::ConfirmDeletion),
     /// Print the version
     Version,
     /// Print a shell's completion script
@@ -69,11 +93,18 @@ async fn run(Cli { verb, common }: Cli) -> anyhow::Result<()> {
     match verb {
         Verb::Join(join) => join.run(&common).await,
         Verb::Unjoin(unjoin) => unjoin.run(&common).await,
+        Verb::Rotate(rotate) => rotate.run(&common).await,
+        Verb::Cordon(member) => member.set(&common, Cordon::Cordoned).await.map(drop),
+        Verb::Drain(drain) => drain.run(&common).await,
+        Verb::Uncordon(member) => member.set(&common, Cordon::Open).await.map(drop),
         Verb::Enable(enable) => enable.run(&common).await,
         Verb::Disable(disable) => disable.run(&common).await,
         Verb::Federate(federate) => federate.run(&common).await,
         Verb::OrphaningDeletion(orphaning) => orphaning.run(&common).await,
         Verb::Status(status) => status.run(&common).await,
+        Verb::Wait(wait) => wait.run(&common).await,
+        Verb::Rollout(rollout) => rollout.run(&common).await,
+        Verb::ConfirmDeletion(confirm) => confirm.run(&common).await,
         Verb::Version => print(&format!("kubefedctl version: v{}\n", env!("CARGO_PKG_VERSION"))),
         Verb::Completion { shell } => {
             let mut script = Vec::new();

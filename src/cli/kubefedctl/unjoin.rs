@@ -7,8 +7,10 @@ use super::account::{MemberAccount, default_secret_name, joined_to};
 use super::cleanup::Cleanup;
 use super::host::{HostCluster, Options};
 use super::member_args::MemberArgs;
+use super::token;
 use crate::api::kubefed::core::Scope;
 use crate::controllers::kubefed::kinds;
+use crate::runtime::Key;
 
 #[derive(clap::Args)]
 pub struct Unjoin {
@@ -63,9 +65,13 @@ impl Unjoin {
         for scope in [Scope::Cluster, Scope::Namespaced] {
             cleanup.revoke(&member, &account, scope).await?;
         }
-        for manifest in account.identity().iter().rev() {
-            cleanup.remove(&member, &manifest.kind, &manifest.key()).await?;
+        for secret in token::secrets_of(&member, &account).await? {
+            // Of those that are not marked, only the one of the account's name can be from upstream's join.
+            if joined_to(&secret).is_some() || Key::of(&secret) == account.key {
+                cleanup.remove(&member, &kinds::SECRET, &Key::of(&secret)).await?;
+            }
         }
+        cleanup.remove(&member, &kinds::SERVICE_ACCOUNT, &account.key).await?;
         if cleanup.trust_names && cleanup.deleted == 0 {
             eprintln!(
                 "warning: {} has no account {}; if it joined with another --host-cluster-name, that account remains",
