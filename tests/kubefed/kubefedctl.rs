@@ -1,12 +1,12 @@
 //! `kubefedctl`, run as its users run it.
 
-use std::process::{Command, Output};
+use std::process::Command;
 
 use serde_json::{Value, json};
 use testbed::federation::{CLUSTER, Federation, Line, MEMBERS, Scope, TYPE_CONFIG, federated, on};
 use testbed::{Scratch, built, eventually, fixture, open_crd, parse_yaml};
 
-use super::{CONFIG_MAP, DEPLOYMENT, config_map, copy, deployment};
+use super::{CONFIG_MAP, DEPLOYMENT, complaint, config_map, copy, deployment, refused, words};
 
 const ACCOUNT: &str = "v1/ServiceAccount";
 const SECRET: &str = "v1/Secret";
@@ -14,22 +14,6 @@ const CRD: &str = "apiextensions.k8s.io/v1/CustomResourceDefinition";
 const CLUSTER_BINDING: &str = "rbac.authorization.k8s.io/v1/ClusterRoleBinding";
 
 in_both_scopes!(join_grants_what_the_scope_needs_and_unjoin_takes_only_that);
-
-fn words(line: &str) -> Vec<&str> {
-    line.split_whitespace().collect()
-}
-
-fn complaint(output: Output, code: i32) -> String {
-    let message = String::from_utf8(output.stderr).unwrap();
-    assert_eq!(output.status.code(), Some(code), "{message}");
-    message
-}
-
-/// Runs a command line that must fail with a message that holds `expected`.
-async fn refused(federation: &Federation<'_>, line: &str, expected: &str) {
-    let message = complaint(federation.try_kubefedctl(&words(line)).await, 1);
-    assert!(message.contains(expected), "{line}: {message}");
-}
 
 fn object(kind: &str, namespace: &str, name: &str, mut content: Value) -> Value {
     let (api_version, kind) = kind.rsplit_once('/').unwrap();
@@ -221,7 +205,7 @@ async fn a_namespaces_workloads_appear_once_in_each_member() {
             (&json!("None"), &json!("shop"))
         );
         assert_eq!(member.list("apps/v1/ReplicaSet", shop, "").await.len(), 1);
-        assert_eq!(member.list("v1/Pod", shop, "").await.len(), 2);
+        assert_eq!(member.list("v1/Pod", shop, "app=web").await.len(), 2);
     }
     assert!(federation.kubefedctl(&words(&federate)).await.lines().all(|line| line.ends_with("exists already")));
     refused(&federation, &format!("federate deploy web -n {shop}"), "already exists").await;
@@ -324,7 +308,7 @@ async fn status_says_what_is_where_and_orphaning_is_switched() {
         "cluster1 true v1.",
         "cluster2 true v1.",
         "",
-        "NAMESPACE KIND NAME CLUSTER STATE DETAIL",
+        "NAMESPACE KIND NAME CLUSTER STATE HEALTH DETAIL",
         "NS ConfigMap nowhere - NotPlaced",
         "NS ConfigMap web cluster1 Propagated",
         "NS ConfigMap web cluster2 ApplyOverridesFailed",

@@ -20,14 +20,23 @@ macro_rules! in_both_scopes {
 
 mod agents;
 mod dns;
+mod fields;
+mod guard;
+mod health;
 mod kubefedctl;
 mod members;
+mod migration;
 mod operator;
 mod propagation;
 mod removal;
+mod rollout;
 mod scheduling;
+mod tokens;
 mod types;
 mod webhook;
+mod workloads;
+
+use std::process::Output;
 
 use serde_json::{Value, json};
 use testbed::Api;
@@ -75,4 +84,54 @@ async fn event(federation: &Federation<'_>, name: &str, reason: &str) -> String 
         found.map(|event| event["message"].as_str().unwrap().to_owned()).ok_or_else(|| format!("{events:?}"))
     })
     .await
+}
+
+fn words(line: &str) -> Vec<&str> {
+    line.split_whitespace().collect()
+}
+
+fn complaint(output: Output, code: i32) -> String {
+    let message = String::from_utf8(output.stderr).unwrap();
+    assert_eq!(output.status.code(), Some(code), "{message}");
+    message
+}
+
+/// Runs a command line that must fail with a message that holds `expected`.
+async fn refused(federation: &Federation<'_>, line: &str, expected: &str) {
+    let message = complaint(federation.try_kubefedctl(&words(line)).await, 1);
+    assert!(message.contains(expected), "{line}: {message}");
+}
+
+/// The rows that `kubefedctl status` prints for these arguments, each from its cluster on, with single spaces.
+async fn status_rows(federation: &Federation<'_>, arguments: &str) -> Vec<String> {
+    let table = federation.kubefedctl(&words(&format!("status {arguments}"))).await;
+    let rows = table.lines().skip_while(|line| !line.starts_with("NAMESPACE")).skip(1);
+    rows.map(|row| words(row)[3..].join(" ")).collect()
+}
+
+/// Waits until `kubefedctl status` has a row that starts with `start`, and returns it.
+async fn status_row(federation: &Federation<'_>, arguments: &str, start: &str) -> String {
+    testbed::eventually(start, async || {
+        let rows = status_rows(federation, arguments).await;
+        rows.iter().find(|row| row.starts_with(start)).cloned().ok_or_else(|| rows.join("\n"))
+    })
+    .await
+}
+
+/// Sends a ConfigMap through the control plane, which by then has seen what happened before.
+async fn round_trip(federation: &Federation<'_>) {
+    federation.federate("ConfigMap", "round-trip", config_map(&fastrand::u64(..).to_string(), &MEMBERS)).await;
+    federation.propagated("ConfigMap", "round-trip").await;
+    federation.control_plane.settled().await;
+}
+
+/// Enables `NAMEs.example.com`, a custom kind that takes any content, and returns the path by which `Api` knows it.
+async fn enable_custom_kind(federation: &Federation<'_>, kind: &str) -> String {
+    let plural = format!("{}s", kind.to_lowercase());
+    let crd = [testbed::open_crd("example.com", "v1", kind, &plural)];
+    for cluster in federation.members.iter().chain([&federation.host]) {
+        cluster.apply_all(&crd).await;
+    }
+    federation.kubefedctl(&["enable", &format!("{plural}.example.com")]).await;
+    format!("example.com/v1/{kind}")
 }

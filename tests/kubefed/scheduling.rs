@@ -11,7 +11,7 @@ const POD: &str = "v1/Pod";
 
 in_both_scopes!(replicas_follow_the_weights_and_leave_a_lost_member);
 
-async fn prefer(federation: &Federation<'_>, mut spec: Value) {
+pub async fn prefer(federation: &Federation<'_>, mut spec: Value) {
     spec["targetKind"] = spec.get("targetKind").cloned().unwrap_or(json!("FederatedDeployment"));
     let preference = json!({
         "apiVersion": "scheduling.kubefed.io/v1alpha1", "kind": "ReplicaSchedulingPreference",
@@ -21,7 +21,7 @@ async fn prefer(federation: &Federation<'_>, mut spec: Value) {
 }
 
 /// Waits until the present spec is judged with this reason, and a message that holds `words`.
-async fn judged(federation: &Federation<'_>, reason: &str, words: &str) -> Value {
+pub async fn judged(federation: &Federation<'_>, reason: &str, words: &str) -> Value {
     let holds = |it: &Value| {
         let ready = condition(it, "Ready");
         it["status"]["observedGeneration"] == it["metadata"]["generation"]
@@ -31,7 +31,7 @@ async fn judged(federation: &Federation<'_>, reason: &str, words: &str) -> Value
     federation.host.wait(PREFERENCE, &federation.namespace, "web", holds).await
 }
 
-async fn members_run(federation: &Federation<'_>, kind: &str, counts: &[u32]) {
+pub async fn members_run(federation: &Federation<'_>, kind: &str, counts: &[u32]) {
     for (member, count) in federation.members.iter().zip(counts) {
         member.wait(kind, &federation.namespace, "web", |it| it["spec"]["replicas"] == *count).await;
     }

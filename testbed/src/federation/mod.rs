@@ -11,6 +11,7 @@ pub use relay::{Line, Relay};
 use serde_json::{Value, json};
 use tokio::sync::{Mutex, MutexGuard};
 
+use crate::kubelet::Kubelet;
 use crate::{Api, ControlPlane, Operator, Request, Scratch, USUAL_CONTROLLERS, block_on, built, condition, manifests};
 
 pub const KUBEFED: &str = "operator.kubefed.io/v1alpha1/KubeFed";
@@ -41,8 +42,9 @@ impl Clusters {
     pub async fn start() -> Self {
         let (host, one, two) = tokio::join!(ControlPlane::start(), ControlPlane::start(), ControlPlane::start());
         install_operator(&host).await;
-        for plane in [&host, &one, &two] {
-            plane.start_controller_manager(USUAL_CONTROLLERS);
+        host.start_controller_manager(USUAL_CONTROLLERS);
+        for member in [&one, &two] {
+            member.start_controller_manager(&format!("{USUAL_CONTROLLERS},job,ttl-after-finished"));
         }
         Self { operator: run_operator(&host).await, host, members: [one, two] }
     }
@@ -165,6 +167,36 @@ impl<'a> Federation<'a> {
         crate::eventually("the federated object to be accepted", apply).await
     }
 
+    /// Merges `annotations` into those of a `Federated<kind>`.
+    pub async fn annotate(&self, kind: &str, name: &str, annotations: Value) {
+        let patch = json!({"metadata": {"annotations": annotations}});
+        self.host.patch(&federated(kind), &self.namespace, name, patch).await;
+    }
+
+    /// Merges `labels` into those of a member.
+    pub async fn label(&self, cluster: &str, labels: Value) {
+        self.host.patch(CLUSTER, &self.system, cluster, json!({"metadata": {"labels": labels}})).await;
+    }
+
+    /// Stands in for a member's kubelet in `namespace`, until it is dropped.
+    pub async fn kubelet(&self, member: usize) -> Kubelet {
+        Kubelet::in_namespace(self.clusters.members[member].kube_client().await, &self.namespace)
+    }
+
+    /// Waits until the condition `type_` of a `Federated<kind>` is of its present spec and has `reason`.
+    #[track_caller]
+    pub fn has_condition(&self, kind: &str, name: &str, type_: &str, reason: &str) -> impl Future<Output = Value> {
+        let (kind, caller) = (federated(kind), std::panic::Location::caller());
+        async move {
+            crate::eventually(&format!("{kind} {name} to have {type_}: {reason} at {caller}"), async || {
+                let object = self.host.get(&kind, &self.namespace, name).await.unwrap_or_default();
+                let found = Some(condition(&object, type_)).filter(|it| is_current(&object) && it["reason"] == reason);
+                found.cloned().ok_or_else(|| object["status"].to_string())
+            })
+            .await
+        }
+    }
+
     /// Waits until the status of a `Federated<kind>` is of its present spec and reads as `expected`; see `summary`.
     #[track_caller]
     pub fn reports(&self, kind: &str, name: &str, expected: &str) -> impl Future<Output = Value> {
@@ -237,6 +269,11 @@ pub fn kubefed(namespace: &str, name: &str, scope: Scope) -> Value {
     })
 }
 
+/// Settings under which a dead leader's Lease runs out within a few seconds.
+pub fn short_lease() -> Value {
+    json!({"leaderElect": {"leaseDuration": "3s", "renewDeadline": "2500ms", "retryPeriod": "300ms"}})
+}
+
 async fn configure(host: &Api, system: &str, scope: Scope, settings: Value) {
     let mut spec = json!({
         "scope": format!("{scope:?}"),
@@ -268,10 +305,19 @@ pub async fn run_operator(host: &ControlPlane) -> Operator {
 
 /// Runs what the operator's Deployment in `system` would, as one replica without a Lease.
 pub async fn run_control_plane(host: &ControlPlane, system: &str) -> Operator {
+    run_pod(host, system, |flag| flag != "--leader-elect").await
+}
+
+/// Like `run_control_plane`, for one of the replicas that elect a leader.
+pub async fn run_replica(host: &ControlPlane, system: &str) -> Operator {
+    run_pod(host, system, |_| true).await
+}
+
+async fn run_pod(host: &ControlPlane, system: &str, keeps_flag: fn(&str) -> bool) -> Operator {
     let deployment = host.admin().wait("apps/v1/Deployment", system, "kubefed-controller-manager", |_| true).await;
     let pod = &deployment["spec"]["template"]["spec"];
     let arguments = pod["containers"][0]["args"].as_array().unwrap().iter().skip(1).filter_map(Value::as_str);
-    let flags: Vec<_> = arguments.filter(|flag| *flag != "--leader-elect").collect();
+    let flags: Vec<_> = arguments.filter(|flag| keeps_flag(flag)).collect();
     let variables = pod["containers"][0]["env"].as_array().unwrap().iter();
     let variables: Vec<_> = variables.map(|it| (it["name"].as_str().unwrap(), it["value"].as_str().unwrap())).collect();
     let kubeconfig = host.account_kubeconfig(system, pod["serviceAccountName"].as_str().unwrap()).await;
