@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::process::Command;
 
-use serde_json::json;
+use serde_json::{Value, json};
 use testbed::{Scratch, eventually, parse_yaml, repository};
 
 use crate::cdtarget::Team;
@@ -12,15 +12,14 @@ fn shipped(name: &str) -> String {
     std::fs::read_to_string(repository().join("manifests/monitoring").join(name)).unwrap()
 }
 
-#[test]
-fn promtool_accepts_the_alerts_and_the_dashboards_queries_and_each_alert_fires_when_it_should() {
+/// Runs promtool's `tests` of the PrometheusRule `alerts`, and has it check each of `queries`.
+fn check_with_promtool(alerts: &str, tests: &str, queries: &[&Value]) {
     let Some(promtool) = testbed::peer("promtool") else { return };
     let folder = Scratch::default();
-    folder.write("rules.json", parse_yaml(&shipped("alerts.yaml"))[0]["spec"].to_string());
-    folder.write("test.yaml", include_str!("alerts.test.yaml"));
-    let dashboard = parse_yaml(&shipped("dashboard.json").replace("$__rate_interval", "5m")).remove(0);
-    let queries = dashboard["panels"].as_array().unwrap().iter().flat_map(|panel| panel["targets"].as_array().unwrap());
+    folder.write("rules.json", parse_yaml(alerts)[0]["spec"].to_string());
+    folder.write("test.yaml", tests);
     let records: Vec<_> = queries
+        .iter()
         .enumerate()
         .map(|(number, it)| json!({"record": format!("panel{number}"), "expr": it["expr"]}))
         .collect();
@@ -36,6 +35,19 @@ fn promtool_accepts_the_alerts_and_the_dashboards_queries_and_each_alert_fires_w
             String::from_utf8_lossy(&output.stderr)
         );
     }
+}
+
+#[test]
+fn promtool_accepts_the_alerts_and_the_dashboards_queries_and_each_alert_fires_when_it_should() {
+    let dashboard = parse_yaml(&shipped("dashboard.json").replace("$__rate_interval", "5m")).remove(0);
+    let queries = dashboard["panels"].as_array().unwrap().iter().flat_map(|panel| panel["targets"].as_array().unwrap());
+    check_with_promtool(&shipped("alerts.yaml"), include_str!("alerts.test.yaml"), &Vec::from_iter(queries));
+}
+
+#[test]
+fn each_alert_of_a_federation_fires_when_it_should() {
+    let alerts = include_str!("../manifests/monitoring-kubefed/alerts.yaml");
+    check_with_promtool(alerts, include_str!("kubefed/alerts.test.yaml"), &[]);
 }
 
 #[tokio::test]
