@@ -14,6 +14,6 @@ fn the_demo_runs_jobs_and_renders_a_valid_bundle() {
 }
 
 #[test]
-fn the_federation_demo_prints_its_table() {
-    assert_shows(env!("CARGO_BIN_EXE_demo-kubefed"), "Propagated");
+fn the_federation_demo_halts_a_bad_image_and_undoes_it() {
+    assert_shows(env!("CARGO_BIN_EXE_demo-kubefed"), "web rolled back");
 }
