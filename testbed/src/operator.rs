@@ -212,6 +212,11 @@ impl Operator {
         self.fetch(self.metrics, "/metrics").await.unwrap()
     }
 
+    /// Whether it is there, and leads a controller.
+    pub async fn leads(&self) -> bool {
+        self.fetch(self.metrics, "/metrics").await.is_ok_and(|text| text.lines().any(|line| line == "paddock_leader 1"))
+    }
+
     /// The sum of the series whose line starts with `prefix`.
     pub async fn metric(&self, prefix: &str) -> f64 {
         let text = self.metrics().await;

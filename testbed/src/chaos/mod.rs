@@ -7,6 +7,7 @@
 
 mod convergence;
 mod faults;
+pub mod federation;
 mod history;
 mod invariants;
 mod line;
@@ -16,6 +17,7 @@ mod stage;
 mod workload;
 
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 
@@ -121,6 +123,14 @@ impl Journal {
     fn fail(&self, failure: String) {
         self.note(failure.clone());
         self.entries().failure.get_or_insert(failure);
+    }
+
+    /// Writes itself and the replicas' `logs` to a folder that outlasts the run.
+    fn keep_with(&self, logs: &str) -> Result<PathBuf> {
+        let folder = tempfile::Builder::new().prefix("paddock-chaos-").tempdir()?.keep();
+        std::fs::write(folder.join("history.log"), self.entries().lines.join("\n"))?;
+        std::fs::write(folder.join("operator.log"), logs)?;
+        Ok(folder)
     }
 }
 

@@ -5,7 +5,7 @@ use std::os::unix::process::ExitStatusExt;
 use std::sync::{Arc, Mutex};
 
 use super::line::{CDTARGET_LEASE, Line, Network};
-use super::lock;
+use super::{Journal, lock};
 use crate::{Operator, Scratch};
 
 const ELECTION: [&str; 4] = [
@@ -31,17 +31,12 @@ impl Replicas {
         Self { network, system: system.into(), team: team.into(), running, ended_logs, scratch }
     }
 
-    /// Replaces those that have ended. Only a kill or a lost Lease may end one.
+    /// Replaces those that have ended.
     pub async fn keep_running(&self) {
         let journal = &self.network.journal;
         lock(&self.running).retain(|number, (operator, _)| {
-            let Some(status) = operator.process.exit_status() else { return true };
-            let log = operator.process.log();
-            if log.contains("panicked") || (status.signal() != Some(9) && !log.contains("lost the Lease")) {
-                journal.fail(format!("replica {number} crashed with {status}:\n{}", operator.process.log_tail()));
-            }
-            journal.note(format!("replica {number} ended with {status}"));
-            lock(&self.ended_logs).push(format!("--- replica {number} ---\n{log}"));
+            let Some(log) = log_if_ended(*number, operator, journal) else { return true };
+            lock(&self.ended_logs).push(log);
             false
         });
         while lock(&self.running).len() < 2 {
@@ -83,4 +78,14 @@ impl Replicas {
         }
         logs
     }
+}
+
+/// The log of a replica that has ended. Only a kill or a lost Lease may end one.
+pub fn log_if_ended(number: usize, operator: &mut Operator, journal: &Journal) -> Option<String> {
+    let (status, log) = (operator.process.exit_status()?, operator.process.log());
+    if log.contains("panicked") || (status.signal() != Some(9) && !log.contains("lost the Lease")) {
+        journal.fail(format!("replica {number} crashed with {status}:\n{}", operator.process.log_tail()));
+    }
+    journal.note(format!("replica {number} ended with {status}"));
+    Some(format!("--- replica {number} ---\n{log}"))
 }

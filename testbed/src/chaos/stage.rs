@@ -97,9 +97,7 @@ impl Stage {
 
     /// Writes a folder that outlasts the run, and gives its path.
     pub fn keep_evidence(&self) -> Result<String> {
-        let folder = tempfile::Builder::new().prefix("paddock-chaos-").tempdir()?.keep();
-        std::fs::write(folder.join("history.log"), self.journal.entries().lines.join("\n"))?;
-        std::fs::write(folder.join("operator.log"), self.replicas.logs())?;
+        let folder = self.journal.keep_with(&self.replicas.logs())?;
         for log in ["apiserver.log", "controllers.log"] {
             std::fs::copy(self.plane.scratch.path(log), folder.join(log))?;
         }
