@@ -39,7 +39,10 @@ async fn joining_again_does_not_bring_a_revoked_token_back() {
     let revoked = token(&federation).await;
     federation.members[0].delete(SECRET, &federation.system, "cluster1-host").await;
     federation.join("cluster1").await;
-    assert!(is_valid(&federation, &token(&federation).await).await);
+    let new = token(&federation).await;
+    assert!(is_valid(&federation, &new).await);
+    // These clusters sign with ECDSA, which never repeats itself. With the usual RSA, equal claims are the same token.
+    assert_ne!(new.split('.').nth(1), revoked.split('.').nth(1));
     wait_until_revoked(&federation, &revoked).await;
 
     federation.kubefedctl(&words("unjoin cluster1")).await;

@@ -231,7 +231,9 @@ async fn one_trusted_webhook_is_installed_mended_and_removed() {
     let mut host = Host::start().await;
     let api = &host.api.clone();
     host.install("team", "NamespaceNotTrusted").await;
-    assert_eq!(api.get(VALIDATING.0, "", VALIDATING.1).await, None);
+    api.patch(WEBHOOK, "team", "kubefed", json!({"spec": {"scope": "Namespaced"}})).await;
+    api.wait(WEBHOOK, "team", "kubefed", |it| it["status"]["observedGeneration"] == 2).await;
+    assert_eq!(api.list(VALIDATING.0, "", "").await, Vec::<Value>::new());
     assert_eq!(host.install(SYSTEM, "PodsUnavailable").await["status"]["version"], env!("CARGO_PKG_VERSION"));
     host.install(TRUSTED, "Conflict").await;
     assert_eq!(api.list(DEPLOYMENT, "", "").await.len(), 1);
@@ -307,7 +309,7 @@ async fn a_kubefed_comes_up_beside_a_webhook_that_has_no_pod_yet() {
 /// What upstream's end-to-end suite asks of the webhook of a Namespaced control plane.
 #[tokio::test]
 async fn the_webhook_of_a_namespaced_control_plane_judges_its_namespace_alone() {
-    let host = Host { home: "team", ..Host::start().await };
+    let host = Host { home: TRUSTED, ..Host::start().await };
     let (api, team) = (&host.api, host.home);
     api.ensure_namespace(team).await;
     api.apply(&kubefed(team, "kubefed", Scope::Namespaced)).await;

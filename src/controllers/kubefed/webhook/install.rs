@@ -120,16 +120,16 @@ impl Installer {
         if webhook.is_deleting() {
             return self.uninstall(&webhook.meta).await;
         }
-        let scope = self.scope(&webhook);
         let mut status = KubeFedStatus::default();
-        let outcome = if scope == Scope::Namespaced || self.settings.trusted_namespaces.contains(&key.namespace) {
+        let outcome = if self.settings.trusted_namespaces.contains(&key.namespace) {
+            let scope = self.scope(&webhook);
             (status.scope, status.install.version) = (Some(scope), webhook.view.recorded("version"));
             self.install(&webhook.meta, scope, &mut status.install).await
         } else {
             self.uninstall(&webhook.meta).await?;
             let message = format!(
-                "scope Cluster is honoured only in the operator's own namespace and in those of its \
-                 TRUSTED_NAMESPACES; set spec.scope to Namespaced, or ask the cluster's admin to add {}",
+                "a KubeFedWebHook makes the API server call its pods, so it is honoured only in the operator's own \
+                 namespace and in those of its TRUSTED_NAMESPACES; move it, or ask the cluster's admin to add {}",
                 key.namespace
             );
             Err(Problem::stalled("NamespaceNotTrusted", message).into())
