@@ -3,7 +3,8 @@
 use serde_json::{Value, json};
 use testbed::federation::{Federation, MEMBERS, Scope, federated, on};
 
-use super::{CONFIG_MAP, config_map, copy, event, refused, status_row, words};
+use super::scheduling::{members_run, prefer};
+use super::{CONFIG_MAP, DEPLOYMENT, config_map, copy, deployment, event, refused, status_row, words};
 
 const CLAIM: &str = "v1/PersistentVolumeClaim";
 const NAMESPACE: &str = "v1/Namespace";
@@ -94,4 +95,25 @@ async fn a_guard_on_one_object_holds_its_copy_but_not_its_own_deletion() {
     assert_eq!(copy(&federation, 1, CONFIG_MAP, "web").await["data"]["v"], "1");
     federation.host.delete(&federated("ConfigMap"), &federation.namespace, "web").await;
     federation.members[1].wait_gone(CONFIG_MAP, &federation.namespace, "web").await;
+}
+
+#[tokio::test]
+async fn a_scheduled_workload_outlasts_the_return_of_its_guarded_namespace() {
+    let federation = Federation::start(Scope::Namespaced).await;
+    let place = async |clusters| {
+        federation.federate("Namespace", &federation.namespace, json!({"placement": on(clusters)})).await
+    };
+    place(&MEMBERS).await;
+    federation.annotate("Namespace", &federation.namespace, json!({"kubefed.io/guard-deletion": "true"})).await;
+    federation.federate("Deployment", "web", deployment(0)).await;
+    prefer(&federation, json!({"totalReplicas": 2, "rebalance": true})).await;
+    members_run(&federation, DEPLOYMENT, &[1, 1]).await;
+
+    place(&MEMBERS[..1]).await;
+    members_run(&federation, DEPLOYMENT, &[2, 1]).await;
+    federation.reports("Deployment", "web", "CheckClusters cluster1 cluster2=DeletionHeld").await;
+    place(&MEMBERS).await;
+    members_run(&federation, DEPLOYMENT, &[1, 1]).await;
+    federation.propagated("Deployment", "web").await;
+    assert!(federation.member_writes(1).await.iter().all(|write| write.verb != "delete"));
 }

@@ -69,10 +69,10 @@ pub fn allowed<'a>(
     }
 }
 
-/// The names of the `allowed` members that the `workload` is placed in, and that are not `chosen` for now. They stay
-/// placed, since a member that returned to find itself left out would have its running copy deleted.
-pub fn away(allowed: Vec<&Member>, chosen: &[&Member], workload: &Value) -> BTreeSet<String> {
-    let others = allowed.into_iter().filter(|member| chosen.iter().all(|it| it.name != member.name));
+/// The names of the members that `may_return`, that the `workload` is placed in, and that are not `chosen` for now. They
+/// stay placed, since a member that returned to find itself left out would have its running copy deleted.
+pub fn away(may_return: Vec<&Member>, chosen: &[&Member], workload: &Value) -> BTreeSet<String> {
+    let others = may_return.into_iter().filter(|member| chosen.iter().all(|it| it.name != member.name));
     let labels = others.map(|member| (member.name.clone(), member.labels.clone())).collect();
     placement::select(parse_field(workload, "placement").ok().as_ref(), &labels).unwrap_or_default()
 }

@@ -109,8 +109,12 @@ impl Scheduler {
         let own = spec.intersect_with_cluster_selector.then(|| &target.view["spec"]["placement"]);
         let namespace = workloads.namespace_placement(&key.namespace);
         let chosen = candidates::allowed(steady, own, namespace.as_ref())?;
-        let allowed = candidates::allowed(roster.values().collect(), own, namespace.as_ref())?;
-        let away = candidates::away(allowed, &chosen, &target.view["spec"]);
+        let mut may_return = candidates::allowed(roster.values().collect(), own, namespace.as_ref())?;
+        // A guard may be holding these copies. They must still be placed at the moment when their namespace is again.
+        let with_namespace = candidates::allowed(roster.values().collect(), None, namespace.as_ref())?;
+        let without = roster.values().filter(|member| with_namespace.iter().all(|it| it.name != member.name));
+        may_return.extend(without.filter(|member| workloads.may_have_copy(member, key)));
+        let away = candidates::away(may_return, &chosen, &target.view["spec"]);
 
         let usages = chosen.iter().map(async |member| (member.name.clone(), workloads.usage(member, key).await));
         let usages: BTreeMap<_, _> = join_all(usages).await.into_iter().collect();

@@ -82,6 +82,10 @@ impl Workloads {
         self.namespaces.as_ref()?.get(&Key::new(namespace, namespace))?.view.clone()
     }
 
+    pub fn may_have_copy(&self, member: &Member, key: &Key) -> bool {
+        !matches!(self.copies.get(member, key), Seen::Missing)
+    }
+
     /// How the copy at `key` fares in `member`, or `None` if that cannot be told now.
     pub async fn usage(&self, member: &Member, key: &Key) -> Option<Usage> {
         tokio::time::timeout(MEMBER_PATIENCE, self.read_usage(member, key)).await.ok().flatten()
