@@ -31,7 +31,7 @@ fn recipes(azure: &Azure) -> Vec<Vec<Value>> {
         assert!(index.contains(&format!("({name}) | `{level}`")), "the index does not give {name} the level {level}");
         objects
     };
-    names.filter(|name| !["README.md", "shop.yaml"].contains(&name.as_str())).map(read).collect()
+    names.filter(|name| !["README.md", "shop.yaml", "bad-release.yaml"].contains(&name.as_str())).map(read).collect()
 }
 
 /// What a recipe takes for granted: the pool and its token, and whatever the target is to reach.

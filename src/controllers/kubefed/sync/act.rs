@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 use super::copies::CopyView;
 use super::ownership;
 use super::plan::{self, Action};
-use super::render::Source;
+use super::source::Source;
 use super::state::{ClusterProblem, Failure};
 use super::versions::{Wanted, Written};
 use crate::api::kubefed::{DELETE_OPTION_ANNOTATION, GUARDED_LABEL, MANAGED_LABEL};

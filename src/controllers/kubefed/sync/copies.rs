@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, HashMap};
 use parking_lot::Mutex;
 use serde_json::Value;
 
+use super::assignment::Assignment;
 use super::health::{self, Verdict};
-use super::reconcile::Assignment;
 use crate::api::kubefed::federated::CopyHealth;
 use crate::controllers::kubefed::members;
 use crate::runtime::{Change, Key};

@@ -7,7 +7,7 @@ use super::act::Job;
 use super::copies::Seen;
 use super::plan::{Action, Step};
 use super::progress::{CopyState, Progress, Request};
-use super::reconcile::Propagator;
+use super::propagator::Propagator;
 use super::sources::Sources;
 use crate::controllers::kubefed::kinds;
 use crate::controllers::kubefed::members::Roster;

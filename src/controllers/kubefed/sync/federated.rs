@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::reconcile::Assignment;
-use super::render::Source;
+use super::assignment::Assignment;
+use super::source::Source;
 use super::state::Hold;
 use crate::api::kubefed::core::ApiType;
 use crate::api::kubefed::federated::{FederatedSpec, FederatedStatus, Placement};
@@ -14,14 +14,6 @@ use crate::api::parse_field;
 use crate::controllers::kubefed::federation::Federation;
 use crate::controllers::kubefed::kinds;
 use crate::runtime::{Cache, Key, Meta};
-
-/// What the type config `namespaces` says to the kinds that live in namespaces.
-#[derive(Clone, Debug, PartialEq)]
-pub struct NamespaceType {
-    /// The kind FederatedNamespace.
-    pub federated: ApiType,
-    pub is_guarded: bool,
-}
 
 /// The placements of the FederatedNamespaces. One that cannot be read counts as missing.
 pub type NamespacePlacements = Cache<Option<Placement>>;

@@ -1,7 +1,7 @@
 //! A Job runs once in each member, although its member may delete it when it has finished.
 
 use super::health::Verdict;
-use super::render::Source;
+use super::source::Source;
 use super::versions::{Holder, Wanted};
 use crate::api::kubefed::federated::CopyHealth;
 

@@ -7,22 +7,26 @@
 //! ```
 
 mod act;
+mod assignment;
 mod conflict;
 mod copies;
 mod dispatch;
 mod federated;
 mod health;
 mod jobs;
+mod memory;
 mod metrics;
 pub mod overrides;
 mod ownership;
 mod pass;
 mod plan;
 mod progress;
+mod propagator;
 mod reconcile;
 mod records;
 mod render;
 mod rollout;
+mod source;
 mod sources;
 mod state;
 mod status;
@@ -33,11 +37,11 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
+pub use self::assignment::{Assignment, NamespaceType};
 use self::copies::{CopyView, Sightings};
-pub use self::federated::{NamespacePlacements, NamespaceType, is_guarded, watch_namespaces};
+pub use self::federated::{NamespacePlacements, is_guarded, watch_namespaces};
 pub use self::metrics::register_metrics;
-pub use self::reconcile::Assignment;
-use self::reconcile::Propagator;
+use self::propagator::Propagator;
 pub use self::records::Records;
 use super::federation::Federation;
 use super::kinds;

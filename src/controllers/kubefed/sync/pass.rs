@@ -1,7 +1,6 @@
 //! One pass over one federated object: observe, plan, start the actions, and gather what is to be reported.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::Arc;
 
 use serde_json::{Map, Value, json};
 use tokio::time::Instant;
@@ -10,11 +9,10 @@ use super::act::Outcome;
 use super::copies::{Seen, Sighting};
 use super::dispatch::Situation;
 use super::federated::{self, Federated};
-use super::metrics::Gauges;
+use super::memory::Memory;
 use super::plan::{self, Life, NamespaceRule, Observed, Plan};
 use super::progress::{CopyState, Progress};
-use super::reconcile::Propagator;
-use super::render::Source;
+use super::propagator::Propagator;
 use super::rollout::{self, Decision, Reading, Recheck, Staging};
 use super::sources::Sources;
 use super::state::{ClusterResult, ClusterResults, Failure, Hold};
@@ -26,17 +24,6 @@ use crate::api::kubefed::rollout::{Revision, RolloutState, STATE_ANNOTATION};
 use crate::api::kubefed::{CONFIRM_DELETION_ANNOTATION, DELETE_OPTION_ANNOTATION, ORPHAN_ANNOTATION, listed, orphans};
 use crate::controllers::kubefed::members;
 use crate::runtime::{Cached, Health, Key, Meta};
-
-/// What is remembered of one object between passes.
-#[derive(Default)]
-pub struct Memory {
-    pub progress: Progress,
-    /// Only for an object that is staged.
-    staging: Option<Box<Staging>>,
-    /// That of the last pass, for an edit that brings waves and a change at once.
-    last_source: Option<Arc<Source>>,
-    gauges: Gauges,
-}
 
 /// What a pass leaves to be written in the host.
 pub struct HostUpdates {
@@ -60,7 +47,7 @@ impl Propagator {
         let memory = all.entry(meta.key.clone()).or_default();
         if memory.progress.uid != meta.uid {
             let progress = Progress::new(&meta.uid, self.recorded_holders(object, stored.as_ref()));
-            *memory = Memory { progress, ..Memory::default() };
+            *memory = Memory::new(progress);
         }
         // These come before the caches are read, since a task has put what it saw there by the time it ends.
         let news = memory.progress.collect();
@@ -183,26 +170,6 @@ impl Propagator {
             let copy = situation.sources.current.copy_key();
             staging.recheck = Some(Recheck::start(clusters.clone(), members.collect(), copy, move || queue.add(key)));
         }
-    }
-}
-
-impl Memory {
-    /// Begins, follows or ends the staging of `object`, and gives what each cluster's copy is made from.
-    fn sources(&mut self, object: &Cached<Federated>, stored: Option<&RolloutState>) -> Sources {
-        let source = &object.view.source;
-        if object.view.fault.is_some() {
-            return Sources::new(source, stored);
-        }
-        let last = self.last_source.replace(source.clone());
-        if !source.rules.rollout.is_staged() {
-            self.staging = None;
-            return Sources::new(source, None);
-        }
-        let known = Vec::from_iter([&**source].into_iter().chain(last.as_deref()));
-        let staging =
-            self.staging.get_or_insert_with(|| Staging::begin(&object.meta.uid, &known, &self.progress.holders).into());
-        staging.follow(stored);
-        Sources::new(source, Some(&staging.state))
     }
 }
 

@@ -200,8 +200,8 @@ mod tests {
 
     use serde_json::{Value, json};
 
-    use super::super::render::Source;
     use super::super::render::tests::{ruled, source};
+    use super::super::source::Source;
     use super::super::versions::Holder;
     use super::*;
     use crate::api::kubefed::rules::GUARD_DELETION;

@@ -1,49 +1,18 @@
 //! One reconcile of one federated object: makes a pass, and writes what came of it in the host.
 
-use std::collections::HashMap;
-use std::sync::Arc;
-
 use futures::future::join_all;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 use k8s_openapi::jiff::Timestamp;
-use parking_lot::Mutex;
 use serde_json::{Map, Value, json};
 
 use super::act::{Outcome, Verb};
-use super::copies::{CopyView, Sightings};
-use super::federated::{Federated, NamespacePlacements, NamespaceType};
-use super::pass::{HostUpdates, Memory};
-use super::records::Records;
+use super::federated::Federated;
+use super::pass::HostUpdates;
+use super::propagator::Propagator;
 use super::state::{ClusterProblem, Hold};
 use super::status::{self, Findings};
 use crate::api::kubefed::SYNC_FINALIZER;
-use crate::api::kubefed::core::ApiType;
-use crate::api::kubefed::rules::Rules;
-use crate::controllers::kubefed::federation::Federation;
-use crate::controllers::kubefed::members::MemberCaches;
-use crate::runtime::{Cached, Event, Halt, Key, Meta, Report, Resources};
-
-/// What one sync controller does. It is started anew when this changes.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Assignment {
-    pub target: ApiType,
-    pub federated: ApiType,
-    /// For a namespaced target.
-    pub namespaces: Option<NamespaceType>,
-    pub collects_status: bool,
-    pub rules: Arc<Rules>,
-}
-
-pub struct Propagator {
-    pub federation: Federation,
-    pub assignment: Assignment,
-    pub objects: Resources<Federated>,
-    pub namespaces: Option<NamespacePlacements>,
-    pub copies: MemberCaches<CopyView>,
-    pub sightings: Arc<Sightings>,
-    pub records: Records,
-    pub memory: Mutex<HashMap<Key, Memory>>,
-}
+use crate::runtime::{Cached, Event, Halt, Key, Meta, Report};
 
 impl Propagator {
     pub(super) async fn reconcile(&self, key: Key) -> Result<(), Halt> {

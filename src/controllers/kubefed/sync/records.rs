@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::render::Source;
+use super::source::Source;
 use super::sources::Sources;
 use super::versions::{self, Holders};
 use crate::api::kubefed::core::{PropagatedVersionStatus, Scope};

@@ -1,40 +1,16 @@
 //! From a federated object to the object that one member should hold.
 
-use std::sync::Arc;
-
 use serde_json::{Map, Value, json};
 
 use super::overrides;
 use super::ownership::{self, ManagedKeys};
+use super::source::Source;
 use super::state::{ClusterProblem, Failure};
-use crate::api::kubefed::core::ApiType;
-use crate::api::kubefed::federated::{FederatedSpec, Override, annotation_propagates};
+use crate::api::kubefed::federated::{Override, annotation_propagates};
 use crate::api::kubefed::field_path::FieldPath;
-use crate::api::kubefed::rules::Rules;
 use crate::api::kubefed::{GUARDED_LABEL, MANAGED_KEYS_ANNOTATION, MANAGED_LABEL};
-use crate::runtime::Key;
-
-/// All that a copy is made from.
-#[derive(Debug)]
-pub struct Source {
-    pub target: ApiType,
-    /// The copy's namespace: none for a cluster-scoped kind.
-    pub namespace: Option<String>,
-    pub name: String,
-    pub spec: FederatedSpec,
-    pub rules: Arc<Rules>,
-}
 
 impl Source {
-    pub fn with_spec(&self, spec: FederatedSpec) -> Self {
-        let Self { target, namespace, name, rules, .. } = self;
-        Self { target: target.clone(), namespace: namespace.clone(), name: name.clone(), spec, rules: rules.clone() }
-    }
-
-    pub fn copy_key(&self) -> Key {
-        Key::new(self.namespace.clone().unwrap_or_default(), &self.name)
-    }
-
     /// The copy for `cluster`; given the `live` one, with what that member owns kept.
     pub fn render(&self, cluster: &str, live: Option<&Value>) -> Result<Value, Failure> {
         let overrides = self.overrides_for(cluster)?;
@@ -144,8 +120,11 @@ fn string_map(value: Option<&Value>) -> Result<Map<String, Value>, String> {
 
 #[cfg(test)]
 pub mod tests {
+    use std::sync::Arc;
+
     use super::*;
-    use crate::api::kubefed::core::Scope;
+    use crate::api::kubefed::core::{ApiType, Scope};
+    use crate::api::kubefed::rules::Rules;
 
     pub fn source(group: &str, kind: &str, spec: Value) -> Source {
         Source {

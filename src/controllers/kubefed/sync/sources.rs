@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::render::Source;
+use super::source::Source;
 use crate::api::kubefed::rollout::{Revision, RevisionId, RolloutState};
 
 pub struct Sources {

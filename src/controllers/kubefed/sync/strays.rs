@@ -5,9 +5,9 @@ use std::sync::Arc;
 
 use super::copies::Seen;
 use super::federated;
-use super::pass::Memory;
+use super::memory::Memory;
 use super::plan::{Action, Step};
-use super::reconcile::Propagator;
+use super::propagator::Propagator;
 use super::sources::Sources;
 use crate::api::kubefed::federated::FederatedSpec;
 use crate::runtime::{Halt, Health, Key};

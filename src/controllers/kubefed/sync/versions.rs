@@ -7,7 +7,8 @@ use serde_json::{Value, json};
 
 use super::health::Verdict;
 use super::ownership::ManagedKeys;
-use super::render::{self, Source};
+use super::render;
+use super::source::Source;
 use super::sources::Sources;
 use super::state::Failure;
 use crate::api::kubefed::MANAGED_KEYS_ANNOTATION;

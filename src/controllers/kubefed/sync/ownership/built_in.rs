@@ -10,7 +10,7 @@ use crate::api::items;
 use crate::api::kubefed::core::ApiType;
 use crate::api::kubefed::federated::REPLICAS_PATH;
 use crate::api::kubefed::field_path::FieldPath;
-use crate::controllers::kubefed::sync::render::Source;
+use crate::controllers::kubefed::sync::source::Source;
 
 const RESTARTED_AT: &str = "/spec/template/metadata/annotations/kubectl.kubernetes.io~1restartedAt";
 

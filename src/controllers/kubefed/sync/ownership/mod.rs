@@ -18,7 +18,7 @@ pub use self::built_in::overruled;
 pub use self::drift::{already_holds, describe_repair};
 pub use self::managers::fill_unowned;
 use self::paths::{Keep, keep};
-use super::render::Source;
+use super::source::Source;
 use crate::api::kubefed::MANAGED_KEYS_ANNOTATION;
 use crate::api::kubefed::field_path::FieldPath;
 

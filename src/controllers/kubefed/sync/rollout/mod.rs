@@ -13,7 +13,7 @@ use std::collections::BTreeSet;
 pub use self::clocks::{Clocks, Reading};
 pub use self::recheck::{FRESH, Recheck};
 pub use self::waves::{Decision, Observed, Phase, decide};
-use super::render::Source;
+use super::source::Source;
 use super::versions::Holders;
 use crate::api::kubefed::rollout::{Revision, RolloutState, STATE_ANNOTATION};
 use crate::runtime::Meta;
