@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 use testbed::federation::{
-    CONFIG, Clusters, Federation, KUBEFED, MEMBERS, SYSTEM, Scope, TRUSTED, TYPE_CONFIG, kubefed,
+    CONFIG, Clusters, Federation, KUBEFED, MEMBERS, SYSTEM, Scope, TRUSTED, TYPE_CONFIG, kubefed, start_host,
 };
 use testbed::kubelet::Kubelet;
 use testbed::{Api, Operator, condition, eventually, manifests};
@@ -128,7 +128,7 @@ async fn namespace_editor_gets_nothing_beyond_the_namespace() {
 
 #[tokio::test]
 async fn overlapping_scope_waits_its_turn_and_a_new_release_upgrades_in_place() {
-    let Clusters { host: plane, operator, .. } = Clusters::start().await;
+    let (plane, operator) = start_host().await;
     let host = plane.admin();
     let team = host.namespace("team").await;
     host.ensure_namespace(TRUSTED).await;
@@ -159,8 +159,8 @@ async fn overlapping_scope_waits_its_turn_and_a_new_release_upgrades_in_place() 
 
 #[tokio::test]
 async fn a_successor_is_admitted_at_once_and_gets_default_types_of_its_own() {
-    let clusters = Clusters::start().await;
-    let host = clusters.host.admin();
+    let (plane, _operator) = start_host().await;
+    let host = plane.admin();
     let team = host.namespace("team").await;
     let mut first = kubefed(&team, "first", Scope::Namespaced);
     first["metadata"]["finalizers"] = json!(["example.com/hold"]);

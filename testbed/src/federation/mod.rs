@@ -40,13 +40,11 @@ pub struct Clusters {
 
 impl Clusters {
     pub async fn start() -> Self {
-        let (host, one, two) = tokio::join!(ControlPlane::start(), ControlPlane::start(), ControlPlane::start());
-        install_operator(&host).await;
-        host.start_controller_manager(USUAL_CONTROLLERS);
+        let ((host, operator), one, two) = tokio::join!(start_host(), ControlPlane::start(), ControlPlane::start());
         for member in [&one, &two] {
             member.start_controller_manager(&format!("{USUAL_CONTROLLERS},job,ttl-after-finished"));
         }
-        Self { operator: run_operator(&host).await, host, members: [one, two] }
+        Self { operator, host, members: [one, two] }
     }
 
     /// The clusters on which Namespaced control planes run side by side.
@@ -287,6 +285,15 @@ async fn configure(host: &Api, system: &str, scope: Scope, settings: Value) {
         &json!({"apiVersion": "core.kubefed.io/v1beta1", "kind": "KubeFedConfig", "metadata": metadata, "spec": spec}),
     )
     .await;
+}
+
+/// A cluster that runs the operator.
+pub async fn start_host() -> (ControlPlane, Operator) {
+    let host = ControlPlane::start().await;
+    install_operator(&host).await;
+    host.start_controller_manager(USUAL_CONTROLLERS);
+    let operator = run_operator(&host).await;
+    (host, operator)
 }
 
 /// Applies the package's manifests, but for the Deployment.
