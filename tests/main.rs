@@ -9,6 +9,7 @@ mod bundle;
 mod cdtarget;
 mod chaos;
 mod compatibility;
+mod demos;
 mod install;
 mod kubefed;
 mod monitoring;

@@ -3,17 +3,17 @@
 use std::process::Command;
 
 fn assert_shows(program: &str, ending: &str) {
-    let output = Command::new(program).current_dir(testbed::repository()).output().unwrap();
+    let output = Command::new(testbed::built(program)).current_dir(testbed::repository()).output().unwrap();
     let (shown, errors) = (String::from_utf8_lossy(&output.stdout), String::from_utf8_lossy(&output.stderr));
     assert!(output.status.success() && shown.contains(ending), "{shown}{errors}");
 }
 
 #[test]
 fn the_demo_runs_jobs_and_renders_a_valid_bundle() {
-    assert_shows(env!("CARGO_BIN_EXE_demo"), "0 errors, 0 warnings");
+    assert_shows("demo", "0 errors, 0 warnings");
 }
 
 #[test]
 fn the_federation_demo_halts_a_bad_image_and_undoes_it() {
-    assert_shows(env!("CARGO_BIN_EXE_demo-kubefed"), "web rolled back");
+    assert_shows("demo-kubefed", "web rolled back");
 }
