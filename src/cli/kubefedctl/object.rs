@@ -7,8 +7,9 @@ use serde_json::Value;
 use super::discovery::Discovery;
 use super::host::{HostCluster, given};
 use crate::api::kubefed::core::{ApiType, FederatedTypeConfig, Scope};
+use crate::api::kubefed::rollout::{RolloutState, STATE_ANNOTATION};
 use crate::controllers::kubefed::kinds;
-use crate::runtime::{Key, Kind};
+use crate::runtime::{Key, Kind, Meta};
 
 #[derive(clap::Args)]
 pub struct ObjectArgs {
@@ -108,6 +109,11 @@ impl Selected {
         });
         Ok(try_join_all(lists).await?.into_iter().flatten().collect())
     }
+}
+
+/// How far the staged rollout of a federated object has come, if it has one.
+pub fn rollout_state(object: &Meta) -> Option<RolloutState> {
+    RolloutState::read(object.annotation(STATE_ANNOTATION), &object.uid)
 }
 
 fn type_and_name<'a>(kind: &'a str, name: &'a Option<String>) -> (&'a str, Option<&'a str>) {

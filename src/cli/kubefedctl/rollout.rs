@@ -4,7 +4,7 @@ use anyhow::{Context, Result, bail};
 use serde_json::{Value, json};
 
 use super::host::{HostCluster, Options};
-use super::object::{Address, ObjectArgs};
+use super::object::{Address, ObjectArgs, rollout_state};
 use super::output::print;
 use super::wait::{self, Standing};
 use crate::api::kubefed::duration::GoDuration;
@@ -79,11 +79,6 @@ fn is_paused(object: &Value) -> bool {
     object["metadata"]["annotations"][ROLLOUT_PAUSED].as_str().is_some_and(|value| rules::switch(value) == Ok(true))
 }
 
-fn state_of(object: &Value) -> Option<RolloutState> {
-    let meta = Meta::of(object);
-    RolloutState::read(meta.annotation(STATE_ANNOTATION), &meta.uid)
-}
-
 fn pause(object: &mut Value) -> Result<()> {
     if is_paused(object) {
         bail!("it is paused already");
@@ -93,7 +88,7 @@ fn pause(object: &mut Value) -> Result<()> {
 }
 
 fn resume(object: &mut Value) -> Result<()> {
-    let halted = state_of(object).filter(|state| state.halted.is_some());
+    let halted = rollout_state(&Meta::of(object)).filter(|state| state.halted.is_some());
     if halted.is_none() && !is_paused(object) {
         bail!(
             "it is neither paused nor halted; if its type is paused, set the annotation {ROLLOUT_PAUSED}=false on it"
@@ -109,8 +104,8 @@ fn resume(object: &mut Value) -> Result<()> {
 
 fn undo(object: &mut Value) -> Result<()> {
     let spec: FederatedSpec = parse_field(object, "spec")?;
-    let state =
-        state_of(object).with_context(|| format!("only an object with {ROLLOUT_WAVES} keeps its earlier template"))?;
+    let state = rollout_state(&Meta::of(object))
+        .with_context(|| format!("only an object with {ROLLOUT_WAVES} keeps its earlier template"))?;
     let before = state.before(&Revision::of(&spec).id()).context("no earlier template is kept")?;
     let FederatedSpec { template, overrides, .. } = before.applied_to(&spec);
     object["spec"]["template"] = json!(template);

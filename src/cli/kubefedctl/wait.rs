@@ -8,11 +8,10 @@ use tokio::time::Instant;
 
 use super::host::{HostCluster, Options};
 use super::leader;
-use super::object::Selection;
+use super::object::{Selection, rollout_state};
 use super::output::print;
 use crate::api::kubefed::duration::GoDuration;
 use crate::api::kubefed::federated::{FederatedCondition, FederatedStatus, HEALTHY, PROPAGATION, ROLLED_OUT};
-use crate::api::kubefed::rollout::{RolloutState, STATE_ANNOTATION};
 use crate::api::parse_field;
 use crate::runtime::Meta;
 
@@ -90,7 +89,7 @@ pub fn standing(object: &Value, must_be_placed: bool) -> Standing {
         return Standing::Waiting(line("the control plane has not seen the last edit yet"));
     }
     // Upstream's CRDs keep no messages.
-    let halt = RolloutState::read(meta.annotation(STATE_ANNOTATION), &meta.uid).and_then(|state| state.halted);
+    let halt = rollout_state(&meta).and_then(|state| state.halted);
     let words = |unmet: &FederatedCondition| match unmet.message.as_ref().or(halt.as_ref()) {
         Some(message) => line(message),
         None => line(&format!("{}; `kubefedctl status` says more", unmet.reason.as_deref().unwrap_or_default())),

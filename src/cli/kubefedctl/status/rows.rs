@@ -9,8 +9,8 @@ use crate::api::kubefed::core::{
     CORDON_ANNOTATION, ControllerState, Cordon, FederatedTypeConfig, KubeFedClusterStatus, PropagatedVersionStatus,
 };
 use crate::api::kubefed::federated::{ClusterStatus, FederatedStatus, Labels, Placement, ROLLED_OUT};
-use crate::api::kubefed::rollout::{RolloutState, STATE_ANNOTATION};
 use crate::api::{items, parse_field};
+use crate::cli::kubefedctl::object::rollout_state;
 use crate::controllers::kubefed::placement;
 use crate::runtime::Meta;
 
@@ -110,8 +110,7 @@ impl Fleet {
             rows.push(row.about("", "NotPlaced", "its placement, or its namespace's, selects no cluster"));
         }
         if let Some(rollout) = status.condition(ROLLED_OUT).filter(|condition| condition.status == "False") {
-            let halted =
-                RolloutState::read(meta.annotation(STATE_ANNOTATION), &meta.uid).and_then(|state| state.halted);
+            let halted = rollout_state(&meta).and_then(|state| state.halted);
             let state = format!("Rollout{}", rollout.reason.as_deref().unwrap_or_default());
             rows.push(row.about("", &state, &rollout.message.clone().or(halted).unwrap_or_default()));
         }
