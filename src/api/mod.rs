@@ -20,6 +20,11 @@ pub fn items(list: &Value) -> std::slice::Iter<'_, Value> {
     list.as_array().map_or(&[][..], Vec::as_slice).iter()
 }
 
+/// The entry of a status's `conditions` that has the type `name`.
+pub fn condition<'a>(status: &'a Value, name: &str) -> Option<&'a Value> {
+    items(&status["conditions"]).find(|condition| condition["type"] == name)
+}
+
 /// A field of a resource that a person must change.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{field}: {reason}")]

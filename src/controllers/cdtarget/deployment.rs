@@ -13,8 +13,8 @@ use serde_json::{Value, json};
 use super::pod::{self, Format, Lifetime, PodTemplate};
 use super::secrets::TOKEN_KEY;
 use super::target::{Labels, REGISTER_CONTAINER, TARGET_LABEL};
-use crate::api::items;
 use crate::api::stored_form::RESTARTED_AT;
+use crate::api::{condition, items};
 use crate::runtime::{Manifest, StringMap, digest};
 
 /// On the pod template: a digest of the agents' ConfigMap and Secrets, so that agents roll when those change.
@@ -173,7 +173,7 @@ impl Live {
         let count = |value: &Value| value.as_i64().and_then(|count| count.try_into().ok()).unwrap_or(0);
         let is_all = |field: &str| count(&status[field]) == count(&spec["replicas"]);
         let is_seen = |seen: i64| Some(seen) >= metadata["generation"].as_i64();
-        let failure = items(&status["conditions"]).find(|it| it["type"] == "ReplicaFailure");
+        let failure = condition(status, "ReplicaFailure");
         let token =
             items(&template["spec"]["containers"][0]["env"]).rev().find(|variable| variable["name"] == TOKEN_KEY);
         Self {

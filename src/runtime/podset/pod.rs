@@ -5,7 +5,7 @@ use std::{cmp::Reverse, time::Duration};
 use k8s_openapi::jiff::Timestamp;
 use serde_json::Value;
 
-use crate::api::items;
+use crate::api::{condition, items};
 
 /// The annotation that says which version of its owner's spec a pod was made from. Admission may rewrite the pod
 /// itself, so comparing that would replace pods for ever.
@@ -161,10 +161,6 @@ fn trouble(status: &Value) -> Option<String> {
 fn states<'a>(status: &'a Value, state: &'a str) -> impl Iterator<Item = &'a Value> {
     let containers = items(&status["initContainerStatuses"]).chain(items(&status["containerStatuses"]));
     containers.filter_map(move |container| container["state"].get(state))
-}
-
-fn condition<'a>(status: &'a Value, kind: &str) -> Option<&'a Value> {
-    items(&status["conditions"]).find(|condition| condition["type"] == kind)
 }
 
 fn time(value: &Value) -> Option<Timestamp> {

@@ -3,7 +3,7 @@
 use k8s_openapi::jiff::{SignedDuration, Timestamp};
 use serde_json::Value;
 
-use crate::api::items;
+use crate::api;
 
 /// How long a pod may be unschedulable before its cluster counts as full: time for an autoscaler to add a node.
 const GRACE: SignedDuration = SignedDuration::from_secs(60);
@@ -60,8 +60,7 @@ fn is_live(pod: &Value) -> bool {
 }
 
 fn condition<'a>(pod: &'a Value, kind: &str) -> &'a Value {
-    let mut conditions = items(&pod["status"]["conditions"]);
-    conditions.find(|condition| condition["type"] == kind).unwrap_or(&Value::Null)
+    api::condition(&pod["status"], kind).unwrap_or(&Value::Null)
 }
 
 #[cfg(test)]

@@ -4,9 +4,9 @@
 
 use serde_json::Value;
 
-use crate::api::items;
 use crate::api::kubefed::core::ApiType;
 use crate::api::kubefed::federated::CopyHealth;
+use crate::api::{self, items};
 
 const LONGEST_MESSAGE: usize = 300;
 
@@ -177,7 +177,7 @@ fn number(copy: &Value, field: &str) -> i64 {
 }
 
 fn condition<'a>(copy: &'a Value, name: &str) -> Option<&'a Value> {
-    items(&copy["status"]["conditions"]).find(|condition| condition["type"] == name)
+    api::condition(&copy["status"], name)
 }
 
 fn if_true<'a>(copy: &'a Value, name: &str) -> Option<&'a Value> {
