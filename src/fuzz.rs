@@ -10,7 +10,8 @@ use crate::{
     api::kubefed::federated::ClusterOverrides,
     azure::Capabilities,
     controllers::kubefed::sync::overrides,
-    fence::PolicyState,
+    fence::{GatewayRules, Host, PolicyState, Resolved},
+    gateway::{hello::HelloReader, name_server, request},
     olm::{bundle::Bundle, catalog, diff, tree::Tree, validate},
     yaml,
 };
@@ -18,8 +19,17 @@ use crate::{
 /// Returns whether the input was well-formed enough to reach the checks.
 pub type Target = fn(&[u8]) -> bool;
 
-pub const TARGETS: [(&str, Target); 5] =
-    [("bundle", bundle), ("demands", demands), ("overrides", overrides), ("policy", policy), ("yaml", yaml)];
+pub const TARGETS: [(&str, Target); 9] = [
+    ("bundle", bundle),
+    ("demands", demands),
+    ("gateway-hello", hello),
+    ("gateway-query", query),
+    ("gateway-request", request),
+    ("gateway-rules", gateway_rules),
+    ("overrides", overrides),
+    ("policy", policy),
+    ("yaml", yaml),
+];
 
 /// Each part's first line, and the rest of it.
 fn named_parts(input: &[u8]) -> BTreeMap<String, String> {
@@ -40,6 +50,64 @@ fn policy(input: &[u8]) -> bool {
         assert!(policy.admit(net).is_err(), "{net} is both denied and admitted");
     }
     assert!(policy.admit(&"169.254.169.254/32".parse().expect("a range")).is_err(), "the metadata address is open");
+    true
+}
+
+/// The name that is judged, looked up and logged has one spelling, and stands in what the client sent.
+fn assert_is_plain(host: &Host, sent: &[u8]) {
+    let name = host.as_str();
+    assert!(name.bytes().all(|it| it.is_ascii_lowercase() || it.is_ascii_digit() || b"-.".contains(&it)), "{name}");
+    assert!(name.parse::<std::net::IpAddr>().is_err() && Host::from_wire(name).as_ref() == Some(host), "{name}");
+    let is_sent = |label: &str| sent.windows(label.len()).any(|it| it.eq_ignore_ascii_case(label.as_bytes()));
+    assert!(name.split('.').all(is_sent), "{name}");
+}
+
+/// The first byte says how large the segments are.
+fn hello(input: &[u8]) -> bool {
+    let Some((size, bytes)) = input.split_first() else { return false };
+    let read = |size: usize| {
+        let mut reader = HelloReader::default();
+        bytes.chunks(size).find_map(|piece| reader.read(piece).transpose()).and_then(Result::ok)
+    };
+    let (whole, in_pieces) = (read(usize::MAX), read(usize::from(*size) + 1));
+    // What follows a hello in the same segment may spoil it, but can never give it another name.
+    assert!(whole.is_none() || whole == in_pieces);
+    in_pieces.inspect(|host| assert_eq!(Host::from_wire(host.as_str()).as_ref(), Some(host))).is_some()
+}
+
+fn query(input: &[u8]) -> bool {
+    let Some(query) = name_server::read_query(input).and_then(|mut message| message.queries.pop()) else {
+        return false;
+    };
+    let (Some(host), is_whole) = name_server::host_at_end(&query.name) else { return false };
+    assert_is_plain(&host, input);
+    let labels: Vec<_> = host.as_str().rsplit('.').collect();
+    assert!(labels.iter().zip(query.name.iter().rev()).all(|(ours, sent)| sent.eq_ignore_ascii_case(ours.as_bytes())));
+    assert_eq!(is_whole, labels.len() == query.name.iter().len());
+    true
+}
+
+/// The method, the target and each Host header stand on a line of their own.
+fn request(input: &[u8]) -> bool {
+    let mut lines = input.split(|byte| *byte == b'\n').filter(|line| !line.is_empty());
+    let start = http::Request::builder().method(lines.next().unwrap_or_default()).uri(lines.next().unwrap_or_default());
+    let Ok(sent) = lines.fold(start, |all, host| all.header("host", host)).body(()) else { return false };
+    let Ok((host, port)) = request::destination(&sent) else { return false };
+    assert_is_plain(&host, input);
+    assert!(port > 0 && sent.uri().host().is_none_or(|named| Host::from_wire(named) == Some(host)));
+    true
+}
+
+fn gateway_rules(input: &[u8]) -> bool {
+    let Some(rules) = std::str::from_utf8(input).ok().and_then(GatewayRules::from_text) else { return false };
+    assert_eq!(GatewayRules::from_text(&rules.to_text()).as_ref(), Some(&rules));
+    let metadata = Resolved::To([169, 254, 169, 254].into());
+    for host in rules.names.open().flat_map(|rule| &rule.hosts) {
+        assert!(
+            [80, 443].iter().all(|port| rules.judge(host, *port, metadata).is_err()),
+            "the metadata address is open"
+        );
+    }
     true
 }
 

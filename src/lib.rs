@@ -6,9 +6,11 @@ mod api;
 mod azure;
 pub mod cli;
 mod controllers;
+mod dns;
 mod fence;
 #[cfg(any(test, fuzzing))]
 pub mod fuzz;
+mod gateway;
 mod install;
 mod olm;
 mod runtime;

@@ -10,11 +10,13 @@ use testbed::{Scratch, repository};
 
 /// Each top-level module, with the modules and items of ours that it may use.
 const MAY_IMPORT: &[(&str, &str)] = &[
-    ("fuzz", "olm controllers fence azure api yaml"),
-    ("cli", "install olm controllers fence runtime azure api yaml tls"),
+    ("fuzz", "olm controllers gateway fence azure api yaml"),
+    ("cli", "install olm controllers gateway dns fence runtime azure api yaml tls"),
     ("install", "controllers runtime api yaml"),
     ("olm", "api yaml tls"),
-    ("controllers", "scaler fence runtime azure api yaml tls"),
+    ("controllers", "gateway scaler dns fence runtime azure api yaml tls"),
+    ("gateway", "dns fence runtime api::connection_report"),
+    ("dns", "fence"),
     ("scaler", "runtime azure api::names api::items"),
     ("fence", "api::names"),
     ("runtime", "api tls"),

@@ -210,7 +210,9 @@ spec:
                 - url
                 type: object
               dnsConfig:
-                description: As in a pod. Port 53 of each name server is opened if the admin's policy allows its address.
+                description: |-
+                  As in a pod. Port 53 of each name server is opened if the admin's policy allows its address. Under
+                  hostPolicy: gateway, the gateway is the only name server.
                 nullable: true
                 properties:
                   nameservers:
@@ -238,7 +240,7 @@ spec:
                     type: array
                 type: object
               dnsPolicy:
-                description: "As in a pod. Default: ClusterFirst."
+                description: "As in a pod. Default: ClusterFirst. Under hostPolicy: gateway it is always None."
                 nullable: true
                 type: string
               env:
@@ -323,7 +325,7 @@ spec:
               hosts:
                 description: |-
                   Deployment targets by DNS name, up to 100. Each must be among the admin's allowedHosts. Wildcards
-                  such as *.example.com need the admin's hostPolicy: cilium.
+                  such as *.example.com need the admin's hostPolicy: gateway or cilium.
                 items:
                   type: string
                 maxItems: 100
@@ -391,6 +393,14 @@ spec:
                     type: object
                     x-kubernetes-preserve-unknown-fields: true
                 type: object
+              presets:
+                description: |-
+                  Named lists of hosts, up to 32: azure-artifacts, azure, github, docker-hub, terraform, or one of the admin's own.
+                  Each must be among the admin's allowedPresets, and needs hostPolicy: gateway or cilium.
+                items:
+                  type: string
+                maxItems: 32
+                type: array
               priority:
                 description: |-
                   Of several Builtin targets in one pool that could run a job, the one with the highest starts the agent. Ties go
@@ -809,6 +819,15 @@ spec:
                 maxItems: 1000
                 nullable: true
                 type: array
+              allowedPresets:
+                description: The presets that teams may list. The single item "any" allows all of them.
+                items:
+                  maxLength: 300
+                  pattern: "^[a-z0-9]([-a-z0-9]*[a-z0-9])?$"
+                  type: string
+                maxItems: 1000
+                nullable: true
+                type: array
               allowedServices:
                 description: |-
                   The Services that teams may list: NAMESPACE/NAME or NAMESPACE/*, with :PORT for one port only. The namespace .
@@ -942,11 +961,23 @@ spec:
                 pattern: "^(0|([0-9]+[hms])+)$"
                 type: string
               hostPolicy:
-                description: "Who follows host names: paddock, which writes their addresses, or Cilium."
+                description: "Who follows host names: the operator, which writes their addresses, Cilium, or paddock's gateway."
                 enum:
                 - addresses
                 - cilium
+                - gateway
                 type: string
+              internalZones:
+                description: |-
+                  Under the gateway or Cilium, the domains in which agents may look up any name, beside the cluster's own. The
+                  single item "any" leaves DNS open.
+                items:
+                  maxLength: 300
+                  pattern: "^(\\*\\.)?[^\\s*:/,;#]+$"
+                  type: string
+                maxItems: 1000
+                nullable: true
+                type: array
               maxAgents:
                 description: The most agents that all targets of one namespace run together.
                 format: int32
@@ -1143,6 +1174,9 @@ spec:
     - jsonPath: ".spec.to"
       name: To
       type: string
+    - jsonPath: ".spec.learn"
+      name: Learn
+      type: boolean
     - jsonPath: ".spec.expires"
       name: Expires
       type: string
@@ -1165,6 +1199,12 @@ spec:
                 description: When it closes, such as 2030-01-31T18:00:00Z.
                 format: date-time
                 type: string
+              learn:
+                description: |-
+                  Opens HTTP and HTTPS to every public host, so that `paddock suggest` can tell which a pipeline needs. It needs
+                  hostPolicy: gateway. Default: false.
+                nullable: true
+                type: boolean
               namespace:
                 description: The team's namespace.
                 maxLength: 63
@@ -1188,14 +1228,15 @@ spec:
                   pattern: "^(microsoft-hosts|(\\[[0-9A-Fa-f:./]+\\](/[0-9]+)?|[^\\s:,;#]+):([1-9][0-9]{0,3}|[1-5][0-9]{4}|6[0-4][0-9]{3}|65[0-4][0-9]{2}|655[0-2][0-9]|6553[0-5])(-([1-9][0-9]{0,3}|[1-5][0-9]{4}|6[0-4][0-9]{3}|65[0-4][0-9]{2}|655[0-2][0-9]|6553[0-5]))?(/([Tt][Cc]|[Uu][Dd]|[Ss][Cc][Tt])[Pp])?)$"
                   type: string
                 maxItems: 100
-                minItems: 1
                 type: array
             required:
             - expires
             - namespace
             - reason
-            - to
             type: object
+            x-kubernetes-validations:
+            - message: "list at least one destination in to, or set learn: true"
+              rule: (has(self.to) && size(self.to) > 0) || (has(self.learn) && self.learn)
           status:
             description: Whether the grant is in force.
             nullable: true
@@ -1253,6 +1294,108 @@ spec:
     storage: true
     subresources:
       status: {}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: connectionreports.cnad.gofound.nl
+spec:
+  group: cnad.gofound.nl
+  names:
+    kind: ConnectionReport
+    plural: connectionreports
+    singular: connectionreport
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: ".spec.entries[?(@.verdict==\"refused\")].name"
+      name: First refused
+      type: string
+    - jsonPath: ".metadata.creationTimestamp"
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: The names that one CDTarget's agents reached or were refused. Only the gateway writes it.
+        properties:
+          spec:
+            description: What the agents of the CDTarget with this name have tried to reach, added up over all replicas of the gateway.
+            properties:
+              dropped:
+                default: 0
+                description: How many entries have made room for newer ones.
+                format: int64
+                type: integer
+              entries:
+                default: []
+                description: One for each name, port and verdict, up to 500.
+                items:
+                  properties:
+                    bytesReceived:
+                      description: The bytes that the agents received, on the connections that have ended.
+                      format: int64
+                      type: integer
+                    bytesSent:
+                      description: The bytes that the agents sent, on the connections that have ended.
+                      format: int64
+                      type: integer
+                    cause:
+                      description: What allowed the latest connection, or why it was refused or failed.
+                      type: string
+                    count:
+                      description: How many connections or lookups there were.
+                      format: int64
+                      type: integer
+                    job:
+                      description: The ID of its job's request in the pool, if that is known.
+                      nullable: true
+                      type: string
+                    lastSeen:
+                      description: When the latest began.
+                      format: date-time
+                      type: string
+                    name:
+                      description: The host name. It is empty where the client named none.
+                      type: string
+                    pod:
+                      description: The pod of the latest.
+                      type: string
+                    port:
+                      description: The TCP port; 0 for a lookup.
+                      format: int32
+                      type: integer
+                    verdict:
+                      description: |-
+                        allowed; learned, if only a grant for learning let it pass; refused; failed, if it was allowed and could not be
+                        reached; or looked-up, for a DNS query for a name that is not listed.
+                      enum:
+                      - refused
+                      - failed
+                      - looked-up
+                      - learned
+                      - allowed
+                      type: string
+                  required:
+                  - bytesReceived
+                  - bytesSent
+                  - cause
+                  - count
+                  - lastSeen
+                  - name
+                  - pod
+                  - port
+                  - verdict
+                  type: object
+                maxItems: 500
+                type: array
+            type: object
+        required:
+        - spec
+        title: ConnectionReport
+        type: object
+    served: true
+    storage: true
 ---
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition

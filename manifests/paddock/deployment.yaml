@@ -31,6 +31,8 @@ spec:
           value: ""
         - name: RELATED_IMAGE_AGENT
           value: paddock-agent:0.1.0
+        - name: RELATED_IMAGE_GATEWAY
+          value: paddock:0.1.0
         image: paddock:0.1.0
         livenessProbe:
           httpGet:

@@ -34,6 +34,10 @@ skipRange: <VERSION
 roles:
   paddock: watchedNamespaces
   paddock-local: ownNamespace
+  paddock-gateway: watchedNamespaces
+  paddock-gateway-local: ownNamespace
+# The operator starts the gateway, so no Deployment of the bundle names its account.
+extraServiceAccounts: [paddock-gateway]
 # OLM makes the users' roles itself, for each CRD that a bundle owns.
 omit: [ClusterRole/paddock-edit, ClusterRole/paddock-view]
 
@@ -57,6 +61,10 @@ crds:
     displayName: Egress Grant
     resources:
       - {kind: NetworkPolicy, version: v1}
+  connectionreports.cnad.gofound.nl:
+    displayName: Connection Report
+    resources:
+      - {kind: Pod, version: v1}
   myapps.stable.example.com:
     displayName: MyApp
     resources:

@@ -47,6 +47,14 @@ rules:
   - patch
   - delete
   - deletecollection
+- apiGroups:
+  - cnad.gofound.nl
+  resources:
+  - connectionreports
+  verbs:
+  - get
+  - list
+  - watch
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -76,6 +84,14 @@ rules:
   - stable.example.com
   resources:
   - myapps/scale
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - cnad.gofound.nl
+  resources:
+  - connectionreports
   verbs:
   - get
   - list

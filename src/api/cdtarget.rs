@@ -17,6 +17,7 @@ use super::schedule::{MAX_WINDOWS, ScheduleStatus, ScheduleWindow};
 
 pub const MAX_ADDRESSES: usize = 1000;
 pub const MAX_HOSTS: usize = 100;
+pub const MAX_PRESETS: usize = 32;
 pub const MAX_SERVICES: usize = 100;
 pub const MAX_LABELS: usize = 64;
 /// Under the Builtin scaler no target runs more. Under either, none may ask to keep more.
@@ -36,10 +37,15 @@ pub struct CDTargetSpec {
     #[schemars(length(max = MAX_ADDRESSES))]
     pub ip: Vec<String>,
     /// Deployment targets by DNS name, up to 100. Each must be among the admin's allowedHosts. Wildcards
-    /// such as *.example.com need the admin's hostPolicy: cilium.
+    /// such as *.example.com need the admin's hostPolicy: gateway or cilium.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(length(max = MAX_HOSTS))]
     pub hosts: Vec<String>,
+    /// Named lists of hosts, up to 32: azure-artifacts, azure, github, docker-hub, terraform, or one of the admin's own.
+    /// Each must be among the admin's allowedPresets, and needs hostPolicy: gateway or cilium.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = MAX_PRESETS))]
+    pub presets: Vec<String>,
     /// Services inside the cluster, as NAMESPACE/NAME:PORT, up to 100. The API server is default/kubernetes:443. Each
     /// must be among the admin's allowedServices.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -59,10 +65,11 @@ pub struct CDTargetSpec {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(with = "Vec<LocalObjectReference>")]
     pub image_pull_secrets: Vec<Value>,
-    /// As in a pod. Default: ClusterFirst.
+    /// As in a pod. Default: ClusterFirst. Under hostPolicy: gateway it is always None.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub dns_policy: Option<String>,
-    /// As in a pod. Port 53 of each name server is opened if the admin's policy allows its address.
+    /// As in a pod. Port 53 of each name server is opened if the admin's policy allows its address. Under
+    /// hostPolicy: gateway, the gateway is the only name server.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(with = "Option<PodDNSConfig>")]
     pub dns_config: Option<Value>,

@@ -63,7 +63,14 @@ pub struct CDTargetPolicySpec {
     /// The names and *.suffix patterns that teams may list in hosts.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub allowed_hosts: Option<Vec<String>>,
-    /// Who follows host names: paddock, which writes their addresses, or Cilium.
+    /// The presets that teams may list. The single item "any" allows all of them.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub allowed_presets: Option<Vec<String>>,
+    /// Under the gateway or Cilium, the domains in which agents may look up any name, beside the cluster's own. The
+    /// single item "any" leaves DNS open.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub internal_zones: Option<Vec<String>>,
+    /// Who follows host names: the operator, which writes their addresses, Cilium, or paddock's gateway.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub host_policy: Option<String>,
     /// How long an address stays open after its name has left it, such as 10m; up to 168h.
@@ -195,6 +202,8 @@ pub fn crd() -> Value {
         ("platformEgress", destination_pattern()),
         ("serverURLs", r"^https?://[^\s@?#,;]+$".into()),
         ("allowedHosts", r"^(\*\.)?[^\s*:/,;#]+$".into()),
+        ("allowedPresets", format!("^{label}$")),
+        ("internalZones", r"^(\*\.)?[^\s*:/,;#]+$".into()),
         ("allowedServices", format!(r"^(\.|{label})/(\*|{label})(:[1-9][0-9]{{0,4}})?$")),
     ] {
         fields[list]["maxItems"] = MOST_ITEMS.into();
@@ -205,9 +214,10 @@ pub fn crd() -> Value {
     }
     fields["entraAuthority"]["pattern"] = r"^https?://[^\s@?#,;*]+$".into();
     fields["hostGracePeriod"]["pattern"] = "^(0|([0-9]+[hms])+)$".into();
-    for (field, choices) in
-        [("unlistedEgress", &["deny", "public-https", "allow"][..]), ("hostPolicy", &["addresses", "cilium"])]
-    {
+    for (field, choices) in [
+        ("unlistedEgress", &["deny", "public-https", "allow"][..]),
+        ("hostPolicy", &["addresses", "cilium", "gateway"]),
+    ] {
         fields[field]["enum"] = json!(choices);
         fields[field].as_object_mut().and_then(|schema| schema.remove("nullable"));
     }

@@ -9,6 +9,8 @@ use serde_json::{Value, json};
 use super::cdtarget::column;
 use super::cdtarget_policy::destination_pattern;
 
+pub const OPENS_NOTHING: &str = "list at least one destination in to, or set learn: true";
+
 /// What is opened, for whom, until when and why.
 #[derive(CustomResource, Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[kube(group = "cnad.gofound.nl", version = "v1alpha1", kind = "EgressGrant", status = "EgressGrantStatus")]
@@ -22,8 +24,13 @@ pub struct EgressGrantSpec {
     #[schemars(length(max = 253), regex(pattern = "^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$"))]
     pub target: Option<String>,
     /// ADDRESS:PORT, [IPV6]:PORT or NAME:PORT, as in platformEgress; up to 100. The deniedCIDRs stay closed.
-    #[schemars(length(min = 1, max = 100))]
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = 100))]
     pub to: Vec<String>,
+    /// Opens HTTP and HTTPS to every public host, so that `paddock suggest` can tell which a pipeline needs. It needs
+    /// hostPolicy: gateway. Default: false.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub learn: Option<bool>,
     /// When it closes, such as 2030-01-31T18:00:00Z.
     pub expires: Time,
     /// Why it was granted, such as a ticket's number. It is for auditors.
@@ -52,12 +59,14 @@ pub fn crd() -> Value {
         column("Team", "string", ".spec.namespace"),
         column("Target", "string", ".spec.target"),
         column("To", "string", ".spec.to"),
+        column("Learn", "boolean", ".spec.learn"),
         // A column of type date shows a time in the future as invalid.
         column("Expires", "string", ".spec.expires"),
         column("State", "string", ".status.conditions[?(@.type==\"Active\")].reason"),
         reason,
     ]);
-    let to = &mut version["schema"]["openAPIV3Schema"]["properties"]["spec"]["properties"]["to"];
-    to["items"] = json!({"type": "string", "maxLength": 300, "pattern": destination_pattern()});
+    let spec = &mut version["schema"]["openAPIV3Schema"]["properties"]["spec"];
+    spec["properties"]["to"]["items"] = json!({"type": "string", "maxLength": 300, "pattern": destination_pattern()});
+    spec["x-kubernetes-validations"] = json!([{"rule": "(has(self.to) && size(self.to) > 0) || (has(self.learn) && self.learn)", "message": OPENS_NOTHING}]);
     crd
 }

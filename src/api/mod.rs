@@ -2,6 +2,7 @@
 
 pub mod cdtarget;
 pub mod cdtarget_policy;
+pub mod connection_report;
 pub mod egress_grant;
 pub mod kubefed;
 pub mod myapp;

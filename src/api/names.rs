@@ -3,6 +3,9 @@
 /// The container of an agent's pod that runs the agent, and that `spec.podTemplate` names to change it.
 pub const AGENT_CONTAINER: &str = "agent";
 
+/// On a single-use agent's pod that connects through the gateway: the ID of its job's request in the pool.
+pub const JOB_ANNOTATION: &str = "paddock/job";
+
 /// An RFC 1123 label, such as a namespace's name.
 pub fn is_label(text: &str) -> bool {
     text.len() <= 63 && is_word(text, |letter| letter.is_ascii_lowercase() || letter.is_ascii_digit(), "-")

@@ -7,6 +7,7 @@ use k8s_openapi::api::admissionregistration::v1::{MutatingWebhookConfiguration, 
 use k8s_openapi::api::apps::v1::Deployment;
 use k8s_openapi::api::core::v1::{ConfigMap, Secret, Service, ServiceAccount};
 use k8s_openapi::api::networking::v1::NetworkPolicy;
+use k8s_openapi::api::policy::v1::PodDisruptionBudget;
 use k8s_openapi::api::rbac::v1::{ClusterRole, ClusterRoleBinding, Role, RoleBinding};
 use serde::Serialize;
 use serde_json::{Map, Value, json};
@@ -52,6 +53,7 @@ impl StoredForm for ClusterRoleBinding {}
 impl StoredForm for ConfigMap {}
 impl StoredForm for MutatingWebhookConfiguration {}
 impl StoredForm for NetworkPolicy {}
+impl StoredForm for PodDisruptionBudget {}
 impl StoredForm for Role {}
 impl StoredForm for RoleBinding {}
 impl StoredForm for Secret {}

@@ -82,6 +82,17 @@ pub struct Permission {
     /// A sentence for the admin who grants it.
     pub reason: &'static str,
     pub purpose: Purpose,
+    pub holder: Holder,
+}
+
+/// Who is given a permission.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Holder {
+    Operator,
+    /// The service account `paddock-gateway`.
+    Gateway,
+    /// Whoever may view a namespace.
+    Viewers,
 }
 
 /// An install that turns a purpose off is not given the rights for it.
@@ -103,7 +114,16 @@ impl Permission {
         verbs: &'static str,
         reason: &'static str,
     ) -> Self {
-        Self { reach, group, resources, verbs, names: "", reason, purpose: Purpose::Essential }
+        Self {
+            reach,
+            group,
+            resources,
+            verbs,
+            names: "",
+            reason,
+            purpose: Purpose::Essential,
+            holder: Holder::Operator,
+        }
     }
 
     pub const fn only(self, names: &'static str) -> Self {
@@ -116,6 +136,10 @@ impl Permission {
 
     pub const fn for_workload_identity(self) -> Self {
         Self { purpose: Purpose::WorkloadIdentity, ..self }
+    }
+
+    pub const fn held_by(self, holder: Holder) -> Self {
+        Self { holder, ..self }
     }
 
     pub fn rule(&self) -> PolicyRule {

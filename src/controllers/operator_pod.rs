@@ -1,4 +1,4 @@
-//! How `paddock run` itself runs in a cluster: as an operator, as KubeFed's control plane, and as its webhook.
+//! How paddock itself runs in a cluster: as an operator, as the gateway, and as KubeFed's control plane and webhook.
 //! The pod meets the `restricted` Pod Security level.
 
 use std::collections::BTreeMap;
@@ -18,7 +18,7 @@ pub struct Port {
 }
 
 pub const METRICS: Port = Port { name: "metrics", number: 8080 };
-const HEALTH: Port = Port { name: "health", number: 8081 };
+pub const HEALTH: Port = Port { name: "health", number: 8081 };
 
 impl From<Port> for ContainerPort {
     fn from(port: Port) -> Self {

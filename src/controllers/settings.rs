@@ -12,6 +12,7 @@ pub struct Settings {
     pub create_defaults: bool,
     /// Empty for the system's own.
     pub dns_servers: Vec<SocketAddr>,
+    pub gateway_image: String,
     /// Addresses to try in turn.
     pub webhook_address: Vec<SocketAddr>,
     pub webhook_cert_dir: PathBuf,

@@ -9,6 +9,11 @@ use super::pasted::REMARK_HINT;
 /// A hint lists no more ranges than this.
 const MOST_IN_HINT: usize = 16;
 
+/// Private, shared, benchmarking, multicast and reserved. In IPv6 only 2000::/3 is public, less its tunnels to IPv4.
+pub(super) const NOT_PUBLIC: &str = "10.0.0.0/8 100.64.0.0/10 172.16.0.0/12 192.0.0.0/24 192.168.0.0/16 198.18.0.0/15 \
+                                     224.0.0.0/3 2001::/32 2002::/16";
+pub(super) const MAYBE_PUBLIC: &str = "0.0.0.0/0 2000::/3";
+
 pub fn parse(text: &str) -> Result<IpNet, String> {
     let (address, prefix) = text.split_once('/').map_or((text, None), |(address, prefix)| (address, Some(prefix)));
     // The standard library refuses leading zeros, which some programs read as octal.
@@ -105,6 +110,23 @@ pub fn behind_nat64(net: &IpNet) -> Option<IpNet> {
     let [.., a, b, c, d] = range.network().octets();
     let embedded = IpNet::new([a, b, c, d].into(), range.prefix_len().saturating_sub(96)).ok();
     embedded.filter(|_| overlap(net, &PREFIX.into()))
+}
+
+/// The first of the `denied` ranges that `net` touches, itself or through NAT64.
+pub fn check_outside(denied: &[IpNet], net: &IpNet) -> Result<(), String> {
+    let behind = behind_nat64(net);
+    match denied.iter().find(|denied| behind.iter().chain([net]).any(|net| overlap(denied, net))) {
+        Some(denied) => Err(format!("it touches {denied}, which is among the deniedCIDRs")),
+        None => Ok(()),
+    }
+}
+
+/// The ranges that lie in both lists.
+pub fn intersection(one: &[IpNet], other: &[IpNet]) -> Vec<IpNet> {
+    let inside = |net: &&IpNet, list: &[IpNet]| list.iter().any(|wider| wider.contains(*net));
+    let mut both: Vec<_> = one.iter().filter(|net| inside(net, other)).copied().collect();
+    both.extend(other.iter().filter(|net| inside(net, one) && !inside(net, &both)).collect::<Vec<_>>());
+    both
 }
 
 /// Two CIDR ranges are nested or apart.

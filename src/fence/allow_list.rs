@@ -1,30 +1,21 @@
 //! Everything that one target's agents may reach, whatever enforces it.
 
+use std::collections::BTreeMap;
 use std::net::IpAddr;
+use std::sync::Arc;
 
 use ipnet::IpNet;
 
-use super::address::known;
-use super::{Extra, Host, Origin, Peer, Ports, Protocol, Rule};
-
-/// NodeLocal DNSCache, and the two addresses of AKS' LocalDNS. They are on the host's network, so no selector finds them.
-const NODE_LOCAL_DNS: &str = "169.254.20.10 169.254.10.10 169.254.10.11";
-pub(super) const DNS_PORT: u16 = 53;
-/// Policies see the port after a Service has translated it, and OpenShift's DNS pods listen on 5353.
-pub(super) const CLUSTER_DNS: [DnsPods; 2] =
-    [DnsPods { namespace: "kube-system", port: 53 }, DnsPods { namespace: "openshift-dns", port: 5353 }];
-
-pub(super) struct DnsPods {
-    pub namespace: &'static str,
-    pub port: u16,
-}
+use super::name_rules::{NameRule, NameRules};
+use super::name_servers::{DNS_PORT, Door, is_cluster_dns_rule};
+use super::{Extra, GatewayRules, Host, Origin, Peer, Ports, Protocol, Rule};
 
 /// The default allows nothing.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct AllowList {
     /// The team's own addresses and name servers.
     pub team: Vec<Rule>,
-    /// What every agent gets: DNS, Azure DevOps and the admin's `platformEgress`.
+    /// What every agent gets: DNS or the gateway, Azure DevOps and the admin's `platformEgress`.
     pub shared: Vec<Rule>,
     /// What grants and Services open.
     pub extra: Vec<Extra>,
@@ -39,27 +30,18 @@ pub enum Names {
     AsAddresses,
     /// Cilium follows the agents' own lookups.
     ByCilium(NameRules),
+    /// The agents connect to the gateway, which passes on what these rules allow.
+    ByGateway(Arc<GatewayRules>),
 }
 
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct NameRules {
-    pub team: NameRule,
-    /// From the admin's `platformEgress`.
-    pub platform: Vec<NameRule>,
-    /// Each with the name of its grant.
-    pub granted: Vec<(String, NameRule)>,
-    /// paddock never sees these names' addresses, so the enforcer must keep the denied ranges shut.
-    pub denied: Rule,
-    /// The name servers that are open by address. The enforcer learns a name's addresses only from lookups that it
-    /// is told to watch.
-    pub resolvers: Vec<Rule>,
-}
-
-/// Each host, on each port.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct NameRule {
-    pub hosts: Vec<Host>,
-    pub ports: Ports,
+impl Names {
+    pub fn rules(&self) -> Option<&NameRules> {
+        match self {
+            Self::AsAddresses => None,
+            Self::ByCilium(names) => Some(names),
+            Self::ByGateway(rules) => Some(&rules.names),
+        }
+    }
 }
 
 impl AllowList {
@@ -77,10 +59,34 @@ impl AllowList {
 
     /// The rules that open something by name.
     pub fn name_rules(&self) -> Vec<&NameRule> {
-        match &self.names {
-            Names::AsAddresses => Vec::new(),
-            Names::ByCilium(names) => names.open().collect(),
-        }
+        self.names.rules().into_iter().flat_map(NameRules::open).collect()
+    }
+
+    pub fn gateway(&self) -> Option<&GatewayRules> {
+        if let Names::ByGateway(rules) = &self.names { Some(rules) } else { None }
+    }
+
+    pub fn opens_cluster_dns(&self) -> bool {
+        self.shared.iter().any(is_cluster_dns_rule())
+    }
+
+    /// Whether agents reach `address` by themselves, on any port.
+    pub fn opens_directly(&self, address: IpAddr) -> bool {
+        let peer = Peer::from(IpNet::from(address.to_canonical()));
+        let rules = self.team.iter().chain(&self.shared).chain(self.extra.iter().flat_map(|extra| &extra.rules));
+        rules.filter(|rule| !rule.ports.is_empty()).flat_map(|rule| &rule.peers).any(|open| open.covers(&peer))
+    }
+
+    /// Of each name's addresses, those that are open. A name with none is left out.
+    pub(super) fn open_addresses_of<'a>(
+        &self,
+        names: impl IntoIterator<Item = (&'a Host, &'a Vec<IpAddr>)>,
+    ) -> BTreeMap<Host, Vec<IpAddr>> {
+        let open = |(host, all): (&Host, &Vec<IpAddr>)| {
+            let open: Vec<_> = all.iter().map(IpAddr::to_canonical).filter(|it| self.opens_directly(*it)).collect();
+            (!open.is_empty()).then(|| (host.clone(), open))
+        };
+        names.into_iter().filter_map(open).collect()
     }
 
     /// Whether this TCP port of `address` is open.
@@ -92,49 +98,27 @@ impl AllowList {
     /// Whether this TCP port of `host` is open whatever its addresses are.
     pub fn opens_name(&self, host: &Host, port: u16) -> bool {
         let mut names = self.name_rules().into_iter().flat_map(NameRule::each_host);
-        names.any(|(name, ports)| name.covers(host) && ports.contains(port, Protocol::Tcp))
+        let is_enforced_by_name = self.gateway().is_none() || Door::passes_unaided(port);
+        (is_enforced_by_name && names.any(|(name, ports)| name.covers(host) && ports.contains(port, Protocol::Tcp)))
             || Rule::ports_to(&self.shared, &Peer::Anywhere).contains(port, Protocol::Tcp)
     }
 
     /// For a preview, in which a name stands for the addresses that it will have.
     pub fn add_name(&mut self, host: Host, ports: Ports) {
-        let mut names =
-            if let Names::ByCilium(names) = std::mem::take(&mut self.names) { names } else { NameRules::default() };
-        names.platform.push(NameRule { hosts: vec![host], ports });
-        self.names = Names::ByCilium(names);
+        let rule = NameRule { hosts: vec![host], ports };
+        match &mut self.names {
+            Names::AsAddresses => {
+                self.names = Names::ByCilium(NameRules { platform: vec![rule], ..Default::default() })
+            }
+            Names::ByCilium(names) => names.platform.push(rule),
+            Names::ByGateway(rules) => Arc::make_mut(rules).names.platform.push(rule),
+        }
     }
 
     /// The team's own hosts that are open by name.
     pub fn team_hosts(&self) -> &[Host] {
-        match &self.names {
-            Names::ByCilium(names) if !names.team.is_empty() => &names.team.hosts,
-            Names::ByCilium(_) | Names::AsAddresses => &[],
-        }
+        self.names.rules().filter(|names| !names.team.is_empty()).map_or(&[], |names| &names.team.hosts)
     }
-}
-
-impl NameRules {
-    /// The rules that open something: the team's, the admin's, and then the grants'.
-    pub fn open(&self) -> impl Iterator<Item = &NameRule> {
-        let granted = self.granted.iter().map(|(_, rule)| rule);
-        [&self.team].into_iter().chain(&self.platform).chain(granted).filter(|rule| !rule.is_empty())
-    }
-}
-
-impl NameRule {
-    pub fn is_empty(&self) -> bool {
-        self.hosts.is_empty() || self.ports.is_empty()
-    }
-
-    pub fn each_host(&self) -> impl Iterator<Item = (&Host, &Ports)> {
-        self.hosts.iter().map(|host| (host, &self.ports))
-    }
-}
-
-/// No key of the policy closes DNS, so every target has these rules.
-pub(super) fn dns_rules() -> Vec<Rule> {
-    let pods = CLUSTER_DNS.map(|dns| Rule::new([Peer::Namespace(dns.namespace.into())], Ports::tcp_and_udp(dns.port)));
-    pods.into_iter().chain([Rule::new(known(NODE_LOCAL_DNS), Ports::tcp_and_udp(DNS_PORT))]).collect()
 }
 
 /// The rules that open DNS and nothing else to listed addresses.

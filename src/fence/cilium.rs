@@ -1,10 +1,13 @@
 //! Names as Cilium's `toFQDNs` rules, which follow the agents' own lookups and so fit wildcards and CDNs, and back.
 
+use std::collections::BTreeSet;
+
 use ipnet::IpNet;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
 use serde::{Deserialize, Serialize};
 
-use super::allow_list::{CLUSTER_DNS, DNS_PORT, DnsPods, NameRules};
+use super::name_rules::{AZURE_DEVOPS_HOSTS, Lookups, NameRules};
+use super::name_servers::{CLUSTER_DNS, DNS_PORT, DnsPods};
 use super::ports::Range;
 use super::{Host, NameRule, Names, Peer, Ports, Protocol, Rule};
 
@@ -12,9 +15,14 @@ use super::{Host, NameRule, Names, Peer, Ports, Protocol, Rule};
 const PORTS_PER_LIST: usize = 40;
 const ANY_PROTOCOL: &str = "ANY";
 const WITH_TEAM_HOSTS: &str = "DNS, the team's hosts, then the admin's";
-/// In the description, the grant of each of the last rules follows this.
+/// In the description, the preset or the grant of each of the last rules follows these.
+const THEN_PRESETS: &str = "; then the presets ";
 const THEN_GRANTS: &str = "; then the grants ";
 const NODE_DNS_ONLY: &str = "DNS on the node";
+const WITHOUT_DNS: &str = "The API server, if the target lists it";
+/// A `*` stands for one label, so a zone has a pattern for each depth. A resolver tries a name of up to five labels
+/// under NAMESPACE.svc in the cluster's domain.
+const DEEPEST_IN_ZONE: usize = 7;
 /// Cilium's name for the node that a pod runs on.
 const OWN_NODE: &str = "host";
 const API_SERVER: &str = "kube-apiserver";
@@ -94,9 +102,12 @@ pub(super) fn render(names: &NameRules, selector: &LabelSelector) -> Spec {
         true => "DNS, then the admin's hosts",
         false => WITH_TEAM_HOSTS,
     };
-    let grants: Vec<_> =
-        names.granted.iter().filter(|(_, rule)| !rule.is_empty()).map(|(name, _)| name.as_str()).collect();
-    let grants = if grants.is_empty() { String::new() } else { format!("{THEN_GRANTS}{}", grants.join(" ")) };
+    let origins = |heading: &str, rules: &[(String, NameRule)]| {
+        let names: Vec<_> = rules.iter().filter(|(_, rule)| !rule.is_empty()).map(|(name, _)| name.as_str()).collect();
+        if names.is_empty() { String::new() } else { format!("{heading}{}", names.join(" ")) }
+    };
+    let (presets, grants) = (origins(THEN_PRESETS, &names.presets), origins(THEN_GRANTS, &names.granted));
+    let lookups = allowed_lookups(names);
     let to_names = names.open().map(|rule| EgressRule {
         to_names: rule.hosts.iter().map(NameSelector::of).collect(),
         to_ports: port_lists(&rule.ports),
@@ -117,9 +128,9 @@ pub(super) fn render(names: &NameRules, selector: &LabelSelector) -> Spec {
     let to_resolvers = to_resolvers.filter(|rule| !rule.to_ranges.is_empty() && !rule.to_ports.is_empty());
     let dns = CLUSTER_DNS.iter().map(to_cluster_dns).chain([to_node_dns()]).chain(to_resolvers);
     Spec {
-        description: format!("{description}{grants}"),
+        description: format!("{description}{presets}{grants}"),
         endpoint_selector: selector.clone(),
-        egress: Some(dns.map(watching_lookups).chain(to_names).collect()),
+        egress: Some(dns.map(|rule| watching_lookups(rule, &lookups)).chain(to_names).collect()),
         egress_deny: denies_something.then_some(denial).into_iter().collect(),
     }
 }
@@ -134,6 +145,15 @@ impl Spec {
             egress: Some(vec![to_node_dns()]),
             egress_deny: Vec::new(),
         }
+    }
+
+    /// The policy for agents whose name server is the gateway.
+    pub(super) fn without_dns(endpoint_selector: LabelSelector) -> Self {
+        Self { description: WITHOUT_DNS.into(), endpoint_selector, egress: Some(Vec::new()), egress_deny: Vec::new() }
+    }
+
+    pub fn opens_nothing(&self) -> bool {
+        self.egress.as_ref().is_none_or(Vec::is_empty)
     }
 
     pub(super) fn with_api_server(mut self, ports: &Ports) -> Self {
@@ -154,18 +174,37 @@ impl Spec {
         self.egress.iter().flatten().map(read).collect()
     }
 
-    /// The rules that open names, each with its grant if a policy of ours says that it has one.
-    pub fn name_rules_with_grants(&self) -> Vec<(Option<String>, NameRule)> {
-        let listed = self.description.split_once(THEN_GRANTS).map_or("", |(_, grants)| grants);
-        let mut grants = listed.split_whitespace().rev().map(String::from);
-        let mut rules: Vec<_> = self.name_rules().into_iter().rev().map(|rule| (grants.next(), rule)).collect();
-        rules.reverse();
-        rules
+    /// The rules that open names, with the preset or the grant of each that a policy of ours says has one. Any other
+    /// counts as the admin's.
+    pub fn rules_by_origin(&self) -> NameRules {
+        let mut platform = self.name_rules();
+        let (rest, grants) = self.description.split_once(THEN_GRANTS).unwrap_or((&self.description, ""));
+        let presets = rest.split_once(THEN_PRESETS).map_or("", |(_, presets)| presets);
+        let mut take_last = |names: &str| {
+            let names: Vec<_> = names.split_whitespace().map(String::from).collect();
+            let rules = platform.split_off(platform.len().saturating_sub(names.len()));
+            names.into_iter().zip(rules).collect()
+        };
+        let (granted, presets) = (take_last(grants), take_last(presets));
+        NameRules { platform, presets, granted, ..NameRules::default() }
     }
 
-    /// Like `read`, for a policy of ours that may be `node_dns_only`.
+    /// Like `read`, for a policy of ours that may have no names to follow.
     pub fn names(&self, team_hosts: &[Host]) -> Names {
-        if self.description == NODE_DNS_ONLY { Names::AsAddresses } else { Names::ByCilium(self.read(team_hosts)) }
+        let has_no_names = [NODE_DNS_ONLY, WITHOUT_DNS].contains(&self.description.as_str());
+        if has_no_names { Names::AsAddresses } else { Names::ByCilium(self.read(team_hosts)) }
+    }
+
+    /// Reads what `allowed_lookups` writes.
+    fn lookups(&self) -> Lookups {
+        let lists = self.egress.iter().flatten().flat_map(|rule| &rule.to_ports);
+        let first = lists.filter_map(|list| list.rules.as_ref()).next().map_or(&[][..], |rules| &rules.dns);
+        let (patterns, deepest) =
+            (first.iter().filter_map(|it| it.match_pattern.as_deref()), "*.".repeat(DEEPEST_IN_ZONE));
+        match patterns.clone().any(|pattern| pattern == "*") {
+            true => Lookups::Any,
+            false => Lookups::Zones(patterns.filter_map(|it| Host::parse(it.strip_prefix(&deepest)?).ok()).collect()),
+        }
     }
 
     /// The rules that open names, in any policy.
@@ -180,13 +219,7 @@ impl Spec {
     /// What a policy of ours opens and denies. The spec does not say whose a name is, so the rule that has exactly
     /// `team_hosts` is taken for the team's.
     fn read(&self, team_hosts: &[Host]) -> NameRules {
-        let (mut platform, mut granted) = (Vec::new(), Vec::new());
-        for (grant, rule) in self.name_rules_with_grants() {
-            match grant {
-                Some(grant) => granted.push((grant, rule)),
-                None => platform.push(rule),
-            }
-        }
+        let NameRules { mut platform, presets, granted, .. } = self.rules_by_origin();
         let place = platform.iter().position(|rule| rule.hosts == team_hosts).or_else(|| self.unrecorded_team_rule());
         let team = place.filter(|place| *place < platform.len()).map(|place| platform.remove(place));
         let denied = Rule {
@@ -196,7 +229,8 @@ impl Spec {
         let by_address = self.egress.iter().flatten().filter(|rule| !rule.to_ranges.is_empty());
         let resolvers =
             by_address.map(|rule| Rule::new(rule.to_ranges.iter().filter_map(CidrRule::peer), rule.ports()));
-        NameRules { team: team.unwrap_or_default(), platform, granted, denied, resolvers: resolvers.collect() }
+        let (team, lookups) = (team.unwrap_or_default(), self.lookups());
+        NameRules { team, platform, presets, granted, lookups, denied, resolvers: resolvers.collect() }
     }
 
     /// Release 0.1.0 stored no record of the team's hosts. In its policies, only the description shows that the first
@@ -221,10 +255,23 @@ fn to_node_dns() -> EgressRule {
     EgressRule { to_entities: vec![OWN_NODE.into()], to_ports, ..EgressRule::default() }
 }
 
+/// The names that Cilium's DNS proxy lets through.
+fn allowed_lookups(names: &NameRules) -> Vec<NameSelector> {
+    let Lookups::Zones(zones) = &names.lookups else { return vec![NameSelector::matching("*")] };
+    let in_zone = |zone| (0..=DEEPEST_IN_ZONE).map(move |depth| format!("{}{zone}", "*.".repeat(depth)));
+    let open: BTreeSet<_> =
+        names.open().flat_map(|rule| &rule.hosts).map(Host::as_str).chain(AZURE_DEVOPS_HOSTS).collect();
+    zones
+        .iter()
+        .flat_map(in_zone)
+        .chain(open.into_iter().map(String::from))
+        .map(|it| NameSelector::matching(&it))
+        .collect()
+}
+
 /// Cilium learns addresses only from lookups that pass its DNS proxy.
-fn watching_lookups(mut rule: EgressRule) -> EgressRule {
-    let every_name = NameSelector { match_name: None, match_pattern: Some("*".into()) };
-    rule.to_ports.iter_mut().for_each(|list| list.rules = Some(ApplicationRules { dns: vec![every_name.clone()] }));
+fn watching_lookups(mut rule: EgressRule, lookups: &[NameSelector]) -> EgressRule {
+    rule.to_ports.iter_mut().for_each(|list| list.rules = Some(ApplicationRules { dns: lookups.to_vec() }));
     rule
 }
 
@@ -258,9 +305,13 @@ impl Port {
 
 impl NameSelector {
     fn of(host: &Host) -> Self {
-        match host.is_wildcard() {
-            true => Self { match_name: None, match_pattern: Some(host.to_string()) },
-            false => Self { match_name: Some(host.to_string()), match_pattern: None },
+        Self::matching(host.as_str())
+    }
+
+    fn matching(name: &str) -> Self {
+        match name.starts_with('*') {
+            true => Self { match_name: None, match_pattern: Some(name.to_owned()) },
+            false => Self { match_name: Some(name.to_owned()), match_pattern: None },
         }
     }
 

@@ -13,6 +13,7 @@ pub struct Destinations {
     /// Addresses and ranges.
     pub addresses: Entries,
     pub hosts: Entries,
+    pub presets: Entries,
     pub services: Entries,
     /// The agents' own name servers.
     pub name_servers: Entries,

@@ -2,7 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use super::{AllowList, Coverage, Extra, NameRule, Names, Origin, Peer, Ports, Refusal, Rule};
+use super::{AllowList, Basis, Coverage, Extra, Listing, NameRule, NameRules, Origin, Peer, Ports, Refusal, Rule};
+
+/// What a grant opens for learning.
+pub const ANY_PUBLIC_HOST: &str = "any public host";
 
 /// Where in an `AllowList` something is opened.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -60,6 +63,13 @@ impl AllowList {
                 add(name.to_string(), ports.without(&covering.flat_map(|(_, it)| it.ranges()).collect()), &part);
             }
         }
+        if let Some(rules) = self.gateway().filter(|_| other.gateway().is_none_or(|theirs| theirs.learning.is_empty()))
+        {
+            for grant in &rules.learning {
+                let part = Part::Extra(Origin::Grant(grant.clone()));
+                add(ANY_PUBLIC_HOST.into(), rules.ports(&Basis::Learning(grant)), &part);
+            }
+        }
         found.into_iter().map(|(destination, (ports, part))| Access { destination, ports, part }).collect()
     }
 
@@ -69,10 +79,17 @@ impl AllowList {
     }
 
     fn names_by_part(&self) -> Vec<(Part, &NameRule)> {
-        let Names::ByCilium(names) = &self.names else { return Vec::new() };
-        let platform = names.platform.iter().map(|rule| (Part::Shared, rule));
-        let granted = names.granted.iter().map(|(grant, rule)| (Part::Extra(Origin::Grant(grant.clone())), rule));
-        [(Part::Team, &names.team)].into_iter().chain(platform).chain(granted).collect()
+        let part = |listing| match listing {
+            Listing::Team | Listing::Preset(_) => Part::Team,
+            Listing::Platform => Part::Shared,
+            Listing::Grant(name) => Part::Extra(Origin::Grant(name.to_owned())),
+        };
+        self.names
+            .rules()
+            .into_iter()
+            .flat_map(NameRules::listed)
+            .map(|(listing, rule)| (part(listing), rule))
+            .collect()
     }
 }
 

@@ -14,17 +14,20 @@ const NAT64: &str = "64:ff9b::/96";
 
 impl Grant {
     /// One entry that cannot be read refuses the whole grant.
-    pub fn parse(name: &str, to: &[String], expires: Timestamp) -> Result<Self, Refusal> {
+    pub fn parse(name: &str, to: &[String], is_learning: bool, expires: Timestamp) -> Result<Self, Refusal> {
         let read = |(index, entry): (usize, &String)| {
             let refusal = |reason| Refusal { field: format!("spec.to[{index}]"), entry: entry.clone(), reason };
             platform_entries(entry.trim()).map_err(refusal)
         };
         let to = to.iter().enumerate().map(read).collect::<Result<Vec<_>, _>>()?.concat();
-        Ok(Self { name: name.to_owned(), expires, to })
+        Ok(Self { name: name.to_owned(), expires, to, is_learning })
     }
 
     /// Why the first entry that `policy` keeps shut, wholly or in part, stays so.
     pub fn obstacle(&self, policy: &Policy) -> Option<String> {
+        if self.is_learning && policy.enforcement != Enforcement::Gateway {
+            return Some("nothing is opened for learning, since that needs hostPolicy: gateway".into());
+        }
         self.to.iter().find_map(|(destination, _)| match destination {
             Destination::Net(net) => {
                 let is_partly_open = open_part(net, policy).is_some();

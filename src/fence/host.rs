@@ -2,11 +2,14 @@
 
 use std::fmt;
 
+use serde::{Deserialize, Serialize};
+
 use super::pasted::REMARK_HINT;
 use crate::api::names::is_label;
 
 /// A full DNS name or `*.SUFFIX`, in lower case and without the final dot.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(try_from = "String")]
 pub struct Host(String);
 
 impl Host {
@@ -27,6 +30,18 @@ impl Host {
         }
     }
 
+    /// A name as a client sent it. It may differ from the result only in letter case and a final dot, so that no server
+    /// can read it as another name than the one that was judged.
+    pub fn from_wire(text: &str) -> Option<Self> {
+        let is_plain = |host: &Self| host.0.eq_ignore_ascii_case(text.strip_suffix('.').unwrap_or(text));
+        Self::parse(text).ok().filter(|host| is_plain(host) && !host.is_wildcard())
+    }
+
+    /// For names that are fixed in the code.
+    pub(super) fn known(text: &str) -> Self {
+        Self::parse(text).expect("a name written in the code is valid")
+    }
+
     pub fn as_str(&self) -> &str {
         &self.0
     }
@@ -38,6 +53,19 @@ impl Host {
     /// `*.example.com` covers every name below `example.com`, but not that name itself.
     pub fn covers(&self, other: &Self) -> bool {
         self == other || self.0.strip_prefix('*').is_some_and(|suffix| other.0.ends_with(suffix))
+    }
+
+    /// Whether this is the name `zone`, or one below it.
+    pub fn is_in_zone(&self, zone: &Self) -> bool {
+        self.0.strip_suffix(&zone.0).is_some_and(|rest| rest.is_empty() || rest.ends_with('.'))
+    }
+}
+
+impl TryFrom<String> for Host {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        Self::parse(&text)
     }
 }
 
@@ -62,5 +90,18 @@ mod tests {
                 .iter()
                 .all(|it| Host::parse(it).is_err())
         );
+    }
+
+    #[test]
+    fn a_name_from_the_wire_has_one_spelling_and_anything_else_is_no_name() {
+        for text in ["a.example.com", "A.Example.COM", "a.example.com."] {
+            assert_eq!(Host::from_wire(text).unwrap().as_str(), "a.example.com");
+        }
+        let odd = ["[a.example.com]", "a.example.com..", "%61.example.com", "ａ.example.com", "a\\.example.com"];
+        for text in
+            odd.into_iter().chain(["*.example.com", "a.example.com:443", "192.0.2.1", "0xc0000201", "[::1]", ""])
+        {
+            assert_eq!(Host::from_wire(text), None, "{text}");
+        }
     }
 }

@@ -9,10 +9,14 @@ use ipnet::IpNet;
 use k8s_openapi::api::networking::v1::NetworkPolicySpec;
 use serde::{Deserialize, Serialize};
 
-use super::allow_list::{NameRules, denial, dns_rules, listed_ranges, resolvers};
+use super::address;
+use super::allow_list::{denial, listed_ranges, resolvers};
+use super::name_rules::{Lookups, NameRules};
+use super::name_servers::{cluster_dns_rules, gateway_namespace, is_cluster_dns_rule};
+use super::policy::Unlisted;
 use super::{
-    AllowList, Coverage, Extra, Host, NameRule, Names, Origin, Peer, Ports, Rendered, Rule, cilium, network_policy,
-    render,
+    AllowList, Coverage, Extra, GatewayRules, Host, NameRule, Names, Origin, Peer, Ports, Rendered, Rule, cilium,
+    network_policy, render,
 };
 
 /// The most that a target's agents may reach.
@@ -32,6 +36,8 @@ struct StoredLimit {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     extra: Option<(NetworkPolicySpec, String)>,
     cilium: Option<cilium::Spec>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    gateway: Option<String>,
     team_hosts: Vec<String>,
     denied: Vec<String>,
 }
@@ -43,18 +49,22 @@ impl Limit {
     }
 
     pub fn to_text(&self) -> String {
-        let Rendered { team, shared, extra, cilium } = render(&self.allowed, &BTreeMap::new());
+        let Rendered { team, shared, extra, cilium, gateway } = render(&self.allowed, &BTreeMap::new());
         let extra = extra.map(|spec| (spec, Extra::record(&self.allowed.extra)));
         let team_hosts = self.allowed.team_hosts().iter().map(Host::to_string).collect();
         let denied = self.denied.iter().map(IpNet::to_string).collect();
-        serde_json::json!(StoredLimit { team, shared, extra, cilium, team_hosts, denied }).to_string()
+        serde_json::json!(StoredLimit { team, shared, extra, cilium, gateway, team_hosts, denied }).to_string()
     }
 
     /// Reads what `to_text` writes.
     pub fn from_text(text: &str) -> Option<Self> {
-        let StoredLimit { team, shared, extra, cilium, team_hosts, denied } = serde_json::from_str(text).ok()?;
+        let StoredLimit { team, shared, extra, cilium, gateway, team_hosts, denied } =
+            serde_json::from_str(text).ok()?;
         let team_hosts: Vec<_> = team_hosts.iter().flat_map(|host| Host::parse(host)).collect();
-        let names = cilium.map_or(Names::AsAddresses, |spec| spec.names(&team_hosts));
+        let names = match gateway {
+            Some(text) => Names::ByGateway(GatewayRules::from_text(&text)?.into()),
+            None => cilium.map_or(Names::AsAddresses, |spec| spec.names(&team_hosts)),
+        };
         let extra = extra.map(|(spec, record)| Extra::read(&network_policy::read(&spec), &record)).unwrap_or_default();
         Some(Self {
             allowed: AllowList {
@@ -72,18 +82,29 @@ impl Limit {
         let (team_limit, shared_limit) = (Coverage::of(&self.allowed.team), Coverage::of(&self.allowed.shared));
         // cdtarget-operator wrote a rule for every port when it could read none. No policy asks for that.
         let team = open.team.iter().flat_map(|rule| rule.within(&team_limit)).filter(|rule| rule.ports != Ports::all());
-        let dns = dns_rules();
-        let is_dns = |rule: &Rule| {
-            dns.iter().any(|ours| ours.ports == rule.ports && rule.peers.iter().all(|peer| ours.peers.contains(peer)))
-        };
-        let others = open.shared.iter().filter(|rule| !is_dns(rule)).flat_map(|rule| rule.within(&shared_limit));
-        let shared = dns.iter().cloned().chain(others).collect();
+        let is_cluster_dns = is_cluster_dns_rule();
+        let others = open.shared.iter().filter(|rule| !is_cluster_dns(rule) && gateway_namespace(rule).is_none());
+        let shared = self.name_servers(open).into_iter().chain(others.flat_map(|rule| rule.within(&shared_limit)));
         let extra = open.extra.iter().filter_map(|extra| self.narrow_extra(extra)).collect();
-        let mut narrowed = AllowList { team: team.collect(), shared, extra, names: Names::AsAddresses };
-        if let Names::ByCilium(names) = &open.names {
-            narrowed.names = Names::ByCilium(self.narrow_names(names, &narrowed));
-        }
+        let mut narrowed =
+            AllowList { team: team.collect(), shared: shared.collect(), extra, names: Names::AsAddresses };
+        narrowed.names = match &open.names {
+            Names::AsAddresses => Names::AsAddresses,
+            Names::ByCilium(names) => Names::ByCilium(self.narrow_cilium(names, &narrowed)),
+            Names::ByGateway(rules) => Names::ByGateway(self.narrow_gateway(rules, &narrowed).into()),
+        };
         narrowed
+    }
+
+    /// No limit takes the agents' name server from them. The cluster's is every target's, unless the gateway replaces it.
+    fn name_servers(&self, open: &AllowList) -> Vec<Rule> {
+        let is_closed_by = |list: &AllowList| list.gateway().is_some() && !list.opens_cluster_dns();
+        let is_closed = match open.names {
+            Names::AsAddresses => !open.opens_cluster_dns() && is_closed_by(&self.allowed),
+            Names::ByCilium(_) | Names::ByGateway(_) => is_closed_by(open),
+        };
+        let gateway = open.shared.iter().filter(|rule| gateway_namespace(rule).is_some()).cloned();
+        cluster_dns_rules().into_iter().filter(|_| !is_closed).chain(gateway).collect()
     }
 
     /// Only the same origin keeps such a rule open.
@@ -93,21 +114,51 @@ impl Limit {
         Extra::new(open.origin.clone(), open.rules.iter().flat_map(|rule| rule.within(&limit)))
     }
 
-    /// `staying` has the address rules that stay.
-    fn narrow_names(&self, open: &NameRules, staying: &AllowList) -> NameRules {
+    fn narrow_names(&self, open: &NameRules) -> NameRules {
         let none = NameRules::default();
-        let limit = if let Names::ByCilium(names) = &self.allowed.names { names } else { &none };
+        let limit = self.allowed.names.rules().unwrap_or(&none);
         let team = NameRule {
             hosts: open.team.hosts.iter().filter(|host| limit.team.hosts.contains(host)).cloned().collect(),
             ports: open.team.ports.intersection(&limit.team.ports),
         };
         let lasting: Vec<_> = limit.platform.iter().chain([&limit.team]).collect();
-        let platform = open.platform.iter().flat_map(|rule| names_within(rule, &lasting)).collect();
-        let granted = open.granted.iter().flat_map(|(grant, rule)| {
-            let same: Vec<_> = limit.granted.iter().filter(|(name, _)| name == grant).map(|(_, rule)| rule).collect();
-            names_within(rule, &same).into_iter().map(|rule| (grant.clone(), rule))
-        });
-        let granted = granted.collect();
+        NameRules {
+            team,
+            platform: open.platform.iter().flat_map(|rule| names_within(rule, &lasting)).collect(),
+            presets: within_the_same(&open.presets, &limit.presets),
+            granted: within_the_same(&open.granted, &limit.granted),
+            lookups: open.lookups.intersection(&limit.lookups),
+            ..NameRules::default()
+        }
+    }
+
+    /// `staying` has the address rules that stay.
+    fn narrow_gateway(&self, open: &GatewayRules, staying: &AllowList) -> GatewayRules {
+        let limit = self.allowed.gateway();
+        let allowed = match (&open.allowed, limit.and_then(|limit| limit.allowed.as_ref())) {
+            (Some(open), Some(limit)) => Some(address::intersection(open, limit)),
+            (open, limit) => open.as_ref().or(limit).cloned(),
+        };
+        let is_learning = |grant: &&String| limit.is_some_and(|limit| limit.learning.contains(grant));
+        let azure_devops = limit.map_or_else(|| listed_ranges(&self.allowed.shared), |it| it.azure_devops.clone());
+        GatewayRules {
+            names: self.narrow_names(&open.names),
+            learning: open.learning.iter().filter(is_learning).cloned().collect(),
+            unlisted: open.unlisted.min(limit.map_or(Unlisted::Deny, |limit| limit.unlisted)),
+            denied: IpNet::aggregate(&[&open.denied[..], &self.denied].concat()),
+            allowed,
+            azure_devops: address::intersection(&open.azure_devops, &azure_devops),
+            direct: staying.open_addresses_of(&open.direct),
+            cluster_domain: open.cluster_domain.clone(),
+            offer: open.offer.clone(),
+        }
+    }
+
+    /// `staying` has the address rules that stay.
+    fn narrow_cilium(&self, open: &NameRules, staying: &AllowList) -> NameRules {
+        let names = self.narrow_names(open);
+        // Only a decision closes DNS that is open, since it knows whether the admin has asked for that.
+        let lookups = if open.lookups == Lookups::Any { Lookups::Any } else { names.lookups.clone() };
 
         // Denials only grow: by the admin's new ranges, and by the exceptions that the admin has withdrawn.
         let was_denied = |peer: &Peer| if let Peer::Block { net, .. } = peer { Some(*net) } else { None };
@@ -119,13 +170,25 @@ impl Limit {
         let still_open = resolvers(staying);
         let still_open = Coverage::of(&still_open);
         let resolvers = open.resolvers.iter().flat_map(|rule| rule.within(&still_open)).collect();
-        NameRules { team, platform, granted, denied: denial(&denied, &opened, ports), resolvers }
+        NameRules { denied: denial(&denied, &opened, ports), resolvers, lookups, ..names }
     }
 }
 
-/// The part of `rule` that `limit` allows too, as a rule for each host.
+/// For the rules of presets or of grants. Only the same preset or grant keeps one open.
+fn within_the_same(open: &[(String, NameRule)], limit: &[(String, NameRule)]) -> Vec<(String, NameRule)> {
+    let narrow = |(origin, rule): &(String, NameRule)| {
+        let same: Vec<_> = limit.iter().filter(|(name, _)| name == origin).map(|(_, rule)| rule).collect();
+        names_within(rule, &same).into_iter().map(|rule| (origin.clone(), rule)).collect::<Vec<_>>()
+    };
+    open.iter().flat_map(narrow).collect()
+}
+
+/// The part of `rule` that `limit` allows too: all of it, or a rule for each host.
 fn names_within(rule: &NameRule, limit: &[&NameRule]) -> Vec<NameRule> {
     let allowed = |host| limit.iter().filter(|it| it.hosts.contains(host)).flat_map(|it| it.ports.ranges()).collect();
+    if rule.hosts.iter().all(|host| rule.ports.without(&allowed(host)).is_empty()) {
+        return vec![rule.clone()];
+    }
     let parts = rule
         .hosts
         .iter()

@@ -14,12 +14,12 @@ use super::ports::Range;
 use super::rule::{NAMESPACE_NAME, in_namespace};
 use super::{Peer, Ports, Protocol, Rule};
 
-pub(super) fn render(rules: &[Rule], selector: &LabelSelector) -> NetworkPolicySpec {
+pub(super) fn render<'a>(rules: impl IntoIterator<Item = &'a Rule>, selector: &LabelSelector) -> NetworkPolicySpec {
     NetworkPolicySpec {
         pod_selector: selector.clone().into(),
         // Without policyTypes, a policy denies all ingress too.
         policy_types: Some(vec!["Egress".into()]),
-        egress: non_empty(rules.iter().filter_map(render_rule).collect()),
+        egress: non_empty(rules.into_iter().filter_map(render_rule).collect()),
         ingress: None,
     }
 }

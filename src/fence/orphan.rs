@@ -1,6 +1,6 @@
 //! The fence of agents whose target is gone. Only their policies still say what the team asked for.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use ipnet::IpNet;
 
@@ -30,11 +30,14 @@ impl Orphan {
             Origin::Service(name) => Some(name.to_string()),
             Origin::Grant(_) | Origin::Unknown => None,
         });
+        let presets = self.live.names.rules().into_iter().flat_map(|names| &names.presets);
+        let presets: BTreeSet<_> = presets.map(|(name, _)| name.clone()).collect();
         let destinations = Destinations {
             namespace: self.namespace.clone(),
             services: entries(services.collect()),
             addresses: entries(listed.iter().map(IpNet::to_string).collect()),
             hosts: entries(self.live.team_hosts().iter().map(Host::to_string).collect()),
+            presets: entries(presets.into_iter().collect()),
             name_servers: entries(listed_ranges(&dns).iter().flat_map(single).map(|it| it.to_string()).collect()),
         };
         narrow_to_policy(&self.live, &destinations, policy, answers)

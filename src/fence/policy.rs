@@ -4,17 +4,21 @@ use std::time::Duration;
 
 use ipnet::IpNet;
 use k8s_openapi::jiff::Timestamp;
+use serde::{Deserialize, Serialize};
 use url::Url;
 
-use super::address::{self, known, overlap};
+use super::address::{self, known};
+use super::name_rules::Lookups;
+use super::presets;
 use super::service_name::ServicePattern;
-use super::{Host, Ports, Protocol, ServiceName};
+use super::{Host, Ports, Presets, Protocol, ServiceName};
+use crate::api::names::near_miss;
 
 pub(super) const DEFAULT_PORTS: &str = "443\n22\n5986\n";
 
 /// "This host", loopback, link-local, the metadata services of Azure, Alibaba, AWS and Google that lie
 /// outside those, and IPv6's other spellings of IPv4.
-const ALWAYS_DENIED: &str = "0.0.0.0/8 127.0.0.0/8 169.254.0.0/16 168.63.129.16 100.100.100.200 \
+pub(super) const ALWAYS_DENIED: &str = "0.0.0.0/8 127.0.0.0/8 169.254.0.0/16 168.63.129.16 100.100.100.200 \
                              ::/80 fe80::/10 fd00:ec2::254 fd20:ce::254";
 
 /// Microsoft's list of February 2026, then the ranges that it listed until 2025.
@@ -26,7 +30,9 @@ const AZURE_DEVOPS_URLS: [&str; 2] = ["https://dev.azure.com", "https://*.visual
 
 pub const PUBLIC_ENTRA: &str = "https://login.microsoftonline.com/";
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// From the strictest to the loosest.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
 pub enum Unlisted {
     Deny,
     PublicHttps,
@@ -40,6 +46,8 @@ pub enum Enforcement {
     Addresses,
     /// Cilium follows the agents' own lookups.
     Cilium,
+    /// paddock's gateway is the agents' name server, and passes their connections on by name.
+    Gateway,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -54,6 +62,8 @@ pub struct Grant {
     pub name: String,
     pub expires: Timestamp,
     pub(super) to: Vec<(Destination, Ports)>,
+    /// It opens HTTP and HTTPS to every public host, through the gateway.
+    pub is_learning: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -71,6 +81,12 @@ pub struct Policy {
     pub(super) unlisted: Unlisted,
     /// `None` for any.
     pub(super) allowed_hosts: Option<Vec<Host>>,
+    pub(super) presets: Presets,
+    /// `None` for any.
+    pub(super) allowed_presets: Option<Vec<String>>,
+    /// `None` where the admin has not set the key.
+    pub(super) internal_zones: Option<Lookups>,
+    pub(super) cluster_domain: Host,
     pub enforcement: Enforcement,
     pub(super) host_grace: Duration,
     /// `None` for any.
@@ -105,6 +121,10 @@ impl Default for Policy {
             entra_authority: Url::parse(PUBLIC_ENTRA).expect("it is a URL"),
             unlisted: Unlisted::Deny,
             allowed_hosts: Some(Vec::new()),
+            presets: Presets::shipped(),
+            allowed_presets: Some(Vec::new()),
+            internal_zones: None,
+            cluster_domain: Host::known("cluster.local"),
             enforcement: Enforcement::Addresses,
             host_grace: Duration::from_secs(3600),
             allowed_services: Some(Vec::new()),
@@ -138,11 +158,7 @@ impl Policy {
     }
 
     pub fn check_not_denied(&self, net: &IpNet) -> Result<(), String> {
-        let behind = address::behind_nat64(net);
-        match self.denied.iter().find(|denied| behind.iter().chain([net]).any(|net| overlap(denied, net))) {
-            Some(denied) => Err(format!("it touches {denied}, which is among the deniedCIDRs")),
-            None => Ok(()),
-        }
+        address::check_outside(&self.denied, net)
     }
 
     pub fn platform_hosts(&self) -> impl Iterator<Item = (&Host, &Ports)> {
@@ -191,6 +207,42 @@ impl Policy {
             return Err("it is not among the admin's allowedHosts".into());
         }
         Ok(())
+    }
+
+    /// The name of the preset that a team has listed as `text`, or why the team may not use it.
+    pub(super) fn admit_preset(&self, text: &str) -> Result<String, String> {
+        let name = presets::parse_name(text)?;
+        if self.presets.names().all(|known| known != name) {
+            return Err(match near_miss(&name, self.offered_presets().names()) {
+                Some(meant) => format!("there is no such preset; did you mean {meant}?"),
+                None => "there is no such preset; see the admin's allowedPresets".into(),
+            });
+        }
+        match &self.allowed_presets {
+            Some(allowed) if !allowed.contains(&name) => Err("it is not among the admin's allowedPresets".into()),
+            _ => Ok(name),
+        }
+    }
+
+    /// The presets that teams may list.
+    pub fn offered_presets(&self) -> Presets {
+        self.allowed_presets.as_ref().map_or_else(|| self.presets.clone(), |allowed| self.presets.only(allowed))
+    }
+
+    /// The names in `allowedPresets` that no preset has.
+    pub fn undefined_presets(&self) -> impl Iterator<Item = &String> {
+        self.allowed_presets.iter().flatten().filter(|name| self.presets.names().all(|known| known != *name))
+    }
+
+    /// What agents may look up where DNS is closed.
+    pub(super) fn lookups(&self) -> Lookups {
+        let zones = match &self.internal_zones {
+            _ if self.unlisted == Unlisted::Allow => return Lookups::Any,
+            Some(Lookups::Any) => return Lookups::Any,
+            Some(Lookups::Zones(zones)) => &zones[..],
+            None => &[],
+        };
+        Lookups::Zones([&self.cluster_domain].into_iter().chain(zones).cloned().collect())
     }
 
     /// Whether the operator may call `url` with a team's token. A prefix holds whole path segments.

@@ -5,10 +5,12 @@ use std::collections::BTreeMap;
 use ipnet::IpNet;
 
 use super::address::{self, known};
+use super::name_rules::Lookups;
 use super::policy::{Destination, Unlisted};
 use super::policy_text::{
-    Value, agent_count, authority_url, choice, grace_period, platform_entries, prefix_length, server_url,
+    Value, agent_count, authority_url, choice, grace_period, platform_entries, prefix_length, server_url, zone,
 };
+use super::presets::{self, Amendment};
 use super::service_name::ServicePattern;
 use super::{Enforcement, Host, Policy, Ports};
 
@@ -25,6 +27,10 @@ pub(super) enum PolicyKey {
     EntraAuthority,
     UnlistedEgress,
     AllowedHosts,
+    AllowedPresets,
+    Presets,
+    InternalZones,
+    ClusterDomain,
     HostPolicy,
     HostGracePeriod,
     AllowedServices,
@@ -33,7 +39,7 @@ pub(super) enum PolicyKey {
 }
 
 /// Each key, as admins write it.
-pub(super) const KEYS: [(&str, PolicyKey); 16] = [
+pub(super) const KEYS: [(&str, PolicyKey); 20] = [
     ("ports", PolicyKey::Ports),
     ("allowedCIDRs", PolicyKey::AllowedCidrs),
     ("deniedCIDRs", PolicyKey::DeniedCidrs),
@@ -45,6 +51,10 @@ pub(super) const KEYS: [(&str, PolicyKey); 16] = [
     ("entraAuthority", PolicyKey::EntraAuthority),
     ("unlistedEgress", PolicyKey::UnlistedEgress),
     ("allowedHosts", PolicyKey::AllowedHosts),
+    ("allowedPresets", PolicyKey::AllowedPresets),
+    ("preset.NAME", PolicyKey::Presets),
+    ("internalZones", PolicyKey::InternalZones),
+    ("clusterDomain", PolicyKey::ClusterDomain),
     ("hostPolicy", PolicyKey::HostPolicy),
     ("hostGracePeriod", PolicyKey::HostGracePeriod),
     ("allowedServices", PolicyKey::AllowedServices),
@@ -64,6 +74,13 @@ impl Policy {
 }
 
 impl PolicyKey {
+    /// The key that an admin has written so.
+    pub fn find(written: &str) -> Option<(&'static str, Self)> {
+        let is_preset = written.to_ascii_lowercase().starts_with(presets::KEY_PREFIX);
+        KEYS.into_iter()
+            .find(|(name, key)| if is_preset { *key == Self::Presets } else { name.eq_ignore_ascii_case(written) })
+    }
+
     /// For a `policy` in which this key has its default. Leaves it so if any of the value is wrong.
     pub fn set(self, policy: &mut Policy, value: &mut Value) -> Option<()> {
         match self {
@@ -71,7 +88,11 @@ impl PolicyKey {
             Self::Ports => policy.ports = value.list(Ports::parse)?.iter().flat_map(Ports::ranges).collect(),
             Self::AllowedCidrs if value.is("any") => {}
             Self::AllowedCidrs if value.is("none") => policy.allowed = Some(Vec::new()),
-            Self::DeniedCidrs | Self::PlatformEgress | Self::AllowedHosts | Self::AllowedServices
+            Self::DeniedCidrs
+            | Self::PlatformEgress
+            | Self::AllowedHosts
+            | Self::AllowedServices
+            | Self::AllowedPresets
                 if value.is("none") => {}
             Self::AllowedCidrs => policy.allowed = Some(IpNet::aggregate(&value.list(address::parse)?)),
             Self::DeniedCidrs => policy.denied.extend(value.list(address::parse)?),
@@ -89,8 +110,22 @@ impl PolicyKey {
                 policy.unlisted = value.one(|word| choice(word, &choices))?;
             }
             Self::AllowedHosts => policy.allowed_hosts = Some(value.list(Host::parse)?),
+            Self::AllowedPresets if value.is("any") => policy.allowed_presets = None,
+            Self::AllowedPresets => policy.allowed_presets = Some(value.list(presets::parse_name)?),
+            Self::Presets => {
+                let name = presets::parse_name(value.key.split_once('.')?.1).map_err(|reason| value.fault(1, reason));
+                policy.presets.amend(&name.ok()?, value.list(Amendment::parse)?);
+            }
+            Self::InternalZones if value.is("any") => policy.internal_zones = Some(Lookups::Any),
+            Self::InternalZones if value.is("none") => policy.internal_zones = Some(Lookups::Zones(Vec::new())),
+            Self::InternalZones => policy.internal_zones = Some(Lookups::Zones(value.list(zone)?)),
+            Self::ClusterDomain => policy.cluster_domain = value.one(zone)?,
             Self::HostPolicy => {
-                let choices = [("addresses", Enforcement::Addresses), ("cilium", Enforcement::Cilium)];
+                let choices = [
+                    ("addresses", Enforcement::Addresses),
+                    ("cilium", Enforcement::Cilium),
+                    ("gateway", Enforcement::Gateway),
+                ];
                 policy.enforcement = value.one(|word| choice(word, &choices))?;
             }
             Self::HostGracePeriod => policy.host_grace = value.one(grace_period)?,
@@ -120,6 +155,10 @@ impl PolicyKey {
             Self::EntraAuthority => policy.entra_authority.clone_from(&other.entra_authority),
             Self::UnlistedEgress => policy.unlisted = other.unlisted,
             Self::AllowedHosts => policy.allowed_hosts.clone_from(&other.allowed_hosts),
+            Self::AllowedPresets => policy.allowed_presets.clone_from(&other.allowed_presets),
+            Self::Presets => policy.presets.clone_from(&other.presets),
+            Self::InternalZones => policy.internal_zones.clone_from(&other.internal_zones),
+            Self::ClusterDomain => policy.cluster_domain.clone_from(&other.cluster_domain),
             Self::HostPolicy => policy.enforcement = other.enforcement,
             Self::HostGracePeriod => policy.host_grace = other.host_grace,
             Self::AllowedServices => policy.allowed_services.clone_from(&other.allowed_services),
@@ -145,6 +184,7 @@ impl PolicyKey {
             Self::MinPrefixLengthV6 => Some(policy.min_prefix_v6.to_string()),
             Self::ServerUrls => Some(list(&policy.server_urls)),
             Self::AllowedHosts => policy.allowed_hosts.as_deref().map(list),
+            Self::AllowedPresets => Some(list(&policy.offered_presets().names().collect::<Vec<_>>())),
             Self::AllowedServices => policy.allowed_services.as_deref().map(list),
             _ => None,
         }
@@ -167,6 +207,14 @@ impl PolicyKey {
             Self::AllowedServices => policy.allowed_services = None,
             Self::MaxAgents => policy.max_agents = None,
             Self::RequirePolicy => policy.requires_policy = false,
+            Self::AllowedPresets => policy.allowed_presets = None,
+            Self::InternalZones | Self::ClusterDomain => policy.internal_zones = Some(Lookups::Any),
+            // Only the gateway closes anything by itself: the agents' other name servers.
+            Self::HostPolicy if policy.enforcement == Enforcement::Gateway => {
+                policy.enforcement = Enforcement::Addresses
+            }
+            // No value stands for any hosts, so the caller keeps those that are open.
+            Self::Presets => {}
             // What is known to be denied stays so.
             Self::DeniedCidrs => {}
             // These bound no rule.

@@ -114,9 +114,11 @@ impl Keys {
         let mut has_unknown_key = false;
         for (written, text) in data {
             let mut value = Value::new(written, text);
-            if let Some((name, key)) = KEYS.into_iter().find(|(name, _)| name.eq_ignore_ascii_case(written)) {
-                present.insert(key);
-                if set.contains(&key) {
+            if let Some((name, key)) = PolicyKey::find(written) {
+                // Each preset has a key of its own, so any number of them may be present, and one more absent.
+                let is_single = key != PolicyKey::Presets;
+                present.extend(is_single.then_some(key));
+                if is_single && set.contains(&key) {
                     value.fault(1, format!("{name} is given twice; keep one"));
                 } else if !value.words.is_empty() || key == PolicyKey::Ports {
                     // An empty key is an absent one, except that no ports means none.
@@ -133,6 +135,10 @@ impl Keys {
         // A key that does not exist may be any absent one, misspelt.
         uncertain.extend(KEYS.map(|(_, key)| key).into_iter().filter(|key| has_unknown_key && !present.contains(key)));
         Self { values: policy, set, uncertain, faults }
+    }
+
+    pub fn asks_for_gateway(&self) -> bool {
+        self.values.enforcement == Enforcement::Gateway
     }
 }
 
@@ -218,6 +224,11 @@ impl PolicyState {
                 bound.policy.enforcement == Enforcement::Cilium || bound.is_uncertain(PolicyKey::HostPolicy)
             }
         }
+    }
+
+    /// Whether it is sure that `hostPolicy` is `gateway`.
+    pub fn asks_for_gateway(&self) -> bool {
+        self.known().enforcement == Enforcement::Gateway
     }
 
     /// Where identities sign in, as far as the policy can be read.

@@ -128,6 +128,15 @@ pub fn grace_period(word: &str) -> Result<Duration, String> {
     time.ok_or_else(|| "write a time of up to 168h, such as 90s, 10m or 1h".into())
 }
 
+/// A domain with all names below it. People write it with a dot or `*.` in front, too.
+pub fn zone(word: &str) -> Result<Host, String> {
+    let name = word.strip_prefix("*.").or(word.strip_prefix('.')).unwrap_or(word);
+    Host::parse(name)
+        .ok()
+        .filter(|zone| !zone.is_wildcard())
+        .ok_or_else(|| "write a domain, such as corp.example.com".into())
+}
+
 /// One word of `platformEgress`, which may stand for several entries.
 pub fn platform_entries(word: &str) -> Result<Vec<(Destination, Ports)>, String> {
     match word.eq_ignore_ascii_case(MICROSOFT_HOSTS_WORD) {
@@ -176,6 +185,8 @@ mod tests {
             destinations: &Destinations::default(),
             policy: &PolicyState::parse(&data.map(|(key, text)| (key.into(), text.into())).into()),
             has_cilium: true,
+            gateway_namespace: "",
+            has_agents_on_former_dns: false,
             answers: &Default::default(),
             services: &Default::default(),
             earlier_hosts: &Default::default(),

@@ -2,6 +2,11 @@
 
 use std::fmt;
 
+use serde::{Deserialize, Serialize};
+
+const NO_PORT: &str = "no port";
+const ANY_PORT: &str = "any port";
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Protocol {
     Tcp,
@@ -40,7 +45,8 @@ impl Range {
 }
 
 /// Sorted and merged, so equal sets compare equal. Unlike a NetworkPolicy's list, an empty one holds no port.
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(into = "String", try_from = "String")]
 pub struct Ports(Vec<Range>);
 
 impl FromIterator<Range> for Ports {
@@ -127,11 +133,30 @@ impl Ports {
     }
 }
 
+impl From<Ports> for String {
+    fn from(ports: Ports) -> Self {
+        ports.to_string()
+    }
+}
+
+/// Reads what `Display` writes.
+impl TryFrom<String> for Ports {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        match text.as_str() {
+            NO_PORT => Ok(Self::default()),
+            ANY_PORT => Ok(Self::all()),
+            list => list.split(',').try_fold(Self::default(), |all, entry| Ok(all.union(&Self::parse(entry)?))),
+        }
+    }
+}
+
 /// In the form that `parse` reads.
 impl fmt::Display for Ports {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         if self.is_empty() || *self == Self::all() {
-            return f.write_str(if self.is_empty() { "no port" } else { "any port" });
+            return f.write_str(if self.is_empty() { NO_PORT } else { ANY_PORT });
         }
         let has = |range: Range, protocol| self.0.binary_search(&Range { protocol, ..range }).is_ok();
         let entries = self.ranges().filter_map(|range| {

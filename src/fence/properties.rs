@@ -185,6 +185,8 @@ impl Case {
             destinations: &destinations,
             policy: &PolicyState::parse(data),
             has_cilium: true,
+            gateway_namespace: "",
+            has_agents_on_former_dns: false,
             answers: &self.answers(),
             services: &BTreeMap::new(),
             earlier_hosts: &before.map(|before| before.hosts.clone()).unwrap_or_default(),

@@ -45,7 +45,7 @@ impl Peer {
     }
 
     /// The namespace and the labels, if `pods` made this.
-    fn as_pods(&self) -> Option<(&String, &BTreeMap<String, String>)> {
+    pub(super) fn as_pods(&self) -> Option<(&String, &BTreeMap<String, String>)> {
         let Self::Pods(peer) = self else { return None };
         let namespace = peer.namespace_selector.as_ref()?.match_labels.as_ref()?.get(NAMESPACE_NAME)?;
         let labels = peer.pod_selector.as_ref()?.match_labels.as_ref()?;

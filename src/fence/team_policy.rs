@@ -43,6 +43,10 @@ impl TeamPolicy {
         self.selector.matches(labels)
     }
 
+    pub fn asks_for_gateway(&self) -> bool {
+        self.keys.as_ref().is_ok_and(Keys::asks_for_gateway)
+    }
+
     /// What is wrong with it. A `Fault::Line` counts a list's items from 1.
     pub fn faults(&self) -> Vec<Fault> {
         self.keys.as_ref().map_or_else(|cause| vec![Fault::Unreadable(cause.clone())], |keys| keys.faults.clone())

@@ -51,6 +51,9 @@ fn environment(install: &Install) -> Vec<EnvVar> {
         Package::Paddock => variable("RELATED_IMAGE_AGENT", &install.agent_image),
         Package::PaddockKubefed => variable("RELATED_IMAGE_KUBEFED", &install.image),
     });
+    if install.package == Package::Paddock {
+        variables.push(variable("RELATED_IMAGE_GATEWAY", &install.image));
+    }
     variables
 }
 

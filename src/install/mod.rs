@@ -20,7 +20,7 @@ impl Install {
         vec![
             ("namespace.yaml", vec![json!(Namespace { metadata, ..Default::default() })]),
             ("crds.yaml", declared::crds(self.package)),
-            ("rbac.yaml", to_json(&rbac::for_operator(self))),
+            ("rbac.yaml", to_json(&rbac::for_accounts(self))),
             ("user-roles.yaml", to_json(&rbac::for_users(self))),
             ("deployment.yaml", vec![json!(deployment::deployment(self)), json!(deployment::metrics_service(self))]),
         ]

@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::declared::{controllers_of, permissions};
 use super::settings::Install;
-use crate::controllers::declaration::{Permission, Reach};
+use crate::controllers::declaration::{Holder, Permission, Reach};
 
 #[derive(Serialize)]
 #[serde(untagged)]
@@ -29,29 +29,48 @@ enum Extent<'a> {
     Namespace(&'a str),
 }
 
-pub fn for_operator(install: &Install) -> Vec<RbacObject> {
+/// The service accounts, with their roles.
+pub fn for_accounts(install: &Install) -> Vec<RbacObject> {
+    let has_gateway = permissions(install.package).iter().any(|it| it.holder == Holder::Gateway);
+    let holders = [Holder::Operator].into_iter().chain(has_gateway.then_some(Holder::Gateway));
+    holders.flat_map(|holder| for_account(install, holder)).collect()
+}
+
+/// What follows the package's name in the names of an account and its roles.
+fn account_suffix(holder: Holder) -> &'static str {
+    if holder == Holder::Gateway { "-gateway" } else { "" }
+}
+
+fn for_account(install: &Install, holder: Holder) -> Vec<RbacObject> {
     let own = install.namespace.as_str();
     let watched = match install.watched.is_empty() {
         true => Extent::Cluster,
         false => Extent::Namespaces(install.watched.iter().map(String::as_str).collect()),
     };
-    let account = ServiceAccount { metadata: install.metadata(""), ..Default::default() };
+    let account = ServiceAccount { metadata: install.metadata(account_suffix(holder)), ..Default::default() };
     let mut objects = vec![RbacObject::ServiceAccount(account)];
-    objects.extend(grant(install, "", &[Reach::Watched], watched));
-    objects.extend(grant(install, "-cluster", &[Reach::Cluster], Extent::Cluster));
+    objects.extend(grant(install, holder, "", &[Reach::Watched], watched));
+    objects.extend(grant(install, holder, "-cluster", &[Reach::Cluster], Extent::Cluster));
     if install.policy_namespace == own {
-        objects.extend(grant(install, "-local", &[Reach::Own, Reach::Policy], Extent::Namespace(own)));
+        objects.extend(grant(install, holder, "-local", &[Reach::Own, Reach::Policy], Extent::Namespace(own)));
     } else {
-        objects.extend(grant(install, "-local", &[Reach::Own], Extent::Namespace(own)));
-        objects.extend(grant(install, "-policy", &[Reach::Policy], Extent::Namespace(&install.policy_namespace)));
+        objects.extend(grant(install, holder, "-local", &[Reach::Own], Extent::Namespace(own)));
+        objects.extend(grant(
+            install,
+            holder,
+            "-policy",
+            &[Reach::Policy],
+            Extent::Namespace(&install.policy_namespace),
+        ));
     }
     objects
 }
 
-/// A role with the permissions of these reaches, and its bindings to the operator's account.
-fn grant(install: &Install, suffix: &str, reaches: &[Reach], extent: Extent) -> Vec<RbacObject> {
+/// A role with the permissions of these reaches, and its bindings to the holder's account.
+fn grant(install: &Install, holder: Holder, suffix: &str, reaches: &[Reach], extent: Extent) -> Vec<RbacObject> {
+    let suffix = &format!("{}{suffix}", account_suffix(holder));
     let mut rules = Vec::new();
-    let is_needed = |it: &&Permission| reaches.contains(&it.reach) && install.serves(it.purpose);
+    let is_needed = |it: &&Permission| it.holder == holder && reaches.contains(&it.reach) && install.serves(it.purpose);
     for rule in permissions(install.package).iter().filter(is_needed).map(Permission::rule) {
         if !rules.contains(&rule) {
             rules.push(rule);
@@ -68,7 +87,7 @@ fn grant(install: &Install, suffix: &str, reaches: &[Reach], extent: Extent) -> 
     let role_ref = |kind: &str| RoleRef { api_group: Role::GROUP.into(), kind: kind.into(), name: name.clone() };
     let subjects = Some(vec![Subject {
         kind: ServiceAccount::KIND.into(),
-        name: install.name(""),
+        name: install.name(account_suffix(holder)),
         namespace: Some(install.namespace.clone()),
         api_group: None,
     }]);
@@ -106,6 +125,8 @@ pub fn for_users(install: &Install) -> Vec<ClusterRole> {
             verbs: verbs.iter().map(ToString::to_string).collect(),
             ..Default::default()
         });
+        let read_only = permissions(install.package).into_iter().filter(|it| it.holder == Holder::Viewers);
+        let rules = rules.chain(read_only.map(|permission| permission.rule()));
         let mut metadata = install.metadata_in(None, &install.unique_name(suffix));
         let labels = into.iter().map(|built_in| (format!("{}/aggregate-to-{built_in}", Role::GROUP), "true".into()));
         metadata.labels.get_or_insert_default().extend(labels);

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::declared::{crds, permissions};
-use crate::controllers::declaration::{Package, Reach};
+use crate::controllers::declaration::{Holder, Package, Permission, Reach};
 
 /// Kubernetes' own types; `kubectl explain` has their fields.
 const STANDARD: [&str; 7] =
@@ -26,8 +26,23 @@ pub fn reference(package: Package) -> String {
         page += "| Field | Type | Meaning |\n|---|---|---|\n";
         add_fields(&mut page, "", schema);
     }
-    page += "\n## Permissions\n\n| Where | Resources | Verbs | Why |\n|---|---|---|---|\n";
-    for permission in permissions(package) {
+    let all = permissions(package);
+    for (holder, title) in [
+        (Holder::Operator, "Permissions"),
+        (Holder::Gateway, "Permissions of the gateway"),
+        (Holder::Viewers, "Further permissions of a namespace's viewers"),
+    ] {
+        let held: Vec<_> = all.iter().filter(|permission| permission.holder == holder).collect();
+        if !held.is_empty() {
+            page += &format!("\n## {title}\n\n{}", permission_table(&held));
+        }
+    }
+    page
+}
+
+fn permission_table(permissions: &[&Permission]) -> String {
+    let mut page = "| Where | Resources | Verbs | Why |\n|---|---|---|---|\n".to_owned();
+    for permission in permissions {
         let place = match permission.reach {
             Reach::Watched => "Served namespaces",
             Reach::Own => "Own namespace",

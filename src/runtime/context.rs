@@ -36,6 +36,11 @@ impl Context {
         self.ready.send_replace(true);
     }
 
+    /// Has `/readyz` fail from now on, so that no new work is sent here.
+    pub fn mark_stopping(&self) {
+        self.ready.send_replace(false);
+    }
+
     /// Resolves when this replica may write, and has listed again what it watched as a standby. If it loses that
     /// right, the process ends.
     pub async fn leading(&self) {

@@ -16,7 +16,10 @@ pub(super) fn health(controllers: Vec<(&'static str, watch::Receiver<bool>)>) ->
         let waiting: Vec<_> = controllers.iter().filter(|(_, ready)| !*ready.borrow()).map(|(name, _)| *name).collect();
         match waiting.is_empty() {
             true => (StatusCode::OK, "ok".to_owned()),
-            false => (StatusCode::SERVICE_UNAVAILABLE, format!("caches are not filled: {}", waiting.join(", "))),
+            false => (
+                StatusCode::SERVICE_UNAVAILABLE,
+                format!("caches are not filled, or it is stopping: {}", waiting.join(", ")),
+            ),
         }
     };
     Router::new().route("/healthz", get(|| async { "ok" })).route("/readyz", get(readiness))

@@ -28,7 +28,7 @@ impl Scope {
     }
 
     /// One watch is opened for each of these, so that a namespace's own rights are enough.
-    pub(super) fn shards(&self) -> Vec<String> {
+    pub fn shards(&self) -> Vec<String> {
         match self {
             Self::All => vec![String::new()],
             Self::Namespaces(names) => names.iter().cloned().collect(),

@@ -12,6 +12,8 @@ use super::pod::{CachedPod, with_claim};
 use super::shared::Shared;
 use super::token_secret::TokenDelivery;
 use super::{CacheSpec, GroupSpec, WorkerConfig};
+use crate::api::names::JOB_ANNOTATION;
+use crate::azure::Job;
 use crate::azure::entra::Session;
 use crate::runtime::podset::{Creation, Deletion, NewPods, PodSet, PodSummary, random_name};
 use crate::runtime::{ApiError, Cached, SyncError};
@@ -92,6 +94,14 @@ impl Pods for GroupInCluster<'_> {
 
     async fn delete(&mut self, pods: &[&PodSummary], deletion: Deletion) -> Result<(), ApiError> {
         self.set.delete(pods, deletion).await.map(drop)
+    }
+
+    async fn note_job(&self, pod: &PodSummary, job: &Job) {
+        let cache = &self.shared.pods.cache;
+        let Some(pod) = cache.get(&self.identity.owner.sibling(&pod.name)) else { return };
+        if let Err(error) = cache.annotate(&pod.meta, JOB_ANNOTATION, Some(&job.id.to_string())).await {
+            tracing::debug!("{error}");
+        }
     }
 
     async fn all_uids(&self) -> Result<Vec<String>, ApiError> {

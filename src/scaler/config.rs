@@ -104,6 +104,8 @@ pub struct GroupSpec {
     /// together.
     pub predecessors: Option<Vec<String>>,
     pub cache: Option<CacheSpec>,
+    /// Each pod gets the ID of its job as an annotation, which costs a write.
+    pub notes_jobs: bool,
 }
 
 /// The claims to lend to a group's pods. Each takes the place of the pod's volume named `CACHE_VOLUME`.

@@ -101,9 +101,10 @@ impl<Clock: Fn() -> Instant> Cycle<'_, Clock> {
             registrations: &registrations,
             is_warming_up: goal.spec().is_some() && now - *self.first_round.get_or_init(|| now) < WARM_UP,
         };
-        let Actions { delete, start, retire: retirements, placeholder } =
+        let Actions { delete, start, retire: retirements, note, placeholder } =
             round(state, &mut self.shares.lock(), self.config, &snapshot, now);
 
+        futures::future::join_all(note.iter().map(|(pod, job)| pods.note_job(pod, job))).await;
         // The agents of these pods have ended. They get no grace period, because a sidecar that ignores SIGTERM
         // would hold its quota for as long as a job may take.
         pods.delete(&delete, Deletion::Immediate).await?;

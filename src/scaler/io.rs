@@ -25,6 +25,9 @@ pub trait Pods {
 
     async fn delete(&mut self, pods: &[&PodSummary], deletion: Deletion) -> Result<(), ApiError>;
 
+    /// Only logs depend on it, so a failure is not reported.
+    async fn note_job(&self, pod: &PodSummary, job: &Job);
+
     /// Asks the API server for the UIDs of all the owner's pods, those that something else runs included.
     async fn all_uids(&self) -> Result<Vec<String>, ApiError>;
 }

@@ -37,6 +37,8 @@ pub struct Actions<'a> {
     /// How many pods to create. It is `None` during a backoff, when asking for none must not pass for a success.
     pub start: Option<usize>,
     pub retire: Vec<Retirement<'a>>,
+    /// Pods that have just got a job, which is to be noted on them.
+    pub note: Vec<(&'a PodSummary, &'a Job)>,
     /// The capabilities that the placeholder must be given.
     pub placeholder: Option<&'a Capabilities>,
 }
@@ -70,6 +72,9 @@ pub fn round<'a>(
     learn(state, &agents, spec.map_or(0, |spec| spec.warm + counts.queued), now);
     let mut actions = Actions { delete: ended_pods(state, &agents, spec), ..Actions::default() };
     actions.placeholder = capabilities.filter(|wanted| state.placeholder.as_ref() != Some(wanted));
+    if spec.is_some_and(|spec| spec.notes_jobs) {
+        actions.note = agents.all.iter().filter_map(|agent| Some((agent.pod, agent.new_job?))).collect();
+    }
     let load = Load {
         oldest_job: runnable.iter().find(|job| is_sure_to_fit(state, job)).map(|job| job.id),
         longest_idle: agents.spare().filter(|it| it.state == AgentState::Idle).map(|it| it.time_in_state).max(),

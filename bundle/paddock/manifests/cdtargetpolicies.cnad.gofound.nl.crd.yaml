@@ -58,6 +58,15 @@ spec:
                 maxItems: 1000
                 nullable: true
                 type: array
+              allowedPresets:
+                description: The presets that teams may list. The single item "any" allows all of them.
+                items:
+                  maxLength: 300
+                  pattern: "^[a-z0-9]([-a-z0-9]*[a-z0-9])?$"
+                  type: string
+                maxItems: 1000
+                nullable: true
+                type: array
               allowedServices:
                 description: |-
                   The Services that teams may list: NAMESPACE/NAME or NAMESPACE/*, with :PORT for one port only. The namespace .
@@ -191,11 +200,23 @@ spec:
                 pattern: "^(0|([0-9]+[hms])+)$"
                 type: string
               hostPolicy:
-                description: "Who follows host names: paddock, which writes their addresses, or Cilium."
+                description: "Who follows host names: the operator, which writes their addresses, Cilium, or paddock's gateway."
                 enum:
                 - addresses
                 - cilium
+                - gateway
                 type: string
+              internalZones:
+                description: |-
+                  Under the gateway or Cilium, the domains in which agents may look up any name, beside the cluster's own. The
+                  single item "any" leaves DNS open.
+                items:
+                  maxLength: 300
+                  pattern: "^(\\*\\.)?[^\\s*:/,;#]+$"
+                  type: string
+                maxItems: 1000
+                nullable: true
+                type: array
               maxAgents:
                 description: The most agents that all targets of one namespace run together.
                 format: int32

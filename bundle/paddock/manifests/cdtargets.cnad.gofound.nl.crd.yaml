@@ -210,7 +210,9 @@ spec:
                 - url
                 type: object
               dnsConfig:
-                description: As in a pod. Port 53 of each name server is opened if the admin's policy allows its address.
+                description: |-
+                  As in a pod. Port 53 of each name server is opened if the admin's policy allows its address. Under
+                  hostPolicy: gateway, the gateway is the only name server.
                 nullable: true
                 properties:
                   nameservers:
@@ -238,7 +240,7 @@ spec:
                     type: array
                 type: object
               dnsPolicy:
-                description: "As in a pod. Default: ClusterFirst."
+                description: "As in a pod. Default: ClusterFirst. Under hostPolicy: gateway it is always None."
                 nullable: true
                 type: string
               env:
@@ -323,7 +325,7 @@ spec:
               hosts:
                 description: |-
                   Deployment targets by DNS name, up to 100. Each must be among the admin's allowedHosts. Wildcards
-                  such as *.example.com need the admin's hostPolicy: cilium.
+                  such as *.example.com need the admin's hostPolicy: gateway or cilium.
                 items:
                   type: string
                 maxItems: 100
@@ -391,6 +393,14 @@ spec:
                     type: object
                     x-kubernetes-preserve-unknown-fields: true
                 type: object
+              presets:
+                description: |-
+                  Named lists of hosts, up to 32: azure-artifacts, azure, github, docker-hub, terraform, or one of the admin's own.
+                  Each must be among the admin's allowedPresets, and needs hostPolicy: gateway or cilium.
+                items:
+                  type: string
+                maxItems: 32
+                type: array
               priority:
                 description: |-
                   Of several Builtin targets in one pool that could run a job, the one with the highest starts the agent. Ties go

@@ -21,6 +21,9 @@ spec:
     - jsonPath: ".spec.to"
       name: To
       type: string
+    - jsonPath: ".spec.learn"
+      name: Learn
+      type: boolean
     - jsonPath: ".spec.expires"
       name: Expires
       type: string
@@ -43,6 +46,12 @@ spec:
                 description: When it closes, such as 2030-01-31T18:00:00Z.
                 format: date-time
                 type: string
+              learn:
+                description: |-
+                  Opens HTTP and HTTPS to every public host, so that `paddock suggest` can tell which a pipeline needs. It needs
+                  hostPolicy: gateway. Default: false.
+                nullable: true
+                type: boolean
               namespace:
                 description: The team's namespace.
                 maxLength: 63
@@ -66,14 +75,15 @@ spec:
                   pattern: "^(microsoft-hosts|(\\[[0-9A-Fa-f:./]+\\](/[0-9]+)?|[^\\s:,;#]+):([1-9][0-9]{0,3}|[1-5][0-9]{4}|6[0-4][0-9]{3}|65[0-4][0-9]{2}|655[0-2][0-9]|6553[0-5])(-([1-9][0-9]{0,3}|[1-5][0-9]{4}|6[0-4][0-9]{3}|65[0-4][0-9]{2}|655[0-2][0-9]|6553[0-5]))?(/([Tt][Cc]|[Uu][Dd]|[Ss][Cc][Tt])[Pp])?)$"
                   type: string
                 maxItems: 100
-                minItems: 1
                 type: array
             required:
             - expires
             - namespace
             - reason
-            - to
             type: object
+            x-kubernetes-validations:
+            - message: "list at least one destination in to, or set learn: true"
+              rule: (has(self.to) && size(self.to) > 0) || (has(self.learn) && self.learn)
           status:
             description: Whether the grant is in force.
             nullable: true

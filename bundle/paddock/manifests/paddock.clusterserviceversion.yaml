@@ -94,6 +94,28 @@ metadata:
             "image": "busybox",
             "replica": 2
           }
+        },
+        {
+          "apiVersion": "cnad.gofound.nl/v1alpha1",
+          "kind": "ConnectionReport",
+          "metadata": {
+            "name": "shop"
+          },
+          "spec": {
+            "entries": [
+              {
+                "bytesReceived": 0,
+                "bytesSent": 0,
+                "cause": "it is not among the target's hosts or presets",
+                "count": 2,
+                "lastSeen": "2030-01-31T18:00:00Z",
+                "name": "cdn.example.com",
+                "pod": "shop-x7k2p",
+                "port": 443,
+                "verdict": "refused"
+              }
+            ]
+          }
         }
       ]
     capabilities: Seamless Upgrades
@@ -123,6 +145,9 @@ spec:
       - description: The names and *.suffix patterns that teams may list in hosts.
         displayName: Allowed Hosts
         path: allowedHosts
+      - description: The presets that teams may list. The single item "any" allows all of them.
+        displayName: Allowed Presets
+        path: allowedPresets
       - description: |-
           The Services that teams may list: NAMESPACE/NAME or NAMESPACE/*, with :PORT for one port only. The namespace .
           is the team's own.
@@ -173,12 +198,18 @@ spec:
         path: hostGracePeriod
         x-descriptors:
         - urn:alm:descriptor:com.tectonic.ui:text
-      - description: "Who follows host names: paddock, which writes their addresses, or Cilium."
+      - description: "Who follows host names: the operator, which writes their addresses, Cilium, or paddock's gateway."
         displayName: Host Policy
         path: hostPolicy
         x-descriptors:
         - urn:alm:descriptor:com.tectonic.ui:select:addresses
         - urn:alm:descriptor:com.tectonic.ui:select:cilium
+        - urn:alm:descriptor:com.tectonic.ui:select:gateway
+      - description: |-
+          Under the gateway or Cilium, the domains in which agents may look up any name, beside the cluster's own. The
+          single item "any" leaves DNS open.
+        displayName: Internal Zones
+        path: internalZones
       - description: The most agents that all targets of one namespace run together.
         displayName: Max Agents
         path: maxAgents
@@ -367,7 +398,9 @@ spec:
         path: config.workDir
         x-descriptors:
         - urn:alm:descriptor:com.tectonic.ui:text
-      - description: As in a pod. Port 53 of each name server is opened if the admin's policy allows its address.
+      - description: |-
+          As in a pod. Port 53 of each name server is opened if the admin's policy allows its address. Under
+          hostPolicy: gateway, the gateway is the only name server.
         displayName: Dns Config
         path: dnsConfig
       - description: A list of DNS name server IP addresses. This will be appended to the base nameservers generated from DNSPolicy. Duplicated nameservers will be removed.
@@ -379,7 +412,7 @@ spec:
       - description: A list of DNS search domains for host-name lookup. This will be appended to the base search paths generated from DNSPolicy. Duplicated search paths will be removed.
         displayName: Searches
         path: dnsConfig.searches
-      - description: "As in a pod. Default: ClusterFirst."
+      - description: "As in a pod. Default: ClusterFirst. Under hostPolicy: gateway it is always None."
         displayName: Dns Policy
         path: dnsPolicy
         x-descriptors:
@@ -391,7 +424,7 @@ spec:
         path: env
       - description: |-
           Deployment targets by DNS name, up to 100. Each must be among the admin's allowedHosts. Wildcards
-          such as *.example.com need the admin's hostPolicy: cilium.
+          such as *.example.com need the admin's hostPolicy: gateway or cilium.
         displayName: Hosts
         path: hosts
       - description: Secrets with which to pull the images, as in a pod.
@@ -425,6 +458,11 @@ spec:
       - description: Any fields of a pod's spec; see kubectl explain pod.spec.
         displayName: Spec
         path: podTemplate.spec
+      - description: |-
+          Named lists of hosts, up to 32: azure-artifacts, azure, github, docker-hub, terraform, or one of the admin's own.
+          Each must be among the admin's allowedPresets, and needs hostPolicy: gateway or cilium.
+        displayName: Presets
+        path: presets
       - description: |-
           Of several Builtin targets in one pool that could run a job, the one with the highest starts the agent. Ties go
           to the one with the fewest capabilities, and then by name. Default: 0.
@@ -575,6 +613,24 @@ spec:
         displayName: Next Min Replica Count
         path: schedule.nextMinReplicaCount
       version: v1alpha1
+    - description: The names that one CDTarget's agents reached or were refused. Only the gateway writes it.
+      displayName: Connection Report
+      kind: ConnectionReport
+      name: connectionreports.cnad.gofound.nl
+      resources:
+      - kind: Pod
+        name: ""
+        version: v1
+      specDescriptors:
+      - description: How many entries have made room for newer ones.
+        displayName: Dropped
+        path: dropped
+        x-descriptors:
+        - urn:alm:descriptor:com.tectonic.ui:number
+      - description: One for each name, port and verdict, up to 500.
+        displayName: Entries
+        path: entries
+      version: v1alpha1
     - description: Opens destinations to one team's agents until it expires. Only admins write it.
       displayName: Egress Grant
       kind: EgressGrant
@@ -589,6 +645,13 @@ spec:
         path: expires
         x-descriptors:
         - urn:alm:descriptor:com.tectonic.ui:text
+      - description: |-
+          Opens HTTP and HTTPS to every public host, so that `paddock suggest` can tell which a pipeline needs. It needs
+          hostPolicy: gateway. Default: false.
+        displayName: Learn
+        path: learn
+        x-descriptors:
+        - urn:alm:descriptor:com.tectonic.ui:booleanSwitch
       - description: The team's namespace.
         displayName: Namespace
         path: namespace
@@ -755,6 +818,23 @@ spec:
           - list
           - watch
         serviceAccountName: paddock
+      - rules:
+        - apiGroups:
+          - cnad.gofound.nl
+          resources:
+          - cdtargetpolicies
+          - egressgrants
+          verbs:
+          - list
+          - watch
+        - apiGroups:
+          - ""
+          resources:
+          - namespaces
+          verbs:
+          - list
+          - watch
+        serviceAccountName: paddock-gateway
       deployments:
       - label:
           app.kubernetes.io/name: paddock
@@ -786,6 +866,8 @@ spec:
                       fieldPath: metadata.annotations['olm.targetNamespaces']
                 - name: RELATED_IMAGE_AGENT
                   value: paddock-agent:0.1.0
+                - name: RELATED_IMAGE_GATEWAY
+                  value: paddock:0.1.0
                 image: paddock:0.1.0
                 livenessProbe:
                   httpGet:
@@ -972,6 +1054,30 @@ spec:
           verbs:
           - update
         serviceAccountName: paddock
+      - rules:
+        - apiGroups:
+          - ""
+          resources:
+          - pods
+          verbs:
+          - list
+          - watch
+        - apiGroups:
+          - networking.k8s.io
+          resources:
+          - networkpolicies
+          verbs:
+          - list
+          - watch
+        - apiGroups:
+          - cnad.gofound.nl
+          resources:
+          - connectionreports
+          verbs:
+          - get
+          - create
+          - update
+        serviceAccountName: paddock-gateway
     strategy: deployment
   installModes:
   - supported: true
@@ -997,5 +1103,5 @@ spec:
   - image: paddock-agent:0.1.0
     name: agent
   - image: paddock:0.1.0
-    name: operator
+    name: gateway
   version: 0.1.0

@@ -9,7 +9,9 @@ use super::cluster::LiveTarget;
 use super::destination::{Destination, Place};
 use super::reach::Fence;
 use crate::controllers::cdtarget::{ENTRIES_REFUSED, TOKEN_MISSING};
-use crate::fence::{self, AllowList, Destinations, Enforcement, POLICY_NAME, Policy, PolicyState, Ports, ServiceName};
+use crate::fence::{
+    self, AllowList, Destinations, Door, Enforcement, POLICY_NAME, Policy, PolicyState, Ports, ServiceName,
+};
 use crate::runtime::Key;
 
 pub struct Question<'a> {
@@ -34,7 +36,31 @@ impl Question<'_> {
                 "the admin adds {address} to platformEgress, for every agent; no team may list it, since {reason}"
             )];
         }
+        if let Some(steps) = self.by_gateway() {
+            return steps.into_iter().chain(self.readiness()).collect();
+        }
         [self.entry(), self.port(), self.readiness()].into_iter().flatten().collect()
+    }
+
+    /// The gateway's rules say what the team may list, so this needs no right to the admin's policy.
+    fn by_gateway(&self) -> Option<Vec<String>> {
+        let (place, rules) = (&self.destination.place, self.fence.0.iter().find_map(|source| source.gateway.as_ref())?);
+        let Place::Name(host) = place else { return None };
+        let port = self.destination.port.map_or(Door::Tls.service_port(), |(port, _)| port);
+        if rules.lists_for_good(host, port) {
+            return Some(Vec::new());
+        }
+        if let Some(preset) = rules.offer.suggest(&[(host.clone(), port)].into()).presets.first() {
+            return Some(vec![format!("the team adds {preset} to spec.presets")]);
+        }
+        let entry = match (is_listed(self.target, place), rules.offer.allows_host(host)) {
+            (true, _) => self.entry(),
+            (false, true) => Some(format!("the team adds {host} to spec.hosts")),
+            (false, false) => {
+                Some(format!("the admin adds {host} to allowedHosts, and then the team adds it to spec.hosts"))
+            }
+        };
+        Some(entry.into_iter().chain(self.port()).collect())
     }
 
     fn service(&self, Key { namespace, name }: Key) -> Option<String> {
@@ -114,6 +140,8 @@ impl Question<'_> {
                 destinations,
                 policy: &policy,
                 has_cilium: self.has_cilium,
+                gateway_namespace: "",
+                has_agents_on_former_dns: false,
                 answers: &answers,
                 services: &BTreeMap::new(),
                 earlier_hosts: &BTreeMap::new(),
@@ -143,9 +171,12 @@ impl Question<'_> {
 
     /// The team's own rule shows the admin's ports to those who may not read the policy.
     fn ports_in_own_rule(&self) -> Option<Ports> {
+        if let Some(rules) = self.fence.0.iter().find_map(|source| source.gateway.as_ref()) {
+            return Some(rules.names.team.ports.clone());
+        }
         let mut own = self.fence.0.iter().filter(|source| source.is_ours && source.name == self.target.meta.key.name);
         own.find_map(|source| {
-            source.rules.iter().map(|rule| &rule.ports).chain(source.names().map(|(_, ports)| ports)).next().cloned()
+            source.rules.iter().map(|rule| &rule.ports).chain(source.names().map(|(_, _, ports)| ports)).next().cloned()
         })
     }
 

@@ -8,11 +8,11 @@ use serde_json::json;
 
 use super::advice::{Question, is_listed};
 use super::cluster::{ClusterFlags, ClusterView, LiveTarget};
+use super::daemon::dns_server;
 use super::destination::{Destination, Place};
 use super::format::Format;
 use super::judge::{Judge, Verdict};
 use super::reach::{Fence, Opening};
-use super::run::dns_server;
 use super::service_facts::ServiceFacts;
 use crate::controllers::cdtarget::proxy::Endpoint;
 
@@ -87,7 +87,9 @@ impl Explain {
             None => {}
         }
         if !answer.is_allowed && answer.proxy.is_none() {
-            if let Some(error) = policies.cilium_error().filter(|_| is_left_to_cilium(&target, place)) {
+            if let Some(error) =
+                policies.cilium_error().filter(|_| fence.gateway().is_none() && is_left_to_cilium(&target, place))
+            {
                 anyhow::bail!(
                     "this name is opened by CiliumNetworkPolicy {key}, so the answer needs the right to read that: {error}"
                 );
@@ -105,6 +107,7 @@ impl Explain {
         }
         if !answer.is_allowed
             && policies.cilium_error().is_some()
+            && fence.gateway().is_none()
             && matches!(place, Place::Name(_))
             && place.service().is_none()
         {

@@ -141,7 +141,8 @@ fn egress_changes(target: &ValidTarget, observed: &Observed, now: Timestamp) -> 
     let (before, mut after) = (observed.live_fence().allow_list(), fence.allowed);
     // A name that the operator does not follow yet has no addresses to show.
     let followed = egress::earlier_hosts(&target.status);
-    for name in names_to_resolve.into_iter().filter(|name| !followed.contains_key(name)) {
+    let is_shown = |name: &_| followed.contains_key(name) || after.names.rules().is_some_and(|names| names.holds(name));
+    for name in names_to_resolve.into_iter().filter(|name| !is_shown(name)).collect::<Vec<_>>() {
         let ports =
             observed.policy.valid().map(|policy| policy.ports_of_admins_host(&name).unwrap_or(policy.ports.clone()));
         after.add_name(name, ports.unwrap_or_default());

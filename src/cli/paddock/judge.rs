@@ -4,13 +4,14 @@
 use std::collections::BTreeMap;
 use std::net::{IpAddr, SocketAddr};
 
+use super::by_gateway::{Asked, Passing};
 use super::cluster::LiveTarget;
 use super::destination::{Destination, Place};
 use super::reach::{Fence, Opening};
 use super::service_facts::ServiceFacts;
 use crate::api::cdtarget::HostStatus;
-use crate::controllers::cdtarget::Dns;
-use crate::fence::{Host, Ports};
+use crate::dns::Dns;
+use crate::fence::{Host, Lookup, Ports, QueryName};
 
 #[derive(Default)]
 pub struct Judge {
@@ -59,8 +60,11 @@ impl Judge {
             _ if verdict.is_unfenced => return verdict,
             Place::Address(address) => {
                 verdict.addresses.push(*address);
-                if fence.0.iter().flat_map(|source| source.names()).any(|(_, ports)| destination.is_among(ports)) {
-                    verdict.notes.push(format!("Cilium opens names that may lead to {address}; ask by its name too"));
+                if fence.0.iter().flat_map(|source| source.names()).any(|(_, _, ports)| destination.is_among(ports)) {
+                    let enforcer = if fence.gateway().is_some() { "the gateway" } else { "Cilium" };
+                    verdict
+                        .notes
+                        .push(format!("{enforcer} opens names that may lead to {address}; ask by its name too"));
                 }
             }
             Place::Name(host) => {
@@ -83,7 +87,16 @@ impl Judge {
                     );
                     return verdict;
                 }
-                verdict.addresses = self.addresses_of(host, target, &mut verdict.notes).await;
+                if let Some((source, allowed)) = fence.gateway() {
+                    if self
+                        .ask_gateway(Asked { host, destination, source, allowed: &allowed }, target, &mut verdict)
+                        .await
+                    {
+                        return verdict;
+                    }
+                } else {
+                    verdict.addresses = self.addresses_of(host, target, &mut verdict.notes).await;
+                }
             }
         }
         let unknown = verdict.addresses.is_empty().then_some(None);
@@ -98,6 +111,29 @@ impl Judge {
             }
         }
         verdict
+    }
+
+    /// Returns whether the connection would go to the gateway. If not, the `verdict` has the addresses that the agents
+    /// are given, and the NetworkPolicies decide.
+    async fn ask_gateway<'a>(&mut self, asked: Asked<'a, '_>, target: &LiveTarget, verdict: &mut Verdict<'a>) -> bool {
+        let lookup = asked.allowed.look_up(QueryName::Host(asked.host), &[]);
+        verdict.addresses = match lookup {
+            Lookup::Direct(addresses) => addresses.to_vec(),
+            Lookup::Gateway | Lookup::NoSuchName if !asked.may_be_dialled() => Vec::new(),
+            _ => self.addresses_of(asked.host, target, &mut verdict.notes).await,
+        };
+        let is_direct = match lookup {
+            Lookup::Direct(_) | Lookup::Forward => true,
+            Lookup::ForwardIfOpen => verdict.addresses.iter().any(|address| asked.allowed.opens_directly(*address)),
+            Lookup::Gateway | Lookup::NoSuchName => false,
+        };
+        if !is_direct {
+            let Passing { openings, shut, note } = asked.judge(&verdict.addresses);
+            verdict.ways.extend(openings.into_iter().map(|opening| (None, opening)));
+            verdict.shut.extend(shut);
+            verdict.notes.extend(note);
+        }
+        !is_direct
     }
 
     /// The operator's own answer where it has one, since this machine's DNS may differ from the cluster's.

@@ -1,10 +1,14 @@
 //! `paddock`: the operator, and the commands that people run beside it.
 
 mod advice;
+mod by_gateway;
 mod cluster;
+mod connections;
+mod daemon;
 mod destination;
 mod explain;
 mod format;
+mod gateway;
 mod impact;
 mod judge;
 mod manifests;
@@ -19,6 +23,7 @@ mod rules;
 mod run;
 mod service_facts;
 mod status;
+mod suggest;
 mod who_can;
 
 use std::process::ExitCode;
@@ -38,11 +43,14 @@ struct Arguments {
 #[derive(Subcommand)]
 enum Command {
     Run(run::Run),
+    Gateway(gateway::Gateway),
     Manifests(manifests::Manifests),
     Render(render::Render),
     Status(status::Status),
     Explain(explain::Explain),
     WhoCan(who_can::WhoCan),
+    Connections(connections::Connections),
+    Suggest(suggest::Suggest),
     /// Print a completion script for a shell
     Completions {
         shell: clap_complete::Shell,
@@ -59,6 +67,9 @@ fn execute(command: Command) -> anyhow::Result<ExitCode> {
     let runtime = || tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build();
     match command {
         Command::Run(run) => runtime()?.block_on(run.execute()),
+        Command::Gateway(gateway) => runtime()?.block_on(gateway.execute()),
+        Command::Connections(connections) => runtime()?.block_on(connections.execute()),
+        Command::Suggest(suggest) => runtime()?.block_on(suggest.execute()),
         Command::Manifests(manifests) => manifests.execute(),
         Command::Render(render) => runtime()?.block_on(render.execute()),
         Command::Status(status) => runtime()?.block_on(status.execute()),

@@ -152,9 +152,15 @@ fn read_config_map(document: &Document) -> Result<Policy> {
         }
     };
     let wildcard = policy.platform_hosts().find(|(host, _)| host.is_wildcard());
-    if let Some((host, _)) = wildcard.filter(|_| policy.enforcement != Enforcement::Cilium) {
-        let message = format!("{host} has no addresses to open; list each name, or set hostPolicy to cilium");
+    if let Some((host, _)) = wildcard.filter(|_| policy.enforcement == Enforcement::Addresses) {
+        let message =
+            format!("{host} has no addresses to open; list each name, or set hostPolicy to gateway or cilium");
         return Err(data.get("platformEgress").error(message).into());
+    }
+    for name in policy.undefined_presets() {
+        let message =
+            format!("there is no preset {name}; correct the name, or list its hosts in the key preset.{name}");
+        eprintln!("warning: {}", data.get("allowedPresets").error(message));
     }
     Ok(policy)
 }

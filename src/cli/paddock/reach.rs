@@ -10,9 +10,11 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::api::items;
-use crate::controllers::cdtarget::policies::ORIGINS;
+use crate::controllers::cdtarget::policies::{ORIGINS, gateway_rules};
 use crate::controllers::cdtarget::target::Labels;
-use crate::fence::{Extra, Host, NameRule, Origin, Peer, Ports, Rule, cilium, network_policy};
+use crate::fence::{
+    AllowList, Extra, GatewayRules, Host, Listing, NameRules, Names, Origin, Peer, Ports, Rule, cilium, network_policy,
+};
 use crate::runtime::Meta;
 
 /// A policy that restricts the agents' egress.
@@ -26,13 +28,18 @@ pub struct Source {
     pub rules: Vec<Rule>,
     /// The grant or Service of each of the `rules`, in the one policy of ours that records them.
     origins: Vec<Origin>,
-    /// Present for a CiliumNetworkPolicy, each with its grant.
-    name_rules: Option<Vec<(Option<String>, NameRule)>>,
+    /// Present for a CiliumNetworkPolicy.
+    name_rules: Option<NameRules>,
+    /// Present for the one policy of ours that holds them.
+    pub gateway: Option<GatewayRules>,
 }
 
 impl Source {
-    pub fn names(&self) -> impl Iterator<Item = (&Host, &Ports)> {
-        self.name_rules.iter().flatten().flat_map(|(_, rule)| rule.each_host())
+    pub fn names(&self) -> impl Iterator<Item = (Listing<'_>, &Host, &Ports)> {
+        let rules = self.name_rules.iter().chain(self.gateway.iter().map(|rules| &rules.names));
+        rules
+            .flat_map(NameRules::listed)
+            .flat_map(|(listing, rule)| rule.each_host().map(move |(host, ports)| (listing, host, ports)))
     }
 
     pub fn origin(&self, rule: usize) -> Option<&Origin> {
@@ -53,7 +60,7 @@ pub struct Fence(pub Vec<Source>);
 
 impl Fence {
     pub fn new(is_ours: impl Fn(&Meta) -> bool, labels: &Labels, network: &[Value], cilium: &[Value]) -> Self {
-        let source = |policy: &Value, rules: Vec<Rule>, name_rules: Option<Vec<_>>| {
+        let source = |policy: &Value, rules: Vec<Rule>, name_rules: Option<NameRules>| {
             let meta = Meta::of(policy);
             let (is_ours, title) =
                 (is_ours(&meta), format!("{} {}", policy["kind"].as_str().unwrap_or_default(), meta.key.name));
@@ -62,7 +69,8 @@ impl Fence {
                 extras.into_iter().flatten().flat_map(|it| std::iter::repeat_n(it.origin, it.rules.len())).collect();
             // The addresses in our own Cilium policy only repeat the NetworkPolicies'.
             let rules = if is_ours && name_rules.is_some() { Vec::new() } else { rules };
-            Source { title, is_ours, is_altered: false, name: meta.key.name, rules, origins, name_rules }
+            let gateway = gateway_rules(policy).filter(|_| is_ours);
+            Source { title, is_ours, is_altered: false, name: meta.key.name, rules, origins, name_rules, gateway }
         };
         let restricts = |policy: &&Value| {
             let types = policy["spec"]["policyTypes"].as_array();
@@ -84,7 +92,7 @@ impl Fence {
             let selecting =
                 specs.filter(|spec| spec["egress"].is_array() && selects(&spec["endpointSelector"], &sourced));
             let specs = selecting.map(|spec| cilium::Spec::deserialize(spec).unwrap_or_default());
-            sources.extend(specs.map(|spec| source(policy, spec.address_rules(), Some(spec.name_rules_with_grants()))));
+            sources.extend(specs.map(|spec| source(policy, spec.address_rules(), Some(spec.rules_by_origin()))));
         }
         Self(sources)
     }
@@ -96,6 +104,15 @@ impl Fence {
 
     pub fn our_rules(&self) -> Vec<Rule> {
         self.0.iter().filter(|source| source.is_ours).flat_map(|source| source.rules.clone()).collect()
+    }
+
+    /// If the agents use the gateway: the policy that holds its rules, and all that the gateway knows of them.
+    pub fn gateway(&self) -> Option<(&Source, AllowList)> {
+        let (source, rules) = self.0.iter().find_map(|source| Some((source, source.gateway.clone()?)))?;
+        Some((
+            source,
+            AllowList { shared: self.our_rules(), names: Names::ByGateway(rules.into()), ..AllowList::default() },
+        ))
     }
 
     /// The rules that open `address`; without one, those that open every address.
@@ -128,16 +145,20 @@ impl Fence {
     pub fn openings_by_name(&self, host: &Host) -> Vec<Opening<'_>> {
         let depth = |host: &Host| host.as_str().split('.').count();
         let mut openings = Vec::new();
-        for source in &self.0 {
-            for (grant, NameRule { hosts, ports }) in source.name_rules.iter().flatten() {
-                openings.extend(hosts.iter().filter(|name| name.covers(host) && depth(name) == depth(host)).map(
-                    |name| Opening {
-                        source,
-                        rule: format!("toFQDNs ({name} on {ports})"),
-                        ports: ports.clone(),
-                        origin: grant.clone().filter(|_| source.is_ours).map(Origin::Grant),
-                    },
-                ));
+        for source in self.0.iter().filter(|source| source.name_rules.is_some()) {
+            let matching = source.names().filter(|(_, name, _)| name.covers(host) && depth(name) == depth(host));
+            for (listing, name, ports) in matching {
+                let (preset, origin) = match listing {
+                    Listing::Preset(preset) if source.is_ours => (format!(", for preset {preset}"), None),
+                    Listing::Grant(grant) if source.is_ours => (String::new(), Some(Origin::Grant(grant.to_owned()))),
+                    _ => (String::new(), None),
+                };
+                openings.push(Opening {
+                    source,
+                    rule: format!("toFQDNs ({name} on {ports}){preset}"),
+                    ports: ports.clone(),
+                    origin,
+                });
             }
         }
         openings

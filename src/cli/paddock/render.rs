@@ -231,6 +231,11 @@ impl Render {
             let message = format!("{server} is not within the admin's serverURLs, so no agent would start");
             rendered.errors.push(document.at("spec.config.url").error(message));
         }
+        if plan.fence.allowed.gateway().is_some() && !self.egress {
+            eprintln!(
+                "note: the name server of {key} is shown as an example; its pods get the address of the gateway's Service"
+            );
+        }
         for name in &plan.names_to_resolve {
             eprintln!("note: {name} is allowed; its addresses join the policy once the operator has looked it up");
         }

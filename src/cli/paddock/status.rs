@@ -9,7 +9,7 @@ use super::cluster::{ClusterFlags, LiveTarget};
 use super::format::Format;
 use super::overview::{self, Finding, Overview};
 use super::reach::{Fence, Source};
-use crate::fence::{Peer, Policy, Ports};
+use crate::fence::{ANY_PUBLIC_HOST, Basis, Peer, Policy, Ports};
 use crate::runtime::Key;
 
 pub const EGRESS_COLUMNS: [&str; 5] = ["namespace", "target", "destination", "ports", "policy"];
@@ -123,7 +123,25 @@ pub fn egress(target: &Key, fence: &Fence, format: Format) -> Vec<Value> {
                 records.push(record);
             }
         }
-        records.extend(source.names().map(|(name, ports)| record(name.to_string(), ports, Some(source))));
+        let through = |mut record: Value, basis: &Basis| {
+            match format {
+                Format::Table => record["policy"] = format!("the gateway ({basis})").into(),
+                _ => (record["gateway"], record["origin"]) = (true.into(), basis.to_string().into()),
+            }
+            record
+        };
+        for (listing, name, ports) in source.names() {
+            let plain = record(name.to_string(), ports, Some(source));
+            records.push(if source.gateway.is_some() {
+                through(plain, &Basis::Listed(listing, name, ports))
+            } else {
+                plain
+            });
+        }
+        for (rules, grant) in source.gateway.iter().flat_map(|rules| rules.learning.iter().map(move |it| (rules, it))) {
+            let basis = Basis::Learning(grant);
+            records.push(through(record(ANY_PUBLIC_HOST.into(), &rules.ports(&basis), Some(source)), &basis));
+        }
     }
     records
 }

@@ -8,10 +8,10 @@ use anyhow::Result;
 use serde_json::{Value, json};
 
 use super::cluster::{ClusterFlags, LiveTarget};
+use super::daemon::dns_server;
 use super::destination::{Destination, Place};
 use super::format::{self, Format};
 use super::judge::{Judge, Verdict};
-use super::run::dns_server;
 use super::service_facts::ServiceFacts;
 use crate::api::egress_grant::EgressGrant;
 use crate::fence::{Origin, Ports};

@@ -66,6 +66,8 @@ pub struct Applied {
     /// No pod is wanted now, and the API server would refuse one.
     pub refused_trial: Option<Problem>,
     pub closed_proxy: Option<Problem>,
+    /// The agents connect through the gateway, and none of its replicas serves.
+    pub gateway_outage: Option<Problem>,
 }
 
 /// What became of a target's policies.
@@ -97,9 +99,13 @@ pub async fn apply(
     let writer = Writer { services, target, observed, now };
     services.sources.resolver.follow(target.key(), names_to_resolve, &observed.policy, &observed.answers);
     writer.wake_when_an_address_retires(&findings);
+    if observed.has_agents_on_former_dns {
+        writer.poll_again();
+    }
 
     let mut applied = Applied { findings, is_spec_invalid, condition: leftovers.condition, ..Applied::default() };
     applied.warnings = agents.as_ref().ok().map(|agents| agents.warnings.clone());
+    applied.gateway_outage = fence.allowed.gateway().and(observed.gateway.outage.clone());
     applied.awaits_sign_in = agents.as_ref().is_ok_and(|agents| agents.awaits_sign_in);
     let runner = agents.as_ref().ok().map(|agents| &agents.runner);
     if let Some(Runner::Deployment { deployment, placeholder, .. }) = runner {

@@ -16,14 +16,20 @@ const OVERDUE: SignedDuration = SignedDuration::from_secs(60);
 /// The pods that match `selector` and may be running. The `deployment` itself may be gone.
 pub async fn list(client: &Client, deployment: &Key, selector: &str, now: Timestamp) -> Result<Vec<Meta>, Failure> {
     let view = |pod: Value| {
-        let (meta, has_ended) =
-            (Meta::of(&pod), matches!(pod["status"]["phase"].as_str(), Some("Succeeded" | "Failed")));
-        let is_overdue = meta.deleted.is_some_and(|deadline| now.duration_since(deadline) > OVERDUE);
+        let meta = Meta::of(&pod);
         let is_its = is_from(&deployment.name, &meta) || made_for(&pod) == Some(&deployment.name);
-        (is_its && !has_ended && !is_overdue).then_some(meta)
+        (is_its && may_be_running(&pod, now)).then_some(meta)
     };
     let pods = client.list_as(&Kind::of::<Pod>(), &deployment.namespace, selector, view).await;
     pods.map_err(|error| Operand::Deployment.read_failed(error))
+}
+
+pub fn has_ended(pod: &Value) -> bool {
+    matches!(pod["status"]["phase"].as_str(), Some("Succeeded" | "Failed"))
+}
+
+pub fn may_be_running(pod: &Value, now: Timestamp) -> bool {
+    !has_ended(pod) && Meta::of(pod).deleted.is_none_or(|deadline| now.duration_since(deadline) <= OVERDUE)
 }
 
 /// The name of the Deployment from whose template of ours a pod was made. It holds too for a pod that its ReplicaSet

@@ -6,8 +6,8 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 use serde_json::Value;
 
 use crate::api::cdtarget::{
-    CDTargetSpec, CDTargetStatus, EgressStatus, HostStatus, MAX_ADDRESSES, MAX_HOSTS, MAX_SERVICES, Refused,
-    RetiringAddress,
+    CDTargetSpec, CDTargetStatus, EgressStatus, HostStatus, MAX_ADDRESSES, MAX_HOSTS, MAX_PRESETS, MAX_SERVICES,
+    Refused, RetiringAddress,
 };
 use crate::api::items;
 use crate::fence::{Destinations, Entries, Findings, Host, HostRecord, Retiring};
@@ -27,6 +27,7 @@ pub(super) fn destinations(namespace: &str, spec: &CDTargetSpec) -> Destinations
         services: Entries { field: "spec.services", texts: spec.services.clone(), limit: MAX_SERVICES },
         addresses: Entries { field: "spec.ip", texts: spec.ip.clone(), limit: MAX_ADDRESSES },
         hosts: Entries { field: "spec.hosts", texts: spec.hosts.clone(), limit: MAX_HOSTS },
+        presets: Entries { field: "spec.presets", texts: spec.presets.clone(), limit: MAX_PRESETS },
         name_servers: Entries { field, texts, limit: MAX_NAME_SERVERS },
     }
 }

@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 
 use super::target::Labels;
 use crate::api::cdtarget_policy::{CDTargetPolicySpec, CDTargetPolicyStatus, TargetDefaults};
-use crate::api::egress_grant::{EgressGrantSpec, EgressGrantStatus};
+use crate::api::egress_grant::{EgressGrantSpec, EgressGrantStatus, OPENS_NOTHING};
 use crate::api::{InvalidField, parse_field};
 use crate::fence::{self, Grant, POLICY_NAME, PolicyState, Selection, TeamPolicy};
 use crate::runtime::Key;
@@ -98,7 +98,11 @@ impl ReadGrant {
     pub fn of(object: &Value) -> Self {
         let text = |field: &str| object["spec"][field].as_str().map(String::from);
         let grant = parse_field::<EgressGrantSpec>(object, "spec").and_then(|spec| {
-            Grant::parse(&Key::of(object).name, &spec.to, spec.expires.0)
+            let is_learning = spec.learn == Some(true);
+            if spec.to.is_empty() && !is_learning {
+                return Err(InvalidField::new("spec.to", OPENS_NOTHING));
+            }
+            Grant::parse(&Key::of(object).name, &spec.to, is_learning, spec.expires.0)
                 .map_err(|it| InvalidField::new(it.field, format!("{:?}: {}", it.entry, it.reason)))
         });
         let status = Deserialize::deserialize(&object["status"]).unwrap_or_default();

@@ -28,6 +28,7 @@ mod deployment_pods;
 pub mod egress;
 mod failure;
 mod fence_basis;
+pub mod gateway;
 pub mod inheritance;
 mod installs;
 mod keda;
@@ -71,21 +72,20 @@ pub use self::agent_limit::{Claim, Share};
 pub use self::alteration::POLICY_ALTERED;
 pub use self::builtin::SERVER_NOT_ALLOWED;
 pub use self::observe::Observed;
-pub use self::resolver::Dns;
 pub use self::secrets::TOKEN_MISSING;
 pub use self::status::{ENTRIES_REFUSED, JOBS_WAITING, KEDA_STOPS_BUSY_AGENTS, PARALLEL_JOB_LIMIT};
 pub use self::target::SCALED_TO_ZERO;
 pub use self::validate::validate;
 pub use self::warnings::WARNINGS;
 use super::declaration::{Controller, Package};
-use crate::api::{cdtarget, cdtarget_policy, egress_grant};
+use crate::api::{cdtarget, cdtarget_policy, connection_report, egress_grant};
 
 pub const CONTROLLER: Controller = Controller {
     name: target::CONTROLLER_NAME,
     lease: "paddock",
     former_lease: None,
     package: Some(Package::Paddock),
-    crds: || vec![cdtarget::crd(), cdtarget_policy::crd(), egress_grant::crd()],
+    crds: || vec![cdtarget::crd(), cdtarget_policy::crd(), egress_grant::crd(), connection_report::crd()],
     user_kinds: &[("cnad.gofound.nl", "cdtargets")],
     permissions: permissions::all,
     run: |context, settings| Box::pin(reconcile::run(context, settings)),

@@ -12,6 +12,7 @@ use url::Url;
 use super::agent_limit::Share;
 use super::cluster_services::Readings;
 use super::failure::{Failure, Operand};
+use super::gateway::{GatewayState, has_agents_on_former_dns};
 use super::installs::Installs;
 use super::keda::SCALED_OBJECT_CRD;
 use super::limits::{Limits, Source};
@@ -51,6 +52,9 @@ pub struct Observed {
     pub has_cilium: bool,
     /// Its policies can be read too, or one of ours is there. An install may lack the right where nobody needs them.
     pub can_write_cilium: bool,
+    pub gateway: GatewayState,
+    /// As in `fence::Inputs`.
+    pub has_agents_on_former_dns: bool,
     pub troubles: Troubles,
     /// A Secret that the team may have meant, while the one that it names has no token.
     pub similar_token_secret: Option<String>,
@@ -83,7 +87,7 @@ impl Observed {
         Self::assumed_under(&Limits::of_default(policy))
     }
 
-    pub fn assumed_under(Limits { policy, source, .. }: &Limits) -> Self {
+    pub fn assumed_under(Limits { policy, source, admins_namespace, .. }: &Limits) -> Self {
         Self {
             source: source.clone(),
             extra_policy: Ok(Found::Absent),
@@ -91,6 +95,8 @@ impl Observed {
             services: Readings::default(),
             share: None,
             can_write_cilium: policy.may_use_cilium(),
+            gateway: GatewayState::assumed(admins_namespace),
+            has_agents_on_former_dns: false,
             troubles: Troubles::default(),
             similar_token_secret: None,
             signed_in_at: Some(policy.entra_authority().clone()),
@@ -160,6 +166,8 @@ pub async fn observe(
         Ok((secrets, admins)) => (Ok(secrets), admins),
         Err(failure) => (Err(failure), AdminsSecrets::default()),
     };
+    let pool_policy =
+        children.network_policies.find(meta, &target.pool_policy_key(), lookup).await.map_err(unread_policy);
     let last_limit = target.status.policy.as_ref().and_then(|policy| policy.max_agents);
     let similar_token_secret = match (&target.agents, &secrets) {
         (Ok(spec), Ok(secrets)) if !secrets.can_sign_in(spec) => {
@@ -178,11 +186,10 @@ pub async fn observe(
         services: sources.cluster_services.read(key, fence::services_to_read(&target.destinations, &policy)).await,
         share: policy.max_agents(last_limit).map(|limit| share(&targets.cache, key, limit)),
         team_policy: children.network_policies.find(meta, key, lookup).await.map_err(unread_policy),
-        pool_policy: children
-            .network_policies
-            .find(meta, &target.pool_policy_key(), lookup)
-            .await
-            .map_err(unread_policy),
+        has_agents_on_former_dns: has_agents_on_former_dns(&services.client, target, &policy, summary(&pool_policy))
+            .await,
+        gateway: services.gateway.state(),
+        pool_policy,
         cilium_policy,
         deployment: children
             .deployments

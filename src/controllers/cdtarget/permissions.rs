@@ -2,13 +2,75 @@
 
 use super::admin_policy::MARKER_NAME;
 use super::keda::SCALED_OBJECT_CRD;
-use crate::controllers::declaration::Permission;
-use crate::controllers::declaration::Reach::{Cluster, Policy, Watched};
-use crate::fence::POLICY_NAME;
+use crate::controllers::declaration::Reach::{Cluster, Own, Policy, Watched};
+use crate::controllers::declaration::{Holder, Permission};
+use crate::fence::{GATEWAY_NAME, POLICY_NAME};
 
 const KEEP: &str = "get list watch create patch delete";
 
 pub fn all() -> Vec<Permission> {
+    let reports = Permission::new(
+        Watched,
+        "cnad.gofound.nl",
+        "connectionreports",
+        "get list watch",
+        "See what a target's agents were refused.",
+    );
+    [for_targets(), for_running_the_gateway(), of_the_gateway(), vec![reports.held_by(Holder::Viewers)]].concat()
+}
+
+/// Kubernetes cannot limit a create to one name.
+fn for_running_the_gateway() -> Vec<Permission> {
+    let reason = "Run the gateway, under `hostPolicy: gateway`.";
+    let kinds = [
+        ("", "services"),
+        ("apps", "deployments"),
+        ("policy", "poddisruptionbudgets"),
+        ("networking.k8s.io", "networkpolicies"),
+    ];
+    let keep = kinds.into_iter().flat_map(|(group, plural)| {
+        let named = Permission::new(Own, group, plural, "get list watch patch delete", reason).only(GATEWAY_NAME);
+        [Permission::new(Own, group, plural, "create", reason), named]
+    });
+    let owner = [
+        Permission::new(
+            Own,
+            "",
+            "serviceaccounts",
+            "list watch",
+            "Find the gateway's account, which owns its objects.",
+        ),
+        Permission::new(
+            Own,
+            "",
+            "serviceaccounts/finalizers",
+            "update",
+            "Set owner references where the API server checks them.",
+        ),
+    ];
+    keep.chain(owner.map(|permission| permission.only(GATEWAY_NAME))).collect()
+}
+
+fn of_the_gateway() -> Vec<Permission> {
+    let limits = "Hold those rules to the admin's limits.";
+    let all = [
+        Permission::new(Watched, "", "pods", "list watch", "Know each agent by its address."),
+        Permission::new(Watched, "networking.k8s.io", "networkpolicies", "list watch", "Read each target's rules."),
+        Permission::new(Policy, "", "configmaps", "list watch", limits).only(POLICY_NAME),
+        Permission::new(Cluster, "cnad.gofound.nl", "cdtargetpolicies egressgrants", "list watch", limits),
+        Permission::new(Cluster, "", "namespaces", "list watch", "Read the labels that a CDTargetPolicy selects."),
+        Permission::new(
+            Watched,
+            "cnad.gofound.nl",
+            "connectionreports",
+            "get create update",
+            "Tell teams what their agents tried to reach.",
+        ),
+    ];
+    all.map(|permission| permission.held_by(Holder::Gateway)).into()
+}
+
+fn for_targets() -> Vec<Permission> {
     let ours = |resources, verbs, reason| Permission::new(Watched, "cnad.gofound.nl", resources, verbs, reason);
     let core = |resources, verbs, reason| Permission::new(Watched, "", resources, verbs, reason);
     let for_policy = |verbs, reason| Permission::new(Policy, "", "configmaps", verbs, reason).for_defaults();

@@ -14,15 +14,15 @@ use super::failure::Failure;
 use super::keda::{self, KedaObjects};
 use super::observe::Observed;
 use super::placeholder::Placeholder;
-use super::pod::{self, AgentPod, Format, PodTemplate};
+use super::pod::{self, AgentPod, Format, Gateway, PodTemplate};
 use super::policies::{FencePlan, Policies};
 use super::proxy::is_proxy_key;
 use super::secrets::{Secrets, TOKEN_KEY};
 use super::target::{AgentSpec, RunnerSpec, ValidTarget, certificates_copy_key, proxy_copy_key};
-use super::warnings::{self, Warning};
+use super::warnings::{self, DNS_OPEN, Warning};
 use crate::api::InvalidField;
 use crate::azure::Capabilities;
-use crate::fence::{self, AllowList, Decision, Findings, Host, Limit, Policy, PolicyState};
+use crate::fence::{self, AllowList, Decision, Findings, GatewayRules, Host, Limit, Policy, PolicyState};
 use crate::runtime::{Key, Manifest, Meta, digest};
 
 pub struct Plan {
@@ -144,12 +144,16 @@ pub fn plan(target: &ValidTarget, observed: &Observed, now: Timestamp) -> Plan {
         destinations: &target.destinations,
         policy: &observed.policy,
         has_cilium: observed.has_cilium,
+        gateway_namespace: &observed.gateway.namespace,
+        has_agents_on_former_dns: observed.has_agents_on_former_dns,
         answers: &observed.answers,
         earlier_hosts: &egress::earlier_hosts(&target.status),
         services: &observed.services.answers,
         live: &match observed.policy.valid() {
-            Some(_) => AllowList { extra: live.extras(), ..AllowList::default() },
-            None => live.allow_list(),
+            Some(_) if !observed.has_agents_on_former_dns => {
+                AllowList { extra: live.extras(), names: live.names(), ..AllowList::default() }
+            }
+            _ => live.allow_list(),
         },
         now,
     });
@@ -157,6 +161,9 @@ pub fn plan(target: &ValidTarget, observed: &Observed, now: Timestamp) -> Plan {
     let read =
         |text: Option<&str>| text.and_then(Limit::from_text).unwrap_or_else(|| Limit::frozen_at(live.allow_list()));
     let allowed = observed.installs.limits().map(read).fold(allowed, |allowed, limit| limit.narrow(&allowed));
+    let mut agents = agents(target, observed, allowed.gateway(), now);
+    let open_dns = findings.open_dns.map(|cause| Warning::new(DNS_OPEN, cause));
+    agents.iter_mut().for_each(|agents| agents.warnings.extend(open_dns.clone()));
     let resolved_team_hosts = findings.resolved_team_hosts.clone();
     Plan {
         fence: FencePlan {
@@ -167,12 +174,18 @@ pub fn plan(target: &ValidTarget, observed: &Observed, now: Timestamp) -> Plan {
         },
         findings,
         names_to_resolve: fence::names_to_resolve(&target.destinations, &observed.policy),
-        agents: agents(target, observed, now),
+        agents,
         leftovers: Leftovers::default(),
     }
 }
 
-fn agents(target: &ValidTarget, observed: &Observed, now: Timestamp) -> Result<AgentsPlan, NoAgents> {
+/// `rules` are there if the agents connect through the gateway.
+fn agents(
+    target: &ValidTarget,
+    observed: &Observed,
+    rules: Option<&GatewayRules>,
+    now: Timestamp,
+) -> Result<AgentsPlan, NoAgents> {
     let spec = target.agents.as_ref().map_err(|invalid| NoAgents::Invalid(invalid.clone()))?;
     let limited = (observed.share.is_some() || !spec.schedule.is_empty()).then(|| in_force(spec, observed.share, now));
     let spec = limited.as_ref().unwrap_or(spec);
@@ -183,7 +196,11 @@ fn agents(target: &ValidTarget, observed: &Observed, now: Timestamp) -> Result<A
     let config_map = pod::config_map(target, spec);
     let settings = digest(json!([config_map.data, secrets.digest]).to_string());
     let (default_image, proxy) = (&observed.default_image, secrets.proxy());
-    let inputs = pod::Inputs { target, spec, default_image, settings: &settings, proxy, format: Format::Current };
+    let gateway =
+        rules.map(|rules| observed.gateway.addresses.as_deref().map(|addresses| Gateway { addresses, rules }));
+    let gateway = gateway.transpose().map_err(|problem| NoAgents::Unread(problem.clone().into()))?;
+    let inputs =
+        pod::Inputs { target, spec, default_image, settings: &settings, proxy, gateway, format: Format::Current };
     let (runner, is_held) = match &spec.runner {
         RunnerSpec::Builtin { pool } => {
             let mut pod = pod::single_use(inputs, pool).map_err(NoAgents::Invalid)?;
@@ -269,7 +286,7 @@ fn copies(target: &ValidTarget, observed: &Observed) -> [(Key, Option<Manifest<S
 /// What the target's agents publish, as far as its spec shows it.
 pub fn capabilities(target: &ValidTarget) -> Capabilities {
     let observed = Observed::assumed(PolicyState::Valid(Policy::default()));
-    match (&target.agents, agents(target, &observed, Timestamp::UNIX_EPOCH)) {
+    match (&target.agents, agents(target, &observed, None, Timestamp::UNIX_EPOCH)) {
         (Ok(spec), Ok(plan)) => pod::capabilities(spec, plan.runner.template(), &observed.default_image),
         _ => Capabilities::default(),
     }

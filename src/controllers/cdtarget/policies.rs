@@ -10,7 +10,7 @@ use serde_json::Value;
 use super::target::{Labels, TARGET_LABEL, ValidTarget, label_value};
 use crate::api::cdtarget::CDTarget;
 use crate::api::stored_form::StoredForm;
-use crate::fence::{self, AllowList, Extra, Host, Names, Rendered, Rule, cilium, network_policy};
+use crate::fence::{self, AllowList, Extra, GatewayRules, Host, Names, Rendered, Rule, cilium, network_policy};
 use crate::runtime::{Cached, Child, Key, Kind, Manifest, StringMap};
 
 /// The team's names that a policy opens, separated by commas. In a CiliumNetworkPolicy, nothing else tells them from
@@ -20,6 +20,9 @@ pub(super) const TEAM_HOSTS: &str = "paddock/team-hosts";
 
 /// On the policy NAME-extra: the grant or Service that each of its rules is for.
 pub const ORIGINS: &str = "paddock/origins";
+
+/// On the policy NAME-pool: what the gateway lets the agents reach.
+pub const GATEWAY_RULES: &str = "paddock/gateway-rules";
 
 #[derive(CustomResource, Clone, Debug, Serialize, Deserialize)]
 #[kube(group = "cilium.io", version = "v2", kind = "CiliumNetworkPolicy", plural = "ciliumnetworkpolicies")]
@@ -62,8 +65,12 @@ pub struct LiveFence {
 impl LiveFence {
     pub fn allow_list(&self) -> AllowList {
         let rules = |policy: &Live<LivePolicy>| policy.iter().flat_map(|it| it.view.summary.rules.to_vec()).collect();
-        let names = self.cilium.as_ref().map(|policy| policy.view.summary.clone()).unwrap_or_default();
-        AllowList { team: rules(&self.team), shared: rules(&self.pool), extra: self.extras(), names }
+        AllowList { team: rules(&self.team), shared: rules(&self.pool), extra: self.extras(), names: self.names() }
+    }
+
+    pub fn names(&self) -> Names {
+        let by_gateway = self.pool.as_ref().and_then(|pool| pool.view.summary.gateway.clone()).map(Names::ByGateway);
+        by_gateway.or_else(|| Some(self.cilium.as_ref()?.view.summary.clone())).unwrap_or_default()
     }
 
     pub fn extras(&self) -> Vec<Extra> {
@@ -85,20 +92,22 @@ impl LiveFence {
 pub struct LivePolicy {
     pub selector: StringMap,
     pub rules: Box<[Rule]>,
+    pub gateway: Option<Arc<GatewayRules>>,
     /// Its `policyTypes` hold Egress, and its selector has nothing but labels.
     restricts_egress: bool,
 }
 
 impl FencePlan {
     pub fn policies(&self, target: &ValidTarget) -> Policies {
-        let Rendered { team, shared, extra, cilium } = fence::render(&self.allowed, &self.selector);
+        let Rendered { team, shared, extra, cilium, gateway } = fence::render(&self.allowed, &self.selector);
         let cilium =
             cilium.or_else(|| self.opens_node_dns.then(|| fence::render_for_cilium(&self.allowed, &self.selector)));
+        let cilium = cilium.filter(|spec| !spec.opens_nothing());
         let network_policy =
             |key: &Key, spec| Manifest::from(NetworkPolicy { metadata: target.metadata(key), spec: Some(spec) });
         Policies {
             team: network_policy(target.key(), team),
-            pool: network_policy(&target.pool_policy_key(), shared),
+            pool: with_gateway_rules(network_policy(&target.pool_policy_key(), shared), gateway),
             extra: extra.map(|spec| {
                 network_policy(&target.extra_policy_key(), spec)
                     .with_annotation(ORIGINS, Extra::record(&self.allowed.extra))
@@ -117,6 +126,18 @@ impl FencePlan {
     }
 }
 
+pub(super) fn with_gateway_rules<K>(policy: Manifest<K>, rules: Option<String>) -> Manifest<K> {
+    match rules {
+        Some(rules) => policy.with_annotation(GATEWAY_RULES, rules),
+        None => policy,
+    }
+}
+
+/// What a NetworkPolicy of ours says that the gateway allows.
+pub fn gateway_rules(policy: &Value) -> Option<GatewayRules> {
+    GatewayRules::from_text(policy["metadata"]["annotations"][GATEWAY_RULES].as_str()?)
+}
+
 fn with_team_hosts<K>(policy: Manifest<K>, hosts: &[Host]) -> Manifest<K> {
     if hosts.is_empty() { policy } else { policy.with_annotation(TEAM_HOSTS, team_hosts_annotation(hosts)) }
 }
@@ -131,9 +152,14 @@ impl LivePolicy {
         Self {
             selector: StringMap::of(&policy["spec"]["podSelector"]["matchLabels"]),
             rules: network_policy::read(&spec).into(),
+            gateway: gateway_rules(policy).map(Arc::new),
             restricts_egress: spec.policy_types.iter().flatten().any(|kind| kind == "Egress")
                 && policy["spec"]["podSelector"]["matchExpressions"].is_null(),
         }
+    }
+
+    pub fn opens_gateway(&self) -> bool {
+        self.rules.iter().any(|rule| fence::gateway_namespace(rule).is_some())
     }
 
     /// Whether it is sure to hold every pod that has these labels.

@@ -8,13 +8,14 @@ use k8s_openapi::jiff::Timestamp;
 use super::admin_policy::Hooks;
 use super::apply::{RETRY_CLAIMS, apply};
 use super::deletion::wind_down;
+use super::gateway::Demand;
 use super::large_passes::LargePasses;
 use super::limits::Limits;
 use super::observe::observe;
 use super::plan::plan;
 use super::recovery::{has_orphans, recover};
 use super::rulebook_status::Reporter;
-use super::services::Services;
+use super::services::{Services, Sources};
 use super::status::{self, Update};
 use super::target::ValidTarget;
 use super::unowned::{narrow_as_planned, narrow_orphans};
@@ -32,7 +33,9 @@ pub async fn run(context: Context, settings: Arc<Settings>) -> anyhow::Result<()
     context.mark_ready();
     let targets = services.targets.run(Concurrency::AMONG_TENANTS, |key| reconcile(&services, &large_passes, key));
     let hooks = Hooks { has_fences: || services.has_fences(), wake_targets: services.wake_all_fences() };
-    tokio::join!(targets, services.sources.policy.run(hooks), reporter.run());
+    let Sources { policy, rulebook, .. } = &services.sources;
+    let demand = Demand { policy, rulebook, fences: &services.children.network_policies.cache };
+    tokio::join!(targets, policy.run(hooks), reporter.run(), services.gateway.run(demand));
     Ok(())
 }
 

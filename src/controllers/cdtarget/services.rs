@@ -14,6 +14,7 @@ use super::agent_pods::{self, AgentPods};
 use super::builtin::Builtin;
 use super::cluster_services::ClusterServices;
 use super::fence_basis::Bases;
+use super::gateway::GatewayKeeper;
 use super::inheritance::AdminSecret;
 use super::keda::{SCALED_OBJECT_CRD, ScaledObject, TriggerAuthentication, live_bounds, live_identity};
 use super::limits::Limits;
@@ -43,6 +44,7 @@ pub struct Services {
     pub children: TargetChildren,
     pub sources: Sources,
     pub builtin: Builtin,
+    pub gateway: GatewayKeeper,
     pub agent_pods: AgentPods,
     pub troubled_pods: TroubledPods,
     pub metrics: TargetMetrics,
@@ -120,6 +122,7 @@ impl Services {
             client: context.client.clone(),
             install: context.namespace.clone(),
             builtin: Builtin::start(context, &targets, &children.secrets),
+            gateway: GatewayKeeper::start(context, settings, fence_waker(&targets, &children)).await,
             agent_pods: AgentPods::start(context),
             troubled_pods: TroubledPods::start(context, &targets.queue),
             metrics: TargetMetrics::register(&context.metrics),

@@ -35,6 +35,7 @@ pub const PODS_READY: &str = "PodsReady";
 /// The init containers that paddock may add to an agent's pod.
 pub const REGISTER_CONTAINER: &str = "register";
 pub const TRUST_CONTAINER: &str = "trust";
+pub const FENCE_CONTAINER: &str = "wait-for-fence";
 /// Where the shipped image keeps the agent.
 pub const AGENT_HOME: &str = "/azp";
 pub const LABEL_LIMIT: usize = 63;

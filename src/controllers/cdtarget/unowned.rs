@@ -9,6 +9,7 @@ use super::audit;
 use super::fence_basis::Cause;
 use super::policies::{
     CiliumNetworkPolicy, CiliumSpec, LiveFence, ORIGINS, TEAM_HOSTS, target_of, team_hosts_annotation,
+    with_gateway_rules,
 };
 use super::services::{Services, TargetChildren};
 use super::target::{extra_policy_key, pool_policy_key};
@@ -38,7 +39,7 @@ async fn narrow_to(
     let selector =
         live.pool.iter().chain(&live.team).chain(&live.extra).next().map(|it| it.view.summary.selector.to_map());
     let (selector, open) = (selector.unwrap_or_default(), live.allow_list());
-    let (before, Rendered { team, shared, extra, .. }) =
+    let (before, Rendered { team, shared, extra, gateway, .. }) =
         (fence::render(&open, &selector), fence::render(narrowed, &selector));
     let closed = || fence::render(&AllowList::default(), &selector).team;
     let mut outcome: Result<(), ApiError> = Ok(());
@@ -50,14 +51,15 @@ async fn narrow_to(
         let wanted = wanted.with_annotation(TEAM_HOSTS, team_hosts_annotation(narrowed.team_hosts()));
         outcome = children.cilium_policies.replace_spec(&live.meta, wanted).await;
     }
-    for (live, spec, old) in [
-        (&live.team, team, before.team),
-        (&live.pool, shared, before.shared),
-        (&live.extra, extra.unwrap_or_else(closed), before.extra.unwrap_or_else(closed)),
+    for (live, wanted, old) in [
+        (&live.team, (team, None), (before.team, None)),
+        (&live.pool, (shared, gateway), (before.shared, before.gateway)),
+        (&live.extra, (extra.unwrap_or_else(closed), None), (before.extra.unwrap_or_else(closed), None)),
     ] {
-        if let Some(live) = live.as_ref().filter(|_| spec != old) {
+        if let Some(live) = live.as_ref().filter(|_| wanted != old) {
+            let (spec, gateway) = wanted;
             let wanted = Manifest::from(NetworkPolicy { metadata: live.meta.key.metadata(), spec: Some(spec) });
-            let wanted = wanted.with_annotation(ORIGINS, Extra::record(&narrowed.extra));
+            let wanted = with_gateway_rules(wanted, gateway).with_annotation(ORIGINS, Extra::record(&narrowed.extra));
             outcome = outcome.and(children.network_policies.replace_spec(&live.meta, wanted).await);
         }
     }

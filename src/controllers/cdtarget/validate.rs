@@ -11,8 +11,9 @@ use super::egress::destinations;
 use super::schedule::Schedule;
 use super::secrets::OWN_CREDENTIALS;
 use super::target::{
-    AgentSpec, BuiltinSpec, GRACE_SECONDS, LONGEST_CAPABILITY, MOST_POOLS, NamedPool, POOLS_ANNOTATION,
-    REGISTER_CONTAINER, RunnerSpec, SecretNames, TRUST_CONTAINER, ValidTarget, access_token_key, given,
+    AgentSpec, BuiltinSpec, FENCE_CONTAINER, GRACE_SECONDS, LONGEST_CAPABILITY, MOST_POOLS, NamedPool,
+    POOLS_ANNOTATION, REGISTER_CONTAINER, RunnerSpec, SecretNames, TRUST_CONTAINER, ValidTarget, access_token_key,
+    given,
 };
 use super::workload_identity;
 use crate::api::cdtarget::{CDTargetSpec, CDTargetStatus, DEFAULT_MAX_REPLICAS, MAX_AGENTS, MAX_LABELS, Scaler};
@@ -23,7 +24,7 @@ use crate::azure::Organization;
 use crate::runtime::{Key, Meta};
 use crate::scaler::{PoolKey, Tuning};
 
-const OUR_CONTAINERS: [&str; 3] = [AGENT_CONTAINER, REGISTER_CONTAINER, TRUST_CONTAINER];
+const OUR_CONTAINERS: [&str; 4] = [AGENT_CONTAINER, REGISTER_CONTAINER, TRUST_CONTAINER, FENCE_CONTAINER];
 const DEFAULT_API_VERSION: &str = "6.0";
 /// Multus adds interfaces that NetworkPolicies do not cover.
 const OTHER_NETWORKS: [&str; 2] = ["k8s.v1.cni.cncf.io/networks", "v1.multus-cni.io/default-network"];

@@ -12,15 +12,17 @@ pub const TOKEN_EXPOSED: &str = "TokenExposed";
 pub const CAPABILITY_OVERWRITTEN: &str = "CapabilityOverwritten";
 pub const PROXY_LOGIN_NOT_SHARED: &str = "ProxyLoginNotShared";
 pub const NODE_DNS_CLOSED: &str = "NodeDnsClosed";
+pub const DNS_OPEN: &str = "DnsOpen";
 pub const SELECTOR_SHARED: &str = "SelectorShared";
 pub const CACHE_UNAVAILABLE: &str = "CacheUnavailable";
 pub const RENEWAL_FAILING: &str = "RenewalFailing";
-pub const WARNINGS: [&str; 8] = [
+pub const WARNINGS: [&str; 9] = [
     SECRET_MISSING,
     TOKEN_EXPOSED,
     CAPABILITY_OVERWRITTEN,
     PROXY_LOGIN_NOT_SHARED,
     NODE_DNS_CLOSED,
+    DNS_OPEN,
     SELECTOR_SHARED,
     CACHE_UNAVAILABLE,
     RENEWAL_FAILING,

@@ -355,6 +355,9 @@ impl Pods for Handle<'_> {
         Ok(())
     }
 
+    /// No decision depends on it.
+    async fn note_job(&self, _: &PodSummary, _: &Job) {}
+
     async fn all_uids(&self) -> Result<Vec<String>, ApiError> {
         Ok(self.world.borrow().pods.values().map(|pod| pod.summary.uid.clone()).collect())
     }

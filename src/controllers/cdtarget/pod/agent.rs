@@ -3,6 +3,7 @@
 use k8s_openapi::api::core::v1::{Container, ExecAction, Lifecycle, LifecycleHandler, PodSpec, PodTemplateSpec};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 
+use super::gateway::Gateway;
 use super::proxy_variables::ProxyVariables;
 use super::template::PodTemplate;
 use super::{cache, environment, folders, restricted, trust};
@@ -31,6 +32,7 @@ pub struct Inputs<'a> {
     /// A digest of what the pod reads from its ConfigMap and Secrets.
     pub settings: &'a str,
     pub proxy: Option<&'a ProxySettings>,
+    pub gateway: Option<Gateway<'a>>,
     pub format: Format,
 }
 
@@ -79,6 +81,10 @@ pub fn template(inputs: Inputs, lifetime: Lifetime) -> PodTemplate {
         let agent = Container { name: AGENT_CONTAINER.into(), security_context, ..Default::default() };
         template.merge_spec(PodSpec { containers: vec![agent], ..Default::default() });
     }
+    if let Some(gateway) = inputs.gateway.filter(|_| is_current) {
+        let finished = finished(&template);
+        gateway.wait_for_fence(&mut template, finished.agent());
+    }
     if let Some(secret) = &spec.ca_secret {
         let script = if is_current { trust::script() } else { trust::original_script() };
         let finished = finished(&template);
@@ -86,6 +92,9 @@ pub fn template(inputs: Inputs, lifetime: Lifetime) -> PodTemplate {
     }
     spec.cache.iter().for_each(|volume| cache::add(&mut template, volume));
     template.merge(&spec.pod_template);
+    if let Some(gateway) = inputs.gateway {
+        gateway.become_name_server(&mut template, &inputs.target.key().namespace);
+    }
     if is_current {
         amend(&mut template, inputs);
     }
@@ -153,8 +162,15 @@ mod tests {
     fn pod(fields: Value) -> Value {
         let target = &target(fields);
         let spec = target.agents.as_ref().unwrap();
-        let inputs =
-            Inputs { target, spec, default_image: "agent:1", settings: "", proxy: None, format: Format::Current };
+        let inputs = Inputs {
+            target,
+            spec,
+            default_image: "agent:1",
+            settings: "",
+            proxy: None,
+            gateway: None,
+            format: Format::Current,
+        };
         template(inputs, Lifetime::Reused).into_json()
     }
 

@@ -72,6 +72,7 @@ pub fn single_use(inputs: Inputs, pool: &NamedPool) -> Result<AgentPod, InvalidF
         max: count(spec.max_replicas.unwrap_or(DEFAULT_MAX_REPLICAS).min(MAX_AGENTS)),
         namespace_max: None,
         predecessors: None,
+        notes_jobs: inputs.gateway.is_some(),
         cache: spec.cache.as_ref().map(|volume| cache::claims(inputs.target, volume)),
     };
 
@@ -102,7 +103,7 @@ mod tests {
         let spec = target.agents.as_ref().unwrap();
         let RunnerSpec::Builtin { pool } = &spec.runner else { unreachable!() };
         Ok(single_use(
-            Inputs { target, spec, default_image, settings: "", proxy: None, format: Format::Current },
+            Inputs { target, spec, default_image, settings: "", proxy: None, gateway: None, format: Format::Current },
             pool,
         )?
         .into_group(target))

@@ -93,6 +93,11 @@ impl PodTemplate {
         self.agent_mut()["args"] = arguments.into();
     }
 
+    /// Replaces a field of the pod's spec, whatever the team has put there.
+    pub fn set_spec_field(&mut self, field: &str, value: Value) {
+        self.0["spec"][field] = value;
+    }
+
     pub fn add_labels(&mut self, labels: &Labels) {
         labels.iter().for_each(|(key, value)| self.0["metadata"]["labels"][key] = value.as_str().into());
     }
@@ -108,4 +113,10 @@ impl PodTemplate {
     fn agent_mut(&mut self) -> &mut Value {
         &mut self.0["spec"]["containers"][0]
     }
+}
+
+/// A script as it goes into a pod, so that editing a comment changes no pod.
+pub fn without_comments(script: &str) -> String {
+    let lines = script.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with('#'));
+    lines.collect::<Vec<_>>().join("\n")
 }

@@ -3,7 +3,7 @@
 use k8s_openapi::api::core::v1::{Container, PodSpec, SecretVolumeSource, Volume, VolumeMount};
 use serde_json::Value;
 
-use super::template::PodTemplate;
+use super::template::{PodTemplate, without_comments};
 use super::variable::plain;
 use crate::api::names::AGENT_CONTAINER;
 use crate::controllers::cdtarget::target::TRUST_CONTAINER;
@@ -22,9 +22,7 @@ pub fn bundle_path() -> String {
 }
 
 pub fn script() -> String {
-    let lines =
-        include_str!("trust.sh").lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with('#'));
-    lines.collect::<Vec<_>>().join("\n")
+    without_comments(include_str!("trust.sh"))
 }
 
 /// As release 0.1.0 had it, for PEM and OpenSSL alone.

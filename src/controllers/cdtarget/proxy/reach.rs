@@ -25,6 +25,13 @@ pub async fn closed_proxy(
     followed: &BTreeMap<Host, HostRecord>,
 ) -> Option<Problem> {
     let (name, port) = (Host::parse(proxy.host()).ok(), proxy.port());
+    if name.as_ref().is_some_and(|name| !fence.resolves(name) && !fence.opens_name(name, port)) {
+        let cure = "the admin lists it in platformEgress by that name, or its zone in internalZones";
+        return Some(Problem::stalled(
+            PROXY_NOT_ALLOWED,
+            format!("agents cannot look up the proxy {}; {cure}", proxy.server()),
+        ));
+    }
     let opens = |address| fence.opens_address(address, port);
     let is_port_open = fence.all_rules().iter().any(|rule| rule.ports.contains(port, Protocol::Tcp));
     let is_open = match name.as_ref().and_then(|name| followed.get(name)) {

@@ -49,6 +49,12 @@ pub enum Login {
 #[error("{0} in spec.proxyRef is not a URL such as http://proxy.example.com:3128")]
 pub struct NotAProxy(String);
 
+impl NotAProxy {
+    pub fn key(&self) -> &str {
+        &self.0
+    }
+}
+
 /// How `secret` spells `key`: in upper case, or else in lower. `None` if neither has a value.
 pub fn spelling(secret: &SecretData, key: &str) -> Option<String> {
     [key.to_owned(), key.to_lowercase()].into_iter().find(|key| secret.text(key) != Ok(None))

@@ -47,7 +47,8 @@ struct Draft<'a> {
 pub fn status(target: &ValidTarget, observed: &Observed, applied: &Applied, now: Timestamp) -> Update {
     let earlier = &target.status;
     // After a restart the status stands until the first poll, which queues the target again.
-    let is_undisturbed = applied.failure.is_none() && fence_problem(observed, applied).is_none();
+    let is_undisturbed =
+        applied.failure.is_none() && applied.gateway_outage.is_none() && fence_problem(observed, applied).is_none();
     if applied.builtin.is_resuming && is_undisturbed && earlier.observed_generation == Some(target.meta.generation) {
         return Update { report: earlier.clone().into(), problem: None };
     }

@@ -50,6 +50,7 @@ pub fn why_not_ready(
         .or_else(|| refused_entry(&applied.findings))
         .or_else(|| no_share(observed))
         .or_else(|| missing_token(target, observed))
+        .or_else(|| applied.gateway_outage.clone())
         .or_else(|| unread_service(observed, &applied.findings))
         .or_else(|| unresolved_host(&applied.findings))
         .or_else(|| observed.secrets.as_ref().ok()?.proxy.clone()?.err())

@@ -1,0 +1,42 @@
+//! The gateway: the agents' name server, and their way to hosts that are open by name. It decrypts nothing, and knows
+//! no CDTarget.
+//!
+//! ```text
+//! agent ──DNS──────────▶ name_server ──▶ the cluster's DNS, only for internal zones
+//!       ──TLS──────────▶ tls ──┐
+//!       ──HTTP, CONNECT▶ http ─┴─ dial ─▶ an allowed address of the name, or the company's proxy
+//! ```
+//!
+//! A connection is a `Visit` once the `Directory` has said whose it is and the limits have let it in. It becomes a
+//! `Passage` once the fence has allowed its name and address, and ends when that no longer holds.
+
+mod company_proxy;
+mod dial;
+mod directory;
+mod forward;
+pub mod hello;
+mod http;
+mod listeners;
+mod log;
+pub mod name_server;
+mod passage;
+mod pipe;
+mod recorder;
+mod refusal;
+mod relay;
+mod reports;
+pub mod request;
+mod resolver;
+mod run;
+mod settings;
+mod shared;
+mod tls;
+mod tunnel;
+mod visit;
+mod wire;
+
+pub use company_proxy::CompanyProxy;
+pub use directory::{Access, AgentPod, Directory};
+pub use listeners::Listeners;
+pub use run::run;
+pub use settings::{Limits, Settings};
