@@ -1,5 +1,6 @@
 .PHONY: bench
 
 bench: tools ## Measure paddock beside its peers; ARGS picks parts, such as ARGS=targets
-	cargo build --locked --release --bin bench --bin paddock --bin paddock-bundle --bin kubefedctl
-	ulimit -n "$$(ulimit -Hn)"; $(BIN)/../release/bench --json $(BIN)/../bench.json $(ARGS)
+	cargo build --locked --release --bin bench --bin paddock --bin paddock-bundle --bin kubefedctl \
+		--bin lend-sockets --bin traffic
+	ulimit -n "$$(ulimit -Hn)"; PATH=$$PATH:/usr/sbin $(BIN)/../release/bench --json $(BIN)/../bench.json $(ARGS)

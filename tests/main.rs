@@ -10,6 +10,7 @@ mod cdtarget;
 mod chaos;
 mod compatibility;
 mod demos;
+mod gateway;
 mod install;
 mod kubefed;
 mod monitoring;

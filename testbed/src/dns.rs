@@ -1,10 +1,11 @@
 //! A DNS server on loopback whose answers a test sets.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::net::{IpAddr, SocketAddr};
 use std::sync::{Arc, Mutex};
 
 use tokio::net::UdpSocket;
+use tokio::task::JoinSet;
 
 const A: u16 = 1;
 const CNAME: u16 = 5;
@@ -31,24 +32,34 @@ struct Zone {
 pub struct DnsServer {
     pub address: SocketAddr,
     zone: Arc<Mutex<Zone>>,
-    task: tokio::task::AbortHandle,
+    tasks: JoinSet<()>,
 }
 
 impl DnsServer {
     pub async fn start() -> Self {
         let socket = UdpSocket::bind("127.0.0.1:0").await.unwrap();
-        let (address, zone) = (socket.local_addr().unwrap(), Arc::<Mutex<Zone>>::default());
-        let served = zone.clone();
-        let task = tokio::spawn(async move {
+        let mut server = Self { address: socket.local_addr().unwrap(), zone: Arc::default(), tasks: JoinSet::new() };
+        server.serve_on(socket);
+        server
+    }
+
+    /// Gives the same answers on one more socket.
+    pub fn serve_on(&mut self, socket: UdpSocket) {
+        let zone = self.zone.clone();
+        self.tasks.spawn(async move {
             let mut query = [0; 1500];
             while let Ok((length, client)) = socket.recv_from(&mut query).await {
-                let reply = served.lock().unwrap().reply(&query[..length]);
+                let reply = zone.lock().unwrap().reply(&query[..length]);
                 if let Some(reply) = reply {
                     let _ = socket.send_to(&reply, client).await;
                 }
             }
         });
-        Self { address, zone, task: task.abort_handle() }
+    }
+
+    /// Every name that any record was asked for.
+    pub fn asked(&self) -> BTreeSet<String> {
+        self.zone.lock().unwrap().lookups.keys().cloned().collect()
     }
 
     pub fn set(&self, name: &str, answer: Answer) {
@@ -58,12 +69,6 @@ impl DnsServer {
     /// How often the name's A record was asked for.
     pub fn lookups(&self, name: &str) -> usize {
         self.zone.lock().unwrap().lookups.get(name).copied().unwrap_or(0)
-    }
-}
-
-impl Drop for DnsServer {
-    fn drop(&mut self) {
-        self.task.abort();
     }
 }
 

@@ -10,8 +10,10 @@ pub mod dns;
 mod etcd;
 pub mod federation;
 mod fixtures;
+pub mod gateway;
 pub mod keda;
 pub mod kubelet;
+mod network;
 mod operator;
 mod process;
 pub mod tenants;
@@ -22,11 +24,16 @@ pub use audit::{AUDIT_ANSWERS_ONLY, Request};
 pub use control_plane::{ControlPlane, USUAL_CONTROLLERS};
 pub use etcd::Etcd;
 pub use fixtures::{fixture, peer, repository, skip};
+pub use network::{Network, lend_sockets};
 pub use operator::{Operator, Tenant, block_on, built, keda_crds, manifests, open_crd, shared_plane, use_programs_in};
 pub use process::{Process, Scratch, find_program, free_port, process_figure, program};
 
-/// Call before building any TLS client or server.
 #[allow(deprecated, reason = "the same provider as paddock's")]
+fn tls_provider() -> rustls::crypto::CryptoProvider {
+    rustls::crypto::ring::default_provider()
+}
+
+/// Call before building any TLS client or server.
 pub fn install_tls_provider() {
-    let _ = rustls::crypto::ring::default_provider().install_default();
+    let _ = tls_provider().install_default();
 }

@@ -2,6 +2,7 @@
 
 mod bundle;
 mod federation;
+mod gateway;
 mod measure;
 mod pods;
 mod report;
@@ -45,6 +46,7 @@ enum Part {
     Jobs,
     Federation,
     Bundle,
+    Gateway,
 }
 
 #[tokio::main]
@@ -58,6 +60,9 @@ async fn main() -> anyhow::Result<()> {
     }
     if wants(Part::Bundle) {
         report.repeat(rounds, async |report| bundle::run(report)).await;
+    }
+    if wants(Part::Gateway) {
+        report.repeat(rounds, async |report| gateway::run(report).await).await;
     }
     if wants(Part::Myapp) {
         report.repeat(rounds, async |report| pods::myapp(size / 2, report).await).await;

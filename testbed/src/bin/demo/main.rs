@@ -1,5 +1,6 @@
 //! `make demo`: paddock at work on a local control plane.
 
+mod gateway;
 mod jobs;
 mod stage;
 mod teams;
@@ -17,6 +18,7 @@ async fn main() {
     egress(&stage).await;
     jobs::show(&stage).await;
     teams::show(&stage).await;
+    gateway::show(&stage).await;
     bundle(&stage);
 }
 
