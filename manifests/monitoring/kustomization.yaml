@@ -4,6 +4,7 @@ kind: Kustomization
 namespace: paddock-system
 resources:
   - alerts.yaml
+  - gateway-pod-monitor.yaml
   - service-monitor.yaml
 configMapGenerator:
   - name: paddock-dashboard
