@@ -756,6 +756,8 @@ spec:
     gives some namespaces limits of their own, and an **EgressGrant** is an exception that expires. Paddock writes the
     NetworkPolicies, runs the agents, and scales them with the pool's queue, by itself or through KEDA.
 
+    An optional gateway lets agents reach wildcard hosts by name on any network plugin, and shows teams what was refused.
+
     It also serves **MyApp**, which keeps a number of pods running.
 
     ### Before you install
