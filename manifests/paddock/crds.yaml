@@ -1235,7 +1235,8 @@ spec:
             - reason
             type: object
             x-kubernetes-validations:
-            - message: "list at least one destination in to, or set learn: true"
+            - fieldPath: ".to"
+              message: "list at least one destination in to, or set learn: true"
               rule: (has(self.to) && size(self.to) > 0) || (has(self.learn) && self.learn)
           status:
             description: Whether the grant is in force.

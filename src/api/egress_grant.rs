@@ -67,6 +67,6 @@ pub fn crd() -> Value {
     ]);
     let spec = &mut version["schema"]["openAPIV3Schema"]["properties"]["spec"];
     spec["properties"]["to"]["items"] = json!({"type": "string", "maxLength": 300, "pattern": destination_pattern()});
-    spec["x-kubernetes-validations"] = json!([{"rule": "(has(self.to) && size(self.to) > 0) || (has(self.learn) && self.learn)", "message": OPENS_NOTHING}]);
+    spec["x-kubernetes-validations"] = json!([{"rule": "(has(self.to) && size(self.to) > 0) || (has(self.learn) && self.learn)", "message": OPENS_NOTHING, "fieldPath": ".to"}]);
     crd
 }

@@ -7,7 +7,7 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
 use serde::{Deserialize, Serialize};
 
 use super::name_rules::{AZURE_DEVOPS_HOSTS, Lookups, NameRules};
-use super::name_servers::{CLUSTER_DNS, DNS_PORT, DnsPods};
+use super::name_servers::{CLUSTER_DNS, DNS_PORT, DnsPods, cluster_dns_rules};
 use super::ports::Range;
 use super::{Host, NameRule, Names, Peer, Ports, Protocol, Rule};
 
@@ -174,6 +174,15 @@ impl Spec {
         self.egress.iter().flatten().map(read).collect()
     }
 
+    /// The name servers that a policy of ours opens for some names only. No NetworkPolicy repeats those.
+    pub fn limited_dns_rules(&self) -> Vec<Rule> {
+        if self.has_no_names() || self.lookups() == Lookups::Any {
+            return Vec::new();
+        }
+        let to_pods = cluster_dns_rules().into_iter().take(CLUSTER_DNS.len());
+        to_pods.chain(self.address_rules().into_iter().skip(CLUSTER_DNS.len())).collect()
+    }
+
     /// The rules that open names, with the preset or the grant of each that a policy of ours says has one. Any other
     /// counts as the admin's.
     pub fn rules_by_origin(&self) -> NameRules {
@@ -191,8 +200,11 @@ impl Spec {
 
     /// Like `read`, for a policy of ours that may have no names to follow.
     pub fn names(&self, team_hosts: &[Host]) -> Names {
-        let has_no_names = [NODE_DNS_ONLY, WITHOUT_DNS].contains(&self.description.as_str());
-        if has_no_names { Names::AsAddresses } else { Names::ByCilium(self.read(team_hosts)) }
+        if self.has_no_names() { Names::AsAddresses } else { Names::ByCilium(self.read(team_hosts)) }
+    }
+
+    fn has_no_names(&self) -> bool {
+        [NODE_DNS_ONLY, WITHOUT_DNS].contains(&self.description.as_str())
     }
 
     /// Reads what `allowed_lookups` writes.

@@ -124,7 +124,10 @@ async fn under_cilium_names_and_wildcards_become_fqdn_rules() {
     );
     assert_eq!(spec["egress"][2]["toEntities"], json!(["host"]));
     assert!(spec["egress"][3]["toCIDRSet"].as_array().unwrap().contains(&json!({"cidr": "169.254.10.10/32"})));
-    assert!((0..4).all(|rule| spec["egress"][rule]["toPorts"][0]["rules"]["dns"][0]["matchPattern"] == "*"));
+    for rule in 0..4 {
+        let lookups = spec["egress"][rule]["toPorts"][0]["rules"]["dns"].as_array().unwrap();
+        assert!(lookups.contains(&json!({"matchName": DB})) && !lookups.contains(&json!({"matchPattern": "*"})));
+    }
     assert_eq!(dns.lookups(DB), 0);
     let asked = |host| {
         commands::paddock(

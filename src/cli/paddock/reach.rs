@@ -67,8 +67,6 @@ impl Fence {
             let extras = meta.annotation(ORIGINS).filter(|_| is_ours).map(|record| Extra::read(&rules, record));
             let origins =
                 extras.into_iter().flatten().flat_map(|it| std::iter::repeat_n(it.origin, it.rules.len())).collect();
-            // The addresses in our own Cilium policy only repeat the NetworkPolicies'.
-            let rules = if is_ours && name_rules.is_some() { Vec::new() } else { rules };
             let gateway = gateway_rules(policy).filter(|_| is_ours);
             Source { title, is_ours, is_altered: false, name: meta.key.name, rules, origins, name_rules, gateway }
         };
@@ -92,7 +90,10 @@ impl Fence {
             let selecting =
                 specs.filter(|spec| spec["egress"].is_array() && selects(&spec["endpointSelector"], &sourced));
             let specs = selecting.map(|spec| cilium::Spec::deserialize(spec).unwrap_or_default());
-            sources.extend(specs.map(|spec| source(policy, spec.address_rules(), Some(spec.rules_by_origin()))));
+            // The other addresses in our own Cilium policy only repeat the NetworkPolicies'.
+            let rules =
+                if is_ours(&Meta::of(policy)) { cilium::Spec::limited_dns_rules } else { cilium::Spec::address_rules };
+            sources.extend(specs.map(|spec| source(policy, rules(&spec), Some(spec.rules_by_origin()))));
         }
         Self(sources)
     }
