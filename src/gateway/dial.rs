@@ -11,6 +11,7 @@ use tokio::time::timeout;
 use super::company_proxy::CompanyProxy;
 use super::directory::Access;
 use super::refusal::Refusal;
+use super::sockets;
 use super::visit::Visit;
 use super::wire::Wire;
 use crate::api::connection_report::Verdict;
@@ -129,12 +130,8 @@ async fn connect(mut addresses: Vec<IpAddr>, port: u16) -> Result<(TcpStream, Ip
     let family = |is_v4| addresses.iter().copied().filter(move |it| it.is_ipv4() == is_v4).take(TRIES_PER_FAMILY);
     let (chosen, mut first_failure): (Vec<_>, _) = (family(true).chain(family(false)).collect(), None);
     for address in chosen {
-        let failure = match timeout(CONNECT_TIMEOUT, TcpStream::connect((address, port))).await {
-            Ok(Ok(stream)) => {
-                // Without it, small messages only come later.
-                let _ = stream.set_nodelay(true);
-                return Ok((stream, address));
-            }
+        let failure = match timeout(CONNECT_TIMEOUT, sockets::connect((address, port).into())).await {
+            Ok(Ok(stream)) => return Ok((stream, address)),
             Ok(Err(error)) => error.kind(),
             Err(_) => std::io::ErrorKind::TimedOut,
         };

@@ -1,15 +1,12 @@
-//! The gateway's sockets.
+//! The sockets that the gateway listens on.
 
-use std::io;
 use std::net::SocketAddr;
 
 use anyhow::{Context, Result};
-use tokio::net::{TcpListener, TcpSocket, UdpSocket};
+use tokio::net::{TcpListener, UdpSocket};
 
+use super::sockets::listen;
 use crate::fence::Door;
-
-/// A build that restores its packages opens many connections at once.
-const BACKLOG: u32 = 4096;
 
 pub struct Listeners {
     pub(super) tcp: Vec<(Door, TcpListener)>,
@@ -39,13 +36,4 @@ impl Listeners {
         }
         Ok(listeners)
     }
-}
-
-/// Accepted connections inherit its options.
-fn listen(address: SocketAddr) -> io::Result<TcpListener> {
-    let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
-    socket.set_reuseaddr(true)?;
-    socket.set_nodelay(true)?;
-    socket.bind(address)?;
-    socket.listen(BACKLOG)
 }

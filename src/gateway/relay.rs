@@ -6,6 +6,7 @@ use std::sync::atomic::AtomicU64;
 use tokio::io::Interest;
 use tokio::net::TcpStream;
 
+use super::message::{self, Copied, Source};
 use super::passage::{Ending, Passage};
 use super::pipe::Pipe;
 use super::wire::{Wire, count};
@@ -57,26 +58,45 @@ async fn discard(from: &TcpStream) -> io::Result<()> {
 
 /// The end of `from` is passed on as a half-close, and the other direction goes on.
 async fn pass_on(from: &TcpStream, early: Vec<u8>, to: &TcpStream, total: &AtomicU64) -> io::Result<()> {
-    let mut rest = &early[..];
+    write_all(to, early, total).await?;
+    loop {
+        let is_closing = from.ready(Interest::READABLE).await?.is_read_closed();
+        let Copied { unsent, source } = message::copy(from, is_closing, to, total)?;
+        write_all(to, unsent, total).await?;
+        let source = match source? {
+            Source::HasMore => splice_all(from, to, total).await?,
+            other => other,
+        };
+        if source == Source::Ended {
+            return Ok(rustix::net::shutdown(to, rustix::net::Shutdown::Write)?);
+        }
+    }
+}
+
+async fn write_all(to: &TcpStream, bytes: Vec<u8>, total: &AtomicU64) -> io::Result<()> {
+    let mut rest = &bytes[..];
     while !rest.is_empty() {
         let written = to.async_io(Interest::WRITABLE, || Ok(rustix::io::write(to, rest)?)).await?;
         count(total, written);
         rest = &rest[written..];
     }
-    drop(early);
-    loop {
-        from.readable().await?;
-        let mut pipe = Pipe::take()?;
-        let filled = from.try_io(Interest::READABLE, || pipe.fill(from));
-        let has_ended = filled.is_ok() && pipe.is_empty();
+    Ok(())
+}
+
+/// Passes on all that has arrived, without copying it.
+async fn splice_all(from: &TcpStream, to: &TcpStream, total: &AtomicU64) -> io::Result<Source> {
+    let mut pipe = Pipe::take()?;
+    let source = loop {
+        match from.try_io(Interest::READABLE, || pipe.fill(from)) {
+            Ok(()) if pipe.is_empty() => break Source::Ended,
+            Ok(()) => {}
+            Err(error) if error.kind() == io::ErrorKind::WouldBlock => break Source::Drained,
+            Err(error) => return Err(error),
+        }
         while !pipe.is_empty() {
             count(total, to.async_io(Interest::WRITABLE, || pipe.drain(to)).await?);
         }
-        pipe.give_back();
-        match filled {
-            Err(error) if error.kind() != io::ErrorKind::WouldBlock => return Err(error),
-            _ if has_ended => return Ok(rustix::net::shutdown(to, rustix::net::Shutdown::Write)?),
-            _ => {}
-        }
-    }
+    };
+    pipe.give_back();
+    Ok(source)
 }

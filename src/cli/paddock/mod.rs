@@ -67,7 +67,10 @@ fn execute(command: Command) -> anyhow::Result<ExitCode> {
     let runtime = || tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build();
     match command {
         Command::Run(run) => runtime()?.block_on(run.execute()),
-        Command::Gateway(gateway) => runtime()?.block_on(gateway.execute()),
+        // Handing connections between threads costs more than a second core gives. More replicas use more cores.
+        Command::Gateway(gateway) => {
+            tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(gateway.execute())
+        }
         Command::Connections(connections) => runtime()?.block_on(connections.execute()),
         Command::Suggest(suggest) => runtime()?.block_on(suggest.execute()),
         Command::Manifests(manifests) => manifests.execute(),

@@ -101,7 +101,6 @@ impl Lab {
         let spec = json!({"tokenRef": "token", "additionalSelector": {"app": "shop"}, "hosts": ["*.example.com"]});
         rig.admin.create(&object(TARGET, "team", "shop", json!({"spec": spec}))).await;
         rig.operator().await.settled().await;
-        rig.admin.create(&object("v1/ServiceAccount", "team", "default", json!({}))).await;
         let pod = json!({"metadata": {"labels": {"paddock/cdtarget": "shop"}}, "spec": {"containers": [{"name": "agent", "image": "agent"}]}});
         rig.admin.create(&object("v1/Pod", "team", "shop-1", pod)).await;
         let (path, status) = (Api::path("v1/Pod", "team", "shop-1") + "/status", json!({"status": {"podIP": AGENT}}));
