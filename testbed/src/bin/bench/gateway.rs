@@ -19,7 +19,9 @@ const SERVER: &str = "203.0.113.10";
 const DNS: Ipv4Addr = Ipv4Addr::new(10, 96, 0, 10);
 /// Where each listens. The first two are replicas of the gateway.
 const PROXIES: [&str; 4] = ["10.96.0.1", "10.96.0.2", "10.96.0.3", "10.96.0.4"];
-const SECONDS: &str = "5";
+/// The machine's speed drifts, so the ways take short turns, and each way's median turn counts.
+const TURNS: usize = 5;
+const SECONDS: &str = "1";
 const DOWNLOAD: u64 = 256 << 20;
 const IDLE: u64 = 10_000;
 /// What a proxy needs beside two files for each connection.
@@ -69,9 +71,10 @@ pub async fn run(report: &mut Report) {
     }
 
     lab.idle(&ours, others.iter().find(|way| way.name == "HAProxy"), report).await;
-    let own = lab.measure(&ours).await;
-    for other in &others {
-        let (theirs, aim) = (lab.measure(other).await, (other.name == "HAProxy").then_some(1.0));
+    let mut figures = lab.measure(&Vec::from_iter([&ours].into_iter().chain(&others))).await;
+    let own = figures.remove(0);
+    for (other, theirs) in others.iter().zip(figures) {
+        let aim = (other.name == "HAProxy").then_some(1.0);
         let time = |figures: &Figures| [1e3 / figures.gibibytes_a_second, 1e6 / figures.connections_a_second];
         let ([download, connect], [their_download, their_connect]) = (time(&own), time(&theirs));
         report.add("Gateway: downloading 1 GiB", "ms", download, (other.name, their_download), aim);
@@ -192,15 +195,24 @@ impl Lab {
         (whole / result["seconds"].as_f64().unwrap(), (cpu() - before) / whole)
     }
 
-    async fn measure(&self, way: &Way) -> Figures {
-        let ((downloads, for_download), (connections, for_connection)) =
-            (self.fetch(way, 4, DOWNLOAD).await, self.fetch(way, 32, 1000).await);
+    async fn fetch_in_turns(&self, ways: &[&Way], clients: usize, bytes: u64) -> Vec<(f64, f64)> {
+        let mut turns = vec![Vec::new(); ways.len()];
+        for index in (0..ways.len()).cycle().take(TURNS * ways.len()) {
+            turns[index].push(self.fetch(ways[index], clients, bytes).await);
+        }
+        turns.iter_mut().for_each(|turns| turns.sort_by(|one, other| one.0.total_cmp(&other.0)));
+        turns.iter().map(|turns| turns[TURNS / 2]).collect()
+    }
+
+    async fn measure(&self, ways: &[&Way]) -> Vec<Figures> {
+        let (long, short) = (self.fetch_in_turns(ways, 4, DOWNLOAD).await, self.fetch_in_turns(ways, 32, 1000).await);
         let share = DOWNLOAD as f64 / f64::from(1 << 30);
-        Figures {
+        let figures = |((downloads, for_download), (connections, for_connection)): ((f64, f64), (f64, f64))| Figures {
             gibibytes_a_second: downloads * share,
             connections_a_second: connections,
             cpu: [for_download / share, for_connection],
-        }
+        };
+        long.into_iter().zip(short).map(figures).collect()
     }
 
     async fn resident_while_holding(&self, way: &Way, count: u64) -> f64 {
