@@ -29,7 +29,7 @@ pub enum Names {
     #[default]
     AsAddresses,
     /// Cilium follows the agents' own lookups.
-    ByCilium(NameRules),
+    ByCilium(Box<NameRules>),
     /// The agents connect to the gateway, which passes on what these rules allow.
     ByGateway(Arc<GatewayRules>),
 }
@@ -108,7 +108,7 @@ impl AllowList {
         let rule = NameRule { hosts: vec![host], ports };
         match &mut self.names {
             Names::AsAddresses => {
-                self.names = Names::ByCilium(NameRules { platform: vec![rule], ..Default::default() })
+                self.names = Names::ByCilium(NameRules { platform: vec![rule], ..Default::default() }.into())
             }
             Names::ByCilium(names) => names.platform.push(rule),
             Names::ByGateway(rules) => Arc::make_mut(rules).names.platform.push(rule),

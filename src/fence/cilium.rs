@@ -200,7 +200,7 @@ impl Spec {
 
     /// Like `read`, for a policy of ours that may have no names to follow.
     pub fn names(&self, team_hosts: &[Host]) -> Names {
-        if self.has_no_names() { Names::AsAddresses } else { Names::ByCilium(self.read(team_hosts)) }
+        if self.has_no_names() { Names::AsAddresses } else { Names::ByCilium(self.read(team_hosts).into()) }
     }
 
     fn has_no_names(&self) -> bool {

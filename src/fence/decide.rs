@@ -70,7 +70,7 @@ fn by_cilium(names: NameRules, policy: &Policy, allowed: &AllowList, live: &Allo
     let ports = names.open().fold(Default::default(), |all, rule| rule.ports.union(&all));
     let ports = if has_names { names.team.ports.union(&ports) } else { ports };
     let denied = denial(&policy.denied, &listed_ranges(&allowed.shared), ports);
-    Names::ByCilium(NameRules { denied, resolvers: resolvers(allowed), lookups, ..names })
+    Names::ByCilium(NameRules { denied, resolvers: resolvers(allowed), lookups, ..names }.into())
 }
 
 fn by_gateway(mut names: NameRules, policy: &Policy, allowed: &AllowList, hosts: &BTreeMap<Host, HostRecord>) -> Names {

@@ -90,7 +90,7 @@ impl Limit {
             AllowList { team: team.collect(), shared: shared.collect(), extra, names: Names::AsAddresses };
         narrowed.names = match &open.names {
             Names::AsAddresses => Names::AsAddresses,
-            Names::ByCilium(names) => Names::ByCilium(self.narrow_cilium(names, &narrowed)),
+            Names::ByCilium(names) => Names::ByCilium(self.narrow_cilium(names, &narrowed).into()),
             Names::ByGateway(rules) => Names::ByGateway(self.narrow_gateway(rules, &narrowed).into()),
         };
         narrowed
