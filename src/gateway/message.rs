@@ -49,16 +49,17 @@ fn read<'a>(from: &TcpStream, is_closing: bool, buffer: &'a mut [MaybeUninit<u8>
     let outcome = from.try_io(Interest::READABLE, || {
         let (filled, spare) = rustix::io::read(from, buffer)?;
         message = filled;
-        match () {
-            () if message.is_empty() => Ok(Source::Ended),
-            () if spare.is_empty() => Ok(Source::HasMore),
+        if message.is_empty() {
+            Ok(Source::Ended)
+        } else if spare.is_empty() {
+            Ok(Source::HasMore)
+        } else if is_closing {
             // A reset must not pass for the end, and only a further read tells them apart.
-            () if is_closing => match rustix::net::recv(from, &mut [0; 1], RecvFlags::PEEK)? {
-                (0, _) => Ok(Source::Ended),
-                _ => Ok(Source::HasMore),
-            },
+            let (left, _) = rustix::net::recv(from, &mut [0; 1], RecvFlags::PEEK)?;
+            Ok(if left == 0 { Source::Ended } else { Source::HasMore })
+        } else {
             // A short read has emptied the socket. Saying so saves the read that would find that out.
-            () => Err(io::ErrorKind::WouldBlock.into()),
+            Err(io::ErrorKind::WouldBlock.into())
         }
     });
     (message, unless_blocked(outcome).map(|source| source.unwrap_or(Source::Drained)))

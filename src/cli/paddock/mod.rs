@@ -67,7 +67,7 @@ fn execute(command: Command) -> anyhow::Result<ExitCode> {
     let runtime = || tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build();
     match command {
         Command::Run(run) => runtime()?.block_on(run.execute()),
-        // Handing connections between threads costs more than a second core gives. More replicas use more cores.
+        // On two cores a second thread makes the gateway no faster. More replicas use more cores.
         Command::Gateway(gateway) => {
             tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(gateway.execute())
         }
