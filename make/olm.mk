@@ -18,7 +18,7 @@ generate_bundle = $(PADDOCK_BUNDLE) generate --package manifests/$(1)/package.ya
 	$(if $(CHANNELS),--channels '$(CHANNELS)') $(if $(DEFAULT_CHANNEL),--default-channel '$(DEFAULT_CHANNEL)') \
 	$(if $(REPLACES),--replaces '$(REPLACES)') $(if $(SKIPS),--skips '$(SKIPS)')
 
-.PHONY: bundle bundle-check bundle-build bundle-push catalog-build catalog-push e2e
+.PHONY: bundle bundle-check bundle-build bundle-push catalog-build catalog-push corpus e2e
 
 bundle: manifests ## Render bundle/PACKAGE for IMG and VERSION; takes CHANNELS, DEFAULT_CHANNEL, REPLACES and SKIPS
 	$(strip $(call generate_bundle,$(PACKAGE)))
@@ -40,6 +40,11 @@ catalog-build: build ## Add every package's bundle to CATALOG_DIR, and build its
 
 catalog-push: build ## Push what catalog-build made as CATALOG_IMG
 	$(PADDOCK_BUNDLE) push $(DIST)/catalog $(CATALOG_IMG) $(REGISTRY_FLAGS)
+
+corpus: ## Run paddock-bundle on the checkout of community-operators in CORPUS, beside opm and operator-sdk; takes ARGS
+	@test -d '$(CORPUS)/operators' || { echo 'error: name a checkout of community-operators, as in make corpus CORPUS=DIR' >&2; exit 2; }
+	cargo build --locked --release --bin corpus --bin paddock-bundle
+	@$(BIN)/../release/corpus '$(CORPUS)' $(ARGS)
 
 e2e: build ## Test on the cluster that KUBECONFIG names, which has OLM; SCENARIOS picks some
 	BIN=$(BIN) VERSION=$(VERSION) DEFAULT_OPM_IMG=$(OPM_IMG) e2e/run $(SCENARIOS)

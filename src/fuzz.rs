@@ -12,7 +12,7 @@ use crate::{
     controllers::kubefed::sync::overrides,
     fence::{GatewayRules, Host, PolicyState, Resolved},
     gateway::{hello::HelloReader, name_server, request},
-    olm::{bundle::Bundle, catalog, diff, tree::Tree, validate},
+    olm::{bundle::Bundle, catalog, diff, edges::Edges, init, tree::Tree, validate},
     yaml,
 };
 
@@ -149,13 +149,16 @@ fn bundle(input: &[u8]) -> bool {
     let Ok(bundle) = Bundle::parse(tree) else { return false };
     let valid = !validate::check(&bundle, None).has_errors();
     validate::olm_v1::judge(&bundle);
-    if let Ok(same) = diff::compare(&bundle, &bundle) {
+    if let Ok(same) = diff::compare(&bundle, &bundle, diff::Route::Declared(Edges::Csv)) {
         assert!(same.rights_added.is_empty() && same.rights_removed.is_empty());
     }
-    if let Ok(listed) =
-        catalog::add(&Tree::default(), &[catalog::Release { bundle, image: "example.com/bundle:1".into() }])
-    {
-        catalog::check(&listed);
+    if let Ok(start) = init::from_bundle(&bundle) {
+        start.files("package.yaml".as_ref());
+        init::manifests(&bundle, "config".as_ref());
+    }
+    let mut listed = catalog::Catalog::parse(&Tree::default()).expect("an empty catalog has no faults");
+    if listed.add(&[catalog::Release { bundle, image: "example.com/bundle:1".into(), edges: Edges::Semver }]).is_ok() {
+        catalog::check(&listed.files());
     }
     valid
 }

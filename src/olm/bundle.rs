@@ -2,16 +2,17 @@
 
 use std::{collections::BTreeMap, path::Path};
 
-use semver::Version;
+use base64::{Engine, prelude::BASE64_STANDARD};
+use serde::Deserialize;
+use serde_json::Value;
 
-use super::{crd::Crd, tree::Tree};
+use super::{crd::Crd, tree::Tree, version::BundleVersion};
 use crate::yaml::{self, Document, Location, Node, Stream};
 
 /// The folders that make a bundle, and so its image.
 pub const FOLDERS: [&str; 3] = ["manifests", "metadata", "tests/scorecard"];
 pub const ANNOTATIONS_FILE: &str = "metadata/annotations.yaml";
 pub const DEPENDENCIES_FILE: &str = "metadata/dependencies.yaml";
-pub const PROPERTIES_FILE: &str = "metadata/properties.yaml";
 pub const SCORECARD_FILE: &str = "tests/scorecard/config.yaml";
 
 pub const CSV_KIND: &str = "ClusterServiceVersion";
@@ -54,9 +55,20 @@ pub struct Bundle {
     pub repeated_keys: Vec<yaml::Error>,
     /// `annotations.yaml` as text, which is also the image's labels.
     pub labels: BTreeMap<String, String>,
+    /// The labels of the image, if the bundle came from one.
+    pub image_labels: Option<BTreeMap<String, String>>,
+    /// Dependencies and properties that opm passes over, and why.
+    pub lost_metadata: Vec<yaml::Error>,
     annotations: Document,
     dependencies: Option<Document>,
     properties: Option<Document>,
+}
+
+/// An entry of `properties.yaml`, or of the annotation `olm.properties`.
+pub struct Property<'a> {
+    pub kind: String,
+    pub value: Value,
+    pub source: Node<'a>,
 }
 
 /// Why some files are no bundle at all.
@@ -93,10 +105,31 @@ impl Bundle {
             Ok(first)
         };
 
-        let annotations = first_document(ANNOTATIONS_FILE)?
+        // opm goes by what a file in metadata/ holds, whatever its name, and passes over those that it cannot read.
+        let (mut metadata, mut lost_metadata) = (Vec::new(), Vec::new());
+        for path in tree.files.keys().filter(|path| is_right_inside("metadata/", path)) {
+            match first_document(path) {
+                Ok(document) => metadata.extend(document.map(|document| (path, document))),
+                Err(error) if path == ANNOTATIONS_FILE => return Err(error.into()),
+                Err(error) if path.ends_with(".yaml") || path.ends_with(".yml") => {
+                    lost_metadata.push(error.location.error(format!("opm passes over this file: {}", error.message)));
+                }
+                Err(_) => {}
+            }
+        }
+        let named = metadata.iter().find(|(path, _)| *path == ANNOTATIONS_FILE);
+        let annotations = named.or_else(|| metadata.iter().find(|(_, file)| !file.at("annotations").is_absent()));
+        let (_, annotations) = annotations
+            .cloned()
             .ok_or_else(|| Unusable::Layout(whole(ANNOTATIONS_FILE, "this file is missing or empty")))?;
         let labels = annotations.at("annotations").parse_as_text()?;
-        let (dependencies, properties) = (first_document(DEPENDENCIES_FILE)?, first_document(PROPERTIES_FILE)?);
+        let [dependencies, properties] = ["dependencies", "properties"].map(|list| {
+            let mut holders = metadata.iter().map(|(_, file)| file).filter(|file| !file.at(list).item(0).is_absent());
+            let first = holders.next().cloned();
+            lost_metadata
+                .extend(holders.map(|file| file.at(list).error("opm reads only the first file that has this list")));
+            first
+        });
         first_document(SCORECARD_FILE)?;
 
         let mut objects = Vec::new();
@@ -116,12 +149,30 @@ impl Bundle {
             let message = format!("a second CSV, beside {}", csv.root().location().file);
             return Err(Unusable::CsvCount(second.root().error(message)));
         }
-        Ok(Self { tree, csv, objects, unread, repeated_keys, labels, annotations, dependencies, properties })
+        let image_labels = None;
+        Ok(Self {
+            tree,
+            csv,
+            objects,
+            unread,
+            repeated_keys,
+            labels,
+            image_labels,
+            lost_metadata,
+            annotations,
+            dependencies,
+            properties,
+        })
     }
 
     /// A field of `annotations.yaml`, by the end of its key, such as `package`.
     pub fn annotation(&self, name: &str) -> Node<'_> {
-        self.annotations.at("annotations").get(&annotation_key(name))
+        self.label(&annotation_key(name))
+    }
+
+    /// A field of `annotations.yaml`, by its whole key.
+    pub fn label(&self, key: &str) -> Node<'_> {
+        self.annotations.at("annotations").get(key)
     }
 
     pub fn annotation_text(&self, name: &str) -> &str {
@@ -140,9 +191,20 @@ impl Bundle {
         self.csv.at("metadata.annotations").get(key)
     }
 
-    pub fn version(&self) -> Result<Version, yaml::Error> {
-        let node = self.csv.at("spec.version");
-        node.str().parse().map_err(|_| node.error(format!("{} is not a version such as 1.2.0", node.value())))
+    pub fn version(&self) -> Result<BundleVersion, yaml::Error> {
+        let (version, release) = (self.csv.at("spec.version"), self.csv.at("spec.release"));
+        let not_semantic = |_| version.error(format!("{} is not a version such as 1.2.0", version.value()));
+        let written = release.parse_as_text::<Option<String>>()?.filter(|text| !text.is_empty());
+        Ok(BundleVersion {
+            version: version.str().parse().map_err(not_semantic)?,
+            release: written.map(|text| text.parse()).transpose().map_err(|reason| release.error(reason))?,
+        })
+    }
+
+    /// Whether the CSV itself says which releases lead to it.
+    pub fn names_edges(&self) -> bool {
+        let edges = [self.csv.at("spec.replaces"), self.csv.at("spec.skips[0]"), self.csv_annotation("olm.skipRange")];
+        edges.iter().any(|edge| !edge.str().is_empty())
     }
 
     pub fn crds(&self) -> impl Iterator<Item = Crd<'_>> {
@@ -175,18 +237,47 @@ impl Bundle {
         self.dependencies.iter().flat_map(|file| file.at("dependencies").items())
     }
 
-    pub fn properties(&self) -> impl Iterator<Item = Node<'_>> {
-        self.properties.iter().flat_map(|file| file.at("properties").items())
+    /// All that the author declared. An annotation that cannot be read gives none, as in opm.
+    pub fn properties(&self) -> Vec<Property<'_>> {
+        let listed = self.properties.iter().flat_map(|file| file.at("properties").items());
+        let listed = listed.map(|source| Property {
+            kind: source.get("type").str().to_owned(),
+            value: source.get("value").value().clone(),
+            source,
+        });
+        listed.chain(self.annotated_properties().unwrap_or_default()).collect()
+    }
+
+    pub fn annotated_properties(&self) -> Result<Vec<Property<'_>>, serde_json::Error> {
+        #[derive(Deserialize)]
+        struct Written {
+            r#type: String,
+            value: Value,
+        }
+        let source = self.csv_annotation("olm.properties");
+        let text = Some(source.str().trim()).filter(|text| !text.is_empty()).unwrap_or("[]");
+        let property = |Written { r#type, value }| Property { kind: r#type, value, source: source.clone() };
+        Ok(serde_json::from_str::<Vec<Written>>(text)?.into_iter().map(property).collect())
     }
 }
 
-fn annotation_key(name: &str) -> String {
+pub fn annotation_key(name: &str) -> String {
     format!("operators.operatorframework.io.bundle.{name}.v1")
 }
 
 /// Whether OLM reads this file as an object: it is right inside `manifests/`, and not hidden.
 pub fn is_manifest(path: &str) -> bool {
-    path.strip_prefix("manifests/").is_some_and(|name| !name.contains('/') && !name.starts_with('.'))
+    is_right_inside("manifests/", path)
+}
+
+fn is_right_inside(folder: &str, path: &str) -> bool {
+    path.strip_prefix(folder).is_some_and(|name| !name.contains('/') && !name.starts_with('.'))
+}
+
+/// The image of a CSV's icon, if it has one that can be read.
+pub fn icon(csv: &Document) -> Option<Vec<u8>> {
+    let data = csv.at("spec.icon[0].base64data").str().replace(char::is_whitespace, "");
+    BASE64_STANDARD.decode(data).ok().filter(|image| !image.is_empty())
 }
 
 /// The account of a Deployment, or of a CSV's entry for one.

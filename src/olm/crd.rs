@@ -34,6 +34,10 @@ impl<'a> Crd<'a> {
         self.0.at("spec.names.kind").str()
     }
 
+    pub fn is_v1(self) -> bool {
+        self.0.at("apiVersion").str() == "apiextensions.k8s.io/v1"
+    }
+
     pub fn versions(self) -> Vec<CrdVersion<'a>> {
         // v1beta1 may have one schema for all versions, and one version outside the list.
         let (shared, only) = (self.0.at("spec.validation.openAPIV3Schema"), self.0.at("spec.version"));

@@ -1,9 +1,13 @@
 //! What `validate`, `diff` and `catalog check` have to say.
 
-use std::fmt::{self, Display};
+use std::{
+    collections::BTreeMap,
+    fmt::{self, Display},
+};
 
 use serde::Serialize;
 
+use super::tree::file_name;
 use crate::yaml::{self, Location, Node};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -19,22 +23,42 @@ impl Display for Severity {
     }
 }
 
+/// How much a rule weighs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Level {
+    /// OLM, opm or the API server refuses it.
+    Error,
+    /// An error to operator-sdk or OperatorHub, or a part that is silently dropped. OLM installs such a bundle, so it
+    /// may enter a catalog.
+    Installable,
+    Warning,
+    /// A warning that is shown only on request.
+    Taste,
+}
+
 #[derive(Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 pub struct Rule {
     #[serde(rename = "rule")]
     pub id: &'static str,
     pub severity: Severity,
+    #[serde(skip)]
+    pub level: Level,
     pub fix: &'static str,
+}
+
+impl Rule {
+    pub const fn new(level: Level, id: &'static str, fix: &'static str) -> Self {
+        let severity =
+            if matches!(level, Level::Error | Level::Installable) { Severity::Error } else { Severity::Warning };
+        Self { id, severity, level, fix }
+    }
 }
 
 /// Declares each rule as a constant, and all of them as `ALL`.
 macro_rules! rules {
-    ($($severity:ident $name:ident $id:literal $fix:literal;)*) => {
-        $(pub const $name: &$crate::olm::finding::Rule = &$crate::olm::finding::Rule {
-            id: $id,
-            severity: $crate::olm::finding::Severity::$severity,
-            fix: $fix,
-        };)*
+    ($($level:ident $name:ident $id:literal $fix:literal;)*) => {
+        $(pub const $name: &$crate::olm::finding::Rule =
+            &$crate::olm::finding::Rule::new($crate::olm::finding::Level::$level, $id, $fix);)*
         pub const ALL: &[&$crate::olm::finding::Rule] = &[$($name),*];
     };
 }
@@ -48,13 +72,33 @@ pub struct Finding {
     pub rule: &'static Rule,
     /// The path of the field at fault, or nothing if a whole file is meant.
     pub field: String,
+    /// What an author accepts it by: `FILE:FIELD`, with the file's name alone, and with no line that could shift.
+    pub path: String,
     pub message: String,
+    /// Further findings of the same rule, which are shown as a count.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub repeats: Vec<Finding>,
+}
+
+impl Finding {
+    fn new(rule: &'static Rule, location: Location, field: &str, message: String) -> Self {
+        let path = format!("{}{}{field}", file_name(&location.file), if field.is_empty() { "" } else { ":" });
+        Self { location, rule, field: field.to_owned(), path, message, repeats: Vec::new() }
+    }
+
+    pub fn message_with_count(&self) -> String {
+        match self.repeats.len() {
+            0 => self.message.clone(),
+            count => format!("{} (and {count} more like it)", self.message),
+        }
+    }
 }
 
 impl Display for Finding {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { location, rule, message, .. } = self;
-        write!(f, "{location}: {}[{}]: {message}\n  fix: {}", rule.severity, rule.id, rule.fix)
+        let Self { location, rule, path, .. } = self;
+        let message = self.message_with_count();
+        write!(f, "{location}: {}[{}]: {message}\n  fix: {}\n  path: {path}", rule.severity, rule.id, rule.fix)
     }
 }
 
@@ -63,16 +107,44 @@ pub struct Findings(pub Vec<Finding>);
 
 impl Findings {
     pub fn add(&mut self, rule: &'static Rule, node: &Node, message: impl Into<String>) {
-        self.0.push(Finding {
-            location: node.location(),
-            rule,
-            field: node.path().to_owned(),
-            message: message.into(),
-        });
+        self.add_as(rule, node, node.path(), message);
+    }
+
+    /// Like [`Findings::add`], where `subject` says better than the node's own path what is meant.
+    pub fn add_as(&mut self, rule: &'static Rule, node: &Node, subject: &str, message: impl Into<String>) {
+        let finding = Finding::new(rule, node.location(), subject, message.into());
+        self.0.push(Finding { field: node.path().to_owned(), ..finding });
     }
 
     pub fn add_error(&mut self, rule: &'static Rule, error: yaml::Error) {
-        self.0.push(Finding { location: error.location, rule, field: String::new(), message: error.message });
+        self.0.push(Finding::new(rule, error.location, "", error.message));
+    }
+
+    /// Takes in the findings on a document that is the text of `node`.
+    pub fn adopt(&mut self, inner: Findings, node: &Node) {
+        let moved =
+            |it: Finding| Finding::new(it.rule, node.location(), &format!("{}{}", node.path(), it.field), it.message);
+        self.0.extend(inner.0.into_iter().map(moved));
+    }
+
+    pub fn without_taste(mut self) -> Self {
+        self.0.retain(|finding| finding.rule.level != Level::Taste);
+        self
+    }
+
+    /// Each rule's later warnings become repeats of its first. Errors stay apart, as each must be dealt with.
+    pub fn folded(self) -> Self {
+        let mut folded: Vec<Finding> = Vec::new();
+        let mut first_of_rule = BTreeMap::new();
+        for finding in self.0 {
+            match *first_of_rule.entry(finding.rule.id).or_insert(folded.len()) {
+                first if first < folded.len() && finding.rule.severity == Severity::Warning => {
+                    folded[first].repeats.push(finding);
+                }
+                _ => folded.push(finding),
+            }
+        }
+        Self(folded)
     }
 
     pub fn count(&self, severity: Severity) -> usize {

@@ -6,17 +6,23 @@
 //!                               validate diff
 //! ```
 
+pub mod accept;
 pub mod bundle;
 pub mod catalog;
 pub mod community;
 mod crd;
 pub mod diff;
+pub mod edges;
 pub mod finding;
 pub mod generate;
 pub mod image;
+mod image_mentions;
+pub mod init;
 mod names;
+mod pattern;
 pub mod range;
 pub mod tree;
 pub mod validate;
+pub mod version;
 
-pub use validate::schema::faults as schema_faults;
+pub use validate::admission::faults as schema_faults;

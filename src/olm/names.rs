@@ -2,7 +2,7 @@
 
 pub use crate::api::names::{is_label, is_label_key, is_label_value, is_subdomain};
 
-/// `[HOST[:PORT]/]PATH[:TAG][@DIGEST]`. oci-client has this as a Unicode regular expression, and compiling that takes
+/// `[HOST[:PORT]/]PATH[:TAG][@DIGEST]`. oci-spec has this as a Unicode regular expression, and compiling that takes
 /// ten times as long as all the rest of a validation.
 pub fn is_image(reference: &str) -> bool {
     let (rest, digest) = reference.split_once('@').map_or((reference, None), |(rest, digest)| (rest, Some(digest)));
@@ -30,7 +30,7 @@ fn is_tag(text: &str) -> bool {
         && text.chars().all(|letter| is_letter(letter) || ".-".contains(letter))
 }
 
-fn is_digest(text: &str) -> bool {
+pub fn is_digest(text: &str) -> bool {
     text.split_once(':').is_some_and(|(algorithm, hex)| {
         matches!((algorithm, hex.len()), ("sha256", 64) | ("sha384", 96) | ("sha512", 128))
             && hex.bytes().all(|digit| digit.is_ascii_hexdigit())
@@ -67,7 +67,7 @@ mod tests {
         let (mut random, mut valid) = (fastrand::Rng::with_seed(1), 0);
         for _ in 0..5000 {
             let text: String = (0..random.usize(..7)).map(|_| pieces[random.usize(..pieces.len())]).collect();
-            assert_eq!(is_image(&text), text.parse::<oci_client::Reference>().is_ok(), "{text:?}");
+            assert_eq!(is_image(&text), text.parse::<oci_spec::distribution::Reference>().is_ok(), "{text:?}");
             valid += usize::from(is_image(&text));
         }
         assert!(valid > 200);

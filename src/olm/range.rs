@@ -32,7 +32,9 @@ impl FromStr for Range {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let words: Vec<&str> = text.split(' ').filter(|word| !word.is_empty()).collect();
+        // OLM passes over a word of one character, such as the dash in `>=1.0.0 - <2.0.0`, unless it is an operator.
+        let words: Vec<&str> =
+            text.split(' ').filter(|word| word.len() > 1 || word.contains(['<', '>', '='])).collect();
         let alternatives = words.split(|word| *word == "||").map(alternative).collect::<Result<_, _>>();
         Ok(Self { alternatives: alternatives.map_err(|reason| format!("{text:?} is not a range to OLM: {reason}"))? })
     }
@@ -59,8 +61,14 @@ fn comparisons(word: &str) -> Result<Vec<Comparison>, String> {
         _ => return Err(format!("{word:?} must be a version after one of < <= > >= = !=")),
     };
     let Some((first, next)) = wildcard(version) else {
-        let version =
-            version.parse().map_err(|_| format!("{version:?} is not a full version such as 1.2.0, or 1.2.x"))?;
+        // OLM takes any x for a wildcard, also in a prerelease, and then has a bound only after these two operators.
+        if version.contains('x') && !["<", ">="].contains(&operator) {
+            return Err(format!("it takes the x in {version:?} for a wildcard; compare with < or >= instead"));
+        }
+        let version = version
+            .replacen(".x", ".0", 1)
+            .parse()
+            .map_err(|_| format!("{version:?} is not a full version such as 1.2.0, or 1.2.x"))?;
         return Ok(vec![Comparison { accepted, version }]);
     };
     let bounds = match operator {
@@ -117,6 +125,14 @@ mod tests {
     fn cargos_syntax_is_refused() {
         for range in ["^1.0.0", "~1.0.0", ">=1.0.0, <2.0.0", ">=1.0", "*", "", ">=v1.0.0", "1.0.0 ||", ">="] {
             assert!(range.parse::<Range>().is_err(), "{range}");
+        }
+    }
+
+    #[test]
+    fn an_x_in_a_prerelease_works_only_after_two_operators() {
+        assert!(contains("<1.0.0-hotfix", "1.0.0-a") && contains(">=1.0.0-hotfix", "1.0.0"));
+        for operator in ["<=", ">", "=", "", "!="] {
+            assert!(format!("{operator}1.0.0-hotfix").parse::<Range>().is_err(), "{operator}");
         }
     }
 

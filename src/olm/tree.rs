@@ -78,6 +78,12 @@ impl Changes {
         self.written.is_empty() && self.removed.is_empty()
     }
 
+    pub fn write_if_different(&mut self, path: &Path, text: String) {
+        if yaml::read_bytes(path).ok().as_deref() != Some(text.as_bytes()) {
+            self.written.push((path.to_owned(), text.into_bytes()));
+        }
+    }
+
     /// Writes every file beside its place before it moves any, so that a full disk leaves the old files whole.
     pub fn apply(&self) -> Result<()> {
         let failed = |path: &Path| format!("cannot write {}", path.display());

@@ -8,6 +8,8 @@ use serde_path_to_error::{Path, Segment};
 
 use super::{Error, Location, mark::Mark};
 
+const MAX_ERRORS: usize = 50;
+
 /// One YAML document, and where each of its fields stands.
 #[derive(Clone, Debug)]
 pub struct Document {
@@ -39,6 +41,34 @@ impl Document {
     /// See [`Node::parse`].
     pub fn parse<T: DeserializeOwned>(&self) -> Result<T, Error> {
         self.root().parse()
+    }
+
+    /// Like [`Node::parse_as_text`], but takes each field at fault out of the document and reads on, to find all errors.
+    pub fn salvage_as_text<T: DeserializeOwned + Default>(&mut self) -> (T, Vec<Error>) {
+        let mut errors = Vec::new();
+        loop {
+            let (error, path) = match self.root().deserialize(cleaned(&self.value, Some(&self.mark))) {
+                Ok(parsed) => return (parsed, errors),
+                Err(fault) => *fault,
+            };
+            errors.push(error);
+            if errors.len() == MAX_ERRORS || !remove(&mut self.value, &path.iter().collect::<Vec<_>>()) {
+                return (T::default(), errors);
+            }
+        }
+    }
+
+    /// Gives each key below `place`, a path with slashes, the letter case that a JSON Schema has for it.
+    pub fn respell(&mut self, place: &str, schema: &Value) {
+        let mut steps = place.split('/').filter(|step| !step.is_empty());
+        let found =
+            steps.try_fold((&mut self.value, &mut self.mark), |(value, mark), step| match step.parse::<usize>() {
+                Ok(index) => value.get_mut(index).zip(mark.items.get_mut(index)),
+                Err(_) => value.get_mut(step).zip(mark.field_mut(step)),
+            });
+        if let Some((value, mark)) = found {
+            respell(value, mark, schema);
+        }
     }
 
     /// The items of a `kind: List`, or else the document itself.
@@ -143,15 +173,15 @@ impl<'a> Node<'a> {
 
     /// Reads this field as a `T`. As in a cluster, a key with no value counts as absent.
     pub fn parse<T: DeserializeOwned>(&self) -> Result<T, Error> {
-        self.deserialize(cleaned(self.value, None))
+        self.deserialize(cleaned(self.value, None)).map_err(|fault| fault.0)
     }
 
     /// Like [`Node::parse`], for files of our own in which every scalar is text: `1.10` and `on` stay as written.
     pub fn parse_as_text<T: DeserializeOwned>(&self) -> Result<T, Error> {
-        self.deserialize(cleaned(self.value, Some(self.mark)))
+        self.deserialize(cleaned(self.value, Some(self.mark))).map_err(|fault| fault.0)
     }
 
-    fn deserialize<T: DeserializeOwned>(&self, value: Value) -> Result<T, Error> {
+    fn deserialize<T: DeserializeOwned>(&self, value: Value) -> Result<T, Box<(Error, Path)>> {
         let error = match serde_path_to_error::deserialize(&value) {
             Ok(parsed) => return Ok(parsed),
             Err(error) => error,
@@ -161,12 +191,25 @@ impl<'a> Node<'a> {
             Segment::Map { key } | Segment::Enum { variant: key } => node.get(key),
             Segment::Unknown => node,
         });
-        Err(match &field.mark.spelling {
+        let explained = match &field.mark.spelling {
             Some(spelling) if takes_as_text::<T>(value, error.path(), spelling) => {
                 field.error(format!("{spelling} is read as {}, not as text; write \"{spelling}\"", field.value))
             }
             _ => field.error(error.inner().to_string().replace("a sequence", "a list")),
-        })
+        };
+        Err(Box::new((explained, error.path().clone())))
+    }
+}
+
+/// Removes the field at `path`. An item of a list takes the list with it, so that no other item moves.
+fn remove(value: &mut Value, path: &[&Segment]) -> bool {
+    match path {
+        [Segment::Map { key }, below @ ..] => {
+            value.get_mut(key).is_some_and(|field| remove(field, below))
+                || value.as_object_mut().is_some_and(|fields| fields.remove(key).is_some())
+        }
+        [Segment::Seq { index }, below @ ..] => value.get_mut(index).is_some_and(|item| remove(item, below)),
+        _ => false,
     }
 }
 
@@ -195,5 +238,22 @@ fn cleaned(value: &Value, mark: Option<&Mark>) -> Value {
             items.iter().enumerate().map(|(index, item)| cleaned(item, mark.and_then(|m| m.items.get(index)))).collect()
         }
         scalar => mark.and_then(|mark| mark.spelling.as_deref()).map_or_else(|| scalar.clone(), Value::from),
+    }
+}
+
+fn respell(value: &mut Value, mark: &mut Mark, schema: &Value) {
+    if let Some(items) = value.as_array_mut() {
+        items.iter_mut().zip(&mut mark.items).for_each(|(item, mark)| respell(item, mark, &schema["items"]));
+    }
+    let Some(fields) = value.as_object_mut() else { return };
+    for (name, schema) in schema["properties"].as_object().into_iter().flatten() {
+        let written = fields.keys().find(|key| key.eq_ignore_ascii_case(name) && !fields.contains_key(name)).cloned();
+        if let Some((written, field)) = written.and_then(|written| fields.remove_entry(&written)) {
+            fields.insert(name.clone(), field);
+            mark.rename(&written, name);
+        }
+        if let Some((field, mark)) = fields.get_mut(name).zip(mark.field_mut(name)) {
+            respell(field, mark, schema);
+        }
     }
 }

@@ -16,4 +16,13 @@ impl Mark {
         let place = self.fields.binary_search_by(|(other, _)| other.as_str().cmp(key)).ok()?;
         self.fields.get(place).map(|(_, mark)| mark)
     }
+
+    pub fn field_mut(&mut self, key: &str) -> Option<&mut Mark> {
+        self.fields.iter_mut().find(|(other, _)| other == key).map(|(_, mark)| mark)
+    }
+
+    pub fn rename(&mut self, old: &str, new: &str) {
+        self.fields.iter_mut().filter(|(key, _)| key == old).for_each(|(key, _)| *key = new.to_owned());
+        self.fields.sort_by(|(one, _), (other, _)| one.cmp(other));
+    }
 }

@@ -14,6 +14,7 @@ pub mod gateway;
 pub mod keda;
 pub mod kubelet;
 mod network;
+pub mod olm;
 mod operator;
 mod process;
 pub mod tenants;

@@ -3,7 +3,6 @@
 use std::collections::BTreeSet;
 
 use serde_json::json;
-use sha2::{Digest, Sha256};
 
 use super::{image::*, *};
 
@@ -19,7 +18,7 @@ fn blob_named(project: &Project, name: &str) -> Value {
 }
 
 /// Our verdict on the catalog, which must be opm's too where there is one.
-fn check(project: &Project, opm: &Option<PathBuf>) -> Outcome {
+pub fn check(project: &Project, opm: &Option<PathBuf>) -> Outcome {
     let ours = project.run("catalog check catalog --output json");
     if let Some(opm) = opm {
         let theirs = Outcome::of(&mut project.command(opm, "validate catalog"));
@@ -131,74 +130,30 @@ fn what_others_wrote_in_a_catalog_stays() {
 }
 
 #[test]
-fn each_rule_catches_a_catalog_that_opm_refuses() {
-    let (project, opm) = (Project::new(), testbed::peer("opm"));
-    let bundle = |name: &str, version: &str| {
-        format!(
-            "{{schema: olm.bundle, package: p, name: {name}, image: example.com/p:1, \
-             properties: [{{type: olm.package, value: {{packageName: p, version: {version}}}}}]}}"
-        )
-    };
-    let write = |entries: &str, more: &str| {
-        let package = "schema: olm.package\nname: p\ndefaultChannel: s".to_owned();
-        let channel = format!("{{schema: olm.channel, package: p, name: s, entries: [{entries}]}}");
-        let blobs =
-            [package, channel, bundle("a", "1.0.0"), bundle("b", "2.0.0"), bundle("c", "3.0.0"), more.to_owned()];
-        project.write("catalog/p.yaml", blobs.join("\n---\n").trim_end_matches("---\n"));
-    };
-    let chain = "{name: a, replaces: absent}, {name: b, replaces: a}, {name: c, replaces: b}";
-    for sound in [chain, "{name: a}, {name: b, replaces: a}, {name: c, replaces: a, skips: [b]}"] {
-        write(sound, "");
-        check(&project, &opm).succeeds();
-    }
-    let mut tried = BTreeSet::new();
-    for (rule, entries, more) in [
-        ("catalog-syntax", chain, "{name: schemaless}"),
-        ("catalog-duplicate", chain, &bundle("a", "1.0.0")),
-        ("catalog-package", chain, "{schema: olm.package, name: q, defaultChannel: absent}"),
-        ("catalog-bundle", chain, &bundle("d", "4.0.0")),
-        ("catalog-entry", &format!("{chain}, {{name: d, replaces: c}}"), ""),
-        ("catalog-entry", &chain.replace("replaces: b", "replaces: b, skipRange: ^1.0.0"), ""),
-        ("catalog-heads", "{name: a}, {name: b, replaces: a}, {name: c, skipRange: <3.0.0}", ""),
-        ("catalog-cycle", &chain.replace("absent", "b"), ""),
-        ("catalog-cycle", &chain.replace("absent", "c"), ""),
-        ("catalog-stranded", "{name: a}, {name: b, replaces: a}, {name: c, skips: [b]}", ""),
-        (
-            "catalog-deprecation",
-            chain,
-            "{schema: olm.deprecations, package: p, entries: [{reference: {schema: olm.bundle, name: z}, message: m}]}",
-        ),
-    ] {
-        write(entries, more);
-        assert_eq!(check(&project, &opm).fails().findings(), [rule]);
-        tried.insert(rule.to_owned());
+fn each_probe_is_judged_as_opm_judges_it() {
+    let (project, opm, mut tried) = (Project::new(), testbed::peer("opm"), BTreeSet::new());
+    fs::create_dir(project.path("catalog")).unwrap();
+    tried.extend(check(&project, &opm).succeeds().findings());
+    for probe in testbed::olm::probes() {
+        project.write("catalog/p.yaml", &probe.catalog);
+        let found = BTreeSet::from_iter(check(&project, &opm).findings());
+        assert_eq!(found, BTreeSet::from_iter(probe.breaks), "{}", probe.name);
+        tried.extend(found);
     }
     assert_eq!(tried, project.rules("catalog").into_keys().collect());
 }
 
 /// Writes `base`, an image for two platforms and with an attestation, as opm's own is.
 fn write_base(project: &Project) {
-    project.run("build 1.0.0 --out base").succeeds();
-    let mut index = project.yaml("base/index.json");
-    let only = index["manifests"][0].clone();
-    let on = |os: &str, architecture: &str| {
-        let mut manifest = only.clone();
-        manifest["platform"] = json!({"os": os, "architecture": architecture});
-        manifest
-    };
-    index["manifests"] = json!([on("linux", "amd64"), on("linux", "arm64"), on("unknown", "unknown")]);
-    let text = index.to_string();
-    let hex: String = Sha256::digest(&text).iter().map(|byte| format!("{byte:02x}")).collect();
-    project.write(&format!("base/blobs/sha256/{hex}"), &text);
-    index["manifests"] =
-        json!([{"mediaType": index["mediaType"], "digest": format!("sha256:{hex}"), "size": text.len()}]);
-    project.write("base/index.json", index.to_string());
+    write_image(project, "base", &[("usr/bin/opm", "")], json!({}), &["linux/amd64", "linux/arm64", "unknown/unknown"]);
 }
 
 #[tokio::test]
 async fn the_image_serves_the_catalog_on_each_platform_of_its_base() {
     let project = Project::new();
     add(&project, "1.0.0", "").succeeds();
+    project.run("build 1.0.0 --out wrong").succeeds();
+    project.run("catalog build catalog --base wrong --out image").fails().says("has no /bin/opm");
     write_base(&project);
     let digest = project.run("catalog build catalog --base base --out image").succeeds().stdout;
     let platforms = root(&project, "image")["manifests"].take();

@@ -4,8 +4,6 @@ use std::collections::BTreeSet;
 
 use super::*;
 
-const SPEC: &str = "/spec/versions/0/schema/openAPIV3Schema/properties/spec";
-
 /// `old` is 0.9.0, and `bundle` replaces it.
 fn releases() -> Project {
     let project = Project::new();
@@ -61,12 +59,17 @@ fn each_rule_catches_an_upgrade_that_breaks_it() {
         ("validation-added", "@/x-kubernetes-validations", "[{rule: self.size != 7}]"),
         ("olm-v1-blocks", "@/properties/finish/default", "gloss"),
         ("olm-v1-blocks", "@/properties/size/type", "number"),
+        ("olm-v1-blocks", "@/x-kubernetes-map-type", "atomic"),
+        ("status-field-dropped", "/spec/versions/0/schema/openAPIV3Schema/properties/status/properties/phase", "null"),
     ] {
         breaks(rule, &|| project.set(CRD, &pointer.replace('@', SPEC), value));
     }
     breaks("crd-dropped", &|| fs::remove_file(project.path(CRD)).unwrap());
     breaks("package-changed", &|| project.replace(ANNOTATIONS, "package.v1: widget", "package.v1: gadget"));
     breaks("channels-apart", &|| project.replace(ANNOTATIONS, "channels.v1: stable", "channels.v1: fast"));
+    project.write("ci.yaml", "fbc: {enabled: true}");
+    breaks("edge-unchecked", &|| ());
+    fs::remove_file(project.path("ci.yaml")).unwrap();
     breaks("channel-left", &|| drop(project.release("0.9.0", "old", "--channels stable,fast").succeeds()));
     assert_eq!(tried, rules.into_keys().collect());
 }
@@ -86,6 +89,16 @@ fn what_only_widens_is_safe() {
     }
     add_version(&project, CRD, "v2", true);
     assert_eq!(project.run("diff old bundle -o json").succeeds().findings(), [""; 0]);
+}
+
+#[test]
+fn a_pattern_that_only_grew_is_safe_but_for_olm_v1() {
+    let (project, pointer) = (releases(), format!("{SPEC}/properties/partNames/items/pattern"));
+    project.set(&CRD.replace("bundle/", "old/"), &pointer, "^[a-z]+$");
+    for (pattern, rule) in [("^[a-z0-9]+$", "olm-v1-blocks"), ("^[a-y0-9]+$", "bound-narrowed")] {
+        project.set(CRD, &pointer, pattern);
+        assert_eq!(project.run("diff old bundle -o json").findings(), [rule]);
+    }
 }
 
 #[test]

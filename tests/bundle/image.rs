@@ -4,6 +4,7 @@ use std::{net::TcpStream, os::unix::fs::PermissionsExt};
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use serde_json::json;
+use sha2::{Digest, Sha256};
 use testbed::{Process, eventually, free_port, peer};
 
 use super::*;
@@ -38,6 +39,45 @@ pub fn json_blob(project: &Project, layout: &str, descriptor: &Value) -> Value {
 
 pub fn root(project: &Project, layout: &str) -> Value {
     json_blob(project, layout, &project.yaml(&format!("{layout}/index.json"))["manifests"][0])
+}
+
+pub fn digest(contents: &[u8]) -> String {
+    Sha256::digest(contents).iter().fold("sha256:".to_owned(), |text, byte| format!("{text}{byte:02x}"))
+}
+
+/// Writes an image of one layer, as other tools build them. An empty platform is an entry of the index without one.
+pub fn write_image(project: &Project, layout: &str, files: &[(&str, &str)], labels: Value, platforms: &[&str]) {
+    let add = |kind: &str, contents: Vec<u8>| {
+        let digest = digest(&contents);
+        project.write(&format!("{layout}/blobs/{}", digest.replace(':', "/")), &contents);
+        json!({"mediaType": format!("application/vnd.oci.image.{kind}"), "digest": digest, "size": contents.len()})
+    };
+    let document = |kind: &str, mut fields: Value| {
+        (fields["schemaVersion"], fields["mediaType"]) = (json!(2), json!(format!("application/vnd.oci.image.{kind}")));
+        add(kind, fields.to_string().into_bytes())
+    };
+    let mut archive = tar::Builder::new(Vec::new());
+    for (path, text) in files {
+        let mut header = tar::Header::new_gnu();
+        header.set_size(text.len() as u64);
+        archive.append_data(&mut header, path, text.as_bytes()).unwrap();
+    }
+    let layer = add("layer.v1.tar", archive.into_inner().unwrap());
+    let config = json!({"config": {"Labels": labels}, "rootfs": {"type": "layers", "diff_ids": [layer["digest"]]}});
+    let manifest = document(
+        "manifest.v1+json",
+        json!({"config": add("config.v1+json", config.to_string().into()), "layers": [layer]}),
+    );
+    let entry = |platform: &&str| {
+        let mut entry = manifest.clone();
+        if let Some((os, architecture)) = platform.split_once('/') {
+            entry["platform"] = json!({"os": os, "architecture": architecture});
+        }
+        entry
+    };
+    let root = document("index.v1+json", json!({"manifests": platforms.iter().map(entry).collect::<Value>()}));
+    project.write(&format!("{layout}/index.json"), json!({"schemaVersion": 2, "manifests": [root]}).to_string());
+    project.write(&format!("{layout}/oci-layout"), r#"{"imageLayoutVersion": "1.0.0"}"#);
 }
 
 #[test]

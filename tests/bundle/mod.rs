@@ -1,12 +1,22 @@
 //! `paddock-bundle`, run on a small operator that is not ours.
 
+mod accept;
+mod api_server;
 mod catalog;
+mod catalog_upkeep;
 mod diff;
+mod edges;
 mod generate;
+mod generate_faults;
 mod image;
+mod init;
 mod input;
+mod odd_registry;
 mod ours;
 mod peers;
+mod pin;
+mod real_olm;
+mod reports;
 mod validate;
 
 use std::{
@@ -23,6 +33,8 @@ const CSV: &str = "bundle/manifests/widget.clusterserviceversion.yaml";
 const CRD: &str = "bundle/manifests/widgets.example.com.crd.yaml";
 const ANNOTATIONS: &str = "bundle/metadata/annotations.yaml";
 const OPERATOR: &str = "config/operator.yaml";
+/// The schema of `spec`, as a pointer into the CRD.
+const SPEC: &str = "/spec/versions/0/schema/openAPIV3Schema/properties/spec";
 const PACKAGE: &str = "package.yaml";
 
 /// A folder with the widget operator's package file and manifests, in which commands run.
@@ -187,7 +199,8 @@ impl Outcome {
 #[test]
 fn every_command_has_help_with_an_example_and_wrong_usage_gives_2() {
     let project = Project::new();
-    let commands = "generate,validate,diff,build,push,catalog,catalog add,catalog check,catalog build,\
+    let commands = "init,generate,validate,diff,build,push,catalog,catalog add,catalog render,catalog remove,\
+                    catalog promote,catalog deprecate,catalog graph,catalog check,catalog build,\
                     community,templates,rules,completions,";
     for command in commands.split(',') {
         project.run(&format!("{command} --help")).succeeds().says("Example");

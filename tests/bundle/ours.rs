@@ -22,7 +22,8 @@ fn objects(folder: &Path) -> Vec<Value> {
 
 #[test]
 fn paddocks_bundle_has_no_finding_and_suits_olm_v1() {
-    let report = Outcome::of(Project::new().tool("validate -o json").arg(repository().join("bundle/paddock"))).json();
+    let report =
+        Outcome::of(Project::new().tool("validate -o json --pedantic").arg(repository().join("bundle/paddock"))).json();
     assert_eq!((&report["findings"], &report["olmV1"]["installable"]), (&json!([]), &json!("yes")));
 }
 
@@ -46,16 +47,17 @@ fn paddock_gets_no_secret_cluster_wide_in_any_of_its_four_modes() {
 }
 
 #[test]
-fn operator_sdk_has_no_warning_on_our_bundles() {
+fn operator_sdk_has_one_known_warning_on_each_of_our_bundles() {
     let Some(sdk) = testbed::peer("operator-sdk") else { return };
     let project = Project::new();
     for (name, bundle) in bundles() {
         let mut validate =
             project.command(&sdk, "bundle validate --select-optional suite=operatorframework -o json-alpha1");
         let report = Outcome::of(validate.arg(bundle)).succeeds().json();
-        // KubeFed's operator exists to make CRDs, which operator-sdk advises against.
-        let is_expected =
-            |output: &Value| name == "paddock-kubefed" && output["message"].as_str().unwrap().contains("CRD");
+        // KubeFed's operator exists to make CRDs, which operator-sdk advises against. And it takes any right to
+        // EndpointSlices for a use of their v1beta1.
+        let expected = if name == "paddock-kubefed" { "CRD" } else { "endpointslices" };
+        let is_expected = |output: &Value| output["message"].as_str().unwrap().contains(expected);
         assert!(report["outputs"].as_array().into_iter().flatten().all(is_expected), "{name}: {report:#}");
     }
 }

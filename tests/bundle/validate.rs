@@ -12,7 +12,10 @@ const IN_CSV: &[(&str, &str, &str)] = &[
     ("csv-name-form", "/metadata/name", "widget"),
     ("csv-field", "/spec/displayName", "null"),
     ("csv-field", "/spec/install", "null"),
-    ("csv-field", "/apiVersion", "operators.coreos.com/v2"),
+    ("api-version", "/apiVersion", "operators.coreos.com/v1"),
+    ("release", "/spec/release", "2"),
+    ("release", "/spec/release", "'02'"),
+    ("property", "/metadata/annotations/olm.properties", "'[{type: a}]'"),
     ("csv-field", "@/spec/replicas", "two"),
     ("unknown-field", "/spec/replace", "widget.v0.9.0"),
     ("unknown-field", "@/spec/template/spec/containers/0/imagepullpolicy", "Always"),
@@ -46,6 +49,13 @@ const IN_CSV: &[(&str, &str, &str)] = &[
     ("url-rights", "/spec/install/spec/permissions/0/rules/-", "{nonResourceURLs: [/metrics], verbs: [get]}"),
     ("webhook", "/spec/webhookdefinitions/0/deploymentName", "absent"),
     ("webhook", "/spec/webhookdefinitions/0/rules/0/apiGroups", "[operators.coreos.com]"),
+    ("webhook-name", "/spec/webhookdefinitions/0/generateName", "Check_Widget.example.com"),
+    ("webhook-name", "/spec/webhookdefinitions/0/generateName", "check.example"),
+    (
+        "webhook-name",
+        "/spec/webhookdefinitions/0/generateName",
+        "a-name-of-sixty-four-characters.is-too-long-for-labels.example.com",
+    ),
     ("conversion-webhook", "/spec/webhookdefinitions/0/type", "ConversionWebhook"),
     (
         "webhook-certificate",
@@ -70,6 +80,27 @@ const IN_CSV: &[(&str, &str, &str)] = &[
     ("icon-missing", "/spec/icon", "null"),
     ("capabilities", "/metadata/annotations/capabilities", "basic install"),
     ("categories", "/metadata/annotations/categories", "Security, Toys"),
+    ("icon-missing", "/spec/icon/0/base64data", "not base64!"),
+    (
+        "max-openshift-version",
+        "/metadata/annotations/olm.properties",
+        r#"'[{"type": "olm.maxOpenShiftVersion", "value": "four"}]'"#,
+    ),
+    (
+        "max-openshift-version",
+        "/metadata/annotations/olm.properties",
+        r#"'[{"type": "olm.maxOpenShiftVersion", "value": "4.16.1"}]'"#,
+    ),
+    ("feature-annotation", "/metadata/annotations", "{features.operators.openshift.io/disconected: 'true'}"),
+    ("feature-annotation", "/metadata/annotations", "{features.operators.openshift.io/fips-compliant: 'Yes'}"),
+    ("disconnected-tag", "/metadata/annotations", "{features.operators.openshift.io/disconnected: 'true'}"),
+    (
+        "disconnected-tag",
+        "/metadata/annotations",
+        r#"{operators.openshift.io/infrastructure-features: '["Disconnected"]'}"#,
+    ),
+    ("architecture", "/metadata/labels", "{operatorframework.io/arch.aarch64: supported}"),
+    ("architecture", "/metadata/annotations", "{operatorframework.io/arch.arm64: supported}"),
 ];
 
 /// A rule, and a further file of the bundle that breaks it.
@@ -88,6 +119,11 @@ const IN_FILES: &[(&str, &str, &str)] = &[
         "dependencies: [{type: olm.package, value: {packageName: a, version: ^1}}]",
     ),
     ("dependency", "metadata/dependencies.yaml", "dependencies: [{type: olm.gvk, value: {kind: A}}]"),
+    ("dependency", "metadata/needs.yaml", "dependencies: [{type: olm.gvk, value: {kind: A}}]"),
+    ("metadata-unread", "metadata/dependencies.yaml", "dependencies: a: b"),
+    ("property", "metadata/properties.yaml", "properties: [{type: a}]"),
+    ("api-version", "manifests/x.yaml", "{kind: Secret, metadata: {name: a}}"),
+    ("metadata", "manifests/x.yaml", "{kind: ServiceMonitor, metadata: {name: a}}"),
     ("kind", "manifests/x.yaml", "{apiVersion: batch/v1, kind: Job, metadata: {name: a}}"),
     ("kind-recent", "manifests/x.yaml", "{apiVersion: networking.k8s.io/v1, kind: NetworkPolicy, metadata: {name: a}}"),
     ("metadata", "manifests/x.yaml", "{apiVersion: v1, kind: Secret, metadata: {name: a, labels: {a: b c}}}"),
@@ -129,13 +165,13 @@ fn add_ballast(project: &Project, kibibytes: usize) {
 #[test]
 fn each_rule_catches_a_bundle_that_breaks_it() {
     let sound = Project::with_bundle();
-    assert_eq!(sound.run("validate bundle -o json").succeeds().findings(), [""; 0]);
+    assert_eq!(sound.run("validate bundle -o json --pedantic").succeeds().findings(), [""; 0]);
     let (rules, files, mut tried) = (sound.rules("validate"), sound.files("bundle"), BTreeSet::new());
     let mut breaks = |rule: &str, damage: &dyn Fn(&Project)| {
         let project = Project::new();
         files.iter().for_each(|(path, contents)| project.write(&format!("bundle/{}", path.display()), contents));
         damage(&project);
-        let outcome = project.run("validate bundle --output json --kube-version 1.22");
+        let outcome = project.run("validate bundle --output json --pedantic --kube-version 1.22");
         assert!(outcome.findings().iter().any(|found| found == rule), "{rule}: {}", outcome.stdout);
         assert_eq!(outcome.code, Some(rules[rule].into()), "{rule}: {}", outcome.stdout);
         tried.insert(rule.to_owned());
@@ -166,17 +202,34 @@ fn each_rule_catches_a_bundle_that_breaks_it() {
         set_example(project, r#", "spec": {"size": 1}, "status": {}"#);
         project.set(CSV, "/spec/customresourcedefinitions/owned/0/statusDescriptors", "null");
     });
+    let offer = |project: &Project, range: &str| {
+        project.append(ANNOTATIONS, &format!("  com.redhat.openshift.versions: {range}\n"))
+    };
+    breaks("openshift-versions", &|project| offer(project, "4.12 to 4.16"));
+    breaks("features-unstated", &|project| offer(project, "v4.12"));
+    breaks("openshift-reach", &|project| {
+        offer(project, "v4.10-v4.12");
+        project.write(
+            "bundle/manifests/x.yaml",
+            "{apiVersion: policy/v1beta1, kind: PodDisruptionBudget, metadata: {name: a}}",
+        );
+    });
+    breaks("openshift-reach", &|project| {
+        offer(project, "v4.14");
+        project
+            .write("bundle/metadata/properties.yaml", "properties: [{type: olm.maxOpenShiftVersion, value: '4.13'}]");
+    });
+    breaks("disconnected-image", &|project| {
+        project.set(CSV, "/metadata/annotations", "{features.operators.openshift.io/disconnected: 'true'}");
+        project.set(CSV, "/spec/relatedImages", "[]");
+    });
+    breaks("metadata-unread", &|project| {
+        let list = "dependencies: [{type: olm.label, value: {label: a}}]";
+        ["a", "b"].iter().for_each(|name| project.write(&format!("bundle/metadata/{name}.yaml"), list));
+    });
+    // These two need an image, and odd_registry.rs has their cases.
+    tried.extend(["image-labels", "image-label-differs"].map(String::from));
     assert_eq!(tried, rules.into_keys().collect());
-}
-
-#[test]
-fn an_example_is_judged_as_an_api_server_would() {
-    let project = Project::with_bundle();
-    set_example(
-        &project,
-        r#", "spec": {"size": 1, "port": "http", "partNames": null, "extra": {"any": {"thing": 1}}}"#,
-    );
-    assert_eq!(project.run("validate bundle -o json").findings(), [""; 0]);
 }
 
 #[test]
@@ -213,12 +266,35 @@ fn a_stray_word_is_a_syntax_error_and_not_a_missing_csv() {
 #[test]
 fn the_verdict_of_olm_v1_is_given() {
     let project = Project::with_bundle();
-    let verdict = || project.run("validate bundle -o json").succeeds().json()["olmV1"].take();
-    assert_eq!(verdict(), json!({"installable": "depends-on-release", "reasons": ["it has webhooks"]}));
-    project.set(CSV, "/spec/webhookdefinitions", "null");
-    assert_eq!(verdict()["installable"], "yes");
-    project.write("bundle/metadata/dependencies.yaml", "dependencies: [{type: olm.label, value: {label: a}}]");
-    assert_eq!(verdict(), json!({"installable": "no", "reasons": ["it has dependencies"]}));
+    let files = project.files("bundle");
+    let verdict = |change: &dyn Fn()| {
+        change();
+        let verdict = project.run("validate bundle -o json").json()["olmV1"].take();
+        fs::remove_dir_all(project.path("bundle")).unwrap();
+        files.iter().for_each(|(path, contents)| project.write(&format!("bundle/{}", path.display()), contents));
+        format!("{} {}", verdict["installable"].as_str().unwrap(), verdict["reasons"][0].as_str().unwrap_or("at all"))
+    };
+    let needs = |dependency: &str| project.write("bundle/metadata/needs.yaml", format!("dependencies: [{dependency}]"));
+    assert_eq!(verdict(&|| needs("{type: olm.label, value: {label: a}}")), "yes at all");
+    assert_eq!(
+        verdict(&|| needs("{type: olm.gvk, value: {group: a, kind: A, version: v1}}")),
+        "no it has dependencies"
+    );
+    let webhook = project.yaml(CSV)["spec"]["webhookdefinitions"][0].to_string();
+    let conversion =
+        |name| format!("{{type: ConversionWebhook, generateName: {name}, conversionCRDs: [widgets.example.com]}}");
+    let conversions = format!("[{}, {}]", conversion("a"), conversion("b"));
+    for (pointer, value, wanted) in [
+        ("/spec/installModes/3/supported", "false", "depends-on-release it does not support AllNamespaces"),
+        ("/metadata/annotations/olm.properties", r#"'[{"type": "olm.gvk.required", "value": {}}]'"#, "no it has dep"),
+        ("/spec/webhookdefinitions/0/generateName", "Check_Widget", "no a webhook's name"),
+        ("/spec/webhookdefinitions/0/rules/0/apiGroups", "[olm.operatorframework.io]", "no a webhook covers"),
+        ("/spec/webhookdefinitions/-", &webhook, "no two webhooks have"),
+        ("/spec/webhookdefinitions", &conversions, "no two webhooks convert"),
+    ] {
+        let verdict = verdict(&|| project.set(CSV, pointer, value));
+        assert!(verdict.starts_with(wanted), "{pointer}: {verdict}");
+    }
 }
 
 #[test]
@@ -236,7 +312,9 @@ fn published_bundles_get_operator_sdks_findings_and_no_error() {
         ("node-maintenance-operator/0.21.0", [0, 0]),
         ("rabbitmq-messaging-topology-operator/1.19.3", [1, 0]),
     ] {
-        let found = Outcome::of(project.tool("validate -o json").arg(bundles.join(bundle))).succeeds().findings();
+        let found = Outcome::of(project.tool("validate -o json --pedantic --unfold").arg(bundles.join(bundle)))
+            .succeeds()
+            .findings();
         let count = |rule: &str| found.iter().filter(|found| *found == rule).count();
         assert_eq!([count("min-kube-version-missing"), count("resource-requests")], wanted, "{bundle}");
         assert_eq!(count("api-deprecated"), 0, "{bundle}: a rule names no version of an API");

@@ -1,30 +1,30 @@
-//! `catalog add`, `catalog check` and `catalog build`.
+//! The commands on a file-based catalog.
 
 use std::{
     path::{Path, PathBuf},
     process::ExitCode,
 };
 
-use anyhow::{Context, Result};
-use clap::{Args, Subcommand};
+use anyhow::{Result, ensure};
+use clap::{Args, Subcommand, ValueEnum};
 use serde_json::json;
 
 use super::{
-    registry::{IMAGE_PREFIX, RegistryOptions},
-    report::{OutputOptions, Report, print, tally},
+    catalog_edit::{Add, Deprecate, Promote, Remove, Render},
+    registry::RegistryOptions,
+    report::{OutputOptions, Report, print},
+    review::Review,
 };
 use crate::olm::{
-    catalog,
+    catalog::{self, draw},
     image::{self, Image},
-    tree::Tree,
-    validate,
 };
 
 pub const EXAMPLES: &str = "\
 Examples:
   paddock-bundle catalog add catalog bundle --image example.com/team/widget-bundle:v1.2.0
-  paddock-bundle catalog add catalog releases/* --image 'example.com/team/{package}-bundle:v{version}'
-  paddock-bundle catalog add catalog docker://example.com/team/widget-bundle:v1.3.0
+  paddock-bundle catalog promote catalog widget.v1.2.0 --channel stable
+  paddock-bundle catalog graph catalog --output mermaid
   paddock-bundle catalog check catalog
   paddock-bundle catalog build catalog --base quay.io/operator-framework/opm:latest --out dist/catalog-image
   paddock-bundle push dist/catalog-image example.com/team/catalog:latest";
@@ -32,6 +32,11 @@ Examples:
 #[derive(Subcommand)]
 pub enum Catalog {
     Add(Add),
+    Render(Render),
+    Remove(Remove),
+    Promote(Promote),
+    Deprecate(Deprecate),
+    Graph(Graph),
     Check(Check),
     Build(Build),
 }
@@ -40,48 +45,48 @@ impl Catalog {
     pub fn run(self) -> Result<ExitCode> {
         match self {
             Self::Add(command) => command.run(),
+            Self::Render(command) => command.run(),
+            Self::Remove(command) => command.run(),
+            Self::Promote(command) => command.run(),
+            Self::Deprecate(command) => command.run(),
+            Self::Graph(command) => command.run(),
             Self::Check(command) => command.run(),
             Self::Build(command) => command.run(),
         }
     }
 }
 
-/// Add bundles to a catalog, or start one; nothing is written unless the result is valid
+/// Draw the upgrade graph of each channel
 #[derive(Args)]
 #[command(after_help = EXAMPLES)]
-pub struct Add {
+pub struct Graph {
     /// The catalog's folder
     catalog: PathBuf,
-    /// Bundles: folders, or docker://IMAGE
-    #[arg(required = true)]
-    bundles: Vec<String>,
-    /// Where clusters pull the bundles that are folders; {package} and {version} are filled in
-    #[arg(long, value_name = "REF")]
-    image: Option<String>,
-    #[command(flatten)]
-    registry: RegistryOptions,
+    /// Draw only this package
+    #[arg(long, value_name = "NAME")]
+    package: Option<String>,
+    /// Draw only this channel
+    #[arg(long, value_name = "NAME")]
+    channel: Option<String>,
+    /// How to draw it
+    #[arg(long, short, value_enum, default_value = "text", value_name = "FORMAT")]
+    output: Drawing,
 }
 
-impl Add {
+#[derive(Clone, Copy, ValueEnum)]
+enum Drawing {
+    Text,
+    Mermaid,
+}
+
+impl Graph {
     fn run(self) -> Result<ExitCode> {
-        let mut releases = Vec::new();
-        for source in &self.bundles {
-            let bundle = self.registry.open(source)?;
-            validate::require_valid(&bundle)?;
-            let image = source.strip_prefix(IMAGE_PREFIX).or(self.image.as_deref());
-            let image = image.with_context(|| format!("say with --image where clusters will pull {source} from"))?;
-            let image =
-                image.replace("{package}", bundle.package()).replace("{version}", &bundle.version()?.to_string());
-            releases.push(catalog::Release { bundle, image });
-        }
-        let old = if self.catalog.exists() { catalog::read(&self.catalog)? } else { Tree::new(&self.catalog) };
-        let new = catalog::add(&old, &releases)?;
-        catalog::check(&new).refuse_errors("nothing was written, as the resulting catalog")?;
-        new.changes_from(&old).apply()?;
-        let added = |catalog::Release { bundle, image }: &catalog::Release| {
-            format!("Added {} ({image}) to {}", bundle.csv.name(), self.catalog.display())
-        };
-        print(releases.iter().map(added).collect::<Vec<_>>().join("\n"))
+        let catalog = catalog::Catalog::parse(&catalog::read(&self.catalog)?)?;
+        let graphs = draw::graphs(&catalog, self.package.as_deref(), self.channel.as_deref())?;
+        print(match self.output {
+            Drawing::Text => draw::text(&graphs),
+            Drawing::Mermaid => draw::mermaid(&graphs),
+        })
     }
 }
 
@@ -98,10 +103,10 @@ pub struct Check {
 impl Check {
     fn run(self) -> Result<ExitCode> {
         let (findings, name) = (catalog::check(&catalog::read(&self.catalog)?), self.catalog.display().to_string());
-        let valid = !findings.has_errors();
-        let text = format!("{findings}{name}: {}", tally(&findings));
-        let json = json!({"catalog": name, "valid": valid, "findings": findings});
-        self.output.report(Report { passed: valid, text, json })
+        let review = Review { findings, accepted: Vec::new() };
+        let (summary, json) =
+            (format!("{name}: {}", review.tally()), json!({"catalog": name, "valid": review.passed()}));
+        self.output.report(Report::new(review, summary, json))
     }
 }
 
@@ -124,7 +129,8 @@ pub struct Build {
 impl Build {
     fn run(self) -> Result<ExitCode> {
         let files = catalog::read(&self.catalog)?;
-        catalog::check(&files).refuse_errors(&self.catalog.display().to_string())?;
+        let warnings = catalog::check(&files).refuse_errors(&self.catalog.display().to_string())?;
+        ensure!(warnings.0.iter().all(|it| it.rule != catalog::rules::EMPTY), "{} is empty", self.catalog.display());
         let base = match image::is_layout(Path::new(&self.base)) {
             true => Image::load(Path::new(&self.base))?,
             false => self.registry.connect(&self.base)?.pull()?,

@@ -6,11 +6,13 @@ use anyhow::{Result, ensure};
 use clap::Args;
 use semver::Version;
 
-use super::report::print;
+use super::{gate::AcceptOption, registry::RegistryOptions, report::print};
 use crate::olm::{
-    generate::{self, ImageOverride, OWN_VERSION, Release, Request, templates},
+    generate::{self, ImageOverride, LOCK_FILE, Lookup, OWN_VERSION, Pinning, Release, Request, templates},
     range::Range,
     tree::Changes,
+    validate,
+    version::{BundleVersion, ReleaseNumber},
 };
 
 /// Render a bundle from an operator's manifests and a package file
@@ -34,12 +36,24 @@ pub struct Generate {
     /// The version of this release, such as 1.2.0
     #[arg(long, value_parser = version)]
     version: Version,
+    /// The number of a further build of the same version, as spec.release
+    #[arg(long, value_name = "NUMBER")]
+    release: Option<ReleaseNumber>,
     /// The bundle's folder
     #[arg(long, value_name = "DIR")]
     out: PathBuf,
     /// Replace the operator's image, or with OLD=NEW any other; may be repeated
     #[arg(long, value_name = "[OLD=]NEW")]
     image: Vec<ImageOverride>,
+    /// Name every image by digest, and label the CSV with the architectures of its images
+    #[arg(long)]
+    pin: bool,
+    /// As --pin, and look up the tags that are in the lock file again
+    #[arg(long, conflicts_with = "check")]
+    repin: bool,
+    /// Where --pin keeps the digests [default: images.lock.yaml beside the package file]
+    #[arg(long, value_name = "FILE")]
+    lock: Option<PathBuf>,
     /// The channels of this release, instead of the package file's
     #[arg(long, value_name = "LIST", value_delimiter = ',')]
     channels: Vec<String>,
@@ -64,6 +78,10 @@ pub struct Generate {
     /// Write nothing, and fail if the files on disk differ
     #[arg(long)]
     check: bool,
+    #[command(flatten)]
+    accept: AcceptOption,
+    #[command(flatten)]
+    registry: RegistryOptions,
 }
 
 fn version(text: &str) -> Result<Version, String> {
@@ -80,8 +98,18 @@ fn skip_range(text: &str) -> Result<String, String> {
 
 impl Generate {
     pub fn run(self) -> Result<ExitCode> {
+        let acceptances = self.accept.read()?;
+        let pinning = (self.pin || self.repin || self.lock.is_some()).then(|| Pinning {
+            lock: self.lock.unwrap_or_else(|| self.package.with_file_name(LOCK_FILE)),
+            lookup: match (self.check, self.repin) {
+                (true, _) => Lookup::None,
+                (false, true) => Lookup::All,
+                (false, false) => Lookup::Unlocked,
+            },
+            transport: self.registry.transport(),
+        });
         let release = Release {
-            version: self.version,
+            version: BundleVersion { version: self.version, release: self.release },
             channels: self.channels,
             default_channel: self.default_channel,
             replaces: self.replaces,
@@ -89,12 +117,12 @@ impl Generate {
             skip_range: self.skip_range,
         };
         let Self { package, manifests, templates, image: images, out, dockerfile, .. } = self;
-        let request = Request { package, manifests, templates, images, release, out, dockerfile };
-        let generated = generate::generate(&request)?;
-        for note in &generated.notes.0 {
+        let request = Request { package, manifests, templates, images, pinning, release, out, dockerfile };
+        let generated = generate::generate(&request, &acceptances)?;
+        for note in &generated.notes {
             eprintln!("{}: warning: {}", note.location, note.message);
         }
-        eprint!("{}", generated.warnings);
+        eprint!("{}{}", generated.warnings, acceptances.unused(validate::rules::ALL));
 
         let (name, out, changes) = (&generated.name, request.out.display(), &generated.changes);
         if !self.check {

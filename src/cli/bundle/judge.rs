@@ -1,67 +1,123 @@
 //! `validate`, `diff` and `rules`.
 
-use std::process::ExitCode;
+use std::{path::PathBuf, process::ExitCode};
 
 use anyhow::Result;
-use clap::Args;
+use clap::{Args, ValueEnum};
+use rayon::prelude::*;
 use semver::Version;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::{
+    edges::EdgesOption,
+    gate::ReviewOptions,
     registry::RegistryOptions,
-    report::{OutputOptions, Report, tally},
+    report::{OutputOptions, Report, print},
+    review::Review,
 };
 use crate::cli::output;
 use crate::olm::{
+    accept::{self, Acceptances},
     bundle::Unusable,
-    catalog, diff,
-    finding::{Rule, Severity},
-    range, validate,
+    catalog::{self, Catalog},
+    diff::{self, Route},
+    finding::{Level, Rule},
+    range,
+    validate::{
+        self,
+        olm_v1::{Installable, Verdict},
+    },
 };
 
-/// Judge a bundle by the rules of OLM, operator-sdk, OperatorHub and the scorecard
+/// Judge bundles by the rules of OLM, operator-sdk, OperatorHub and OpenShift
 #[derive(Args)]
 #[command(after_help = "\
 Examples:
   paddock-bundle validate bundle
+  paddock-bundle validate operators/*/*/ --output github
   paddock-bundle validate docker://example.com/team/widget-bundle:v1.2.0 --output json
 
 Only errors give exit code 1. `paddock-bundle rules` lists the rules.")]
 pub struct Validate {
-    /// A bundle's folder, or docker://IMAGE
-    bundle: String,
-    /// A Kubernetes release that the bundle must work on; APIs that it has removed become errors
+    /// Bundles: folders, or docker://IMAGE
+    #[arg(required = true)]
+    bundles: Vec<String>,
+    /// A Kubernetes release that the bundles must work on; APIs that it has removed become errors
     #[arg(long, value_name = "VERSION", value_parser = range::kube_version)]
     kube_version: Option<Version>,
-    /// Leave out the warnings of these rules
-    #[arg(long, value_name = "RULES", value_delimiter = ',', value_parser = warning_rule)]
-    ignore: Vec<&'static str>,
+    /// Also show matters of taste, such as what the scorecard asks for
+    #[arg(long)]
+    pedantic: bool,
+    #[command(flatten)]
+    review: ReviewOptions,
     #[command(flatten)]
     output: OutputOptions,
     #[command(flatten)]
     registry: RegistryOptions,
 }
 
-fn warning_rule(id: &str) -> Result<&'static str, &'static str> {
-    let rule = validate::rules::ALL.iter().find(|rule| rule.id == id.trim() && rule.severity == Severity::Warning);
-    rule.map(|rule| rule.id).ok_or("no warning has this id; see `paddock-bundle rules`")
+struct Judged<'a> {
+    source: &'a str,
+    review: Review,
+    olm_v1: Option<Verdict>,
 }
 
 impl Validate {
     pub fn run(self) -> Result<ExitCode> {
-        let (mut findings, olm_v1) = match self.registry.open(&self.bundle) {
-            Ok(bundle) => {
-                (validate::check(&bundle, self.kube_version.as_ref()), Some(validate::olm_v1::judge(&bundle)))
-            }
-            Err(error) => (validate::explain(error.downcast::<Unusable>()?), None),
-        };
-        findings.0.retain(|finding| !self.ignore.contains(&finding.rule.id));
-        let valid = !findings.has_errors();
-        let verdict = olm_v1.as_ref().filter(|_| valid).map(|verdict| format!("\n{verdict}")).unwrap_or_default();
-        let text = format!("{findings}{}: {}{verdict}", self.bundle, tally(&findings));
-        let json = json!({"bundle": self.bundle, "valid": valid, "findings": findings, "olmV1": olm_v1});
-        self.output.report(Report { passed: valid, text, json })
+        let acceptances = self.review.accept.read()?;
+        let judged = self.bundles.par_iter().map(|source| self.judge(source, &acceptances));
+        let mut judged = judged.collect::<Result<Vec<_>>>()?;
+        // A bundle that could not be read may have had the findings that seem to be gone.
+        let ran = if judged.iter().all(|it| it.olm_v1.is_some()) { validate::rules::ALL } else { &[] };
+        let unused = self.review.unused(acceptances.unused(ran));
+        if judged.len() > 1 {
+            return self.output.report(joined(judged.into_iter().map(Judged::report).collect(), unused));
+        }
+        let mut only = judged.remove(0);
+        only.review.append(unused);
+        self.output.report(only.report())
     }
+
+    fn judge<'a>(&self, source: &'a str, acceptances: &Acceptances) -> Result<Judged<'a>> {
+        let bundle = match self.registry.open(source) {
+            Ok(bundle) => bundle,
+            Err(error) => {
+                let findings = validate::explain(error.downcast::<Unusable>()?);
+                return Ok(Judged { source, review: Review { findings, accepted: Vec::new() }, olm_v1: None });
+            }
+        };
+        let mut review = self.review.review(validate::check(&bundle, self.kube_version.as_ref()), acceptances);
+        if !self.pedantic {
+            review.findings = review.findings.without_taste();
+        }
+        Ok(Judged { source, review, olm_v1: Some(validate::olm_v1::judge(&bundle)) })
+    }
+}
+
+impl Judged<'_> {
+    fn report(self) -> Report {
+        let Self { source, review, olm_v1 } = self;
+        let verdict = olm_v1.as_ref().filter(|verdict| review.passed() || verdict.installable == Installable::No);
+        let verdict = verdict.map(|verdict| format!("\n{verdict}")).unwrap_or_default();
+        let json = json!({"bundle": source, "valid": review.passed(), "olmV1": olm_v1});
+        let summary = format!("{source}: {}{verdict}", review.tally());
+        Report::new(review, summary, json)
+    }
+}
+
+/// One report on several bundles. `review` has what belongs to none of them.
+fn joined(reports: Vec<Report>, mut review: Review) -> Report {
+    let (count, invalid) = (reports.len(), reports.iter().filter(|report| !report.review.passed()).count());
+    let text =
+        reports.iter().map(|report| format!("{}\n", report.text)).collect::<String>() + &review.findings.to_string();
+    let (findings, mut bundles) = (json!(review.findings), Vec::new());
+    for report in reports {
+        bundles.push(report.json);
+        review.append(report.review);
+    }
+    let summary = format!("{count} bundles, of which {invalid} not valid: {}", review.tally());
+    let json = json!({"valid": invalid == 0, "bundles": bundles, "findings": findings});
+    Report { review, text: text + &summary, summary, json }
 }
 
 /// Say whether an upgrade may fail or lose stored data, and which rights it adds
@@ -69,6 +125,7 @@ impl Validate {
 #[command(after_help = "\
 Examples:
   paddock-bundle diff releases/1.1.0 bundle
+  paddock-bundle diff releases/1.1.0 releases/1.2.0 --catalog catalog
   paddock-bundle diff docker://example.com/team/widget-bundle:v1.1.0 bundle --output json
 
 An unsafe upgrade gives exit code 1.")]
@@ -78,6 +135,13 @@ pub struct Diff {
     /// The bundle to upgrade to
     new: String,
     #[command(flatten)]
+    edges: EdgesOption,
+    /// Take the edges and channels from this file-based catalog
+    #[arg(long, value_name = "DIR", conflicts_with = "edges")]
+    catalog: Option<PathBuf>,
+    #[command(flatten)]
+    review: ReviewOptions,
+    #[command(flatten)]
     output: OutputOptions,
     #[command(flatten)]
     registry: RegistryOptions,
@@ -85,15 +149,28 @@ pub struct Diff {
 
 impl Diff {
     pub fn run(self) -> Result<ExitCode> {
-        let diff = diff::compare(&self.registry.open(&self.old)?, &self.registry.open(&self.new)?)?;
-        let mut text = diff.findings.to_string();
-        for (title, sign, rights) in [("added", '+', &diff.rights_added), ("removed", '-', &diff.rights_removed)] {
-            text += &format!("Rights {title}:{}\n", if rights.is_empty() { " none" } else { "" });
-            text.extend(rights.iter().map(|right| format!("  {sign} {right}\n")));
+        let acceptances = self.review.accept.read()?;
+        let (old, new) = (self.registry.open(&self.old)?, self.registry.open(&self.new)?);
+        let catalog = self.catalog.as_deref().map(|folder| Catalog::parse(&catalog::read(folder)?)).transpose()?;
+        let route = match &catalog {
+            Some(catalog) => Route::InCatalog(catalog),
+            None => Route::Declared(self.edges.of(&new)?),
+        };
+        let diff::Diff { findings, rights_added, rights_removed } = diff::compare(&old, &new, route)?;
+        let mut review = self.review.review(findings, &acceptances);
+        review.append(self.review.unused(acceptances.unused(diff::rules::ALL)));
+
+        let mut summary = String::new();
+        for (title, sign, rights) in [("added", '+', &rights_added), ("removed", '-', &rights_removed)] {
+            summary += &format!("Rights {title}:{}\n", if rights.is_empty() { " none" } else { "" });
+            summary.extend(rights.iter().map(|right| format!("  {sign} {right}\n")));
         }
-        let verdict = if diff.safe { "safe" } else { "unsafe" };
-        text += &format!("The upgrade from {} to {} is {verdict}: {}", diff.from, diff.to, tally(&diff.findings));
-        self.output.report(Report { passed: diff.safe, text, json: json!(diff) })
+        let (from, to, safe) = (old.csv.name(), new.csv.name(), review.passed());
+        let verdict = if safe { "safe" } else { "unsafe" };
+        summary += &format!("The upgrade from {from} to {to} is {verdict}: {}", review.tally());
+        let json =
+            json!({"from": from, "to": to, "safe": safe, "rightsAdded": rights_added, "rightsRemoved": rights_removed});
+        self.output.report(Report::new(review, summary, json))
     }
 }
 
@@ -101,18 +178,38 @@ impl Diff {
 #[derive(Args)]
 #[command(after_help = "Example:\n  paddock-bundle rules --output json")]
 pub struct Rules {
-    #[command(flatten)]
-    output: OutputOptions,
+    /// How to print the list
+    #[arg(long, short, value_enum, default_value = "text", value_name = "FORMAT")]
+    output: ListFormat,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum ListFormat {
+    Text,
+    Json,
 }
 
 impl Rules {
     pub fn run(self) -> Result<ExitCode> {
-        let groups = [("validate", validate::rules::ALL), ("diff", diff::rules::ALL), ("catalog", catalog::rules::ALL)];
+        let groups = [
+            ("validate", validate::rules::ALL),
+            ("diff", diff::rules::ALL),
+            ("catalog", catalog::rules::ALL),
+            ("accept", accept::rules::ALL),
+        ];
         let row = |command: &str, rule: &Rule| {
-            vec![command.into(), rule.id.into(), rule.severity.to_string(), rule.fix.into()]
+            let weight = if rule.level == Level::Taste { "pedantic".to_owned() } else { rule.severity.to_string() };
+            vec![command.into(), rule.id.into(), weight, rule.fix.into()]
         };
-        let rows = groups.iter().flat_map(|(command, rules)| rules.iter().map(|rule| row(command, rule)));
-        let json = groups.into_iter().map(|(command, rules)| (command, json!(rules))).collect();
-        self.output.report(Report { passed: true, text: output::table(rows), json })
+        let described = |rule: &&Rule| json!({"rule": rule.id, "severity": rule.severity, "pedantic": rule.level == Level::Taste, "fix": rule.fix});
+        match self.output {
+            ListFormat::Text => {
+                print(output::table(groups.iter().flat_map(|(command, rules)| rules.iter().map(|it| row(command, it)))))
+            }
+            ListFormat::Json => {
+                let lists = groups.map(|(command, rules)| (command, rules.iter().map(described).collect::<Value>()));
+                print(format_args!("{:#}", Value::from_iter(lists)))
+            }
+        }
     }
 }

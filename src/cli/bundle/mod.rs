@@ -1,11 +1,17 @@
 //! `paddock-bundle`: makes, judges and publishes OLM bundles and catalogs, for any operator.
 
+mod annotate;
 mod catalog;
+mod catalog_edit;
+mod edges;
+mod gate;
 mod generate;
+mod init;
 mod judge;
 mod publish;
 mod registry;
 mod report;
+mod review;
 
 use std::process::ExitCode;
 
@@ -34,12 +40,13 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    Init(init::Init),
     Generate(Box<generate::Generate>),
     Validate(judge::Validate),
     Diff(judge::Diff),
     Build(publish::Build),
     Push(publish::Push),
-    /// Write, check and build a file-based catalog
+    /// Write, keep, check and build a file-based catalog
     #[command(subcommand, after_help = catalog::EXAMPLES)]
     Catalog(catalog::Catalog),
     Community(publish::Community),
@@ -54,6 +61,7 @@ enum Command {
 
 pub fn main() -> ExitCode {
     let outcome = match Cli::parse().command {
+        Command::Init(command) => command.run(),
         Command::Generate(command) => command.run(),
         Command::Validate(command) => command.run(),
         Command::Diff(command) => command.run(),

@@ -8,17 +8,20 @@ use std::{
 use anyhow::Result;
 use clap::Args;
 
-use super::{registry::RegistryOptions, report::print};
+use super::{
+    gate::{AcceptOption, Purpose},
+    registry::RegistryOptions,
+    report::print,
+};
 use crate::olm::{
     bundle::Bundle,
     community::{self, OnConflict},
     image::{self, Image},
-    validate,
 };
 
-fn valid_bundle(folder: &Path) -> Result<Bundle> {
+fn valid_bundle(folder: &Path, accept: &AcceptOption) -> Result<Bundle> {
     let bundle = Bundle::read(folder)?;
-    validate::require_valid(&bundle)?;
+    accept.require_valid([(&bundle, Purpose::Publishing)])?;
     Ok(bundle)
 }
 
@@ -31,11 +34,13 @@ pub struct Build {
     /// The folder for the image, in the OCI image layout
     #[arg(long, value_name = "OCI_DIR")]
     out: PathBuf,
+    #[command(flatten)]
+    accept: AcceptOption,
 }
 
 impl Build {
     pub fn run(self) -> Result<ExitCode> {
-        let image = Image::of_bundle(&valid_bundle(&self.bundle)?)?;
+        let image = Image::of_bundle(&valid_bundle(&self.bundle, &self.accept)?)?;
         image.save(&self.out)?;
         print(image.digest())
     }
@@ -48,14 +53,16 @@ Examples:
   paddock-bundle push bundle example.com/team/widget-bundle:v1.2.0
   paddock-bundle push dist/catalog-image localhost:5000/catalog:latest --plain-http
 
-The login comes from REGISTRY_AUTH_FILE or DOCKER_CONFIG, else from Podman's auth.json or Docker's
-config.json, and the credential helpers that they name.")]
+The login comes from DOCKER_AUTH_CONFIG, REGISTRY_AUTH_FILE or DOCKER_CONFIG, else from Podman's
+auth.json or Docker's config.json, and the credential helpers that they name.")]
 pub struct Push {
     /// A bundle's folder, or the --out of `build` or `catalog build`
     dir: PathBuf,
     /// Where to push it
     #[arg(value_name = "REF")]
     image: String,
+    #[command(flatten)]
+    accept: AcceptOption,
     #[command(flatten)]
     registry: RegistryOptions,
 }
@@ -64,7 +71,7 @@ impl Push {
     pub fn run(self) -> Result<ExitCode> {
         let image = match image::is_layout(&self.dir) {
             true => Image::load(&self.dir)?,
-            false => Image::of_bundle(&valid_bundle(&self.dir)?)?,
+            false => Image::of_bundle(&valid_bundle(&self.dir, &self.accept)?)?,
         };
         print(self.registry.connect(&self.image)?.push(&image)?)
     }
@@ -87,11 +94,13 @@ pub struct Community {
     /// Replace a different bundle of the same version
     #[arg(long)]
     replace: bool,
+    #[command(flatten)]
+    accept: AcceptOption,
 }
 
 impl Community {
     pub fn run(self) -> Result<ExitCode> {
-        let bundle = valid_bundle(&self.bundle)?;
+        let bundle = valid_bundle(&self.bundle, &self.accept)?;
         let on_conflict = if self.replace { OnConflict::Replace } else { OnConflict::Refuse };
         let folder = community::lay_out(&bundle, &self.out, &self.reviewer, on_conflict)?;
         let (package, version) = (bundle.package(), bundle.version()?);

@@ -25,15 +25,18 @@ pub struct RegistryOptions {
 }
 
 impl RegistryOptions {
+    pub fn transport(&self) -> Transport {
+        Transport { plain_http: self.plain_http, ca_file: self.ca_file.clone() }
+    }
+
     pub fn connect(&self, image: &str) -> Result<Registry> {
-        let transport = Transport { plain_http: self.plain_http, ca_file: self.ca_file.clone() };
-        Registry::of(image.trim_start_matches(IMAGE_PREFIX), &transport)
+        Registry::of(image.trim_start_matches(IMAGE_PREFIX), &self.transport())
     }
 
     /// Reads a bundle from a folder, or from `docker://IMAGE`.
     pub fn open(&self, source: &str) -> Result<Bundle> {
         Ok(match source.strip_prefix(IMAGE_PREFIX) {
-            Some(image) => Bundle::parse(self.connect(image)?.pull()?.bundle_files(image)?)?,
+            Some(image) => self.connect(image)?.pull()?.bundle(image)?,
             None => Bundle::read(Path::new(source))?,
         })
     }

@@ -1,4 +1,4 @@
-//! Prints a command's result, as text or JSON.
+//! Prints a command's result in the format that was asked for.
 
 use std::{fmt::Display, process::ExitCode};
 
@@ -6,10 +6,8 @@ use anyhow::Result;
 use clap::{Args, ValueEnum};
 use serde_json::Value;
 
-use crate::{
-    cli::output,
-    olm::finding::{Findings, Severity},
-};
+use super::{annotate, review::Review};
+use crate::cli::output;
 
 #[derive(Args)]
 pub struct OutputOptions {
@@ -22,35 +20,42 @@ pub struct OutputOptions {
 enum Format {
     Text,
     Json,
+    /// SARIF 2.1.0, for code scanning
+    Sarif,
+    /// The commands with which a GitHub Actions job annotates a pull request
+    Github,
 }
 
-/// A command's result, in both formats.
 pub struct Report {
-    /// Decides the exit code.
-    pub passed: bool,
+    pub review: Review,
+    /// All that is printed as text, and the part of it that is no finding.
     pub text: String,
+    pub summary: String,
     pub json: Value,
 }
 
+impl Report {
+    /// A report whose text is its findings, and then `summary`.
+    pub fn new(review: Review, summary: String, mut json: Value) -> Self {
+        json["findings"] = serde_json::json!(review.findings);
+        json["accepted"] = serde_json::json!(review.accepted);
+        Self { text: format!("{}{summary}", review.findings), review, summary, json }
+    }
+}
+
 impl OutputOptions {
-    pub fn report(&self, Report { passed, text, json }: Report) -> Result<ExitCode> {
+    pub fn report(&self, Report { review, text, summary, json }: Report) -> Result<ExitCode> {
         match self.output {
             Format::Text => print(text)?,
             Format::Json => print(format_args!("{json:#}"))?,
+            Format::Sarif => print(format_args!("{:#}", annotate::sarif(&review)))?,
+            Format::Github => print(annotate::github(&review.findings, &summary))?,
         };
-        Ok(if passed { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+        Ok(if review.passed() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
     }
 }
 
 pub fn print(result: impl Display) -> Result<ExitCode> {
     output::print(&format!("{}\n", result.to_string().trim_end()))?;
     Ok(ExitCode::SUCCESS)
-}
-
-pub fn tally(findings: &Findings) -> String {
-    let count = |severity| match findings.count(severity) {
-        1 => format!("1 {severity}"),
-        count => format!("{count} {severity}s"),
-    };
-    format!("{}, {}", count(Severity::Error), count(Severity::Warning))
 }

@@ -5,9 +5,16 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use super::blob::{BUNDLE, PACKAGE};
+use super::{
+    blob::{BUNDLE, PACKAGE},
+    channel::Entry,
+};
 use crate::{
-    olm::bundle::{Bundle, containers},
+    olm::{
+        bundle::{self, Bundle, containers, strings},
+        names,
+        range::Range,
+    },
     yaml::Node,
 };
 
@@ -37,7 +44,7 @@ pub fn describe_package(package: &mut Value, bundle: &Bundle) {
         channel => package["defaultChannel"] = channel.into(),
     }
     let icon = bundle.csv.at("spec.icon[0]");
-    if !icon.is_absent() {
+    if bundle::icon(&bundle.csv).is_some() {
         let data = icon.get("base64data").str().replace(char::is_whitespace, "");
         package["icon"] = json!({"base64data": data, "mediatype": icon.get("mediatype").str()});
     }
@@ -46,15 +53,16 @@ pub fn describe_package(package: &mut Value, bundle: &Bundle) {
     }
 }
 
-/// The bundle's entry in a channel.
-pub fn edges(bundle: &Bundle) -> Value {
-    let csv = &bundle.csv;
-    present([
-        ("name", csv.at("metadata.name")),
-        ("replaces", csv.at("spec.replaces")),
-        ("skips", csv.at("spec.skips")),
-        ("skipRange", bundle.csv_annotation("olm.skipRange")),
-    ])
+/// The bundle's entry in a channel. opm would refuse the whole catalog for a skip range that it cannot read.
+pub fn edges(bundle: &Bundle) -> Entry {
+    let skips = strings(&bundle.csv.at("spec.skips")).into_iter().filter(|name| !name.is_empty());
+    let range = bundle.csv_annotation("olm.skipRange").str();
+    Entry {
+        replaces: bundle.csv.at("spec.replaces").str().to_owned(),
+        skips: skips.map(String::from).collect(),
+        skip_range: range.parse::<Range>().map(|_| range.to_owned()).unwrap_or_default(),
+        ..Entry::named(bundle.csv.name())
+    }
 }
 
 pub fn bundle(bundle: &Bundle, image: &str) -> Result<Value> {
@@ -64,6 +72,7 @@ pub fn bundle(bundle: &Bundle, image: &str) -> Result<Value> {
     images.extend(
         bundle.csv.at("spec.relatedImages").items().map(|each| (each.get("image").str(), each.get("name").str())),
     );
+    images.retain(|image, _| names::is_image(image));
     Ok(json!({
         "schema": BUNDLE,
         "package": bundle.package(),
@@ -77,7 +86,12 @@ pub fn bundle(bundle: &Bundle, image: &str) -> Result<Value> {
 fn properties(bundle: &Bundle) -> Result<Vec<Value>> {
     let mut all = Vec::new();
     let mut add = |kind: &str, value: Value| all.push(json!({"type": kind, "value": value}));
-    add(PACKAGE, json!({"packageName": bundle.package(), "version": bundle.version()?.to_string()}));
+    let own = bundle.version()?;
+    let mut identity = json!({"packageName": bundle.package(), "version": own.version.to_string()});
+    if let Some(release) = own.release {
+        identity["release"] = release.to_string().into();
+    }
+    add(PACKAGE, identity);
     for crd in bundle.crds() {
         for version in crd.versions() {
             add("olm.gvk", json!({"group": crd.group(), "kind": crd.kind(), "version": version.name}));
@@ -106,11 +120,9 @@ fn properties(bundle: &Bundle) -> Result<Vec<Value>> {
         }
     }
     add("olm.csv.metadata", present(METADATA.map(|(name, path)| (name, bundle.csv.at(path)))));
-    all.extend(bundle.properties().map(|property| property.value().clone()));
-    let annotated = bundle.csv_annotation("olm.properties");
-    if !annotated.str().is_empty() {
-        let listed = serde_json::from_str::<Vec<Value>>(annotated.str());
-        all.extend(listed.map_err(|error| annotated.error(format!("this is no JSON array: {error}")))?);
+    // A bundle has one olm.package property, and its annotations and CSV decide what that says.
+    for property in bundle.properties().into_iter().filter(|property| property.kind != PACKAGE) {
+        add(&property.kind, property.value);
     }
     all.sort_by_cached_key(Value::to_string);
     all.dedup();

@@ -1,36 +1,26 @@
 //! Says, offline, whether an upgrade from one bundle to the next may fail or lose stored data.
 
+mod reach;
 mod rights;
 pub mod rules;
 mod schema;
 
-use serde::Serialize;
 use serde_json::Value;
 
-pub use self::rights::Right;
 use self::rules::*;
-use super::{
-    bundle::{Bundle, strings},
-    crd::Crd,
-    finding::Findings,
-    range::Range,
-};
+pub use self::{reach::Route, rights::Right};
+use super::{bundle::Bundle, crd::Crd, finding::Findings};
 use crate::yaml::{self, Node};
 
-#[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
 pub struct Diff {
-    pub from: String,
-    pub to: String,
-    pub safe: bool,
     pub findings: Findings,
     pub rights_added: Vec<Right>,
     pub rights_removed: Vec<Right>,
 }
 
-pub fn compare(old: &Bundle, new: &Bundle) -> Result<Diff, yaml::Error> {
+pub fn compare(old: &Bundle, new: &Bundle, route: Route) -> Result<Diff, yaml::Error> {
     let mut findings = Findings::default();
-    reachable(old, new, &mut findings)?;
+    reach::check(old, new, route, &mut findings)?;
     installable(old, new, &mut findings);
     for before in old.crds() {
         match new.crd(before.name()) {
@@ -43,46 +33,10 @@ pub fn compare(old: &Bundle, new: &Bundle) -> Result<Diff, yaml::Error> {
         }
     }
     Ok(Diff {
-        from: old.csv.name().to_owned(),
-        to: new.csv.name().to_owned(),
-        safe: !findings.has_errors(),
         findings: findings.sorted(),
         rights_added: rights::beyond(new, old),
         rights_removed: rights::beyond(old, new),
     })
-}
-
-/// Whether OLM would offer the new bundle to those who have the old.
-fn reachable(old: &Bundle, new: &Bundle, findings: &mut Findings) -> Result<(), yaml::Error> {
-    if old.package() != new.package() {
-        findings.add(PACKAGE_CHANGED, &new.annotation("package"), format!("the package was {}", old.package()));
-    }
-    let (from, to) = (old.version()?, new.version()?);
-    if to <= from {
-        findings.add(VERSION_NOT_HIGHER, &new.csv.at("spec.version"), format!("{to} is not above {from}"));
-    }
-    let (replaces, range) = (new.csv.at("spec.replaces"), new.csv_annotation("olm.skipRange"));
-    let named = replaces.str() == old.csv.name() || strings(&new.csv.at("spec.skips")).contains(&old.csv.name());
-    match range.str().parse::<Range>() {
-        _ if named => {}
-        Ok(range) if range.contains(&from) => {}
-        Err(reason) if !range.str().is_empty() => findings.add(EDGE_MISSING, &range, reason),
-        _ => findings.add(
-            EDGE_MISSING,
-            &replaces,
-            format!("nothing leads from {} to {}", old.csv.name(), new.csv.name()),
-        ),
-    }
-    let left: Vec<&str> = old.channels().into_iter().filter(|channel| !new.channels().contains(channel)).collect();
-    if !left.is_empty() {
-        let rule = if left.len() == old.channels().len() { CHANNELS_APART } else { CHANNEL_LEFT };
-        findings.add(
-            rule,
-            &new.annotation("channels"),
-            format!("subscribers of {} do not get this bundle", left.join(", ")),
-        );
-    }
-    Ok(())
 }
 
 fn installable(old: &Bundle, new: &Bundle, findings: &mut Findings) {

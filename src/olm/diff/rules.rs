@@ -5,7 +5,8 @@ crate::olm::finding::rules! {
     Error VERSION_NOT_HIGHER "version-not-higher"
         "Give the new bundle a higher version, and name the old bundle first.";
     Error EDGE_MISSING "edge-missing"
-        "Name the old CSV in replaces or skips, or cover its version with olm.skipRange.";
+        "Name the old CSV in replaces, skips or olm.skipRange; if the edges lie elsewhere, add --edges or --catalog.";
+    Warning EDGE_UNCHECKED "edge-unchecked" "Name the catalog with --catalog.";
     Error CHANNELS_APART "channels-apart" "Put the new bundle in a channel of the old one.";
     Warning CHANNEL_LEFT "channel-left" "Add the channel, unless its subscribers should stay behind.";
     Error INSTALL_MODE_DROPPED "install-mode-dropped"
@@ -24,6 +25,8 @@ crate::olm::finding::rules! {
         "Say so in the release notes; clients of that version stop working.";
     Error FIELD_DROPPED "field-dropped"
         "Keep the field and mark it as deprecated; otherwise its stored values are pruned.";
+    Warning STATUS_FIELD_DROPPED "status-field-dropped"
+        "Make sure that no client reads the field; OLM v1 refuses any dropped field.";
     Error FIELD_REQUIRED "field-required" "Leave the field optional, or require it in a new version of the API.";
     Error TYPE_CHANGED "type-changed" "Keep the type, and add a new field or API version for the new one.";
     Error ENUM_NARROWED "enum-narrowed" "Keep every value that was allowed.";

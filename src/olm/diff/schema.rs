@@ -1,6 +1,6 @@
 //! Finds what an old schema took or kept, and a new one does not.
 
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use super::rules::*;
 use crate::{
@@ -8,6 +8,7 @@ use crate::{
         bundle::strings,
         crd::keeps_unknown_fields,
         finding::{Findings, Rule},
+        pattern,
     },
     yaml::{self, Node},
 };
@@ -17,6 +18,10 @@ const UPPER_BOUNDS: [&str; 4] = ["maximum", "maxLength", "maxItems", "maxPropert
 /// Keywords that may refuse old values whenever they appear or change.
 const CONSTRAINTS: [&str; 8] =
     ["pattern", "format", "multipleOf", "allOf", "anyOf", "oneOf", "not", "x-kubernetes-list-map-keys"];
+
+/// Besides the bounds, the keywords whose harmless changes pass OLM v1's check of CRDs.
+const JUDGED_BY_OLM_V1: [&str; 9] =
+    ["additionalProperties", "default", "description", "enum", "items", "nullable", "properties", "required", "type"];
 
 pub fn compare(subject: &str, old: &Node, new: &Node, findings: &mut Findings) {
     if !new.is_absent() {
@@ -32,10 +37,16 @@ struct SchemaDiff<'a> {
 impl SchemaDiff<'_> {
     fn report(&mut self, rule: &'static Rule, node: &Node, path: &str, change: String) {
         let field = if path.is_empty() { "the resource" } else { path.trim_start_matches('.') };
-        self.findings.add(rule, node, format!("{}: {field} {change}", self.subject));
+        // An operator writes a status anew, so nothing that a user wrote is lost with it.
+        let is_status = path == ".status" || path.starts_with(".status.");
+        let rule = if rule == FIELD_DROPPED && is_status { STATUS_FIELD_DROPPED } else { rule };
+        self.findings.add_as(rule, node, path.trim_start_matches('.'), format!("{}: {field} {change}", self.subject));
     }
 
     fn field(&mut self, path: &str, old: &Node, new: &Node) {
+        if old.value() == new.value() {
+            return;
+        }
         let (before, after) = (type_of(old), type_of(new));
         // A resource is an object, whether or not its schema says so.
         if before != after && !path.is_empty() {
@@ -47,8 +58,12 @@ impl SchemaDiff<'_> {
                 return;
             }
         }
+        let reported = self.findings.0.len();
         self.values(path, old, new);
         self.bounds(path, old, new);
+        if self.findings.0.len() == reported {
+            self.unjudged_by_olm_v1(path, old, new);
+        }
         self.children(path, old, new);
     }
 
@@ -92,6 +107,7 @@ impl SchemaDiff<'_> {
                 "uniqueItems" => after.is_true(),
                 "x-kubernetes-list-type" => after.str() != "atomic",
                 "format" if ["int64", "double"].contains(&after.str()) => false,
+                "pattern" => !pattern::only_grew(before.as_str().unwrap_or_default(), after.str()),
                 "anyOf" if type_of(new) == "int-or-string" => false,
                 _ => CONSTRAINTS.contains(&keyword),
             };
@@ -104,6 +120,19 @@ impl SchemaDiff<'_> {
                     format!("now has {keyword} {}, and had {was}", yaml::to_inline(after.value())),
                 );
             }
+        }
+    }
+
+    /// OLM v1 refuses every change of a schema that it has no check for.
+    fn unjudged_by_olm_v1(&mut self, path: &str, old: &Node, new: &Node) {
+        let keywords = [old, new].into_iter().filter_map(|schema| schema.value().as_object()).flat_map(Map::keys);
+        let is_judged =
+            |keyword: &str| [&JUDGED_BY_OLM_V1[..], &LOWER_BOUNDS, &UPPER_BOUNDS].concat().contains(&keyword);
+        // A schema that stops keeping unknown fields is reported with its children.
+        let is_closed = keeps_unknown_fields(old.value()) && !keeps_unknown_fields(new.value());
+        let mut changed = keywords.filter(|it| !is_judged(it) && old.value()[it] != new.value()[it]);
+        if let Some(keyword) = changed.next().filter(|_| !is_closed && !old.is_absent()) {
+            self.report(OLM_V1_BLOCKS, &new.get(keyword), path, format!("changes its {keyword}"));
         }
     }
 

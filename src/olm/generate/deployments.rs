@@ -1,53 +1,23 @@
-//! Fits Deployments to OLM, and finds the images that they use.
+//! Fits Deployments to OLM.
 
-use std::{collections::BTreeMap, str::FromStr};
-
-use anyhow::{Result, bail};
 use serde_json::{Value, json};
 
-use super::{input::Input, notes::Notes, package::PackageFile, webhooks::Webhook};
+use super::{input::Input, notes::Notes, webhooks::Webhook};
 use crate::{
-    olm::{
-        bundle::{CERTIFICATE_PATHS, containers, strings},
-        names,
-    },
-    yaml::{self, Document, Node},
+    olm::bundle::{CERTIFICATE_PATHS, containers, strings},
+    yaml::{Document, Node},
 };
 
-const RELATED_IMAGE_PREFIX: &str = "RELATED_IMAGE_";
-
-/// `NEW` replaces the operator's own image; `OLD=NEW` replaces the image `OLD`, with whatever tag.
-#[derive(Clone, Debug)]
-pub struct ImageOverride {
-    old: Option<String>,
-    new: String,
-}
-
-impl FromStr for ImageOverride {
-    type Err = String;
-
-    fn from_str(text: &str) -> Result<Self, String> {
-        let (old, new) = text.split_once('=').map_or((None, text), |(old, new)| (Some(old.to_owned()), new));
-        match names::is_image(new) {
-            true => Ok(Self { old, new: new.to_owned() }),
-            false => Err(format!("{new:?} is not an image such as example.com/team/operator:1.2.0")),
-        }
-    }
-}
-
-pub fn collect(
-    input: &Input,
-    webhooks: &[Webhook],
-    images: &[ImageOverride],
-    notes: &mut Notes,
-) -> Result<Vec<Document>> {
+pub fn collect(input: &Input, webhooks: &[Webhook], notes: &mut Notes) -> Vec<Document> {
     let mut deployments: Vec<Document> = input.of_kind("Deployment").cloned().collect();
     for deployment in &mut deployments {
         let serves = |webhook: &&Webhook| webhook.definition["deploymentName"] == deployment.name();
         let services: Vec<&str> = webhooks.iter().filter(serves).map(|webhook| webhook.service).collect();
+        let original = deployment.clone();
         if !services.is_empty() {
             drop_certificates(deployment, input, &services, notes);
         }
+        warn_of_unissued_secrets(&original, deployment, input, notes);
         for variable in containers_mut(deployment).flat_map(|container| items_mut(container, "/env")) {
             if variable["name"] == "WATCH_NAMESPACE" {
                 let source = json!({"fieldRef": {"fieldPath": "metadata.annotations['olm.targetNamespaces']"}});
@@ -55,8 +25,7 @@ pub fn collect(
             }
         }
     }
-    images.iter().try_for_each(|image| replace_image(&mut deployments, image))?;
-    Ok(deployments)
+    deployments
 }
 
 pub fn entry(deployment: &Document) -> Value {
@@ -65,53 +34,6 @@ pub fn entry(deployment: &Document) -> Value {
         entry["label"] = deployment.value["metadata"]["labels"].clone();
     }
     entry
-}
-
-/// The image of the first Deployment's main container.
-pub fn operator_image(deployments: &[Document]) -> &str {
-    let Some(first) = deployments.first() else { return "" };
-    let annotated = first.at("spec.template.metadata.annotations").get("kubectl.kubernetes.io/default-container").str();
-    let named = |name: &str| containers(&first.root()).find(|container| container.get("name").str() == name);
-    let main = named(annotated).or_else(|| named("manager")).or_else(|| containers(&first.root()).next());
-    main.map_or("", |container| container.get("image").str())
-}
-
-#[derive(Clone, Copy, PartialEq)]
-enum ImageMatch {
-    Exact,
-    /// Also the same name with a tag or digest after it.
-    AnyTag,
-}
-
-/// Also replaces the image in variables, through which an operator may know what to run.
-fn replace_image(deployments: &mut [Document], image: &ImageOverride) -> Result<()> {
-    let old = image.old.clone().unwrap_or_else(|| operator_image(deployments).to_owned());
-    let mut replaced = false;
-    let mut replace = |field: Option<&mut Value>, matching: ImageMatch| {
-        let is_old = |text: &str| match text.strip_prefix(&old) {
-            Some(rest) => {
-                rest.is_empty() || matching == ImageMatch::AnyTag && rest.starts_with([':', '@']) && !rest.contains('/')
-            }
-            None => false,
-        };
-        if let Some(field) = field.filter(|field| field.as_str().is_some_and(is_old)) {
-            (*field, replaced) = (image.new.as_str().into(), true);
-        }
-    };
-    for container in deployments.iter_mut().flat_map(containers_mut) {
-        replace(container.get_mut("image"), ImageMatch::AnyTag);
-        for variable in items_mut(container, "/env") {
-            if variable["name"].as_str().is_some_and(|name| name.contains("IMAGE")) {
-                replace(variable.get_mut("value"), ImageMatch::AnyTag);
-            } else if old.contains([':', '/']) {
-                replace(variable.get_mut("value"), ImageMatch::Exact);
-            }
-        }
-    }
-    if !replaced {
-        bail!("--image: no Deployment uses the image {old:?}");
-    }
-    Ok(())
 }
 
 /// OLM brings its own certificate, and nobody would make the Secret that cert-manager was to fill.
@@ -137,7 +59,7 @@ fn drop_certificates(deployment: &mut Document, input: &Input, services: &[&str]
                 name.value(),
                 CERTIFICATE_PATHS[0]
             );
-            notes.add(&volume, message);
+            notes.warn(&volume, message);
             dropped.push(name.value().clone());
         }
     }
@@ -154,46 +76,38 @@ fn drop_certificates(deployment: &mut Document, input: &Input, services: &[&str]
     }
 }
 
-/// Every image that a disconnected cluster must mirror: those that are named as related, and those of containers.
-pub fn related_images(deployments: &[Document], file: &PackageFile) -> Result<Vec<Value>, yaml::Error> {
-    let all = || deployments.iter().flat_map(|deployment| containers(&deployment.root()));
-    let mut named: Vec<(String, Node)> = Vec::new();
-    named.extend(file.document.at("relatedImages").fields().map(|(name, image)| (name.to_owned(), image)));
-    for variable in all().flat_map(|container| container.get("env").items()) {
-        let Some(name) = variable.get("name").str().strip_prefix(RELATED_IMAGE_PREFIX) else { continue };
-        if !variable.get("valueFrom").is_absent() {
-            return Err(variable.get("valueFrom").error("a related image must be known now; give it as value"));
-        }
-        named.push((name.to_lowercase().replace('_', "-"), variable.get("value")));
+/// A bundle cannot hold a Certificate, so a pod that needs its Secret would never start.
+fn warn_of_unissued_secrets(original: &Document, fitted: &Document, input: &Input, notes: &mut Notes) {
+    let volumes = |deployment| Document::at(deployment, "spec.template.spec.volumes").items();
+    let mut needs = Vec::new();
+    for volume in volumes(original).filter(|volume| volumes(fitted).any(|kept| kept.value() == volume.value())) {
+        needs.push((volume.get("secret"), "secretName"));
+        needs.extend(volume.at("projected.sources").items().map(|source| (source.get("secret"), "name")));
     }
-    let checked = |image: &Node| match names::is_image(image.str()) {
-        true => Ok(image.str().to_owned()),
-        false => Err(image.error(format!("{} is not an image such as example.com/team/operator:1.2.0", image.value()))),
-    };
-    let mut images = BTreeMap::new();
-    for (name, image) in named {
-        if let Some(other) = images.insert(name.clone(), checked(&image)?).filter(|other| other != image.str()) {
-            return Err(image.error(format!("related image {name} is already {other}; rename one")));
-        }
+    for container in containers(&original.root()) {
+        needs.extend(container.get("env").items().map(|variable| (variable.at("valueFrom.secretKeyRef"), "name")));
+        needs.extend(container.get("envFrom").items().map(|source| (source.get("secretRef"), "name")));
     }
-    for container in all() {
-        let (image, mut name) = (checked(&container.get("image"))?, container.get("name").str().to_owned());
-        if !images.values().any(|known| *known == image) {
-            while images.contains_key(&name) {
-                name = format!("{name}-{}", images.len());
-            }
-            images.insert(name, image);
+    for (reference, field) in needs.iter().filter(|(it, _)| !it.is_absent() && !it.get("optional").is_true()) {
+        let secret = reference.get(field);
+        let mut certificates = input.of_kind("Certificate");
+        if let Some(certificate) = certificates.find(|it| it.at("spec.secretName").value() == secret.value()) {
+            let (name, certificate) = (secret.str(), certificate.name());
+            let message = format!(
+                "the pod still needs Secret {name}, which nothing makes once Certificate {certificate} is left out; \
+                 mark it optional, or have the admin apply the Certificate"
+            );
+            notes.warn(&secret, message);
         }
     }
-    Ok(images.into_iter().map(|(name, image)| json!({"name": name, "image": image})).collect())
 }
 
-fn containers_mut(deployment: &mut Document) -> impl Iterator<Item = &mut Value> {
+pub fn containers_mut(deployment: &mut Document) -> impl Iterator<Item = &mut Value> {
     let pod = deployment.value.pointer_mut("/spec/template/spec").and_then(Value::as_object_mut).into_iter().flatten();
     pod.filter(|(key, _)| ["containers", "initContainers"].contains(&key.as_str()))
         .flat_map(|(_, list)| items_mut(list, ""))
 }
 
-fn items_mut<'a>(parent: &'a mut Value, pointer: &str) -> impl Iterator<Item = &'a mut Value> + use<'a> {
+pub fn items_mut<'a>(parent: &'a mut Value, pointer: &str) -> impl Iterator<Item = &'a mut Value> + use<'a> {
     parent.pointer_mut(pointer).and_then(Value::as_array_mut).into_iter().flatten()
 }

@@ -1,13 +1,35 @@
-//! Warnings about the input that do not stop a bundle from being made.
+//! What `generate` has to say of its input. Errors are collected too, so that one run reports them all.
 
 use crate::yaml::{self, Node};
 
-/// What was changed or left out on the way, and the author should know.
 #[derive(Default)]
-pub struct Notes(pub Vec<yaml::Error>);
+pub struct Notes {
+    /// What was changed or left out on the way, and the author should know.
+    pub warnings: Vec<yaml::Error>,
+    pub errors: Vec<yaml::Error>,
+}
 
 impl Notes {
-    pub fn add(&mut self, node: &Node, message: impl std::fmt::Display) {
-        self.0.push(node.error(message));
+    pub fn warn(&mut self, node: &Node, message: impl std::fmt::Display) {
+        self.warnings.push(node.error(message));
+    }
+
+    pub fn refuse(&mut self, node: &Node, message: impl std::fmt::Display) {
+        self.errors.push(node.error(message));
+    }
+
+    /// The value, or nothing once its error is noted.
+    pub fn check<T>(&mut self, outcome: Result<T, yaml::Error>) -> Option<T> {
+        outcome.map_err(|error| self.errors.push(error)).ok()
+    }
+
+    /// One error that lists every error so far, and then `more`.
+    pub fn failure(&self, more: impl IntoIterator<Item = String>) -> anyhow::Error {
+        let mut all: Vec<String> = self.errors.iter().map(ToString::to_string).chain(more).collect();
+        all.dedup();
+        match &all[..] {
+            [only] if self.errors.len() == 1 => anyhow::anyhow!("{only}"),
+            _ => anyhow::anyhow!("nothing was written, as the bundle is not valid\n{}", all.join("\n")),
+        }
     }
 }

@@ -6,24 +6,30 @@ use serde_json::{Value, json};
 
 use super::{
     input::Input,
-    package::{CrdSettings, PackageFile},
+    notes::Notes,
+    package::{CrdSettings, ListedDescriptor, PackageFile, Switch},
 };
-use crate::{
-    olm::crd::{self, Crd, CrdVersion},
-    yaml,
-};
+use crate::olm::crd::{self, Crd, CrdVersion};
 
 const UI: &str = "urn:alm:descriptor:com.tectonic.ui";
 
-pub fn entries<'a>(input: &'a Input, file: &PackageFile) -> Result<Vec<(Value, Crd<'a>)>, yaml::Error> {
+pub fn entries<'a>(input: &'a Input, file: &PackageFile, notes: &mut Notes) -> Vec<(Value, Crd<'a>)> {
     let mut crds: Vec<Crd> = Crd::among(&input.objects).collect();
     crds.sort_by_key(|crd| crd.name());
-    check_settings(&crds, file)?;
+    check_settings(&crds, file, notes);
     let (mut entries, default) = (Vec::new(), CrdSettings::default());
     for crd in crds {
-        let settings = file.package.crds.get(crd.name()).unwrap_or(&default);
+        let shared = file.package.crds.get(crd.name()).unwrap_or(&default);
         for version in crd.versions().iter().filter(|version| version.served) {
+            let settings = shared.versions.get(version.name).unwrap_or(shared);
             let description = settings.description.as_deref().unwrap_or(version.schema.get("description").str());
+            let section = |name: &str, listed: &Option<Vec<ListedDescriptor>>| match listed {
+                Some(listed) => json!(listed),
+                None if file.package.derive_descriptors == Switch::Off => {
+                    descriptors(name, version, settings, Vec::new())
+                }
+                None => descriptors(name, version, settings, derived_paths(name, crd, version, input)),
+            };
             let entry = json!({
                 "name": crd.name(),
                 "version": version.name,
@@ -31,39 +37,42 @@ pub fn entries<'a>(input: &'a Input, file: &PackageFile) -> Result<Vec<(Value, C
                 "displayName": settings.display_name.clone().unwrap_or_else(|| title(crd.kind())),
                 "description": description,
                 "resources": settings.resources,
-                "specDescriptors": descriptors("spec", crd, version, settings, input),
-                "statusDescriptors": descriptors("status", crd, version, settings, input),
+                "specDescriptors": section("spec", &settings.spec_descriptors),
+                "statusDescriptors": section("status", &settings.status_descriptors),
+                "actionDescriptors": settings.action_descriptors,
             });
             entries.push((without_empty_fields(entry), crd));
         }
     }
-    Ok(entries)
+    entries
 }
 
-fn check_settings(crds: &[Crd], file: &PackageFile) -> Result<(), yaml::Error> {
-    for (name, settings) in file.document.at("crds").fields() {
+fn check_settings(crds: &[Crd], file: &PackageFile, notes: &mut Notes) {
+    for (name, shared) in file.document.at("crds").fields() {
         let Some(crd) = crds.iter().find(|crd| crd.name() == name) else {
             let known: Vec<&str> = crds.iter().map(|crd| crd.name()).collect();
-            return Err(settings.error(format!("the manifests hold no such CRD, only: {}", known.join(", "))));
+            notes.refuse(&shared, format!("the manifests hold no such CRD, only: {}", known.join(", ")));
+            continue;
         };
-        for (path, descriptor) in settings.get("descriptors").fields() {
+        for (_, settings) in shared.get("versions").fields().filter(|(name, _)| crd.version(name).is_none()) {
+            notes.refuse(&settings, format!("{} has no such version", crd.kind()));
+        }
+        let all = shared.get("versions").fields().map(|(_, settings)| settings).chain([shared]);
+        for (path, descriptor) in all.flat_map(|settings| settings.get("descriptors").fields()) {
             let exists = crd.versions().iter().any(|version| crd::has_field(version.schema.value(), path));
             if !exists || !(path.starts_with("spec.") || path.starts_with("status.")) {
-                return Err(
-                    descriptor.error(format!("{} has no such field; write a path such as spec.size", crd.kind()))
-                );
+                notes.refuse(&descriptor, format!("{} has no such field; write a path such as spec.size", crd.kind()));
             }
         }
     }
-    Ok(())
 }
 
-/// Describes the fields of `spec` or `status`, two levels deep, and those that an example or the package file names.
-fn descriptors(section: &str, crd: Crd, version: &CrdVersion, settings: &CrdSettings, input: &Input) -> Vec<Value> {
+/// The fields of `spec` or `status`, two levels deep, and those that an example has.
+fn derived_paths<'a>(section: &str, crd: Crd, version: &CrdVersion<'a>, input: &Input) -> Vec<(String, &'a Value)> {
     let schema = version.schema.get("properties").get(section);
-    let mut fields: BTreeMap<String, &Value> = BTreeMap::new();
+    let mut fields = Vec::new();
     for (name, field) in schema.get("properties").fields() {
-        fields.insert(name.to_owned(), field.value());
+        fields.push((name.to_owned(), field.value()));
         if !is_resource_requirements(field.value()) {
             fields.extend(
                 field.get("properties").fields().map(|(inner, field)| (format!("{name}.{inner}"), field.value())),
@@ -72,11 +81,21 @@ fn descriptors(section: &str, crd: Crd, version: &CrdVersion, settings: &CrdSett
     }
     let examples = input.examples.iter().filter(|example| crd.defines(&example.root()));
     let shown = examples.flat_map(|example| example.at(section).fields()).map(|(name, _)| name);
+    fields.extend(shown.filter_map(|path| field_at(schema.value(), path)));
+    fields
+}
+
+fn field_at<'a>(schema: &'a Value, path: &str) -> Option<(String, &'a Value)> {
+    let field = path.split('.').fold(schema, |parent, step| &parent["properties"][step]);
+    crd::has_field(schema, path).then(|| (path.to_owned(), field))
+}
+
+/// Describes the `derived` fields, and those that the package file names.
+fn descriptors(section: &str, version: &CrdVersion, settings: &CrdSettings, derived: Vec<(String, &Value)>) -> Value {
+    let schema = &version.schema.value()["properties"][section];
     let configured = settings.descriptors.keys().filter_map(|path| path.strip_prefix(section)?.strip_prefix('.'));
-    for path in shown.chain(configured).filter(|path| crd::has_field(schema.value(), path)) {
-        let field = path.split('.').fold(schema.value(), |parent, step| &parent["properties"][step]);
-        fields.insert(path.to_owned(), field);
-    }
+    let fields: BTreeMap<String, &Value> =
+        derived.into_iter().chain(configured.filter_map(|path| field_at(schema, path))).collect();
     let descriptor = |(path, field): (String, &Value)| {
         let set = settings.descriptors.get(&format!("{section}.{path}"));
         let name = path.rsplit('.').next().unwrap_or(&path);

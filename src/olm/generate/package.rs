@@ -10,10 +10,15 @@ use base64::{Engine, prelude::BASE64_STANDARD};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use super::notes::Notes;
 use crate::{
     olm::{bundle::INSTALL_MODES, names},
     yaml::{self, Document},
 };
+
+/// The usual names of the package file, and of the lock file beside it.
+pub const PACKAGE_FILE: &str = "package.yaml";
+pub const LOCK_FILE: &str = "images.lock.yaml";
 
 pub struct PackageFile {
     pub package: PackageSettings,
@@ -25,6 +30,8 @@ pub struct PackageFile {
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
 pub struct PackageSettings {
     pub name: String,
+    /// What stands before `.vVERSION` in the CSV's name, where that is not the package's name.
+    pub csv_name: Option<String>,
     pub display_name: String,
     pub summary: String,
     pub description: String,
@@ -50,6 +57,7 @@ pub struct PackageSettings {
     pub extra_service_accounts: List,
     pub roles: BTreeMap<String, RoleScope>,
     pub omit: List,
+    pub derive_descriptors: Switch,
     pub crds: BTreeMap<String, CrdSettings>,
     #[serde(rename = "requiredCRDs")]
     pub required_crds: Vec<RequiredCrd>,
@@ -59,6 +67,8 @@ pub struct PackageSettings {
     pub annotations: BTreeMap<String, String>,
     pub bundle_annotations: BTreeMap<String, String>,
     pub scorecard_image: Option<String>,
+    /// Further fields of the CSV's spec. They are taken from the document, where numbers are still numbers.
+    extra_spec: BTreeMap<String, Value>,
     /// Free for the author's own templates.
     pub values: BTreeMap<String, Value>,
 }
@@ -95,6 +105,53 @@ pub struct CrdSettings {
     pub resources: Vec<OwnedResource>,
     /// By path, from `spec.` or `status.` on.
     pub descriptors: BTreeMap<String, FieldDescriptor>,
+    /// These three are lists as a CSV has them. One that is given takes the place of the derived one.
+    pub spec_descriptors: Option<Vec<ListedDescriptor>>,
+    pub status_descriptors: Option<Vec<ListedDescriptor>>,
+    pub action_descriptors: Option<Vec<ListedDescriptor>>,
+    /// Settings for a single version, in the place of these.
+    pub versions: BTreeMap<String, CrdSettings>,
+}
+
+#[derive(Deserialize, Serialize)]
+#[serde(deny_unknown_fields, rename_all = "camelCase", expecting = "a mapping with path")]
+pub struct ListedDescriptor {
+    path: String,
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    display_name: String,
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    description: String,
+    #[serde(default, skip_serializing_if = "Vec::is_empty", rename = "x-descriptors")]
+    hints: Vec<String>,
+    #[serde(default, skip_serializing_if = "Value::is_null")]
+    value: Value,
+}
+
+/// On unless it is switched off.
+#[derive(Clone, Copy, Default, PartialEq, Deserialize, Serialize)]
+#[serde(try_from = "String", into = "bool")]
+pub enum Switch {
+    #[default]
+    On,
+    Off,
+}
+
+impl TryFrom<String> for Switch {
+    type Error = &'static str;
+
+    fn try_from(text: String) -> Result<Self, Self::Error> {
+        match text.to_ascii_lowercase().as_str() {
+            "true" | "yes" | "on" => Ok(Self::On),
+            "false" | "no" | "off" => Ok(Self::Off),
+            _ => Err("write true or false"),
+        }
+    }
+}
+
+impl From<Switch> for bool {
+    fn from(switch: Switch) -> Self {
+        switch == Switch::On
+    }
 }
 
 #[derive(Deserialize, Serialize)]
@@ -169,16 +226,19 @@ fn restore_switches<'a>(values: impl IntoIterator<Item = (&'a String, &'a mut Va
 }
 
 impl PackageFile {
-    pub fn read(path: &Path) -> Result<Self, yaml::Error> {
-        let document = yaml::read_one(path)?;
+    /// Fields at fault are noted, and then count as absent.
+    pub fn read(path: &Path, notes: &mut Notes) -> Result<Self, yaml::Error> {
+        let mut document = yaml::read_one(path)?;
         if !document.value.is_object() {
             return Err(document.root().error("a package file is a mapping, which starts with `name: PACKAGE`"));
         }
-        let mut package: PackageSettings = document.root().parse_as_text()?;
+        let (mut package, errors) = document.salvage_as_text::<PackageSettings>();
+        notes.errors.extend(errors);
         restore_switches(&mut package.values, &document.value["values"]);
         if !names::is_label(&package.name) {
             let message = "give the package a name of at most 63 lower-case letters, digits and dashes";
-            return Err(document.at("name").error(message));
+            notes.refuse(&document.at("name"), message);
+            "unnamed".clone_into(&mut package.name);
         }
         Ok(Self { package, document, path: path.to_owned() })
     }
@@ -189,17 +249,21 @@ impl PackageFile {
     }
 
     /// All four modes, as a CSV lists them.
-    pub fn install_modes(&self) -> Result<Vec<Value>, yaml::Error> {
+    pub fn install_modes(&self, notes: &mut Notes) -> Vec<Value> {
         let mut supported = Vec::new();
         for (index, name) in self.package.install_modes.iter().enumerate() {
-            let mode = INSTALL_MODES.into_iter().find(|mode| mode.eq_ignore_ascii_case(name));
-            let unknown = || format!("{name:?} is none of {}", INSTALL_MODES.join(", "));
-            supported.push(mode.ok_or_else(|| self.document.at("installModes").item(index).error(unknown()))?);
+            match INSTALL_MODES.into_iter().find(|mode| mode.eq_ignore_ascii_case(name)) {
+                Some(mode) => supported.push(mode),
+                None => notes.refuse(
+                    &self.document.at("installModes").item(index),
+                    format!("{name:?} is none of {}", INSTALL_MODES.join(", ")),
+                ),
+            }
         }
         if supported.is_empty() {
             supported.push("AllNamespaces");
         }
-        Ok(INSTALL_MODES.map(|mode| json!({"type": mode, "supported": supported.contains(&mode)})).into())
+        INSTALL_MODES.map(|mode| json!({"type": mode, "supported": supported.contains(&mode)})).into()
     }
 
     /// The icon, as a CSV lists it.

@@ -9,6 +9,7 @@ use super::{
     input::Input,
     notes::Notes,
     package::{PackageFile, RoleScope},
+    roles,
 };
 use crate::{
     olm::bundle::service_account,
@@ -36,16 +37,17 @@ pub fn entries(grants: &Grants) -> Vec<Value> {
     grants.iter().map(entry).collect()
 }
 
-pub fn sort<'a>(input: &'a Input, file: &'a PackageFile, notes: &mut Notes) -> Result<Rbac<'a>, yaml::Error> {
+pub fn sort<'a>(input: &'a Input, file: &'a PackageFile, notes: &mut Notes) -> Rbac<'a> {
     let deployed = input.of_kind("Deployment").map(|deployment| service_account(&deployment.root()));
     let accounts = deployed.chain(file.package.extra_service_accounts.iter().map(String::as_str)).collect();
     let mut sorter = Sorter { input, file, accounts, absorbed: BTreeSet::new(), notes, rbac: Rbac::default() };
     for binding in input.of_kind("RoleBinding").chain(input.of_kind("ClusterRoleBinding")) {
-        sorter.binding(binding)?;
+        let outcome = sorter.binding(binding);
+        sorter.notes.check(outcome);
     }
-    sorter.check_settings()?;
+    sorter.check_settings();
     sorter.keep_the_rest();
-    Ok(sorter.rbac)
+    sorter.rbac
 }
 
 struct Sorter<'a, 'n> {
@@ -68,19 +70,19 @@ impl<'a> Sorter<'a, '_> {
         if is_abroad && binding.kind() == "RoleBinding" {
             let message = "a bundle grants nothing in a namespace of its choice, so this binding moves to those that OLM \
                            gives the operator; if that is wrong, omit it and have the admin apply it";
-            self.notes.add(&namespace, message);
+            self.notes.warn(&namespace, message);
         }
         let role = self.input.find(binding.at("roleRef.kind").str(), binding.at("roleRef.name").str());
-        let Some(role) = role.filter(|_| !ours.is_empty()) else {
+        let Some(role) = role.or(roles::built_in(binding)).filter(|_| !ours.is_empty()) else {
             self.keep_binding(binding, &[ours, others].concat());
             return Ok(());
         };
         self.absorbed.insert((role.kind(), role.name()));
-        let rules = role.at("rules");
-        rules.parse::<Option<Vec<Value>>>()?;
+        role.at("rules").parse::<Option<Vec<Value>>>()?;
+        let rules = roles::rules(role, self.input);
         if !role.at("aggregationRule").is_absent() {
-            self.notes
-                .add(&role.at("aggregationRule"), "OLM aggregates nothing; only this role's own rules are granted");
+            let message = "OLM aggregates nothing, so the CSV grants what this role gathers from the manifests alone";
+            self.notes.warn(&role.at("aggregationRule"), message);
         }
         let grants = match (self.file.package.roles.get(role.name()), binding.kind()) {
             (Some(RoleScope::OwnNamespace), _) => {
@@ -95,10 +97,10 @@ impl<'a> Sorter<'a, '_> {
             _ => &mut self.rbac.permissions,
         };
         for subject in &ours {
-            rules.items().for_each(|rule| grants.entry(subject.get("name").str()).or_default().push(rule));
+            rules.iter().for_each(|rule| grants.entry(subject.get("name").str()).or_default().push(rule.clone()));
         }
         if !others.is_empty() {
-            self.notes.add(&binding.at("subjects"), "this binding and its role stay as files, for the other subjects");
+            self.notes.warn(&binding.at("subjects"), "this binding and its role stay as files, for the other subjects");
             self.keep_binding(binding, &others);
         }
         Ok(())
@@ -119,15 +121,21 @@ impl<'a> Sorter<'a, '_> {
             match subject.as_object_mut() {
                 // In a RoleBinding, an account without a namespace is the one beside the binding.
                 Some(fields) if moves && binding.kind() == "RoleBinding" => drop(fields.remove("namespace")),
-                _ if moves => self.notes.add(
-                    &namespace,
-                    format!(
-                        "this binding works only if the operator is installed in {:?}; add {} to the manifests, and \
-                         the account to extraServiceAccounts if no Deployment uses it",
-                        namespace.str(),
-                        binding.at("roleRef.name").str()
-                    ),
-                ),
+                _ if moves => {
+                    let (installed_in, role) = (namespace.str(), binding.at("roleRef.name").str());
+                    let fix = match roles::is_built_in(role) {
+                        true => format!(
+                            "bind a role of your own, with the rules that the operator needs of those in \
+                             `kubectl get clusterrole {role} -o yaml`"
+                        ),
+                        false => format!(
+                            "add {role} to the manifests, and the account to extraServiceAccounts if no Deployment uses it"
+                        ),
+                    };
+                    let message =
+                        format!("this binding works only if the operator is installed in {installed_in:?}; {fix}");
+                    self.notes.warn(&namespace, message);
+                }
                 _ => {}
             }
             subject
@@ -136,20 +144,17 @@ impl<'a> Sorter<'a, '_> {
         self.rbac.files.push(kept);
     }
 
-    fn check_settings(&self) -> Result<(), yaml::Error> {
-        let is_bound = |name: &str| self.absorbed.iter().any(|(_, role)| *role == name);
-        if let Some(name) = self.file.package.roles.keys().find(|name| !is_bound(name)) {
+    fn check_settings(&mut self) {
+        let (package, document) = (&self.file.package, &self.file.document);
+        for name in package.roles.keys().filter(|name| !self.absorbed.iter().any(|(_, role)| role == name)) {
             let message = "no role of this name is bound to the operator's service accounts";
-            return Err(self.file.document.at("roles").get(name).error(message));
+            self.notes.refuse(&document.at("roles").get(name), message);
         }
-        let is_granted =
-            |name: &str| self.rbac.permissions.contains_key(name) || self.rbac.cluster_permissions.contains_key(name);
-        match self.file.package.extra_service_accounts.iter().position(|name| !is_granted(name)) {
-            Some(index) => {
-                let account = self.file.document.at("extraServiceAccounts").item(index);
-                Err(account.error("no role in the manifests is bound to this account"))
+        for (index, name) in package.extra_service_accounts.iter().map(String::as_str).enumerate() {
+            if !self.rbac.permissions.contains_key(name) && !self.rbac.cluster_permissions.contains_key(name) {
+                let account = document.at("extraServiceAccounts").item(index);
+                self.notes.refuse(&account, "no role in the manifests is bound to this account");
             }
-            None => Ok(()),
         }
     }
 
@@ -169,7 +174,7 @@ impl<'a> Sorter<'a, '_> {
             }
             for field in ["metadata.annotations", "imagePullSecrets", "automountServiceAccountToken"] {
                 if !account.at(field).is_absent() {
-                    self.notes.add(&account.at(field), "OLM makes this account itself, without this field");
+                    self.notes.warn(&account.at(field), "OLM makes this account itself, without this field");
                 }
             }
         }

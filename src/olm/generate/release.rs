@@ -3,13 +3,13 @@
 use semver::Version;
 use serde_json::{Value, json};
 
-use super::{input::Input, package::PackageFile};
-use crate::{olm::range, yaml};
+use super::{input::Input, notes::Notes, package::PackageFile};
+use crate::olm::{range, version::BundleVersion};
 
 /// What the command line says of this release. It overrides the package file.
 #[derive(Debug)]
 pub struct Release {
-    pub version: Version,
+    pub version: BundleVersion,
     pub channels: Vec<String>,
     pub default_channel: Option<String>,
     pub replaces: Option<String>,
@@ -31,8 +31,9 @@ const FEATURES: [(&str, u64); 5] = [
 
 impl Release {
     /// The values that templates see.
-    pub fn values(&self, file: &PackageFile, input: &Input) -> Result<Value, yaml::Error> {
-        let package = &file.package;
+    pub fn values(&self, file: &PackageFile, input: &Input, notes: &mut Notes) -> Value {
+        let (package, version) = (&file.package, &self.version.version);
+        let prefix = package.csv_name.as_ref().unwrap_or(&package.name);
         let stable = ["stable".to_owned()];
         let (given_channels, own_channels) = (words(&self.channels), words(&package.channels));
         let channels =
@@ -41,35 +42,37 @@ impl Release {
         let usual = own_channels.first().or(stable.first()).filter(|usual| channels.contains(usual));
         let default_channel = self.default_channel.as_ref().or(package.default_channel.as_ref()).or(usual);
         let skips = words(if self.skips.is_empty() { &package.skips } else { &self.skips });
-        let csv_name = |field: &str, name: &String| match name.trim_start_matches('v') {
-            version if version.parse::<Version>().is_ok() => Ok(format!("{}.v{version}", package.name)),
+        let mut csv_name = |field: &str, name: &String| match name.trim_start_matches('v') {
+            version if version.parse::<Version>().is_ok() => format!("{prefix}.v{version}"),
             number if !number.is_empty() && number.chars().all(|letter| letter.is_ascii_digit() || letter == '.') => {
                 let message =
                     format!("{name:?}, here or in --{field}, leads nowhere; write all three numbers, as in 1.2.0");
-                Err(file.document.at(field).error(message))
+                notes.refuse(&file.document.at(field), message);
+                String::new()
             }
-            _ => Ok(name.clone()),
+            _ => name.clone(),
         };
         let replaces = self.replaces.as_ref().or(package.replaces.as_ref()).map(|name| csv_name("replaces", name));
-        let min_kube_version = match &package.min_kube_version {
-            Some(text) => {
-                range::kube_version(text).map_err(|reason| file.document.at("minKubeVersion").error(reason))?
-            }
-            None => {
-                Version::new(1, input.objects.iter().map(|object| oldest_minor(&object.value)).fold(16, u64::max), 0)
-            }
-        };
+        let skips: Vec<String> = skips.iter().map(|name| csv_name("skips", name)).collect();
+        let stated = package.min_kube_version.as_deref().and_then(|text| {
+            notes.check(range::kube_version(text).map_err(|reason| file.document.at("minKubeVersion").error(reason)))
+        });
+        let min_kube_version = stated.unwrap_or_else(|| {
+            Version::new(1, input.objects.iter().map(|object| oldest_minor(&object.value)).fold(16, u64::max), 0)
+        });
         let skip_range = self.skip_range.as_ref().or(package.skip_range.as_ref());
-        let skip_range = skip_range.map(|range| range.trim().replace(OWN_VERSION, &self.version.to_string()));
-        Ok(json!({
-            "version": self.version.to_string(),
+        let skip_range = skip_range.map(|range| range.trim().replace(OWN_VERSION, &version.to_string()));
+        json!({
+            "csvName": self.version.demanded_name(&package.name).unwrap_or_else(|| format!("{prefix}.v{version}")),
+            "version": version.to_string(),
+            "release": self.version.release.as_ref().map(ToString::to_string).unwrap_or_default(),
             "channels": channels.join(","),
             "defaultChannel": default_channel.map_or("", String::as_str),
-            "replaces": replaces.transpose()?.unwrap_or_default(),
-            "skips": skips.iter().map(|name| csv_name("skips", name)).collect::<Result<Vec<_>, _>>()?,
+            "replaces": replaces.unwrap_or_default(),
+            "skips": skips,
             "skipRange": skip_range.unwrap_or_default(),
             "minKubeVersion": min_kube_version.to_string(),
-        }))
+        })
     }
 }
 

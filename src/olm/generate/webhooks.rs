@@ -2,15 +2,17 @@
 
 use serde_json::{Value, json};
 
-use super::{input::Input, notes::Notes};
+use super::{
+    input::{Input, WEBHOOK_KINDS},
+    notes::Notes,
+};
 use crate::{
     olm::crd::Crd,
     yaml::{self, Document, Node},
 };
 
-pub const KINDS: [&str; 2] = ["ValidatingWebhookConfiguration", "MutatingWebhookConfiguration"];
-
-const CARRIED_OVER: [&str; 8] = [
+/// The fields that a webhook and its definition in a CSV have in common.
+pub const CARRIED_OVER: [&str; 8] = [
     "admissionReviewVersions",
     "failurePolicy",
     "matchPolicy",
@@ -27,11 +29,11 @@ pub struct Webhook<'a> {
     pub service: &'a str,
 }
 
-pub fn collect<'a>(input: &'a Input, notes: &mut Notes) -> Result<Vec<Webhook<'a>>, yaml::Error> {
-    let mut webhooks = conversions(input)?;
-    for (kind, type_name) in KINDS.into_iter().zip(["ValidatingAdmissionWebhook", "MutatingAdmissionWebhook"]) {
+pub fn collect<'a>(input: &'a Input, notes: &mut Notes) -> Vec<Webhook<'a>> {
+    let mut webhooks = conversions(input, notes);
+    for (kind, type_name) in WEBHOOK_KINDS.into_iter().zip(["ValidatingAdmissionWebhook", "MutatingAdmissionWebhook"]) {
         for source in input.of_kind(kind).flat_map(|configuration| configuration.at("webhooks").items()) {
-            let mut webhook = served(input, source.clone())?;
+            let Some(mut webhook) = notes.check(served(input, source.clone())) else { continue };
             webhook.definition["type"] = type_name.into();
             webhook.definition["generateName"] = source.get("name").value().clone();
             for field in CARRIED_OVER.into_iter().filter(|field| !source.get(field).is_absent()) {
@@ -39,7 +41,7 @@ pub fn collect<'a>(input: &'a Input, notes: &mut Notes) -> Result<Vec<Webhook<'a
             }
             for lost in ["namespaceSelector", "matchConditions"].map(|field| source.get(field)) {
                 if !lost.is_absent() && *lost.value() != json!({}) {
-                    notes.add(&lost, "a CSV has no such field; OLM scopes the webhook to the watched namespaces");
+                    notes.warn(&lost, "a CSV has no such field; OLM scopes the webhook to the watched namespaces");
                 }
             }
             webhooks.push(webhook);
@@ -48,17 +50,17 @@ pub fn collect<'a>(input: &'a Input, notes: &mut Notes) -> Result<Vec<Webhook<'a
     webhooks.sort_by_cached_key(|webhook| {
         (webhook.definition["generateName"].as_str().map(str::to_owned), webhook.definition.to_string())
     });
-    Ok(webhooks)
+    webhooks
 }
 
 /// One definition for each endpoint, with all the CRDs that it converts.
-fn conversions(input: &Input) -> Result<Vec<Webhook<'_>>, yaml::Error> {
+fn conversions<'a>(input: &'a Input, notes: &mut Notes) -> Vec<Webhook<'a>> {
     let mut crds: Vec<Crd> = Crd::among(&input.objects).collect();
     crds.sort_by_key(|crd| crd.name());
     let mut endpoints: Vec<(Webhook, Vec<Crd>)> = Vec::new();
     for crd in crds.into_iter().filter(|crd| crd.0.at("spec.conversion.strategy").str() == "Webhook") {
         let source = crd.0.at("spec.conversion.webhook");
-        let mut webhook = served(input, source.clone())?;
+        let Some(mut webhook) = notes.check(served(input, source.clone())) else { continue };
         webhook.definition["admissionReviewVersions"] = source.get("conversionReviewVersions").value().clone();
         match endpoints.iter_mut().find(|(known, _)| known.definition == webhook.definition) {
             Some((_, crds)) => crds.push(crd),
@@ -71,7 +73,7 @@ fn conversions(input: &Input) -> Result<Vec<Webhook<'_>>, yaml::Error> {
         webhook.definition["generateName"] = format!("c{}", crds[0].name()).into();
         webhook.definition["conversionCRDs"] = crds.iter().map(|crd| crd.name()).collect();
     }
-    Ok(endpoints.into_iter().map(|(webhook, _)| webhook).collect())
+    endpoints.into_iter().map(|(webhook, _)| webhook).collect()
 }
 
 /// Follows a webhook's `clientConfig` through its Service to the Deployment that serves it.

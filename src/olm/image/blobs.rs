@@ -80,9 +80,40 @@ impl Blobs {
     }
 }
 
-/// An index also lists attestations, as the platform `unknown`.
+/// An operating system and an architecture, written as `linux/amd64`.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize)]
+#[serde(try_from = "String", into = "String")]
+pub struct Platform {
+    pub os: String,
+    pub architecture: String,
+}
+
+impl Platform {
+    /// The platform that an index's entry or an image's configuration names. That of an attestation is `unknown`.
+    pub(super) fn of(value: &Value) -> Option<Self> {
+        let known = |field: &str| value[field].as_str().filter(|name| !["", "unknown"].contains(name));
+        Some(Self { os: known("os")?.to_owned(), architecture: known("architecture")?.to_owned() })
+    }
+}
+
+impl TryFrom<String> for Platform {
+    type Error = &'static str;
+
+    fn try_from(text: String) -> Result<Self, Self::Error> {
+        let (os, architecture) = text.split_once('/').ok_or("write a platform such as linux/amd64")?;
+        Ok(Self { os: os.to_owned(), architecture: architecture.to_owned() })
+    }
+}
+
+impl From<Platform> for String {
+    fn from(platform: Platform) -> Self {
+        format!("{}/{}", platform.os, platform.architecture)
+    }
+}
+
+/// An entry that names no platform suits any.
 pub fn is_linux(manifest: &Descriptor) -> bool {
-    manifest.platform["os"] == "linux"
+    manifest.platform.is_null() || manifest.platform["os"] == "linux"
 }
 
 pub fn digest(contents: &[u8]) -> String {

@@ -5,19 +5,23 @@ mod credentials;
 mod layer;
 mod layout;
 mod registry;
+mod reply;
+mod session;
+
+use std::collections::BTreeMap;
 
 use anyhow::{Context, Result, bail, ensure};
 use serde_json::{Value, json};
 
 use self::blobs::{Blobs, DOCKER_LAYER, Descriptor, INDEX, LAYER, Manifest, is_linux};
-pub use self::{
-    layout::is_layout,
-    registry::{Registry, Transport},
-};
+pub use self::{blobs::Platform, layout::is_layout, registry::Registry, session::Transport};
 use super::{
     bundle::{Bundle, FOLDERS},
     tree::Tree,
 };
+
+/// Where a base image may have opm. In most, `/bin` is a link to `/usr/bin`.
+const OPM_PATHS: [&str; 2] = ["bin/opm", "usr/bin/opm"];
 
 pub struct Image {
     root: Descriptor,
@@ -52,6 +56,11 @@ impl Image {
         let mut manifests = Vec::new();
         for platform in platforms {
             let Manifest { config, mut layers, .. } = blobs.manifest(&platform)?;
+            let contents = layers.iter().map(|layer| blobs.get(layer)).collect::<Result<Vec<_>>>()?;
+            ensure!(
+                layer::hold_any(contents.into_iter(), &OPM_PATHS).context("cannot unpack the base image")?,
+                "the base image has no /bin/opm to serve the catalog; name one such as quay.io/operator-framework/opm"
+            );
             let config = blobs.get(&config.context("the base image has no configuration")?)?;
             let config = serving_config(config, &diff_id).context("cannot read the base image's configuration")?;
             layers
@@ -68,14 +77,19 @@ impl Image {
         Ok(Self { root, blobs })
     }
 
-    /// The files of a bundle's image.
-    pub fn bundle_files(&self, name: &str) -> Result<Tree> {
-        let mut tree = Tree::new(name);
-        for layer in self.blobs.manifest(&self.platforms()?[0])?.layers {
-            layer::unpack(self.blobs.get(&layer)?, &FOLDERS, &mut tree)
+    /// The bundle in this image, which goes by `name` in messages.
+    pub fn bundle(&self, name: &str) -> Result<Bundle> {
+        let (mut tree, manifest) = (Tree::new(name), self.blobs.manifest(&self.platforms()?[0])?);
+        for layer in &manifest.layers {
+            layer::unpack(self.blobs.get(layer)?, &FOLDERS, &mut tree)
                 .with_context(|| format!("cannot unpack {name}"))?;
         }
-        Ok(tree)
+        let config = self.blobs.get(&manifest.config.with_context(|| format!("{name} has no configuration"))?)?;
+        let mut config: Value = serde_json::from_slice(config).unwrap_or_default();
+        let labels = config.pointer_mut("/config/Labels").map(Value::take).unwrap_or_default();
+        let mut bundle = Bundle::parse(tree)?;
+        bundle.image_labels = Some(serde_json::from_value::<BTreeMap<_, _>>(labels).unwrap_or_default());
+        Ok(bundle)
     }
 
     /// The manifests of the image's Linux platforms: at least one.

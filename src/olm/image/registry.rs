@@ -1,143 +1,210 @@
-//! Pushes and pulls images.
+//! Pushes and pulls images, by the OCI distribution specification.
 
 use std::{
     collections::{BTreeSet, btree_map::Entry},
-    path::PathBuf,
     time::Duration,
 };
 
-use anyhow::{Context, Result, ensure};
-use oci_client::{
-    Client, Reference, RegistryOperation,
-    client::{Certificate, CertificateEncoding, ClientConfig, ClientProtocol},
+use anyhow::{Context, Result, anyhow, ensure};
+use hyper::body::Bytes;
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use oci_spec::distribution::Reference;
+use reqwest::{
+    Method,
+    header::{ACCEPT, CONTENT_LENGTH, CONTENT_TYPE, LOCATION},
 };
+use serde_json::Value;
 
 use super::{
     Image,
-    blobs::{Blobs, DOCKER_INDEX, DOCKER_MANIFEST, Descriptor, INDEX, MANIFEST, is_linux},
-    credentials::{self, Login},
+    blobs::{Blobs, DOCKER_INDEX, DOCKER_MANIFEST, Descriptor, INDEX, MANIFEST, Platform, digest, is_linux},
+    credentials,
+    reply::{self, Failure, MAX_DOCUMENT, Refused, successful, with_retries},
+    session::{Access, Session, Transport},
 };
+use crate::olm::names;
 
 const MANIFEST_TYPES: [&str; 4] = [INDEX, MANIFEST, DOCKER_INDEX, DOCKER_MANIFEST];
-const THIS_MACHINE: [&str; 2] = ["localhost", "127.0.0.1"];
 /// Images are held in memory. opm's, on all its platforms, is a fraction of this.
 const MAX_PULLED: u64 = 2 << 30;
 
-#[derive(Clone, Debug, Default)]
-pub struct Transport {
-    pub plain_http: bool,
-    pub ca_file: Option<PathBuf>,
+/// One image's place in a registry.
+pub struct Registry {
+    image: Reference,
+    transport: Transport,
 }
 
-/// A connection to the repository of one image.
-pub struct Registry {
-    client: Client,
-    image: Reference,
-    login: Login,
-    plain_http: bool,
-    runtime: tokio::runtime::Runtime,
+/// What a registry knows of an image without its layers.
+pub struct Resolved {
+    pub digest: String,
+    pub platforms: BTreeSet<Platform>,
 }
 
 impl Registry {
     pub fn of(image: &str, transport: &Transport) -> Result<Self> {
-        let image: Reference = image
+        let image = image
             .parse()
             .with_context(|| format!("{image:?} is not an image such as example.com/team/bundle:v1.2.0"))?;
-        crate::tls::install_provider();
-        let mut config = ClientConfig {
-            protocol: if transport.plain_http { ClientProtocol::Http } else { ClientProtocol::Https },
-            // Every registry takes a blob in one piece; several mishandle chunks.
-            use_monolithic_push: true,
-            connect_timeout: Some(Duration::from_secs(20)),
-            read_timeout: Some(Duration::from_secs(300)),
-            user_agent: concat!("paddock-bundle/", env!("CARGO_PKG_VERSION")),
-            ..ClientConfig::default()
-        };
-        if THIS_MACHINE.contains(&image.registry().split(':').next().unwrap_or_default()) {
-            // Like Docker, use no proxy for this machine. Only naming a proxy turns the environment's off.
-            config.http_proxy = Some(format!("http://{}", image.registry()));
-            config.no_proxy = Some(THIS_MACHINE.join(","));
-        }
-        if let Some(path) = &transport.ca_file {
-            let data = crate::yaml::read_bytes(path)?;
-            config.extra_root_certificates.push(Certificate { encoding: CertificateEncoding::Pem, data });
-        }
-        Ok(Self {
-            client: Client::try_from(config).context("cannot set up TLS; are CA certificates installed?")?,
-            login: credentials::find(&image)?,
-            image,
-            plain_http: transport.plain_http,
-            runtime: tokio::runtime::Builder::new_current_thread().enable_all().build()?,
-        })
+        Ok(Self { image, transport: transport.clone() })
     }
 
     /// Returns the image's name by digest.
     pub fn push(&self, image: &Image) -> Result<String> {
-        self.runtime.block_on(self.upload(image)).map_err(|error| self.explain("push", error))?;
+        self.transfer("push", Access::Push, async |transfer| transfer.push(image).await)?;
         Ok(format!("{}/{}@{}", self.image.registry(), self.image.repository(), image.digest()))
     }
 
     pub fn pull(&self) -> Result<Image> {
-        self.runtime.block_on(self.download()).map_err(|error| self.explain("pull", error))
+        self.transfer("pull", Access::Pull, async |transfer| transfer.pull().await)
     }
 
-    async fn upload(&self, image: &Image) -> Result<()> {
-        self.client.auth(&self.image, &self.login.auth, RegistryOperation::Push).await?;
-        let mut sent = BTreeSet::new();
-        for part in image.parts()?.into_iter().filter(|part| sent.insert(part.digest.clone())) {
-            let contents = image.blobs.get(&part)?.to_vec();
-            if part.is_manifest() {
-                let is_root = part.digest == image.root.digest;
-                let name = if is_root { self.image.clone() } else { self.image.clone_with_digest(part.digest) };
-                self.client.push_manifest_raw(&name, contents, part.media_type.parse()?).await?;
-            } else if !self.client.blob_exists(&self.image, &part.digest).await.unwrap_or(false) {
-                self.client.push_blob(&self.image, contents, &part.digest).await?;
+    pub fn resolve(&self) -> Result<Resolved> {
+        self.transfer("look up", Access::Pull, async |transfer| transfer.resolve().await)
+    }
+
+    fn transfer<T>(&self, verb: &str, access: Access, work: impl AsyncFn(&Transfer) -> Result<T>) -> Result<T> {
+        // The bar draws on standard error, and only if that is a terminal.
+        let style = ProgressStyle::with_template("{spinner} {wide_msg} {bytes}/{total_bytes} {elapsed}")?;
+        let progress = ProgressBar::new(0).with_style(style).with_finish(ProgressFinish::AndClear);
+        let transfer = Transfer {
+            session: Session::new(&self.image, access, credentials::find(&self.image)?, &self.transport)?,
+            name: self.image.digest().or(self.image.tag()).unwrap_or("latest"),
+            progress: progress.with_message(format!("{verb} {}", self.image)),
+        };
+        transfer.progress.enable_steady_tick(Duration::from_millis(100));
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+        runtime.block_on(work(&transfer)).map_err(|error| {
+            anyhow!("cannot {verb} {}: {}{}", self.image, error.root_cause(), self.advice(&error, &transfer.session))
+        })
+    }
+
+    fn advice(&self, error: &anyhow::Error, session: &Session) -> String {
+        let (registry, cause) = (self.image.registry(), error.root_cause().to_string());
+        match &session.login {
+            Some(login) if error.is::<Refused>() => format!("; the registry refused the login from {}", login.source),
+            None if error.is::<Refused>() => {
+                format!("; log in with `docker login {registry}` or `podman login {registry}`")
             }
+            _ if cause.contains("certificate") => "; name the registry's CA with --ca-file".to_owned(),
+            _ if cause.contains("corrupt message") => "; if it has no TLS, add --plain-http".to_owned(),
+            _ => String::new(),
+        }
+    }
+}
+
+struct Transfer<'a> {
+    session: Session,
+    /// The image's digest or tag.
+    name: &'a str,
+    progress: ProgressBar,
+}
+
+impl Transfer<'_> {
+    async fn push(&self, image: &Image) -> Result<()> {
+        let (mut parts, mut seen) = (image.parts()?, BTreeSet::new());
+        parts.retain(|part| seen.insert(part.digest.clone()));
+        self.progress.set_length(total_size(&parts));
+        for part in &parts {
+            let contents = Bytes::copy_from_slice(image.blobs.get(part)?);
+            let name = if part.digest == image.root.digest { self.name } else { &part.digest };
+            match part.is_manifest() {
+                true => with_retries(&self.progress, || self.put_manifest(name, part, &contents)).await?,
+                false => with_retries(&self.progress, || self.put_blob(part, &contents)).await?,
+            }
+            self.progress.inc(part.size);
         }
         Ok(())
     }
 
-    async fn download(&self) -> Result<Image> {
-        self.client.auth(&self.image, &self.login.auth, RegistryOperation::Pull).await?;
+    async fn put_manifest(&self, name: &str, manifest: &Descriptor, contents: &Bytes) -> Result<(), Failure> {
+        let url = self.session.url(&format!("manifests/{name}"))?;
+        let with_body = |request: reqwest::RequestBuilder| {
+            request.header(CONTENT_TYPE, &manifest.media_type).body(contents.clone())
+        };
+        successful(self.session.send(Method::PUT, &url, with_body).await?).await.map(drop)
+    }
+
+    /// Every registry takes a blob in one piece; several mishandle chunks.
+    async fn put_blob(&self, blob: &Descriptor, contents: &Bytes) -> Result<(), Failure> {
+        let url = self.session.url(&format!("blobs/{}", blob.digest))?;
+        if self.session.send(Method::HEAD, &url, |request| request).await?.status().is_success() {
+            return Ok(());
+        }
+        let uploads = self.session.url("blobs/uploads/")?;
+        let opened = self.session.send(Method::POST, &uploads, |request| request.header(CONTENT_LENGTH, 0)).await?;
+        let opened = successful(opened).await?;
+        let location =
+            opened.headers().get(LOCATION).and_then(|location| opened.url().join(location.to_str().ok()?).ok());
+        let mut url = location.context("the registry opens an upload, and does not say where")?;
+        url.query_pairs_mut().append_pair("digest", &blob.digest);
+        let with_body = |request: reqwest::RequestBuilder| {
+            request.header(CONTENT_TYPE, "application/octet-stream").body(contents.clone())
+        };
+        successful(self.session.send(Method::PUT, &url, with_body).await?).await.map(drop)
+    }
+
+    async fn pull(&self) -> Result<Image> {
         let mut blobs = Blobs::default();
-        let root = self.download_manifest(&self.image, &mut blobs).await?;
+        let root = blobs.add(MANIFEST, self.manifest(self.name).await?);
         let mut manifests = vec![root.clone()];
         for platform in blobs.manifest(&root)?.manifests.into_iter().filter(is_linux) {
-            manifests.push(self.download_manifest(&self.image.clone_with_digest(platform.digest), &mut blobs).await?);
+            manifests.push(blobs.add(MANIFEST, self.manifest(checked_digest(&platform)?).await?));
         }
         let mut parts = Vec::new();
         for manifest in &manifests {
             parts.extend(blobs.manifest(manifest)?.children().filter(|part| !part.is_manifest()));
         }
-        let size = parts.iter().fold(0, |sum: u64, part| sum.saturating_add(part.size));
-        ensure!(size <= MAX_PULLED, "the image is over {} GiB", MAX_PULLED >> 30);
+        ensure!(total_size(&parts) <= MAX_PULLED, "the image is over {} GiB", MAX_PULLED >> 30);
+        self.progress.inc_length(total_size(&parts));
         for part in parts {
             if let Entry::Vacant(place) = blobs.0.entry(part.digest.clone()) {
-                let mut contents = Vec::new();
-                self.client.pull_blob(&self.image, part.digest.as_str(), &mut contents).await?;
-                place.insert(contents);
+                place.insert(self.get("blobs", checked_digest(&part)?, part.size).await?);
             }
         }
         Ok(Image { root, blobs })
     }
 
-    async fn download_manifest(&self, name: &Reference, blobs: &mut Blobs) -> Result<Descriptor> {
-        let (contents, _) = self.client.pull_manifest_raw(name, &self.login.auth, &MANIFEST_TYPES).await?;
-        Ok(blobs.add(MANIFEST, contents.to_vec()))
+    async fn resolve(&self) -> Result<Resolved> {
+        let mut blobs = Blobs::default();
+        let root = blobs.add(MANIFEST, self.manifest(self.name).await?);
+        let manifest = blobs.manifest(&root)?;
+        let mut platforms: Vec<Value> = manifest.manifests.into_iter().map(|each| each.platform).collect();
+        if let Some(config) = &manifest.config {
+            let config = self.get("blobs", checked_digest(config)?, MAX_DOCUMENT).await?;
+            platforms.push(serde_json::from_slice(&config).context("the image's configuration is not JSON")?);
+        }
+        ensure!(!platforms.is_empty(), "the registry sends no image manifest");
+        Ok(Resolved { digest: root.digest, platforms: platforms.iter().filter_map(Platform::of).collect() })
     }
 
-    fn explain(&self, verb: &str, error: anyhow::Error) -> anyhow::Error {
-        let (cause, registry) = (error.root_cause().to_string(), self.image.registry());
-        let whole = format!("{error:#}").to_lowercase();
-        let says = |words: &[&str]| words.iter().any(|word| whole.contains(word));
-        let refused = says(&["unauthorized", "not authorized", "authentication", "denied", "code: 401", "code: 403"]);
-        let advice = match &self.login.source {
-            Some(file) if refused => format!("; the registry refused the login from {}", file.display()),
-            None if refused => format!("; log in with `docker login {registry}` or `podman login {registry}`"),
-            _ if says(&["certificate"]) => "; name the registry's CA with --ca-file".to_owned(),
-            _ if !self.plain_http && says(&["corrupt message"]) => "; if it has no TLS, add --plain-http".to_owned(),
-            _ => String::new(),
-        };
-        anyhow::anyhow!("cannot {verb} {}: {}{advice}", self.image, cause.trim_end())
+    async fn manifest(&self, name: &str) -> Result<Vec<u8>> {
+        self.get("manifests", name, MAX_DOCUMENT).await
     }
+
+    /// What is asked for by digest must have that digest.
+    async fn get(&self, collection: &str, name: &str, limit: u64) -> Result<Vec<u8>> {
+        let (url, start) = (self.session.url(&format!("{collection}/{name}"))?, self.progress.position());
+        let download = || async {
+            self.progress.set_position(start);
+            let accepted = format!("{}, */*;q=0.1", MANIFEST_TYPES.join(", "));
+            let reply = self.session.send(Method::GET, &url, |request| request.header(ACCEPT, &accepted)).await?;
+            reply::body(successful(reply).await?, limit, &self.progress).await
+        };
+        let contents = with_retries(&self.progress, download).await?;
+        ensure!(
+            !name.contains(':') || digest(&contents) == name,
+            "what the registry sends as {name} has another digest"
+        );
+        Ok(contents)
+    }
+}
+
+/// A digest becomes part of a URL, and this one comes from the registry.
+fn checked_digest(part: &Descriptor) -> Result<&str> {
+    ensure!(names::is_digest(&part.digest), "the image's manifest names {:?}, which is no digest", part.digest);
+    Ok(&part.digest)
+}
+
+fn total_size(parts: &[Descriptor]) -> u64 {
+    parts.iter().fold(0, |sum, part| sum.saturating_add(part.size))
 }

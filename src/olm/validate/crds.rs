@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::rules::*;
+use super::{rules::*, structural};
 use crate::{
     olm::{
         bundle::Bundle,
@@ -13,9 +13,14 @@ use crate::{
     yaml::Node,
 };
 
+const COLUMN_TYPES: [&str; 5] = ["boolean", "date", "integer", "number", "string"];
+
 pub fn check(bundle: &Bundle, findings: &mut Findings) {
     for crd in bundle.crds() {
         definition(crd, findings);
+        for version in crd.versions().iter().filter(|version| crd.is_v1() && !version.schema.is_absent()) {
+            structural::check(&version.schema, findings);
+        }
         if !bundle.owned().any(|entry| entry.get("name").str() == crd.name()) {
             findings.add(CRD_NOT_OWNED, &crd.0.at("metadata.name"), format!("the CSV does not own {}", crd.name()));
         }
@@ -61,7 +66,7 @@ fn definition(crd: Crd, findings: &mut Findings) {
     };
     let text = |path: &str| crd.0.at(path).str();
     let is_name = |name: &str| names::is_label(name) && name.starts_with(|c: char| c.is_ascii_lowercase());
-    let is_v1 = text("apiVersion") == "apiextensions.k8s.io/v1";
+    let is_v1 = crd.is_v1();
     let full_name = format!("{}.{}", text("spec.names.plural"), crd.group());
     require(crd.name() == full_name, "metadata.name", &format!("must be {full_name}"));
     require(names::is_subdomain(crd.group()) && crd.group().contains('.'), "spec.group", "must be a domain with a dot");
@@ -105,5 +110,24 @@ fn definition(crd: Crd, findings: &mut Findings) {
         require(is_name(version.name), path, "needs a name such as v1");
         require(versions[..index].iter().all(|earlier| earlier.name != version.name), path, "repeats a version");
         require(!is_v1 || !version.schema.is_absent(), path, "needs a schema");
+        for column in version.node.get("additionalPrinterColumns").items().filter(|_| is_v1) {
+            let is_complete = !column.get("name").str().is_empty()
+                && COLUMN_TYPES.contains(&column.get("type").str())
+                && column.get("jsonPath").str().starts_with('.');
+            require(
+                is_complete,
+                column.path(),
+                "needs a name, a type such as string, and a jsonPath that starts with a dot",
+            );
+        }
+        let scale = version.node.at("subresources.scale");
+        for (field, section) in [("specReplicasPath", ".spec."), ("statusReplicasPath", ".status.")] {
+            let path = scale.get(field);
+            require(
+                scale.is_absent() || path.str().starts_with(section),
+                path.path(),
+                &format!("must start with {section}"),
+            );
+        }
     }
 }

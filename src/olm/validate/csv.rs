@@ -17,9 +17,13 @@ pub fn check(bundle: &Bundle, findings: &mut Findings) {
     let csv = &bundle.csv;
     schema::check_csv(&csv.root(), findings);
     objects::check_metadata(csv, findings);
-    for (field, wanted) in [("apiVersion", "operators.coreos.com/v1alpha1"), ("spec.install.strategy", "deployment")] {
+    // OLM goes by the kind alone, and writes its own apiVersion.
+    for (rule, field, wanted) in [
+        (API_VERSION, "apiVersion", "operators.coreos.com/v1alpha1"),
+        (CSV_FIELD, "spec.install.strategy", "deployment"),
+    ] {
         if !csv.at(field).is_absent() && csv.at(field).str() != wanted {
-            findings.add(CSV_FIELD, &csv.at(field), format!("{field} must be {wanted}"));
+            findings.add(rule, &csv.at(field), format!("{field} is not {wanted}"));
         }
     }
     if *csv.at("spec.displayName").value() == "" {
@@ -54,10 +58,19 @@ fn identity(bundle: &Bundle, findings: &mut Findings) {
         }
     }
     let version_in = |name: &str| name.split_once(".v").and_then(|(_, version)| version.parse::<Version>().ok());
-    if version_in(name.str()).is_none() {
-        findings.add(CSV_NAME_FORM, &name, format!("{:?} does not end in .v and a semantic version", name.str()));
+    let (release, own) = (bundle.csv.at("spec.release"), bundle.csv.at("spec.version").str().parse::<Version>().ok());
+    match bundle.version() {
+        Ok(version) if version.release.is_some() => {
+            if let Some(objection) = version.objection(bundle.package(), name.str()) {
+                findings.add(RELEASE, &release, objection);
+            }
+        }
+        Err(error) if own.is_some() => findings.add(RELEASE, &release, error.message),
+        _ if version_in(name.str()).is_none() => {
+            findings.add(CSV_NAME_FORM, &name, format!("{:?} does not end in .v and a semantic version", name.str()));
+        }
+        _ => {}
     }
-    let own = bundle.version().ok();
     match &own {
         Some(version) if *version != Version::new(0, 0, 0) => {}
         _ => {
@@ -85,7 +98,12 @@ fn annotations(bundle: &Bundle, findings: &mut Findings) {
             findings.add(ANNOTATION_CASE, &node, format!("OLM ignores {key}, and reads {meant}"));
         }
         match (key, node.str()) {
-            ("olm.properties", _) => findings.add(PROPERTIES_ANNOTATION, &node, "properties are set in an annotation"),
+            ("olm.properties", _) => match bundle.annotated_properties() {
+                Ok(_) => findings.add(PROPERTIES_ANNOTATION, &node, "properties are set in an annotation"),
+                Err(error) => {
+                    findings.add(PROPERTY, &node, format!("olm.properties is no JSON list of properties: {error}"))
+                }
+            },
             ("olm.skipRange", range) if !range.is_empty() => {
                 if let Err(reason) = range.parse::<Range>() {
                     findings.add(SKIP_RANGE, &node, reason);

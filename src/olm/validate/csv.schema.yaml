@@ -1,6 +1,6 @@
 # The fields of a ClusterServiceVersion. `Deployment` and `Rule` refer to Kubernetes' own schemas.
 type: object
-required: [apiVersion, kind, metadata, spec]
+required: [kind, metadata, spec]
 properties:
   apiVersion: &text {type: string}
   kind: *text
@@ -71,7 +71,7 @@ properties:
                 description: *text
                 resources:
                   type: array
-                  items: {type: object, required: [kind], properties: {kind: *text, name: *text, version: *text}}
+                  items: {type: object, properties: {kind: *text, name: *text, version: *text}}
                 specDescriptors: &descriptors
                   type: array
                   items:

@@ -1,12 +1,12 @@
 //! The CSV's `alm-examples`, against the CRDs and their descriptors.
 
-use super::{rules::*, schema};
+use super::{
+    admission::{self, Level},
+    cel,
+    rules::*,
+};
 use crate::{
-    olm::{
-        bundle::Bundle,
-        finding::{Finding, Findings},
-        names,
-    },
+    olm::{bundle::Bundle, finding::Findings, names},
     yaml::{Node, Stream},
 };
 
@@ -29,11 +29,7 @@ pub fn check(bundle: &Bundle, findings: &mut Findings) {
 
     let mut inside = Findings::default();
     examples.iter().for_each(|each| example(bundle, each, &mut inside));
-    findings.0.extend(inside.0.into_iter().map(|finding| Finding {
-        location: annotation.location(),
-        field: format!("{}{}", annotation.path(), finding.field),
-        ..finding
-    }));
+    findings.adopt(inside, &annotation);
     for entry in bundle.owned().filter(|entry| !examples.iter().any(|example| is_of(example, entry))) {
         let message = format!("{} {} has no example", entry.get("kind").str(), entry.get("version").str());
         findings.add(EXAMPLE_MISSING, &entry, message);
@@ -62,9 +58,15 @@ fn example(bundle: &Bundle, example: &Node, findings: &mut Findings) {
     }
     let version = bundle.crd(entry.get("name").str()).and_then(|crd| crd.version(entry.get("version").str()));
     if let Some(version) = version.filter(|version| !version.schema.is_absent()) {
-        for (field, reason) in schema::faults(example, version.schema.value()) {
+        let (stored, mut faults) = admission::admit(example, version.schema.value(), Level::Resource);
+        faults.extend(cel::broken_rules(example, &stored, version.schema.value()));
+        for (field, reason) in faults {
             let path = field.path().strip_prefix(example.path()).unwrap_or_default();
-            findings.add(EXAMPLE_SCHEMA, &field, format!("{subject}: .{}: {reason}", path.trim_start_matches('.')));
+            findings.add(
+                EXAMPLE_SCHEMA,
+                &field,
+                format!("{subject}{}{path}: {reason}", if path.is_empty() { "" } else { ": " }),
+            );
         }
     }
     for (name, field) in example.get("spec").fields() {

@@ -29,7 +29,14 @@ pub fn check(bundle: &Bundle, findings: &mut Findings) {
     for repeated in &bundle.repeated_keys {
         findings.add_error(REPEATED_KEY, repeated.clone());
     }
+    for lost in &bundle.lost_metadata {
+        findings.add_error(METADATA_UNREAD, lost.clone());
+    }
+    for property in bundle.properties().iter().filter(|it| it.kind.is_empty() || it.value.is_null()) {
+        findings.add(PROPERTY, &property.source, "a property needs a type and a value");
+    }
     annotations(bundle, findings);
+    image_labels(bundle, findings);
     size(bundle, findings);
     for dependency in bundle.dependencies() {
         if let Err(reason) = check_dependency(&dependency) {
@@ -66,16 +73,34 @@ fn annotations(bundle: &Bundle, findings: &mut Findings) {
     }
 }
 
+/// opm tells a bundle's image from others by one label. Other tools read the rest.
+fn image_labels(bundle: &Bundle, findings: &mut Findings) {
+    let Some(labels) = &bundle.image_labels else { return };
+    if !labels.contains_key(&bundle::annotation_key("package")) {
+        let message = "the image has no bundle labels, which opm render needs";
+        return findings.add(IMAGE_LABELS, &bundle.annotation("package"), message);
+    }
+    for (key, wanted) in
+        bundle.labels.iter().filter(|(key, _)| key.starts_with("operators.operatorframework.io.bundle."))
+    {
+        if labels.get(key) != Some(wanted) {
+            findings.add(IMAGE_LABEL_DIFFERS, &bundle.label(key), format!("the image lacks the label {key}={wanted}"));
+        }
+    }
+}
+
 fn size(bundle: &Bundle, findings: &mut Findings) {
-    let gzipped = |contents: &Vec<u8>| {
-        let mut encoder = GzEncoder::new(Vec::new(), Compression::default());
+    let gzipped = |contents: &[u8], level| {
+        let mut encoder = GzEncoder::new(Vec::new(), level);
         encoder.write_all(contents).and_then(|()| encoder.finish()).map_or(contents.len(), |packed| packed.len())
     };
     let near = MAX_GZIPPED * 85 / 100;
-    if bundle.tree.files.values().map(Vec::len).sum::<usize>() < near {
+    // Compressing well is slow. A quick pass, which gives more bytes, clears nearly every bundle.
+    let total = |level| bundle.tree.files.values().map(|contents| gzipped(contents, level)).sum::<usize>();
+    if bundle.tree.files.values().map(Vec::len).sum::<usize>() < near || total(Compression::fast()) < near {
         return;
     }
-    let size: usize = bundle.tree.files.values().map(gzipped).sum();
+    let size = total(Compression::default());
     if size > near {
         let message = format!("the files take {} KiB gzipped, and OLM holds {} KiB", size >> 10, MAX_GZIPPED >> 10);
         let rule = if size > MAX_GZIPPED { SIZE } else { SIZE_NEAR_LIMIT };

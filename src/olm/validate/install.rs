@@ -1,4 +1,4 @@
-//! What the CSV installs: Deployments, rights and webhooks.
+//! What the CSV installs: Deployments and rights.
 
 use super::rules::*;
 use crate::{
@@ -19,7 +19,6 @@ pub fn check(bundle: &Bundle, findings: &mut Findings) {
             findings.add(URL_RIGHTS, &rule, "OLM makes a Role of this rule, and a Role cannot grant nonResourceURLs");
         }
     }
-    bundle.webhooks().for_each(|definition| webhook(bundle, &definition, findings));
 }
 
 fn deployments(bundle: &Bundle, findings: &mut Findings) {
@@ -63,7 +62,8 @@ fn deployments(bundle: &Bundle, findings: &mut Findings) {
     }
 }
 
-fn has(rule: &Node, list: &str, wanted: &[&str]) -> bool {
+/// Whether a list of an RBAC or webhook rule holds one of `wanted`.
+pub fn has(rule: &Node, list: &str, wanted: &[&str]) -> bool {
     strings(&rule.get(list)).iter().any(|item| wanted.contains(item))
 }
 
@@ -77,36 +77,5 @@ fn rights(rule: &Node, findings: &mut Findings) {
     // A rule names no version, so only a resource that is gone in every version is worth a word.
     if has(rule, "apiGroups", &["policy"]) && has(rule, "resources", &["podsecuritypolicies"]) {
         findings.add(API_DEPRECATED, rule, "podsecuritypolicies were removed in Kubernetes 1.25");
-    }
-}
-
-fn webhook(bundle: &Bundle, webhook: &Node, findings: &mut Findings) {
-    let (kind, deployment) = (webhook.get("type"), webhook.get("deploymentName"));
-    if !["ValidatingAdmissionWebhook", "MutatingAdmissionWebhook", "ConversionWebhook"].contains(&kind.str()) {
-        findings.add(WEBHOOK, &kind, format!("{:?} is no type of webhook", kind.str()));
-    }
-    if !bundle.deployments().any(|known| known.get("name").value() == deployment.value()) {
-        findings.add(WEBHOOK, &deployment, format!("the CSV has no Deployment {:?}", deployment.str()));
-    }
-    for rule in webhook.get("rules").items() {
-        let configurations = ["*", "mutatingwebhookconfigurations", "validatingwebhookconfigurations"];
-        if has(&rule, "apiGroups", &["*", "operators.coreos.com"])
-            || has(&rule, "apiGroups", &["admissionregistration.k8s.io"]) && has(&rule, "resources", &configurations)
-        {
-            findings.add(
-                WEBHOOK,
-                &rule,
-                "OLM refuses a webhook on all groups, on its own group, or on webhook configurations",
-            );
-        }
-    }
-    if kind.str() == "ConversionWebhook" && bundle.install_modes() != ["AllNamespaces"] {
-        let message = "a CSV with a conversion webhook supports a mode other than AllNamespaces";
-        findings.add(CONVERSION_WEBHOOK, &bundle.csv.at("spec.installModes"), message);
-    }
-    for crd in webhook.get("conversionCRDs").items() {
-        if !bundle.owned().any(|owned| owned.get("name").value() == crd.value()) {
-            findings.add(CONVERSION_WEBHOOK, &crd, format!("the CSV converts {}, and does not own it", crd.str()));
-        }
     }
 }

@@ -1,9 +1,10 @@
 //! What OperatorHub asks of a CSV before it lists it.
 
-use base64::{Engine, prelude::BASE64_STANDARD};
-
 use super::rules::*;
-use crate::olm::{bundle::Bundle, finding::Findings};
+use crate::olm::{
+    bundle::{self, Bundle},
+    finding::Findings,
+};
 
 const CAPABILITY_LEVELS: [&str; 5] =
     ["Basic Install", "Seamless Upgrades", "Full Lifecycle", "Deep Insights", "Auto Pilot"];
@@ -67,9 +68,10 @@ fn icon(bundle: &Bundle, findings: &mut Findings) {
         findings.add(ICON, &icons.item(1), "the CSV has several icons");
     } else if !ICON_TYPES.contains(&kind.str()) {
         findings.add(ICON, &kind, format!("{:?} is no type of icon", kind.str()));
-    } else if !BASE64_STANDARD.decode(data.str().replace(char::is_whitespace, "")).is_ok_and(|bytes| !bytes.is_empty())
-    {
-        findings.add(ICON, &data, "the icon is empty, or not in base64");
+    } else if data.str().trim().is_empty() {
+        findings.add(ICON, &data, "the icon is empty");
+    } else if bundle::icon(&bundle.csv).is_none() {
+        findings.add(ICON_MISSING, &data, "the icon is not in base64, so catalogs show none");
     }
 }
 

@@ -2,6 +2,8 @@
 //!
 //! An error means that OLM, opm or OperatorHub refuses the bundle, or silently drops part of it. All else is a warning.
 
+pub(super) mod admission;
+mod cel;
 mod crds;
 mod csv;
 mod examples;
@@ -10,8 +12,11 @@ mod install;
 mod listing;
 mod objects;
 pub mod olm_v1;
+pub(super) mod openshift;
 pub mod rules;
 pub(super) mod schema;
+mod structural;
+mod webhooks;
 
 use semver::Version;
 
@@ -23,7 +28,16 @@ use super::{
 /// `kube_version` is a Kubernetes release that the bundle must work on.
 pub fn check(bundle: &Bundle, kube_version: Option<&Version>) -> Findings {
     let mut findings = Findings::default();
-    for check in [files::check, csv::check, install::check, crds::check, examples::check, listing::check] {
+    for check in [
+        files::check,
+        csv::check,
+        install::check,
+        webhooks::check,
+        crds::check,
+        examples::check,
+        listing::check,
+        openshift::check,
+    ] {
         check(bundle, &mut findings);
     }
     objects::check(bundle, kube_version, &mut findings);
@@ -39,9 +53,4 @@ pub fn explain(unusable: Unusable) -> Findings {
         Unusable::CsvCount(error) => findings.add_error(rules::CSV_COUNT, error),
     }
     findings
-}
-
-/// Fails if the bundle has errors, so that none is published.
-pub fn require_valid(bundle: &Bundle) -> anyhow::Result<()> {
-    check(bundle, None).refuse_errors(&bundle.tree.root.display().to_string()).map(drop)
 }

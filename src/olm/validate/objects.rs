@@ -16,6 +16,19 @@ use crate::{
 
 const MAX_ANNOTATIONS: usize = 256 << 10;
 
+/// The kinds that OLM creates through a client of their own, whatever their `apiVersion` says.
+const KNOWN_BY_KIND: [&str; 9] = [
+    bundle::CSV_KIND,
+    "ClusterRole",
+    "ClusterRoleBinding",
+    "ConfigMap",
+    "Role",
+    "RoleBinding",
+    "Secret",
+    "Service",
+    "ServiceAccount",
+];
+
 /// API versions, and the Kubernetes 1.x that stopped serving them.
 const REMOVED: [(&str, u64); 10] = [
     ("admissionregistration.k8s.io/v1beta1", 22),
@@ -30,6 +43,11 @@ const REMOVED: [(&str, u64); 10] = [
     ("autoscaling/v2beta2", 26),
 ];
 
+/// The Kubernetes 1.x that stopped serving an API version.
+pub fn removed_in(api_version: &str) -> Option<u64> {
+    REMOVED.iter().find(|(removed, _)| *removed == api_version).map(|(_, minor)| *minor)
+}
+
 pub fn check(bundle: &Bundle, kube_version: Option<&Version>, findings: &mut Findings) {
     let minimum = bundle.csv.at("spec.minKubeVersion").str().parse::<Version>().ok();
     let reached = minimum.iter().chain(kube_version).map(|version| (version.major, version.minor)).max();
@@ -41,8 +59,8 @@ pub fn check(bundle: &Bundle, kube_version: Option<&Version>, findings: &mut Fin
             findings.add(DUPLICATE_OBJECT, &object.at("metadata.name"), format!("{kind} {name} is also in {first}"));
         }
         let api = object.at("apiVersion");
-        if let Some((_, minor)) = REMOVED.iter().find(|(removed, _)| *removed == api.str()) {
-            let rule = if reached >= Some((1, *minor)) { API_REMOVED } else { API_DEPRECATED };
+        if let Some(minor) = removed_in(api.str()) {
+            let rule = if reached >= Some((1, minor)) { API_REMOVED } else { API_DEPRECATED };
             findings.add(rule, &api, format!("Kubernetes 1.{minor} and later do not serve {}", api.str()));
         }
         match kind {
@@ -77,7 +95,12 @@ pub fn check(bundle: &Bundle, kube_version: Option<&Version>, findings: &mut Fin
 
 pub fn check_metadata(object: &Document, findings: &mut Findings) {
     for field in ["apiVersion", "metadata.name"].into_iter().filter(|field| object.at(field).str().is_empty()) {
-        findings.add(METADATA, &object.at(field), format!("{field} is missing"));
+        let is_tolerated = field == "apiVersion" && KNOWN_BY_KIND.contains(&object.kind());
+        findings.add(
+            if is_tolerated { API_VERSION } else { METADATA },
+            &object.at(field),
+            format!("{field} is missing"),
+        );
     }
     let (labels, annotations) = (object.at("metadata.labels"), object.at("metadata.annotations"));
     for (key, node) in labels.fields() {

@@ -2,16 +2,26 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use base64::{
+    Engine, alphabet,
+    engine::{GeneralPurpose, GeneralPurposeConfig},
+};
+
 use self::rules::*;
-use super::blob::{BUNDLE, CHANNEL, PACKAGE, package_of, version_of};
+use super::{
+    blob::{self, BUNDLE, CHANNEL, DEPRECATIONS, PACKAGE, package_of, version_of},
+    channel::Channel,
+};
 use crate::{
-    olm::{bundle::strings, finding::Findings, names, range::Range, tree::Tree},
+    olm::{finding::Findings, names, range::Range, tree::Tree},
     yaml::{Document, Location, Node},
 };
 
 pub mod rules {
     crate::olm::finding::rules! {
         Error SYNTAX "catalog-syntax" "Give each document a schema, or list the file in .indexignore.";
+        Error FIELD "catalog-field" "Give the field a value of the type that opm reads.";
+        Warning EMPTY "catalog-empty" "Name the catalog's folder, or start one with `catalog add`.";
         Error DUPLICATE "catalog-duplicate" "Keep one of each package, channel, entry, bundle and version.";
         Error BAD_PACKAGE "catalog-package"
             "Give each package an olm.package with a DNS label as name, and one of its channels as defaultChannel.";
@@ -20,34 +30,68 @@ pub mod rules {
         Error BAD_ENTRY "catalog-entry"
             "List in each channel at least one bundle of the package, with a skipRange in OLM's syntax.";
         Error HEADS "catalog-heads"
-            "Let the newest bundle replace or skip the other heads: generate it with --replaces or --skips.";
+            "Let the newest bundle replace or skip the other heads, or link them by version with --edges semver.";
         Error CYCLE "catalog-cycle" "Let each bundle replace only an earlier one.";
         Error STRANDED "catalog-stranded"
-            "Put the bundle on the head's chain of replaces, or name it in a later bundle's skips.";
+            "Put the bundle on the head's chain of replaces, name it in a later bundle's skips, or add --edges semver.";
         Error DEPRECATION "catalog-deprecation"
             "Give each deprecation a message, and the package or one of its channels or bundles as reference.";
     }
 }
 
+const GO_BASE64: GeneralPurpose =
+    GeneralPurpose::new(&alphabet::STANDARD, GeneralPurposeConfig::new().with_decode_allow_trailing_bits(true));
+
 pub fn check(catalog: &Tree) -> Findings {
     let mut findings = Findings::default();
-    let documents = match super::documents(catalog) {
-        Ok(documents) if documents.is_empty() => Err(Location::file(catalog.name("")).error("the catalog is empty")),
-        outcome => outcome,
-    };
-    let documents = documents.map_err(|error| findings.add_error(SYNTAX, error)).unwrap_or_default();
+    let documents = super::documents(catalog).map_err(|error| findings.add_error(SYNTAX, error)).unwrap_or_default();
+    if documents.is_empty() && !findings.has_errors() {
+        findings.add_error(EMPTY, Location::file(catalog.name("")).error("the catalog is empty"));
+    }
+    documents.iter().for_each(|(_, blob)| fields(&blob.root(), &mut findings));
+    // What follows would only repeat a field that cannot be read.
+    if findings.has_errors() {
+        return findings.sorted();
+    }
     let mut packages: BTreeMap<&str, Vec<&Document>> = BTreeMap::new();
     for (_, blob) in &documents {
-        match blob.at("schema").str() {
-            "" => findings.add(SYNTAX, &blob.root(), "this document has no schema"),
-            PACKAGE | CHANNEL | BUNDLE | "olm.deprecations" => {
-                packages.entry(package_of(&blob.value)).or_default().push(blob)
-            }
-            _ => {}
+        if [PACKAGE, CHANNEL, BUNDLE, DEPRECATIONS].contains(&blob.at("schema").str()) {
+            packages.entry(package_of(&blob.value)).or_default().push(blob);
         }
     }
     packages.iter().for_each(|(name, blobs)| package(name, blobs, &mut findings));
     findings.sorted()
+}
+
+/// What opm trips over as it loads a blob.
+fn fields(blob: &Node, findings: &mut Findings) {
+    let schema = blob.get("schema").str();
+    if schema.is_empty() {
+        return findings.add(SYNTAX, blob, "this document has no schema");
+    }
+    for (field, wanted) in blob::mistyped(blob) {
+        findings.add(FIELD, &field, format!("{} must be {wanted}", field.path()));
+    }
+    let mut seen = BTreeSet::new();
+    for (key, field) in blob.fields() {
+        if !seen.insert(key.to_lowercase()) {
+            findings.add(FIELD, &field, format!("{key} is set twice, in different letter case"));
+        } else if ["name", "package"].contains(&key) && field.is_absent() {
+            findings.add(FIELD, &field, format!("{key} has no value"));
+        }
+    }
+    let mut encoded = vec![blob.at("icon.base64data")];
+    encoded.retain(|_| schema == PACKAGE);
+    for property in blob.get("properties").items().filter(|_| schema == BUNDLE) {
+        if property.value().get("value").is_none() {
+            findings.add(FIELD, &property, "this property has no value");
+        } else if property.get("type").str() == "olm.bundle.object" {
+            encoded.push(property.at("value.data"));
+        }
+    }
+    for data in encoded.iter().filter(|data| GO_BASE64.decode(data.str().replace(['\r', '\n'], "")).is_err()) {
+        findings.add(FIELD, data, format!("{} is not base64", data.path()));
+    }
 }
 
 type ByName<'a> = BTreeMap<&'a str, Node<'a>>;
@@ -95,11 +139,18 @@ fn package(name: &str, blobs: &[&Document], findings: &mut Findings) {
         if !listed.contains(bundle_name) {
             findings.add(BAD_BUNDLE, &node.get("name"), format!("{bundle_name} is in no channel"));
         }
-        if let Some(other) = version_of(node.value()).and_then(|version| versions.insert(version, bundle_name)) {
+        if let Some(other) = version_of(node.value()).and_then(|it| versions.insert(it.to_string(), bundle_name)) {
             findings.add(DUPLICATE, &node.get("name"), format!("{bundle_name} has the version of {other}"));
         }
     }
-    for entry in of("olm.deprecations").flat_map(|blob| blob.get("entries").items()) {
+    if let Some(second) = of(DEPRECATIONS).nth(1) {
+        findings.add(DUPLICATE, &second, format!("{name} has another {DEPRECATIONS}; merge their entries"));
+    }
+    let mut deprecated = BTreeSet::new();
+    for entry in of(DEPRECATIONS).flat_map(|blob| blob.get("entries").items()) {
+        if !deprecated.insert((entry.at("reference.schema").str(), entry.at("reference.name").str())) {
+            findings.add(DUPLICATE, &entry, "an earlier deprecation has the same reference");
+        }
         let exists = match (entry.at("reference.schema").str(), entry.at("reference.name").str()) {
             (PACKAGE, name) => name.is_empty(),
             (CHANNEL, name) => channels.contains_key(name),
@@ -120,13 +171,18 @@ fn bundle(package: &str, bundle: &Node, findings: &mut Findings) {
         findings.add(
             BAD_BUNDLE,
             &properties,
-            format!("{name} needs one olm.package property, for {package} and a semantic version"),
+            format!("{name} needs one olm.package property, for {package}, a semantic version and a valid release"),
         );
+    }
+    let objection = version_of(bundle.value()).and_then(|version| version.objection(package, name));
+    if let Some(objection) = objection.or(name.is_empty().then(|| "this bundle has no name".to_owned())) {
+        findings.add(BAD_BUNDLE, &bundle.get("name"), objection);
     }
     // A bundle whose objects are in the catalog itself needs no image.
     let image = Some(bundle.get("image"))
         .filter(|image| !image.str().is_empty() || of_type("olm.bundle.object").next().is_none());
-    for image in bundle.get("relatedImages").items().map(|related| related.get("image")).chain(image) {
+    let related = bundle.get("relatedImages").items().map(|related| related.get("image"));
+    for image in related.filter(|image| !image.str().is_empty()).chain(image) {
         if !names::is_image(image.str()) {
             findings.add(BAD_BUNDLE, &image, format!("{:?} is not an image reference", image.str()));
         }
@@ -135,6 +191,9 @@ fn bundle(package: &str, bundle: &Node, findings: &mut Findings) {
 
 fn channel(channel: &Node, entries: &ByName, bundles: &ByName, findings: &mut Findings) {
     let subject = format!("channel {} of {}", channel.get("name").str(), channel.get("package").str());
+    if channel.get("name").str().is_empty() {
+        findings.add(BAD_ENTRY, channel, "this channel has no name");
+    }
     if entries.is_empty() {
         return findings.add(BAD_ENTRY, channel, format!("{subject} is empty"));
     }
@@ -142,32 +201,35 @@ fn channel(channel: &Node, entries: &ByName, bundles: &ByName, findings: &mut Fi
         if !bundles.contains_key(name) {
             findings.add(BAD_ENTRY, entry, format!("there is no bundle {name:?}"));
         }
+        for skipped in entry.get("skips").items().filter(|skipped| skipped.str().is_empty()) {
+            findings.add(BAD_ENTRY, &skipped, format!("{name} skips an empty name"));
+        }
         let range = entry.get("skipRange");
         if let (Err(reason), false) = (range.str().parse::<Range>(), range.str().is_empty()) {
             findings.add(BAD_ENTRY, &range, reason);
         }
     }
 
-    let replaced: BTreeSet<&str> = entries.values().map(|entry| entry.get("replaces").str()).collect();
-    let skipped: BTreeSet<&str> = entries.values().flat_map(|entry| strings(&entry.get("skips"))).collect();
-    let heads: Vec<&str> =
-        entries.keys().copied().filter(|name| !replaced.contains(name) && !skipped.contains(name)).collect();
-    let mut current = match heads[..] {
-        [head] => head,
+    let graph = Channel::of(channel.value());
+    let mut heads = graph.heads();
+    heads.sort_unstable();
+    heads.dedup();
+    let chain = match heads[..] {
+        [head] => graph.chain(head),
         [] => {
             return findings.add(CYCLE, channel, format!("{subject} has no head: every bundle is replaced or skipped"));
         }
         _ => return findings.add(HEADS, channel, format!("{subject} has several heads: {}", heads.join(", "))),
     };
-    // OLM never installs a skipped bundle, so the chain ends at one.
-    let mut chain = BTreeSet::new();
-    while let Some(entry) = entries.get(current).filter(|_| !skipped.contains(current)) {
-        if !chain.insert(current) {
-            return findings.add(CYCLE, entry, format!("in {subject}, the chain of replaces returns to {current}"));
+    for (name, entry) in entries {
+        match &chain {
+            Err(repeated) if repeated == name => {
+                findings.add(CYCLE, entry, format!("in {subject}, the chain of replaces returns to {name}"));
+            }
+            Ok(chain) if !chain.contains(name) && !graph.is_skipped(name) => {
+                findings.add(STRANDED, entry, format!("in {subject}, no upgrade leads from {name} to {}", heads[0]));
+            }
+            _ => {}
         }
-        current = entry.get("replaces").str();
-    }
-    for (name, entry) in entries.iter().filter(|(name, _)| !chain.contains(*name) && !skipped.contains(*name)) {
-        findings.add(STRANDED, entry, format!("in {subject}, no upgrade leads from {name} to {}", heads[0]));
     }
 }
