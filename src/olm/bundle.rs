@@ -230,7 +230,11 @@ impl Bundle {
     /// The names of the install modes that are supported.
     pub fn install_modes(&self) -> Vec<&str> {
         let modes = self.csv.at("spec.installModes").items();
-        modes.filter(|mode| mode.get("supported").is_true()).map(|mode| mode.get("type").str()).collect()
+        modes
+            .filter(|mode| mode.get("supported").is_true())
+            .map(|mode| mode.get("type").str())
+            .filter(|name| INSTALL_MODES.contains(name))
+            .collect()
     }
 
     pub fn dependencies(&self) -> impl Iterator<Item = Node<'_>> {

@@ -54,6 +54,7 @@ async fn every_image_becomes_a_digest_and_the_lock_file_keeps_it() {
     assert_eq!(project.yaml(CSV)["metadata"]["annotations"]["containerImage"], moved);
 
     drop(registry);
+    project.write("images.lock.yaml", project.read("images.lock.yaml").replace('\n', "\r\n"));
     project.generate("--pin --check").succeeds();
     project.append(PACKAGE, "labels: {operatorframework.io/arch.s390x: supported}\n");
     project.generate("--pin").succeeds().says("arch.s390x: not every container's image is built for this");

@@ -19,6 +19,7 @@ const IN_CSV: &[(&str, &str, &str)] = &[
     ("csv-field", "@/spec/replicas", "two"),
     ("unknown-field", "/spec/replace", "widget.v0.9.0"),
     ("unknown-field", "@/spec/template/spec/containers/0/imagepullpolicy", "Always"),
+    ("unknown-field", "/spec/installModes/-", "{type: OwnNamespaces, supported: true}"),
     ("metadata", "/metadata/annotations/certified", "false"),
     ("version", "/spec/version", "0.0.0"),
     ("version", "/spec/version", "v1"),
@@ -188,6 +189,7 @@ fn each_rule_catches_a_bundle_that_breaks_it() {
     breaks("size-near-limit", &|project| add_ballast(project, 1250));
     breaks("crd-invalid", &|project| project.set(CRD, "/spec/versions/0/storage", "false"));
     breaks("crd-invalid", &|project| project.set(CRD, "/spec/names/plural", "gadgets"));
+    breaks("crd-invalid", &|project| project.write("bundle/manifests/again.yaml", project.read(CRD)));
     breaks("example-spec", &|project| set_example(project, ""));
     for spec in [
         r#"{"size": 0}"#,
@@ -319,4 +321,24 @@ fn published_bundles_get_operator_sdks_findings_and_no_error() {
         assert_eq!([count("min-kube-version-missing"), count("resource-requests")], wanted, "{bundle}");
         assert_eq!(count("api-deprecated"), 0, "{bundle}: a rule names no version of an API");
     }
+}
+
+#[test]
+fn no_cel_rule_overflows_the_stack() {
+    let project = Project::with_bundle();
+    let nested = |depth| format!("{}true{}", "(".repeat(depth), ")".repeat(depth));
+    let rules = [
+        nested(30),
+        nested(2000),
+        format!("1{} > 0", "+1".repeat(2000)),
+        format!("1{} > 0", "+1".repeat(50_000)),
+        "a{}".into(),
+    ];
+    project.set(
+        CRD,
+        &format!("{SPEC}/x-kubernetes-validations"),
+        &json!(rules.map(|rule| json!({"rule": rule}))).to_string(),
+    );
+    let outcome = project.run("validate bundle -o json").fails();
+    assert_eq!((outcome.findings(), outcome.stderr.as_str()), (vec!["crd-invalid".to_owned(); 2], ""));
 }

@@ -21,6 +21,9 @@ pub struct Channel {
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Entry {
+    /// What is written back as it was read. It comes first, so that the fields below overrule it.
+    #[serde(flatten)]
+    other_fields: Map<String, Value>,
     pub name: String,
     #[serde(skip_serializing_if = "String::is_empty")]
     pub replaces: String,
@@ -28,13 +31,24 @@ pub struct Entry {
     pub skips: Vec<String>,
     #[serde(skip_serializing_if = "String::is_empty")]
     pub skip_range: String,
-    #[serde(flatten)]
-    pub other_fields: Map<String, Value>,
 }
 
 impl Entry {
     pub fn named(name: &str) -> Self {
         Self { name: name.to_owned(), ..Self::default() }
+    }
+
+    /// Reads an entry whose fields have the right types.
+    pub fn of(written: &Value) -> Self {
+        let mut fields = written.as_object().cloned().unwrap_or_default();
+        fields.retain(|_, field| !field.is_null());
+        if let Some(Value::Array(skips)) = fields.get_mut("skips") {
+            skips.retain(|name| name.as_str().is_some_and(|name| !name.is_empty()));
+        }
+        let empty_skips = fields.get("skips").filter(|skips| skips[0].is_null()).cloned();
+        let mut entry = Self::deserialize(fields).unwrap_or_default();
+        entry.other_fields.extend(empty_skips.map(|skips| ("skips".to_owned(), skips)));
+        entry
     }
 
     pub fn range_covers(&self, version: &Version) -> bool {
@@ -59,15 +73,7 @@ impl Channel {
 
     /// Reads a blob whose fields have the right types.
     pub(super) fn of(blob: &Value) -> Self {
-        let entry = |entry: &Value| {
-            let mut fields = entry.as_object().cloned().unwrap_or_default();
-            fields.retain(|_, field| !field.is_null());
-            if let Some(Value::Array(skips)) = fields.get_mut("skips") {
-                skips.retain(Value::is_string);
-            }
-            Entry::deserialize(fields).unwrap_or_default()
-        };
-        let entries = blob["entries"].as_array().into_iter().flatten().map(entry).collect();
+        let entries = blob["entries"].as_array().into_iter().flatten().map(Entry::of).collect();
         Self { name: name_of(blob).to_owned(), entries }
     }
 

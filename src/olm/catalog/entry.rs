@@ -11,7 +11,7 @@ use super::{
 };
 use crate::{
     olm::{
-        bundle::{self, Bundle, containers, strings},
+        bundle::{self, Bundle, containers},
         names,
         range::Range,
     },
@@ -55,14 +55,17 @@ pub fn describe_package(package: &mut Value, bundle: &Bundle) {
 
 /// The bundle's entry in a channel. opm would refuse the whole catalog for a skip range that it cannot read.
 pub fn edges(bundle: &Bundle) -> Entry {
-    let skips = strings(&bundle.csv.at("spec.skips")).into_iter().filter(|name| !name.is_empty());
-    let range = bundle.csv_annotation("olm.skipRange").str();
-    Entry {
-        replaces: bundle.csv.at("spec.replaces").str().to_owned(),
-        skips: skips.map(String::from).collect(),
-        skip_range: range.parse::<Range>().map(|_| range.to_owned()).unwrap_or_default(),
-        ..Entry::named(bundle.csv.name())
+    let csv = &bundle.csv;
+    let mut entry = Entry::of(&present([
+        ("name", csv.at("metadata.name")),
+        ("replaces", csv.at("spec.replaces")),
+        ("skips", csv.at("spec.skips")),
+        ("skipRange", bundle.csv_annotation("olm.skipRange")),
+    ]));
+    if entry.skip_range.parse::<Range>().is_err() {
+        entry.skip_range.clear();
     }
+    entry
 }
 
 pub fn bundle(bundle: &Bundle, image: &str) -> Result<Value> {

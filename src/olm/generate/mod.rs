@@ -125,7 +125,7 @@ fn prepare(request: &Request, notes: &mut Notes) -> Option<Prepared> {
     others.extend(request.pinning.iter().map(|pinning| pinning.lock.clone()));
     let mut input = Input::read(&Sources { manifests: &request.manifests, others }, &file, notes)?;
     request.images.iter().for_each(|image| image.apply(&mut input, &mut file, notes));
-    let lock = request.pinning.as_ref().map(|pinning| pinning.apply(&mut input, &mut file, notes));
+    let lock = request.pinning.as_ref().and_then(|pinning| pinning.apply(&mut input, &mut file, notes));
     Some(Prepared { input, file, templates: templates?, lock })
 }
 

@@ -42,7 +42,7 @@ struct Lock {
     images: BTreeMap<String, Pin>,
 }
 
-#[derive(Clone, Deserialize, Serialize)]
+#[derive(Clone, PartialEq, Deserialize, Serialize)]
 #[serde(deny_unknown_fields, expecting = "a mapping with digest and platforms")]
 struct Pin {
     digest: String,
@@ -51,11 +51,10 @@ struct Pin {
 }
 
 impl Pinning {
-    /// Returns the text of the new lock file.
-    pub fn apply(&self, input: &mut Input, file: &mut PackageFile, notes: &mut Notes) -> String {
+    /// Returns the text of the lock file, if it must change.
+    pub fn apply(&self, input: &mut Input, file: &mut PackageFile, notes: &mut Notes) -> Option<String> {
         images::relate_operands(input, file);
-        let locked = if self.lookup == Lookup::All { None } else { notes.check(self.read_lock()) };
-        let locked = locked.unwrap_or_default().images;
+        let locked = notes.check(self.read_lock())?.images;
         let wanted = images::all(input, file).into_par_iter().filter(|image| names::is_image(image));
         let looked_up: Vec<_> = wanted.map(|image| self.pin(&image, &locked).map(|pin| (image, pin))).collect();
         let lock = Lock { images: looked_up.into_iter().filter_map(|outcome| notes.check(outcome)).collect() };
@@ -63,7 +62,7 @@ impl Pinning {
         for (image, pin) in &lock.images {
             images::replace(input, file, image, &format!("{}@{}", repository(image), pin.digest));
         }
-        LOCK_HEADER.to_owned() + &yaml::to_string(&json!(lock))
+        (lock.images != locked).then(|| LOCK_HEADER.to_owned() + &yaml::to_string(&json!(lock)))
     }
 
     fn read_lock(&self) -> Result<Lock, yaml::Error> {
@@ -80,7 +79,7 @@ impl Pinning {
     }
 
     fn pin(&self, image: &str, locked: &BTreeMap<String, Pin>) -> Result<Pin, yaml::Error> {
-        if let Some(pin) = locked.get(image) {
+        if let Some(pin) = locked.get(image).filter(|_| self.lookup != Lookup::All) {
             return Ok(pin.clone());
         }
         if self.lookup == Lookup::None {

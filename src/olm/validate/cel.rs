@@ -40,6 +40,11 @@ const RESERVED_WORDS: [&str; 21] = [
     "while",
 ];
 
+/// The parser and the interpreter recurse once for each operator, so a longer rule is not looked at.
+const MAX_RULE_BYTES: usize = 4096;
+/// What a rule of that length may take. Only what is used is ever allocated.
+pub const STACK_BYTES: usize = 256 << 20;
+
 type Parsed = Result<Arc<IdedExpr>, String>;
 
 /// Parsing is slow, and the versions of a CRD repeat their rules.
@@ -53,19 +58,15 @@ fn parse(rule: &str) -> Parsed {
     if let Some(known) = PARSED.lock().get(rule) {
         return known.clone();
     }
-    // The parser is generated code, which panics on some malformed rules.
-    let parsed = match panic::catch_unwind(|| Parser::new().enable_optional_syntax(true).parse(rule)) {
-        Ok(Ok(expression)) => Ok(Arc::new(expression)),
-        Ok(Err(refusal)) => Err(refusal.errors.first().map(|error| error.msg.clone()).unwrap_or_default()),
-        Err(_) => Err("Syntax error".to_owned()),
-    };
+    let parsed = Parser::new().enable_optional_syntax(true).parse(rule).map(Arc::new);
+    let parsed = parsed.map_err(|refusal| refusal.errors.first().map(|error| error.msg.clone()).unwrap_or_default());
     PARSED.lock().insert(rule.to_owned(), parsed.clone());
     parsed
 }
 
 /// Why the API server would not compile `rule` for a field of this schema. Types and costs are not worked out.
 pub fn fault(rule: &str, schema: &Value) -> Option<String> {
-    match parse(rule) {
+    match parse(Some(rule).filter(|rule| rule.len() <= MAX_RULE_BYTES)?) {
         Ok(expression) => schema_of(&expression, &[("self", schema), ("oldSelf", schema)]).err(),
         Err(reason) => Some(reason),
     }
@@ -99,6 +100,10 @@ fn schema_of<'a>(expression: &IdedExpr, variables: &[(&str, &'a Value)]) -> Resu
             let mut operands = call.target.as_deref().into_iter().chain(&call.args);
             operands.try_for_each(|operand| schema_of(operand, variables).map(drop)).map(|()| UNKNOWN)
         }
+        Expr::List(list) => {
+            list.elements.iter().try_for_each(|it| schema_of(it, variables).map(drop)).map(|()| UNKNOWN)
+        }
+        Expr::Struct(literal) => Err(format!("there is no type {}", literal.type_name)),
         _ => Ok(UNKNOWN),
     }
 }
@@ -107,7 +112,7 @@ fn schema_of<'a>(expression: &IdedExpr, variables: &[(&str, &'a Value)]) -> Resu
 pub fn broken_rules<'a>(node: &Node<'a>, stored: &Value, schema: &Value) -> Vec<Fault<'a>> {
     let rules = schema["x-kubernetes-validations"].as_array().into_iter().flatten().filter(|_| !stored.is_null());
     let mut faults: Vec<Fault> =
-        rules.filter_map(|rule| Some((node.clone(), objection(rule, to_cel(stored, schema))?))).collect();
+        rules.filter_map(|rule| Some((node.clone(), objection(rule, stored, schema)?))).collect();
     for (index, item) in stored.as_array().into_iter().flatten().enumerate() {
         faults.extend(broken_rules(&node.item(index), item, &schema["items"]));
     }
@@ -121,10 +126,10 @@ pub fn broken_rules<'a>(node: &Node<'a>, stored: &Value, schema: &Value) -> Vec<
 }
 
 /// A rule that needs a function which the interpreter lacks gives no verdict, and neither does one on `oldSelf`.
-fn objection(rule: &Value, subject: cel::Value) -> Option<String> {
-    let text = rule["rule"].as_str()?;
+fn objection(rule: &Value, subject: &Value, schema: &Value) -> Option<String> {
+    let text = rule["rule"].as_str().filter(|text| text.len() <= MAX_RULE_BYTES && fault(text, schema).is_none())?;
     let expression = parse(text).ok().filter(|expression| !expression.references().has_variable("oldSelf"))?;
-    match evaluate(&expression, subject)? {
+    match evaluate(&expression, to_cel(subject, schema))? {
         Ok(cel::Value::Bool(false)) => {
             Some(rule["message"].as_str().map_or_else(|| format!("it breaks the rule {text}"), str::to_owned))
         }
@@ -137,7 +142,7 @@ fn evaluate(expression: &IdedExpr, subject: cel::Value) -> Option<cel::ResolveRe
     FUNCTIONS.with(|functions| {
         let mut scope = functions.new_inner_scope();
         scope.add_variable_from_value("self", subject);
-        // The interpreter panics where it has no implementation of an operator for some types.
+        // The interpreter panics on what it has not implemented, and one rule must not end a run.
         panic::catch_unwind(panic::AssertUnwindSafe(|| scope.resolve(expression))).ok()
     })
 }

@@ -111,9 +111,10 @@ fn definition(crd: Crd, findings: &mut Findings) {
         require(versions[..index].iter().all(|earlier| earlier.name != version.name), path, "repeats a version");
         require(!is_v1 || !version.schema.is_absent(), path, "needs a schema");
         for column in version.node.get("additionalPrinterColumns").items().filter(|_| is_v1) {
-            let is_complete = !column.get("name").str().is_empty()
-                && COLUMN_TYPES.contains(&column.get("type").str())
-                && column.get("jsonPath").str().starts_with('.');
+            // OLM reads a CRD's keys in any letter case, so v1beta1's spelling still works.
+            let has_path = ["jsonPath", "JSONPath"].iter().any(|key| column.get(key).str().starts_with('.'));
+            let is_complete =
+                !column.get("name").str().is_empty() && COLUMN_TYPES.contains(&column.get("type").str()) && has_path;
             require(
                 is_complete,
                 column.path(),

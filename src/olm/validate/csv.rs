@@ -118,7 +118,7 @@ fn install_modes(bundle: &Bundle, findings: &mut Findings) {
     let (modes, mut seen) = (bundle.csv.at("spec.installModes"), Vec::new());
     for mode in modes.items().map(|mode| mode.get("type")) {
         if !INSTALL_MODES.contains(&mode.str()) {
-            findings.add(INSTALL_MODE, &mode, format!("{:?} is none of {}", mode.str(), INSTALL_MODES.join(", ")));
+            findings.add(UNKNOWN_FIELD, &mode, format!("{:?} is none of {}", mode.str(), INSTALL_MODES.join(", ")));
         } else if seen.contains(&mode.str()) {
             findings.add(INSTALL_MODE, &mode, format!("{} is listed twice", mode.str()));
         }

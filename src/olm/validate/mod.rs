@@ -18,6 +18,8 @@ pub(super) mod schema;
 mod structural;
 mod webhooks;
 
+use std::{panic::resume_unwind, thread};
+
 use semver::Version;
 
 use super::{
@@ -27,6 +29,17 @@ use super::{
 
 /// `kube_version` is a Kubernetes release that the bundle must work on.
 pub fn check(bundle: &Bundle, kube_version: Option<&Version>) -> Findings {
+    thread::scope(|scope| {
+        let builder = thread::Builder::new().stack_size(cel::STACK_BYTES);
+        match builder.spawn_scoped(scope, || run_checks(bundle, kube_version)) {
+            Ok(thread) => thread.join().unwrap_or_else(|panic| resume_unwind(panic)),
+            // Under a limit on threads or addresses, the usual stack does for the rules that people write.
+            Err(_) => run_checks(bundle, kube_version),
+        }
+    })
+}
+
+fn run_checks(bundle: &Bundle, kube_version: Option<&Version>) -> Findings {
     let mut findings = Findings::default();
     for check in [
         files::check,

@@ -8,6 +8,7 @@ use super::rules::*;
 use crate::{
     olm::{
         bundle::{self, Bundle},
+        crd,
         finding::Findings,
         names,
     },
@@ -56,7 +57,9 @@ pub fn check(bundle: &Bundle, kube_version: Option<&Version>, findings: &mut Fin
         let (kind, name) = (object.kind(), object.name());
         check_metadata(object, findings);
         if let Some(first) = seen.insert((kind, name), object.root().location().file) {
-            findings.add(DUPLICATE_OBJECT, &object.at("metadata.name"), format!("{kind} {name} is also in {first}"));
+            // OLM applies one after the other, but refuses a second CRD.
+            let rule = if kind == crd::KIND { CRD_INVALID } else { DUPLICATE_OBJECT };
+            findings.add(rule, &object.at("metadata.name"), format!("{kind} {name} is also in {first}"));
         }
         let api = object.at("apiVersion");
         if let Some(minor) = removed_in(api.str()) {

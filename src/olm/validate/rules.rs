@@ -24,7 +24,7 @@ crate::olm::finding::rules! {
     Error METADATA "metadata"
         "Give the object an apiVersion and a name, and labels and annotations that Kubernetes accepts.";
     Warning API_VERSION "api-version" "Write the apiVersion of this kind; OLM does without it, and other tools do not.";
-    Error DUPLICATE_OBJECT "duplicate-object" "Keep one file for each object.";
+    Warning DUPLICATE_OBJECT "duplicate-object" "Keep one file for each object.";
     Installable SERVICE_ACCOUNT "service-account" "Remove the file: OLM makes the accounts of the CSV's Deployments.";
     Warning DISRUPTION_BUDGET "disruption-budget" "Let at least one pod be evicted.";
     Error API_REMOVED "api-removed" "Move the object to its API's current version.";
