@@ -83,7 +83,7 @@ impl Acceptances {
         accepted
     }
 
-    /// The entries that have matched nothing. One file serves all commands, so each judges only the `rules` that it ran.
+    /// The entries that have matched nothing. One file serves all commands, so each judges only its own `rules`.
     pub fn unused(&self, rules: &[&Rule]) -> Findings {
         let mut findings = Findings::default();
         for entry in &self.0 {

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::bundle::Bundle;
-use crate::yaml;
+use crate::yaml::{self, Document};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Edges {
@@ -24,30 +24,29 @@ impl Edges {
         else {
             return Ok(Self::Csv);
         };
-        match folder.join("ci.yaml") {
-            settings if settings.exists() => Self::of_settings(&settings, bundle),
-            // In those repositories, a package without the file is one with an empty file.
-            _ if folder.ends_with(Path::new("operators").join(bundle.package())) => Ok(Self::unstated(bundle)),
-            _ => Ok(Self::Csv),
+        let path = folder.join("ci.yaml");
+        let documents = match path.exists() {
+            true => yaml::Stream::parse(&yaml::display_name(&path), &yaml::read_bytes(&path)?)?.documents,
+            false => Vec::new(),
+        };
+        if let Some(stated) = documents.first().map(Self::stated_in).transpose()?.flatten() {
+            return Ok(stated);
         }
+        // OperatorHub's repositories differ in their default, so there the bundle decides.
+        let is_on_operator_hub = folder.ends_with(Path::new("operators").join(bundle.package()))
+            || documents.first().is_some_and(|settings| !settings.at("reviewers").is_absent());
+        Ok(if is_on_operator_hub && !bundle.names_edges() { Self::Semver } else { Self::Csv })
     }
 
-    fn of_settings(path: &Path, bundle: &Bundle) -> Result<Self, yaml::Error> {
-        let stream = yaml::Stream::parse(&yaml::display_name(path), &yaml::read_bytes(path)?)?;
-        let Some(settings) = stream.documents.first() else { return Ok(Self::unstated(bundle)) };
+    fn stated_in(settings: &Document) -> Result<Option<Self>, yaml::Error> {
         let mode = settings.at("updateGraph");
         match mode.str().trim().trim_end_matches("-mode") {
-            "semver" => Ok(Self::Semver),
-            "semver-skippatch" => Ok(Self::SemverSkipPatch),
-            _ if settings.at("fbc.enabled").is_true() => Ok(Self::Catalog),
-            "replaces" => Ok(Self::Csv),
-            _ if mode.is_absent() => Ok(Self::unstated(bundle)),
+            "semver" => Ok(Some(Self::Semver)),
+            "semver-skippatch" => Ok(Some(Self::SemverSkipPatch)),
+            _ if settings.at("fbc.enabled").is_true() => Ok(Some(Self::Catalog)),
+            "replaces" => Ok(Some(Self::Csv)),
+            _ if mode.is_absent() => Ok(None),
             _ => Err(mode.error("write replaces-mode, semver-mode or semver-skippatch-mode")),
         }
-    }
-
-    /// OperatorHub's repositories differ in their default, so the bundle decides.
-    fn unstated(bundle: &Bundle) -> Self {
-        if bundle.names_edges() { Self::Csv } else { Self::Semver }
     }
 }

@@ -14,14 +14,16 @@ pub fn check_size(file: &str, bytes: &[u8]) -> Result<(), Error> {
 
 pub fn text(file: &str, bytes: &[u8]) -> Result<String, Error> {
     check_size(file, bytes)?;
-    let text = match bytes {
+    let mut text = match bytes {
         [0xFF, 0xFE, ..] | [1..=0x7F, 0, ..] => utf16(file, bytes, u16::from_le_bytes)?,
         [0xFE, 0xFF, ..] | [0, 1..=0x7F, ..] => utf16(file, bytes, u16::from_be_bytes)?,
         _ => utf8(file, bytes)?,
     };
     // Files that were joined with `cat` have a byte-order mark at the start of a later line.
-    let text =
-        text.trim_start_matches('\u{FEFF}').replace("\r\n", "\n").replace('\r', "\n").replace("\n\u{FEFF}", "\n");
+    if text.contains('\r') || text.contains('\u{FEFF}') {
+        let unmarked = text.trim_start_matches('\u{FEFF}');
+        text = unmarked.replace("\r\n", "\n").replace('\r', "\n").replace("\n\u{FEFF}", "\n");
+    }
     match text.find('\0') {
         Some(at) => Err(not_text(file, &text.as_bytes()[..at])),
         None => Ok(text),

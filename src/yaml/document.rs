@@ -43,7 +43,7 @@ impl Document {
         self.root().parse()
     }
 
-    /// Like [`Node::parse_as_text`], but takes each field at fault out of the document and reads on, to find all errors.
+    /// Like [`Node::parse_as_text`], but takes each field at fault out and reads on, to find all errors.
     pub fn salvage_as_text<T: DeserializeOwned + Default>(&mut self) -> (T, Vec<Error>) {
         let mut errors = Vec::new();
         loop {

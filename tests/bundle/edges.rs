@@ -40,6 +40,7 @@ fn a_ci_yaml_beside_the_bundles_sets_the_mode() {
     for (settings, findings) in [
         ("updateGraph: semver-mode", &[][..]),
         ("reviewers: [someone]", &[]),
+        ("jobs: {of: another tool}", &["edge-missing"]),
         ("fbc: {enabled: true}", &["edge-unchecked"]),
         ("updateGraph: replaces-mode", &["edge-missing"]),
     ] {

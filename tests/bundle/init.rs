@@ -23,7 +23,8 @@ fn remake(bundle: &Path) -> Project {
 fn a_bundle_comes_back_from_init_and_generate() {
     let project = Project::new();
     project.append(PACKAGE, "csvName: widget-operator\nskipRange: <VERSION\nrequiredPackages: {paint: 2.x}\n");
-    project.append(PACKAGE, "roles: {leader: ownNamespace}\n");
+    project.write(OPERATOR, project.read(OPERATOR).replace("name: leader", "name: manager"));
+    project.append(PACKAGE, "roles: {manager: ownNamespace}\n");
     project.append(
         PACKAGE,
         "extraSpec: {cleanup: {enabled: true}}\nbundleAnnotations: {com.redhat.openshift.versions: v4.14}\n",

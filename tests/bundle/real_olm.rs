@@ -1,7 +1,7 @@
 //! OLM's own `olm` and `catalog` programs install the released bundles and upgrade them to these, with no pod.
 //!
-//! The catalog holds each bundle's objects, so that nothing has to be unpacked. The new operators run as processes, with
-//! their Deployments' arguments and the accounts that OLM made. The released ones are only marked as available.
+//! The catalog holds each bundle's objects, so that nothing has to be unpacked. The new operators run as processes,
+//! with their Deployments' arguments and the accounts that OLM made. The released ones are only marked as available.
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use serde_json::json;

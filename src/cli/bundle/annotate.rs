@@ -54,7 +54,11 @@ pub fn sarif(review: &Review) -> Value {
             (rule.id, described)
         })
         .collect();
-    let driver = json!({"name": "paddock-bundle", "version": env!("CARGO_PKG_VERSION"), "rules": Vec::from_iter(rules.values())});
+    let driver = json!({
+        "name": "paddock-bundle",
+        "version": env!("CARGO_PKG_VERSION"),
+        "rules": Vec::from_iter(rules.values()),
+    });
     json!({
         "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
         "version": "2.1.0",
@@ -63,7 +67,10 @@ pub fn sarif(review: &Review) -> Value {
 }
 
 fn result(finding: &Finding) -> Value {
-    let related = |(index, repeat): (usize, &Finding)| json!({"id": index, "physicalLocation": physical_location(repeat), "message": {"text": repeat.message}});
+    let related = |(index, repeat): (usize, &Finding)| {
+        let place = physical_location(repeat);
+        json!({"id": index, "physicalLocation": place, "message": {"text": repeat.message}})
+    };
     json!({
         "ruleId": finding.rule.id,
         "level": finding.rule.severity,

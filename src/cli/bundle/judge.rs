@@ -201,7 +201,10 @@ impl Rules {
             let weight = if rule.level == Level::Taste { "pedantic".to_owned() } else { rule.severity.to_string() };
             vec![command.into(), rule.id.into(), weight, rule.fix.into()]
         };
-        let described = |rule: &&Rule| json!({"rule": rule.id, "severity": rule.severity, "pedantic": rule.level == Level::Taste, "fix": rule.fix});
+        let described = |rule: &&Rule| {
+            let pedantic = rule.level == Level::Taste;
+            json!({"rule": rule.id, "severity": rule.severity, "pedantic": pedantic, "fix": rule.fix})
+        };
         match self.output {
             ListFormat::Text => {
                 print(output::table(groups.iter().flat_map(|(command, rules)| rules.iter().map(|it| row(command, it)))))

@@ -166,8 +166,9 @@ impl SemverTemplate {
             for &span in self.spans() {
                 for (channel, members) in channels(STABILITIES[stability], span, &releases) {
                     let (Some((first, _)), Some((_, head))) = (members.first(), members.last()) else { continue };
-                    blobs.push(json!({"schema": CHANNEL, "package": package, "name": channel.name, "entries": channel.entries}));
-                    defaults.push(((stability, first.clone(), Some(span) == preferred), channel.name, *head));
+                    let Channel { name, entries } = channel;
+                    blobs.push(json!({"schema": CHANNEL, "package": package, "name": name, "entries": entries}));
+                    defaults.push(((stability, first.clone(), Some(span) == preferred), name, *head));
                 }
             }
         }

@@ -1,4 +1,4 @@
-//! Names every image by digest. A lock file keeps the digests, so that later runs need no registry and give the same bytes.
+//! Names every image by digest. A lock file keeps the digests, so later runs need no registry and give the same bytes.
 
 use std::{
     collections::{BTreeMap, BTreeSet},

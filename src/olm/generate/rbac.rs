@@ -84,7 +84,11 @@ impl<'a> Sorter<'a, '_> {
             let message = "OLM aggregates nothing, so the CSV grants what this role gathers from the manifests alone";
             self.notes.warn(&role.at("aggregationRule"), message);
         }
-        let grants = match (self.file.package.roles.get(role.name()), binding.kind()) {
+        // Where a Role and a ClusterRole share a name, ownNamespace can only mean the Role.
+        let has_namesake = role.kind() == "ClusterRole" && self.input.find("Role", role.name()).is_some();
+        let scope =
+            self.file.package.roles.get(role.name()).filter(|it| !has_namesake || **it != RoleScope::OwnNamespace);
+        let grants = match (scope, binding.kind()) {
             (Some(RoleScope::OwnNamespace), _) => {
                 if (binding.kind(), role.kind()) != ("RoleBinding", "Role") {
                     let setting = self.file.document.at("roles").get(role.name());

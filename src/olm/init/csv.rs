@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
-use serde_json::{Map, Value, json};
+use serde_json::{Map, Value};
 
 use super::start::{Start, pick};
 use crate::{
@@ -195,7 +195,8 @@ fn crds(spec: &Node) -> Value {
     let mut crds = Map::new();
     for owned in spec.at("customresourcedefinitions.owned").items() {
         let mut settings = pick(&owned, &["displayName", "description"]);
-        let resource = |it: Node| json!({"kind": it.get("kind").str(), "name": it.get("name").str(), "version": it.get("version").str()});
+        let resource =
+            |resource: Node| Value::from_iter(["kind", "name", "version"].map(|key| (key, resource.get(key).str())));
         if !owned.at("resources[0]").is_absent() {
             settings["resources"] = owned.get("resources").items().map(resource).collect();
         }

@@ -44,7 +44,9 @@ pub fn check(bundle: &Bundle, findings: &mut Findings) {
         );
     }
     for image in csv.at("spec.relatedImages").items().map(|related| related.get("image")) {
-        if !names::is_image(image.str()) {
+        if image.str().is_empty() {
+            findings.add(RELATED_IMAGE_EMPTY, &image, "this related image is empty");
+        } else if !names::is_image(image.str()) {
             findings.add(RELATED_IMAGE, &image, format!("{:?} is not an image reference", image.str()));
         }
     }

@@ -95,12 +95,14 @@ fn size(bundle: &Bundle, findings: &mut Findings) {
         encoder.write_all(contents).and_then(|()| encoder.finish()).map_or(contents.len(), |packed| packed.len())
     };
     let near = MAX_GZIPPED * 85 / 100;
-    // Compressing well is slow. A quick pass, which gives more bytes, clears nearly every bundle.
-    let total = |level| bundle.tree.files.values().map(|contents| gzipped(contents, level)).sum::<usize>();
-    if bundle.tree.files.values().map(Vec::len).sum::<usize>() < near || total(Compression::fast()) < near {
+    let files = || bundle.tree.files.values();
+    // Compressing is slow. A quick pass over every eighth piece shows that most bundles are far below the limit.
+    let sample = || files().flat_map(|contents| contents.chunks(16 << 10)).step_by(8);
+    let estimate = || 8 * sample().map(|piece| gzipped(piece, Compression::fast())).sum::<usize>();
+    if files().map(Vec::len).sum::<usize>() < near || estimate() < near * 3 / 4 {
         return;
     }
-    let size = total(Compression::default());
+    let size: usize = files().map(|contents| gzipped(contents, Compression::default())).sum();
     if size > near {
         let message = format!("the files take {} KiB gzipped, and OLM holds {} KiB", size >> 10, MAX_GZIPPED >> 10);
         let rule = if size > MAX_GZIPPED { SIZE } else { SIZE_NEAR_LIMIT };

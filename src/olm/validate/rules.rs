@@ -50,6 +50,7 @@ crate::olm::finding::rules! {
     Warning MIN_KUBE_VERSION_MISSING "min-kube-version-missing"
         "Set minKubeVersion to the oldest Kubernetes that you test on.";
     Installable RELATED_IMAGE "related-image" "Write an image such as example.com/team/operator:1.2.0.";
+    Warning RELATED_IMAGE_EMPTY "related-image-empty" "Remove the entry; newer releases of operator-sdk refuse it.";
     Error DEPLOYMENT "deployment"
         "Give the CSV a Deployment, under a name of its own, whose selector matches its pods.";
     Taste RESOURCE_REQUESTS "resource-requests"
@@ -65,7 +66,8 @@ crate::olm::finding::rules! {
 
     Error CRD_INVALID "crd-invalid" "Correct the CRD until kubectl apply --dry-run=server takes it.";
     Error CRD_MISSING "crd-missing" "Add the CRD, with that version and kind, to manifests/, or stop owning it.";
-    Installable CRD_NOT_OWNED "crd-not-owned" "List each served version once under spec.customresourcedefinitions.owned.";
+    Installable CRD_NOT_OWNED "crd-not-owned"
+        "List each served version once under spec.customresourcedefinitions.owned.";
     Taste CRD_DESCRIPTION "crd-description" "Say in a description what the kind is for.";
     Taste CRD_RESOURCES "crd-resources"
         "List under resources the kinds that the operator creates for it; the scorecard asks for them.";
@@ -88,7 +90,8 @@ crate::olm::finding::rules! {
         "Use Basic Install, Seamless Upgrades, Full Lifecycle, Deep Insights or Auto Pilot.";
     Installable CATEGORIES "categories" "Use OperatorHub's categories, with commas between them.";
 
-    Installable OPENSHIFT_VERSIONS "openshift-versions" "Write v4.14 for that release and later, =v4.14, or v4.14-v4.18.";
+    Installable OPENSHIFT_VERSIONS "openshift-versions"
+        "Write v4.14 for that release and later, =v4.14, or v4.14-v4.18.";
     Warning OPENSHIFT_REACH "openshift-reach" "Offer the bundle only to the releases of OpenShift that it works on.";
     Error MAX_OPENSHIFT_VERSION "max-openshift-version" "Set olm.maxOpenShiftVersion once, as text such as \"4.16\".";
     Warning FEATURE_ANNOTATION "feature-annotation" "Set the features that OpenShift knows to \"true\" or \"false\".";
