@@ -43,7 +43,7 @@ demo: tools build ## Show paddock at work on a local control plane
 
 manifests: build ## Write manifests/PACKAGE and its reference page from the code
 	$(MANIFESTS) --out manifests/$(PACKAGE)
-	$(MANIFESTS) --reference >docs/reference-$(PACKAGE).md
+	$(MANIFESTS) --reference >docs/reference/$(PACKAGE).md
 
 install: build ## Install the CRDs in the current cluster
 	$(MANIFESTS) --only crds | $(KUBECTL) apply --server-side --force-conflicts -f -

@@ -1,4 +1,4 @@
-# Bundles, the catalog, and the tests on a real cluster. docs/releasing.md shows them in order.
+# Bundles, the catalog, and the tests on a real cluster. docs/contributors/releasing.md shows them in order.
 
 # Bundle and catalog images go beside IMG: example.com/team/paddock:1.0.0 gives example.com/team/paddock-bundle:v1.0.0.
 image_folder = $(patsubst ./,,$(dir $(1)))

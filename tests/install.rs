@@ -20,7 +20,7 @@ fn the_committed_manifests_and_reference_pages_are_current() {
                 .stdout
         };
         run(&["--out", folder.path("").to_str().unwrap()]);
-        let mut fresh = vec![(format!("docs/reference-{package}.md"), run(&["--reference"]))];
+        let mut fresh = vec![(format!("docs/reference/{package}.md"), run(&["--reference"]))];
         for file in std::fs::read_dir(folder.path("")).unwrap().map(Result::unwrap) {
             fresh.push((
                 format!("manifests/{package}/{}", file.file_name().display()),

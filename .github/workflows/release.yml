@@ -1,5 +1,5 @@
 # A tag vX.Y.Z publishes the images, bundles and catalog to the repository's container registry, and the programs as a
-# GitHub release. See docs/releasing.md.
+# GitHub release. See docs/contributors/releasing.md.
 name: Release
 
 on:

@@ -11,7 +11,7 @@ new_namespace $SYSTEM $APP
 
 step "operator-sdk judges the bundle"
 verdict=$(operator-sdk bundle validate ./bundle/$PACKAGE --select-optional suite=operatorframework 2>&1) || fail "$verdict"
-# Creating CRDs is the one right that it warns of; docs/kubefed-olm.md says why it is needed.
+# Creating CRDs is the one right that it warns of; docs/federation/olm.md says why it is needed.
 expect "it has no other warning" prints "" bash -c 'grep -i "level=warn" | grep -v "permissions to create CRD"' <<<"$verdict"
 
 step "install $OLD"

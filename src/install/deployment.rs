@@ -11,7 +11,7 @@ use super::settings::Install;
 use crate::controllers::declaration::Package;
 use crate::controllers::operator_pod::{self, METRICS};
 
-/// Nearly three times the peak with 10,000 targets: see docs/performance.md.
+/// Nearly three times the peak with 10,000 targets: see docs/admins/performance.md.
 const MEMORY_LIMIT: &str = "256Mi";
 
 pub fn deployment(install: &Install) -> Deployment {

@@ -14,7 +14,7 @@ fn words(text: &str) -> String {
 
 /// Waits until the guide holds the command and all that it prints, with the names that the guide uses.
 async fn is_in_the_guide(team: &Team, command: &str) {
-    let guide = std::fs::read_to_string(repository().join("docs/troubleshooting.md")).unwrap();
+    let guide = std::fs::read_to_string(repository().join("docs/teams/troubleshooting.md")).unwrap();
     eventually("the guide to hold what is printed", async || {
         let mut paddock = Command::new(built("paddock"));
         paddock

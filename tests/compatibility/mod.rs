@@ -1,4 +1,4 @@
-//! Today's programs beside what a release printed and stored. docs/testing.md says how the data is recorded.
+//! Today's programs beside what a release printed and stored. docs/contributors/testing.md says how the data is recorded.
 
 mod render;
 mod stored;

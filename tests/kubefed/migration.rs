@@ -54,7 +54,7 @@ async fn the_steps_remove_all_that_the_chart_granted() {
         api.create(object).await;
     }
 
-    let manual = include_str!("../../docs/kubefed-migration.md");
+    let manual = include_str!("../../docs/federation/migration.md");
     let step = &manual[manual.find("# 2.").unwrap()..manual.find("# 3.").unwrap()];
     let mut shell = tokio::process::Command::new("sh");
     shell.args(["-ec", &format!("kubectl() {{ \"$KUBECTL\" \"$@\"; }}\n{step}")]).env("KUBECTL", program("kubectl"));

@@ -205,7 +205,7 @@ async fn the_api_server_refuses_each_violation_and_stores_defaults() {
     let patch = ["-n", SYSTEM, "patch", "kubefedconfig", "kubefed", "--type", "merge", "-p", too_short];
     // kubectl blocks, and the proxy runs on this test's runtime.
     let printed = tokio::task::block_in_place(|| String::from_utf8(host.plane.kubectl(&patch).stderr).unwrap());
-    assert!(!printed.is_empty() && include_str!("../../docs/kubefed-webhook.md").contains(&printed), "{printed}");
+    assert!(!printed.is_empty() && include_str!("../../docs/federation/webhook.md").contains(&printed), "{printed}");
 
     let cleared = json!({"spec": {"leaderElect": null, "featureGates": [{"name": "PushReconciler", "configuration": "Disabled"}]}});
     let spec = &api.patch(CONFIG, SYSTEM, "kubefed", cleared).await["spec"];

@@ -1,4 +1,4 @@
-# One pool's agents in two clusters. docs/agents-across-clusters.md has the steps around it.
+# One pool's agents in two clusters. docs/federation/agents-across-clusters.md has the steps around it.
 apiVersion: types.kubefed.io/v1beta1
 kind: FederatedCDTarget
 metadata:

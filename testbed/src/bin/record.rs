@@ -1,4 +1,4 @@
-//! Records what a build of paddock prints and stores, as the data of the compatibility tests. See docs/testing.md.
+//! Records what a build of paddock prints and stores, as the data of the compatibility tests. See docs/contributors/testing.md.
 
 use std::path::PathBuf;
 

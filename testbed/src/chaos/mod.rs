@@ -1,4 +1,4 @@
-//! Breaks things around a running operator on purpose, while six invariants are watched. See docs/chaos.md.
+//! Breaks things around a running operator on purpose, while six invariants are watched. See docs/contributors/chaos.md.
 //!
 //! ```text
 //! replicas ──── a faulty line each ──┐

@@ -1,5 +1,5 @@
 //! Compares a published CSV with the one that `init` and `generate` make of it. Each step that makes the two alike is a
-//! difference that docs/from-operator-sdk.md lists.
+//! difference that docs/operator-authors/from-operator-sdk.md lists.
 
 use std::collections::BTreeMap;
 
