@@ -1,8 +1,9 @@
-# Agents with rootless BuildKit beside them. It needs the Pod Security level privileged: no container is privileged, but
-# BuildKit makes user namespaces and mounts, which baseline's rules for seccomp and AppArmor forbid. That level also lets
-# the team run pods that escape the fence, so the admin should narrow it with an admission policy.
+# Agents that build images with a rootless BuildKit sidecar. The namespace needs the Pod Security level privileged. No
+# container is privileged, but BuildKit creates user namespaces and mounts, which baseline's seccomp and AppArmor rules
+# forbid. The level privileged also lets the team run pods that bypass the agents' NetworkPolicies, so the admin should
+# restrict the namespace with an admission policy.
 #
-# The agents' image is paddock's, with buildctl added. A step is:
+# The agent image is built on paddock's and adds buildctl. A pipeline step runs:
 #
 #   buildctl build --frontend dockerfile.v0 --local context=. --local dockerfile=. \
 #     --output type=image,name=registry.example.com/shop:1,push=true
@@ -13,7 +14,7 @@ metadata:
   labels:
     pod-security.kubernetes.io/enforce: privileged
 ---
-# The admin writes this.
+# The admin creates this policy.
 apiVersion: cnad.gofound.nl/v1alpha1
 kind: CDTargetPolicy
 metadata:

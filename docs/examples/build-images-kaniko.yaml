@@ -1,5 +1,7 @@
-# Agents that build one image for each job with kaniko. It needs the Pod Security level baseline, because it runs as
-# root. Google has stopped maintaining it, so mirror the debug image of a fork that you trust. A step is:
+# Agents that build one image for each job with kaniko. The namespace needs the Pod Security level baseline, because
+# kaniko runs as root. Google no longer maintains kaniko, so mirror the debug image of a fork that you trust.
+#
+# A pipeline step runs:
 #
 #   cp -R . /build/context
 #   echo "--context=/build/context --destination=registry.example.com/shop:1" >/build/next && mv /build/next /build/arguments
@@ -11,7 +13,7 @@ metadata:
   labels:
     pod-security.kubernetes.io/enforce: baseline
 ---
-# The admin writes this.
+# The admin creates this policy.
 apiVersion: cnad.gofound.nl/v1alpha1
 kind: CDTargetPolicy
 metadata:

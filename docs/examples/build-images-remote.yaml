@@ -1,11 +1,11 @@
-# Agents that have a BuildKit daemon elsewhere in the cluster build their images, under the Pod Security level
-# restricted. Their image is paddock's, with buildctl added. A step is:
+# Agents that send image builds to a BuildKit daemon elsewhere in the cluster. They run under the Pod Security level
+# restricted. The agent image is built on paddock's and adds buildctl. A pipeline step runs:
 #
 #   buildctl --tlsdir /etc/buildkit build --frontend dockerfile.v0 --local context=. --local dockerfile=. \
 #     --output type=image,name=registry.example.com/shop:1,push=true
 #
-# The daemon needs the level privileged in its own namespace. A Dockerfile's RUN steps run there, outside these agents'
-# fence, so give the daemon a NetworkPolicy of its own.
+# The daemon needs the level privileged in its own namespace. A Dockerfile's RUN steps run in the daemon, where the
+# agents' NetworkPolicies do not apply, so give the daemon a NetworkPolicy of its own.
 apiVersion: v1
 kind: Namespace
 metadata:
@@ -13,7 +13,7 @@ metadata:
   labels:
     pod-security.kubernetes.io/enforce: restricted
 ---
-# The admin writes this.
+# The admin creates this policy.
 apiVersion: cnad.gofound.nl/v1alpha1
 kind: CDTargetPolicy
 metadata:

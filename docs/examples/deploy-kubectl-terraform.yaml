@@ -1,9 +1,9 @@
-# Agents that deploy with kubectl and terraform, under the Pod Security level restricted. Their image is:
+# Agents that deploy with kubectl and terraform, under the Pod Security level restricted. Build their image from:
 #
 #   FROM registry.example.com/paddock-agent:0.1.0
 #   COPY --chmod=755 kubectl terraform /usr/local/bin/
 #
-# kubectl finds the pod's service account by itself, so a step is: kubectl -n shop apply -f manifests/
+# kubectl uses the pod's service account automatically, so a pipeline step runs: kubectl -n shop apply -f manifests/
 apiVersion: v1
 kind: Namespace
 metadata:
@@ -11,7 +11,7 @@ metadata:
   labels:
     pod-security.kubernetes.io/enforce: restricted
 ---
-# The admin writes this.
+# The admin creates this policy.
 apiVersion: cnad.gofound.nl/v1alpha1
 kind: CDTargetPolicy
 metadata:
@@ -29,7 +29,8 @@ metadata:
   name: deployer
   namespace: deploy-agents
 ---
-# The agents get rights in another namespace than their own. In their own, a job could read the pool's token.
+# The agents get permissions in a separate namespace. With the same role in their own namespace, a job could read the
+# pool's token.
 apiVersion: v1
 kind: Namespace
 metadata:
@@ -70,7 +71,7 @@ spec:
   builtin: {isolateToken: true}
   capabilities: {kubectl: "", terraform: ""}
   services: [default/kubernetes:443]
-  # A cloud's own API changes its addresses too often to be listed here. Reach that through proxyRef.
+  # A cloud provider's API changes its addresses too often to be listed here. Reach it through a proxy, with proxyRef.
   hosts: [terraform-mirror.example.com, terraform-state.example.com]
   env:
     - {name: TF_CLI_CONFIG_FILE, value: /etc/terraform/terraformrc}

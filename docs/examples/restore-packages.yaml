@@ -1,8 +1,9 @@
-# Agents that restore packages from the company's mirror and keep them between jobs, under the Pod Security level
-# restricted. Their image is paddock's, with the build tools added. NuGet takes its source from a project's nuget.config.
+# Agents that restore packages from the company's mirror and cache them between jobs. They run under the Pod Security
+# level restricted. The agent image is built on paddock's and adds the build tools. NuGet reads its package source from
+# each project's nuget.config.
 #
-# One job can poison the cache for the next, so let pull requests and releases use different targets and pools.
-# Azure Artifacts needs more of Microsoft's network than agents get by default; see ../hosts.md.
+# One job can poison the cache for the next, so use different targets and pools for pull requests and releases.
+# Azure Artifacts uses hosts that agents cannot reach by default; see ../teams/hosts.md.
 apiVersion: v1
 kind: Namespace
 metadata:
@@ -10,7 +11,7 @@ metadata:
   labels:
     pod-security.kubernetes.io/enforce: restricted
 ---
-# The admin writes this.
+# The admin creates this policy.
 apiVersion: cnad.gofound.nl/v1alpha1
 kind: CDTargetPolicy
 metadata:

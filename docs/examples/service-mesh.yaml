@@ -1,5 +1,5 @@
-# Agents in a namespace that Istio puts sidecars into, under the Pod Security level restricted. That level needs Istio's
-# CNI plugin; without it, Istio's own init container needs privileged.
+# Agents in a namespace where Istio injects sidecars, under the Pod Security level restricted. That level requires
+# Istio's CNI plugin. Without the plugin, Istio's init container needs the level privileged.
 apiVersion: v1
 kind: Namespace
 metadata:
@@ -8,7 +8,7 @@ metadata:
     pod-security.kubernetes.io/enforce: restricted
     istio-injection: enabled
 ---
-# The admin writes this.
+# The admin creates this policy.
 apiVersion: cnad.gofound.nl/v1alpha1
 kind: CDTargetPolicy
 metadata:
@@ -18,7 +18,7 @@ spec:
     matchLabels: {kubernetes.io/metadata.name: mesh-agents}
   allowedServices: [istio-system/istiod:15012, shop/*]
 ---
-# Most agents need nothing from the mesh, and are best left out of it.
+# Most agents need nothing from the mesh, so this target turns sidecar injection off.
 apiVersion: cnad.gofound.nl/v1alpha1
 kind: CDTarget
 metadata:
@@ -35,7 +35,8 @@ spec:
         sidecar.istio.io/inject: "false"
         istio.io/dataplane-mode: none # for ambient mode
 ---
-# These call a Service that takes only the mesh's mutual TLS. The proxy shares the pod's fence, so it needs a way to istiod.
+# These agents call a Service that accepts only the mesh's mutual TLS. The pod's NetworkPolicies also apply to Istio's
+# proxy, so the target must list istiod.
 apiVersion: cnad.gofound.nl/v1alpha1
 kind: CDTarget
 metadata:
@@ -50,6 +51,6 @@ spec:
   podTemplate:
     metadata:
       annotations:
-        # Otherwise the proxy starts only after the init container that registers the agent, which then reaches nothing.
-        # It would also stop before a job has finished.
+        # Without this, Istio's proxy starts after the init container that registers the agent, so registration cannot
+        # connect. The proxy would also stop before a running job has finished.
         sidecar.istio.io/nativeSidecar: "true"

@@ -3,7 +3,7 @@ kind: Namespace
 metadata:
   name: shop
 ---
-# The clusters that anything in this namespace may go to: here, all of them.
+# Selects the clusters that objects in this namespace may be propagated to. The empty selector matches all clusters.
 apiVersion: types.kubefed.io/v1beta1
 kind: FederatedNamespace
 metadata:

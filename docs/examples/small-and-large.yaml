@@ -1,11 +1,11 @@
-# Small and large agents in one pool, under the Pod Security level restricted. A job asks for a large one with:
+# Small and large agents in one pool, under the Pod Security level restricted. A job requests a large agent with:
 #
 #   pool:
 #     name: linux
 #     demands: [size -equals large]
 #
-# Any other job starts a small agent, since that target has fewer capabilities. Azure DevOps may still hand it to a large
-# agent that happens to be idle, so only small ones are kept warm.
+# For any other job, paddock starts a small agent, because that target has fewer capabilities. Azure DevOps may still
+# assign such a job to an idle large agent, so only the small target keeps idle agents.
 apiVersion: v1
 kind: Namespace
 metadata:
