@@ -100,7 +100,9 @@ spec:
                     pattern: "^[0-9]+\\.[0-9]+(-preview(\\.[0-9]+)?)?$"
                     type: string
                   burst:
-                    description: "How many agents start at once before any is seen to get a job. Default: 10."
+                    description: |-
+                      How many agents start at once before any is seen to get a job. Default: as many as Azure DevOps reports free
+                      parallel jobs, or 10 if it gives no report.
                     format: int32
                     maximum: 10000.0
                     minimum: 1.0

@@ -176,7 +176,8 @@ pub struct BuiltinSettings {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(range(min = 1, max = 86_400))]
     pub start_timeout_seconds: Option<i32>,
-    /// How many agents start at once before any is seen to get a job. Default: 10.
+    /// How many agents start at once before any is seen to get a job. Default: as many as Azure DevOps reports free
+    /// parallel jobs, or 10 if it gives no report.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(range(min = 1, max = 10_000))]
     pub burst: Option<i32>,

@@ -33,6 +33,8 @@ async fn check(url: &str, pool_name: &str, login: Login) {
     let pool = client.find_pool(&pool_name.to_uppercase()).await.unwrap_or_else(|error| panic!("{error}"));
     assert!(matches!(client.find_pool("no such pool & none like it").await, Err(Error::PoolNotFound(_))));
     client.jobs(pool).await.unwrap();
+    // Scaling works without this answer, only more slowly.
+    println!("free parallel jobs: {:?}", client.free_parallel_jobs().await);
 
     let name = format!("paddock-check-{:08x}", fastrand::u32(..));
     for value in ["first", "second"] {

@@ -13,7 +13,7 @@ use serde_json::{Value, json};
 use super::{
     Agent, Capabilities, Error, Job, Observer, Organization, Pace, PoolId, Token, Transport,
     entra::Session,
-    model::{Fault, List, MOST_ITEMS, Placeholder, Pool},
+    model::{Fault, List, MOST_ITEMS, Placeholder, Pool, ResourceUsage},
     transport::{Body, TIMEOUT},
 };
 
@@ -51,15 +51,17 @@ struct Call<'a> {
     query: &'a [(&'a str, &'a str)],
     body: Option<Value>,
     versioned: bool,
+    /// A good token may be refused for it, so a refusal says nothing about the token.
+    is_optional: bool,
 }
 
 impl<'a> Call<'a> {
     fn read(name: &'static str, path: String, query: &'a [(&'a str, &'a str)]) -> Self {
-        Self { name, method: Method::GET, path, query, body: None, versioned: true }
+        Self { name, method: Method::GET, path, query, body: None, versioned: true, is_optional: false }
     }
 
     fn write(name: &'static str, method: Method, path: String, body: Option<Value>) -> Self {
-        Self { name, method, path, query: &[], body, versioned: true }
+        Self { name, method, path, query: &[], body, versioned: true, is_optional: false }
     }
 }
 
@@ -98,6 +100,15 @@ impl Client {
 
     pub async fn agents(&self, pool: PoolId) -> Result<Vec<Agent>, Error> {
         self.list(Call::read("list_agents", agents_path(pool), &AGENT_DETAILS)).await
+    }
+
+    /// How many more self-hosted jobs of private projects the organization may run now. Public projects have no limit.
+    ///
+    /// Microsoft's client libraries make this call, but its REST reference does not list it.
+    pub async fn free_parallel_jobs(&self) -> Result<Option<usize>, Error> {
+        let query = [("parallelismTag", "Private"), ("poolIsHosted", "false"), ("includeRunningRequests", "false")];
+        let call = Call::read("get_resource_usage", "resourceusage".into(), &query);
+        Ok(self.json::<ResourceUsage>(Call { versioned: false, is_optional: true, ..call }).await?.free())
     }
 
     /// Stops new jobs from reaching `agent`, and returns it as it is afterwards: a job may have landed just before.
@@ -190,7 +201,7 @@ impl Client {
         let result = async { self.receive(request.send().await.map_err(Error::transport)?, &token).await }.await;
         (self.observer)(call.name, result.as_ref().map_or_else(Error::outcome, |_| "ok"));
         match (result, &self.login) {
-            (Err(Error::Unauthorized(cause)), Login::Entra(session)) => {
+            (Err(Error::Unauthorized(cause)), Login::Entra(session)) if !call.is_optional => {
                 session.note_rejection();
                 Err(Error::IdentityRejected(cause))
             }

@@ -52,6 +52,26 @@ impl<'de, T: Deserialize<'de>> Visitor<'de> for ItemsVisitor<T> {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
 pub struct PoolId(pub(super) i64);
 
+/// The organization's parallel jobs of one type.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct ResourceUsage {
+    resource_limit: Option<ResourceLimit>,
+    used_count: Option<usize>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct ResourceLimit {
+    total_count: Option<usize>,
+}
+
+impl ResourceUsage {
+    pub fn free(&self) -> Option<usize> {
+        Some(self.resource_limit.as_ref()?.total_count?.saturating_sub(self.used_count.unwrap_or(0)))
+    }
+}
+
 #[derive(Deserialize)]
 pub(super) struct Pool {
     pub id: PoolId,

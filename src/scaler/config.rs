@@ -150,6 +150,8 @@ pub struct Tuning {
     pub start_timeout: Duration,
     /// How many agents start at once before any is seen to get a job.
     pub burst: usize,
+    /// For a longer queue than `burst`, Azure DevOps is asked how many more jobs it would run.
+    pub asks_for_limit: bool,
     /// How long a claim that no pod has is kept.
     pub claim_idle_timeout: Duration,
     /// How long a pod may wait for its claim.
@@ -163,6 +165,7 @@ impl Default for Tuning {
             idle_timeout: Duration::from_secs(30),
             start_timeout: Duration::from_secs(600),
             burst: 10,
+            asks_for_limit: true,
             // A cache outlasts a weekend.
             claim_idle_timeout: Duration::from_secs(3 * 86_400),
             attach_timeout: Duration::from_secs(120),

@@ -93,6 +93,12 @@ impl<Clock: Fn() -> Instant> Cycle<'_, Clock> {
             state.placeholder = None;
         }
 
+        let waiting = jobs.iter().filter(|job| job.is_waiting()).count();
+        if goal.spec().is_some() && state.sizing.wants_report(waiting, &self.config.tuning, (self.clock)()) {
+            let free = pool.free_parallel_jobs().await;
+            state.sizing.note_report(free, jobs.len() - waiting, (self.clock)());
+        }
+
         let now = (self.clock)();
         let snapshot = Snapshot {
             group: &self.identity.uid,

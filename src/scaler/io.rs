@@ -100,6 +100,9 @@ pub trait Pool {
 
     async fn agents(&self) -> Result<Arc<[Agent]>, azure::Error>;
 
+    /// How many more jobs the organization's parallel-job limit lets run, if Azure DevOps says so.
+    async fn free_parallel_jobs(&self) -> Option<usize>;
+
     /// Stops new jobs from reaching `agent`, and returns it as it is afterwards, if it still exists.
     async fn disable(&self, agent: &Agent) -> Result<Option<Agent>, azure::Error>;
 

@@ -68,6 +68,7 @@ pub struct Poller {
     failures: AtomicU32,
     jobs: LatestReply<Arc<[Job]>>,
     agents: LatestReply<Arc<[Agent]>>,
+    free_parallel_jobs: LatestReply<Option<usize>>,
 }
 
 struct Reply<T> {
@@ -113,6 +114,7 @@ impl Pollers {
                 failures: AtomicU32::new(0),
                 jobs: LatestReply(Default::default()),
                 agents: LatestReply(Default::default()),
+                free_parallel_jobs: LatestReply(Default::default()),
             })
         })
     }
@@ -192,6 +194,11 @@ impl Pool for Poll<'_> {
     async fn agents(&self) -> Result<Arc<[Agent]>, Error> {
         let ask = async { self.poller.client.agents(self.poller.pool_id().await?).await.map(Arc::from) };
         self.poller.agents.since(self.since, ask).await
+    }
+
+    async fn free_parallel_jobs(&self) -> Option<usize> {
+        let reply = self.poller.free_parallel_jobs.since(self.since, self.poller.client.free_parallel_jobs()).await;
+        reply.inspect_err(|error| tracing::debug!("the parallel-job limit is unknown: {error}")).ok()?
     }
 
     async fn disable(&self, agent: &Agent) -> Result<Option<Agent>, Error> {

@@ -10,6 +10,13 @@ const PASSED_OVER: Duration = Duration::from_secs(5);
 /// How long a parallel-job limit is believed after it last held a job back.
 const LIMIT_MEMORY: Duration = Duration::from_secs(600);
 
+/// How often Azure DevOps is asked for its parallel-job limit while the queue is long.
+const REPORT_INTERVAL: Duration = Duration::from_secs(10);
+/// How often a server that gave no answer is asked again.
+const UNANSWERED_INTERVAL: Duration = Duration::from_secs(300);
+/// How long an answer is used if no newer one comes.
+const REPORT_MEMORY: Duration = Duration::from_secs(60);
+
 /// What one round saw of a group and its pool.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Load {
@@ -33,7 +40,16 @@ pub struct Sizing {
     oldest_job: Option<(i64, Instant)>,
     /// How many jobs ran when an idle agent was last passed over, and when that was.
     limit: Option<(usize, Instant)>,
+    report: Option<Report>,
     surplus_since: Option<Instant>,
+}
+
+/// What Azure DevOps last said about its parallel-job limit.
+#[derive(Clone, Copy, Debug)]
+struct Report {
+    /// How many jobs this pool could run, beside those that other pools ran. `None` if there was no answer.
+    limit: Option<usize>,
+    asked: Instant,
 }
 
 #[derive(Debug, PartialEq, Eq)]
@@ -53,6 +69,28 @@ impl Load {
 }
 
 impl Sizing {
+    /// Whether to ask Azure DevOps for its parallel-job limit. A queue that fits into one burst needs no answer.
+    pub fn wants_report(&self, waiting: usize, tuning: &Tuning, now: Instant) -> bool {
+        let is_due = |report: Report| {
+            now - report.asked >= if report.limit.is_some() { REPORT_INTERVAL } else { UNANSWERED_INTERVAL }
+        };
+        tuning.asks_for_limit && waiting > tuning.burst && self.report.is_none_or(is_due)
+    }
+
+    /// `free` is how many more jobs the organization may run, while this pool runs `running`.
+    pub fn note_report(&mut self, free: Option<usize>, running: usize, now: Instant) {
+        let limit = free.map(|free| match (free, self.reported_limit(now)) {
+            // Jobs of public projects run beyond the limit. Keeping the lower figure lets the supply grow for them.
+            (0, Some(earlier)) => earlier.min(running),
+            _ => running.saturating_add(free),
+        });
+        self.report = Some(Report { limit, asked: now });
+    }
+
+    fn reported_limit(&self, now: Instant) -> Option<usize> {
+        self.report.filter(|report| now - report.asked < REPORT_MEMORY)?.limit
+    }
+
     /// Learns from `load`, and returns whether jobs are being held back.
     pub fn observe(&mut self, load: &Load, now: Instant) -> bool {
         self.oldest_job = load.oldest_job.map(|id| self.oldest_job.filter(|seen| seen.0 == id).unwrap_or((id, now)));
@@ -78,7 +116,7 @@ impl Sizing {
 
     /// `share` is the number of waiting jobs that fell to this group.
     pub fn resize(&mut self, load: &Load, share: usize, spec: &GroupSpec, tuning: &Tuning, now: Instant) -> Resize {
-        let wanted = spec.warm + share.min(self.window(load, tuning));
+        let wanted = spec.warm + share.min(self.window(load, tuning, now));
         let surplus = load.spare.saturating_sub(wanted);
         self.surplus_since = (surplus > 0).then(|| self.surplus_since.unwrap_or(now));
         let has_lasted = self.surplus_since.is_some_and(|since| now - since >= tuning.idle_timeout);
@@ -89,20 +127,22 @@ impl Sizing {
         }
     }
 
-    fn window(&self, load: &Load, tuning: &Tuning) -> usize {
-        let limit = self.limit.map(|(limit, _)| limit);
+    fn window(&self, load: &Load, tuning: &Tuning, now: Instant) -> usize {
+        // A limit that was seen to hold a job back counts for more than a reported one.
+        let reported = self.reported_limit(now).filter(|_| tuning.asks_for_limit);
+        let limit = self.limit.map(|(limit, _)| limit).or(reported);
         window(tuning.burst, if limit.is_some() { load.running_in_pool } else { load.busy }, limit)
     }
 }
 
 /// The most agents that may stand by for waiting jobs.
 ///
-/// Jobs that the organization's parallel-job limit holds back look like any others, so supply grows only as fast as
-/// agents are seen to get work. `limit` is how many jobs ran when an idle agent was last passed over.
+/// Jobs that the organization's parallel-job limit holds back look like any others, so while `limit` is unknown, the
+/// supply grows only as fast as agents are seen to get work. At a known limit, one agent stands by.
 fn window(burst: usize, running: usize, limit: Option<usize>) -> usize {
     match limit {
         None => burst.max(2 * running),
-        Some(limit) if running <= limit => limit - running + 1,
+        Some(limit) if running <= limit => (limit - running).saturating_add(1),
         Some(limit) => 2 * (running - limit),
     }
 }
@@ -157,5 +197,38 @@ mod tests {
     fn at_the_parallel_job_limit_one_agent_stands_by() {
         assert_eq!([0, 20].map(|running| window(10, running, None)), [10, 40]);
         assert_eq!([0, 3, 4, 7].map(|running| window(10, running, Some(3))), [4, 1, 2, 8]);
+    }
+
+    #[test]
+    fn a_reported_limit_is_filled_in_one_step_and_a_seen_one_overrules_it() {
+        let (mut sizing, now) = (Sizing::default(), Instant::now());
+        let start = |sizing: &mut Sizing, load, now| sizing.resize(&load, 500, &spec(0, 500), &tuning(), now).start;
+        sizing.note_report(Some(80), 20, now);
+        assert_eq!([load(20, 0), load(100, 1)].map(|load| start(&mut sizing, load, now)), [81, 0]);
+        assert_eq!(start(&mut sizing, load(20, 0), now + REPORT_MEMORY), 40);
+
+        let held = Load { oldest_job: Some(7), longest_idle: Some(MINUTE), ..load(20, 0) };
+        assert!(!sizing.observe(&held, now) && sizing.observe(&held, now + PASSED_OVER));
+        assert_eq!(start(&mut sizing, held, now + PASSED_OVER), 1);
+    }
+
+    #[test]
+    fn jobs_that_run_beyond_a_reported_limit_grow_the_supply() {
+        let (mut sizing, now) = (Sizing::default(), Instant::now());
+        sizing.note_report(Some(0), 1, now);
+        sizing.note_report(Some(0), 9, now + REPORT_INTERVAL);
+        assert_eq!(sizing.resize(&load(9, 0), 99, &spec(0, 99), &tuning(), now + REPORT_INTERVAL).start, 16);
+    }
+
+    #[test]
+    fn only_a_long_queue_asks_for_the_limit_and_a_server_without_one_is_seldom_asked() {
+        let (mut sizing, now) = (Sizing::default(), Instant::now());
+        assert_eq!([10, 11].map(|waiting| sizing.wants_report(waiting, &tuning(), now)), [false, true]);
+        assert!(!sizing.wants_report(11, &Tuning { asks_for_limit: false, ..tuning() }, now));
+        for (free, interval) in [(Some(5), REPORT_INTERVAL), (None, UNANSWERED_INTERVAL)] {
+            sizing.note_report(free, 0, now);
+            let asks = [interval / 2, interval].map(|later| sizing.wants_report(11, &tuning(), now + later));
+            assert_eq!(asks, [false, true]);
+        }
     }
 }

@@ -139,6 +139,27 @@ async fn jobs_behind_the_parallel_job_limit_start_no_pile_of_idle_pods() {
 }
 
 #[tokio::test]
+async fn a_long_queue_gets_as_many_agents_as_the_reported_limit_allows() {
+    let team = Team::with_target(json!({})).await;
+    team.azure.state().parallel_jobs = Some(12);
+    team.queue(60, &[], LONG);
+    team.until("one agent to stand by", |state| state.idle() == 1 && state.running() == 12).await;
+    team.polls(2).await;
+    // Without the report, the second step would start 20 more.
+    assert_eq!(team.pods_created(), 13);
+}
+
+#[tokio::test]
+async fn a_refused_report_leaves_scaling_in_steps() {
+    let team = Team::with_target(json!({})).await;
+    team.azure.state().hides_parallel_jobs = true;
+    team.queue(14, &[], LONG);
+    team.until("every job to run", |state| state.running() == 14).await;
+    assert_eq!(team.requests("resourceusage"), 1);
+    team.wait_for_reason("web", "Scaling", "Builtin").await;
+}
+
+#[tokio::test]
 async fn an_idle_target_and_a_restart_write_nothing() {
     let mut team = Team::with_target(json!({"minReplicaCount": 1})).await;
     team.wait_for_reason("web", "AgentsAvailable", "PodsReady").await;

@@ -326,7 +326,9 @@ spec:
         path: builtin.apiVersion
         x-descriptors:
         - urn:alm:descriptor:com.tectonic.ui:text
-      - description: "How many agents start at once before any is seen to get a job. Default: 10."
+      - description: |-
+          How many agents start at once before any is seen to get a job. Default: as many as Azure DevOps reports free
+          parallel jobs, or 10 if it gives no report.
         displayName: Burst
         path: builtin.burst
         x-descriptors:

@@ -84,6 +84,7 @@ fn builtin_spec(spec: &CDTargetSpec) -> BuiltinSpec {
             idle_timeout: seconds(settings.idle_timeout_seconds, 0).unwrap_or(defaults.idle_timeout),
             start_timeout,
             burst: number(settings.burst, 1).map_or(defaults.burst, |burst| burst as usize),
+            asks_for_limit: settings.burst.is_none(),
             claim_idle_timeout: seconds(cache.idle_timeout_seconds, 1).unwrap_or(defaults.claim_idle_timeout),
             // Otherwise the pod would be retired as a false start, and its claim lent to the next.
             attach_timeout: attach_timeout.min(start_timeout / 2),

@@ -29,6 +29,7 @@ const TUNING: Tuning = Tuning {
     idle_timeout: Duration::from_secs(6),
     start_timeout: Duration::from_secs(600),
     burst: 10,
+    asks_for_limit: true,
     claim_idle_timeout: Duration::from_secs(900),
     attach_timeout: Duration::from_secs(20),
 };
@@ -237,4 +238,18 @@ fn a_parallel_job_limit_keeps_few_agents_idle_however_long_the_queue_is() {
         assert!(counts.idle + counts.starting <= 4 && simulation.groups[0].state.status.is_held_back, "{counts:?}");
     }
     simulation.assert_winds_down();
+}
+
+#[test]
+fn a_reported_limit_is_reached_without_idle_agents_beyond_the_one_that_stands_by() {
+    let mut simulation = Simulation::new(2, vec![GroupSpec { max: 500, ..GroupSpec::default() }]);
+    let world = simulation.world.get_mut();
+    (world.parallel_limit, world.reports_limit) = (50, true);
+    (0..200).for_each(|_| world.queue(&[], 600 * SECOND));
+    (0..2).for_each(|_| simulation.poll());
+    for _ in 0..30 {
+        assert_eq!(simulation.world.get_mut().pods.len(), 51);
+        simulation.poll();
+    }
+    assert_eq!(simulation.groups[0].state.status.counts.unwrap().busy, 50);
 }

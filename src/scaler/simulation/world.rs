@@ -28,6 +28,7 @@ pub struct World {
     /// The unfinished jobs, by id.
     pub jobs: BTreeMap<i64, SimulatedJob>,
     pub parallel_limit: usize,
+    pub reports_limit: bool,
     /// Of a hundred calls to the pool, how many fail. Half of those take effect all the same.
     pub failure_percent: u32,
     /// Of a hundred calls that disable or remove a listening agent, how many a new job beats to it.
@@ -95,6 +96,7 @@ impl World {
             agents: BTreeMap::new(),
             jobs: BTreeMap::new(),
             parallel_limit: usize::MAX,
+            reports_limit: seed % 2 == 0,
             failure_percent: 0,
             race_percent: 0,
             refuses_pods: false,
@@ -290,6 +292,14 @@ impl Pool for Handle<'_> {
 
     async fn agents(&self) -> Result<Arc<[Agent]>, Error> {
         self.call(|world| world.agents.values().cloned().collect())
+    }
+
+    async fn free_parallel_jobs(&self) -> Option<usize> {
+        let free = self.call(|world| {
+            let running = world.jobs.values().filter(|job| job.run.is_some()).count();
+            world.reports_limit.then(|| world.parallel_limit.saturating_sub(running))
+        });
+        free.ok()?
     }
 
     async fn disable(&self, agent: &Agent) -> Result<Option<Agent>, Error> {

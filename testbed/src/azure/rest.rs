@@ -71,6 +71,9 @@ fn refusal(state: &State, method: &Method, query: &Parameters, token: &str) -> O
 }
 
 fn route(state: &mut State, method: &Method, path: &str, query: &Parameters, body: Value) -> Response {
+    if path.ends_with("/_apis/distributedtask/resourceusage") && !state.hides_parallel_jobs {
+        return resource_usage(state, query);
+    }
     let Some((_, path)) = path.split_once("/_apis/distributedtask/pools") else {
         return StatusCode::NOT_FOUND.into_response();
     };
@@ -142,6 +145,16 @@ fn change_agent(state: &mut State, id: i64, body: &Value) -> Response {
         agent.capabilities = capabilities;
     }
     Json(agent_json(state, &state.agents[&id], &Parameters::new())).into_response()
+}
+
+/// Every job here is a self-hosted one of a private project. Other types have the free tier's one job.
+fn resource_usage(state: &State, query: &Parameters) -> Response {
+    let is = |name: &str, value: &str| query.get(name).is_some_and(|given| given == value);
+    let (total, used) = match is("parallelismTag", "Private") && is("poolIsHosted", "false") {
+        true => (state.parallel_jobs.unwrap_or(100_000), state.running()),
+        false => (1, 0),
+    };
+    Json(json!({"resourceLimit": {"totalCount": total}, "usedCount": used, "runningRequests": []})).into_response()
 }
 
 fn pools(state: &State, query: &Parameters) -> Response {

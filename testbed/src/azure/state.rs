@@ -120,6 +120,8 @@ pub struct State {
     /// Each strikes the next request whose `METHOD /path` holds the text.
     pub faults: VecDeque<(&'static str, Fault)>,
     pub parallel_jobs: Option<usize>,
+    /// There is no `resourceusage`, so a client can only observe the limit.
+    pub hides_parallel_jobs: bool,
     /// From a job's assignment until its agent hears of it.
     pub assignment_gap: Duration,
     pub highest_api_version: Option<f64>,
