@@ -3,6 +3,7 @@
 use std::{collections::BTreeMap, path::Path};
 
 use base64::{Engine, prelude::BASE64_STANDARD};
+use rayon::prelude::*;
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -95,9 +96,12 @@ impl Bundle {
     pub fn parse(tree: Tree) -> Result<Self, Unusable> {
         let whole = |path: &str, message: &str| Location::file(tree.name(path)).error(message);
         let (mut unread, mut repeated_keys) = (Vec::new(), Vec::new());
+        let is_read = |path: &str| is_manifest(path) || is_right_inside("metadata/", path) || path == SCORECARD_FILE;
+        let files = tree.files.par_iter().filter(|(path, _)| is_read(path));
+        let mut streams: BTreeMap<_, _> =
+            files.map(|(path, contents)| (path.as_str(), Stream::parse(&tree.name(path), contents))).collect();
         let mut first_document = |path: &str| -> Result<Option<Document>, yaml::Error> {
-            let Some(contents) = tree.files.get(path) else { return Ok(None) };
-            let stream = Stream::parse(&tree.name(path), contents)?;
+            let Some(stream) = streams.remove(path).transpose()? else { return Ok(None) };
             let mut documents = stream.documents.into_iter();
             let first = documents.next();
             unread.extend(documents);
@@ -149,6 +153,7 @@ impl Bundle {
             let message = format!("a second CSV, beside {}", csv.root().location().file);
             return Err(Unusable::CsvCount(second.root().error(message)));
         }
+        drop(streams);
         let image_labels = None;
         Ok(Self {
             tree,

@@ -5,6 +5,8 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use rayon::prelude::*;
+
 use super::{
     notes::Notes,
     package::{LOCK_FILE, PACKAGE_FILE, PackageFile},
@@ -22,7 +24,10 @@ pub struct Sources<'a> {
 }
 
 /// What a kustomization may say and still leave its resources as they are written.
-const HARMLESS_KUSTOMIZE_KEYS: [&str; 5] = ["apiVersion", "kind", "metadata", "namespace", "resources"];
+const HARMLESS_KUSTOMIZE_KEYS: [&str; 6] =
+    ["apiVersion", "configurations", "kind", "metadata", "namespace", "resources"];
+/// The usual name of the file that a kustomization lists under `configurations`.
+const KUSTOMIZE_CONFIGURATION: &str = "kustomizeconfig.yaml";
 
 pub const WEBHOOK_KINDS: [&str; 2] = ["ValidatingWebhookConfiguration", "MutatingWebhookConfiguration"];
 
@@ -41,13 +46,15 @@ impl Input {
     pub fn read(sources: &Sources, file: &PackageFile, notes: &mut Notes) -> Option<Self> {
         let (mut objects, mut samples, earlier_errors) = (Vec::new(), Vec::new(), notes.errors.len());
         for path in sources.manifests {
-            for (path, is_sample) in notes.check(files(path, sources)).unwrap_or_default() {
-                if is_sample { &mut samples } else { &mut objects }.extend(read_objects(&path, notes));
+            let files = notes.check(files(path, sources)).unwrap_or_default();
+            let parsed: Vec<_> = files.par_iter().map(|(path, _)| yaml::read(path)).collect();
+            for ((path, is_sample), documents) in files.iter().zip(parsed) {
+                if *is_sample { &mut samples } else { &mut objects }.extend(objects_among(path, documents, notes));
             }
         }
         for path in file.package.examples.iter() {
             for (path, _) in notes.check(files(&file.resolve(path), sources)).unwrap_or_default() {
-                samples.extend(read_objects(&path, notes));
+                samples.extend(objects_among(&path, yaml::read(&path), notes));
             }
         }
         if let Some(first_over) = objects.iter().chain(&samples).nth(MOST_OBJECTS) {
@@ -96,7 +103,8 @@ fn files(path: &Path, sources: &Sources) -> Result<Vec<(PathBuf, bool)>, yaml::E
     let is_manifest = |name: &String| {
         let (path, name) = (path.join(name), name.to_ascii_lowercase());
         [".yaml", ".yml", ".json"].iter().any(|ending| name.ends_with(ending))
-            && ![PACKAGE_FILE, LOCK_FILE, accept::DEFAULT_FILE].contains(&tree::file_name(&name))
+            && ![PACKAGE_FILE, LOCK_FILE, accept::DEFAULT_FILE, KUSTOMIZE_CONFIGURATION]
+                .contains(&tree::file_name(&name))
             && !path.canonicalize().is_ok_and(|path| others.iter().any(|other| path.starts_with(other)))
     };
     let names = tree::list(path, &|name| !tree::file_name(name).starts_with('.'))?.into_iter().filter(is_manifest);
@@ -104,9 +112,9 @@ fn files(path: &Path, sources: &Sources) -> Result<Vec<(PathBuf, bool)>, yaml::E
     Ok(names.map(|name| (path.join(&name), is_sample(&name))).collect())
 }
 
-fn read_objects(path: &Path, notes: &mut Notes) -> Vec<Document> {
+fn objects_among(path: &Path, documents: Result<Vec<Document>, yaml::Error>, notes: &mut Notes) -> Vec<Document> {
     let mut objects = Vec::new();
-    for object in notes.check(yaml::read(path)).unwrap_or_default() {
+    for object in notes.check(documents).unwrap_or_default() {
         let api_version = object.at("apiVersion").str();
         if path.file_stem().is_some_and(|stem| stem == "kustomization") || api_version.starts_with("kustomize.config.")
         {

@@ -29,32 +29,26 @@ use super::{
 
 /// `kube_version` is a Kubernetes release that the bundle must work on.
 pub fn check(bundle: &Bundle, kube_version: Option<&Version>) -> Findings {
+    let run = |checks: &[fn(&Bundle, &mut Findings)]| {
+        let mut findings = Findings::default();
+        checks.iter().for_each(|check| check(bundle, &mut findings));
+        findings
+    };
+    // These run CEL rules, which need a deep stack. They take about as long as all the other checks together.
+    let check_crds = || run(&[crds::check, examples::check]);
     thread::scope(|scope| {
-        let builder = thread::Builder::new().stack_size(cel::STACK_BYTES);
-        match builder.spawn_scoped(scope, || run_checks(bundle, kube_version)) {
+        let crd_thread = thread::Builder::new().stack_size(cel::STACK_BYTES).spawn_scoped(scope, check_crds);
+        let mut findings =
+            run(&[files::check, csv::check, install::check, webhooks::check, listing::check, openshift::check]);
+        objects::check(bundle, kube_version, &mut findings);
+        let crd_findings = match crd_thread {
             Ok(thread) => thread.join().unwrap_or_else(|panic| resume_unwind(panic)),
-            // Under a limit on threads or addresses, the usual stack does for the rules that people write.
-            Err(_) => run_checks(bundle, kube_version),
-        }
+            // Under a limit on threads or address space, the usual stack is enough for the rules that people write.
+            Err(_) => check_crds(),
+        };
+        findings.0.extend(crd_findings.0);
+        findings.sorted()
     })
-}
-
-fn run_checks(bundle: &Bundle, kube_version: Option<&Version>) -> Findings {
-    let mut findings = Findings::default();
-    for check in [
-        files::check,
-        csv::check,
-        install::check,
-        webhooks::check,
-        crds::check,
-        examples::check,
-        listing::check,
-        openshift::check,
-    ] {
-        check(bundle, &mut findings);
-    }
-    objects::check(bundle, kube_version, &mut findings);
-    findings.sorted()
 }
 
 /// The one finding on files that are no bundle at all.

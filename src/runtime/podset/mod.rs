@@ -31,7 +31,7 @@ const MOST_IN_FLIGHT: usize = 32;
 /// The creates that one namespace has under way weigh this much together. So large pods go a few at a time.
 const WEIGHT_IN_FLIGHT: usize = 16_000;
 /// A large change is made in several passes, so that a new spec or a waiting neighbour gets a turn.
-const MOST_PER_PASS: usize = 250;
+const MOST_PER_PASS: usize = 500;
 
 /// All the pods of one controller, each cached as a `T`.
 pub struct ControlledPods<T> {
@@ -51,9 +51,9 @@ pub struct PodSet<T = PodSummary> {
     /// By UID, the revision of each pod from which admission took the annotation. After a restart, such a pod counts
     /// as outdated and is replaced once.
     unmarked: Mutex<HashMap<String, String>>,
-    /// Above 1 when the last pass went well and left more to create.
-    first_batch: usize,
-    /// The revision that `first_batch` was earned with.
+    /// How many creates the next pass starts with. Above 1 when the last pass went well and left more to create.
+    first_window: usize,
+    /// The revision that `first_window` was earned with.
     revision: String,
 }
 
@@ -110,7 +110,7 @@ impl<T: AsRef<PodSummary> + Send + Sync + 'static> PodSet<T> {
             namespace: namespace.to_owned(),
             unanswered: Vec::new(),
             unmarked: Mutex::default(),
-            first_batch: 1,
+            first_window: 1,
             revision: String::new(),
         }
     }
@@ -135,36 +135,47 @@ impl<T: AsRef<PodSummary> + Send + Sync + 'static> PodSet<T> {
         pods
     }
 
-    /// Creates pods in batches of 1, 2, 4 and so on. A refusal is not an error: it ends the pass.
+    /// Starts with one create, and allows one more at a time after each that succeeds. So a pod that the API server
+    /// refuses costs one request. A refusal is not an error: it ends the pass.
     pub async fn create(&mut self, pods: NewPods<'_>) -> Result<Creation, ApiError> {
         let NewPods { name_prefix: prefix, count, .. } = pods;
         self.set_revision(pods.revision);
-        let (mut left, mut batch) = (count.min(MOST_PER_PASS), std::mem::replace(&mut self.first_batch, 1));
-        while left > 0 {
-            let room = match self.room() {
-                Ok(room) => room,
-                Err(refusal) => return Ok(refusal),
-            };
-            let names: Vec<_> = (0..batch.min(left).min(room)).map(|_| self.next_name(prefix)).collect();
-            let errors = self.create_batch(pods, &names).await;
-            (left, batch) = (left - names.len(), MOST_PER_PASS.min(batch * 2));
-            let (mut refusal, mut failure) = (None, None);
-            for (name, error) in errors {
-                match error {
-                    CreateError::Refused(cause) => refusal = Some(without_name(&cause, name, prefix)),
-                    CreateError::Unanswered(error) => {
-                        self.unanswered.push(name.clone());
-                        failure = Some(error);
-                    }
+        let window = std::mem::replace(&mut self.first_window, 1);
+        if count == 0 {
+            return Ok(Creation::Accepted);
+        }
+        let room = match self.room() {
+            Ok(room) => room,
+            Err(refusal) => return Ok(refusal),
+        };
+        let wanted = count.min(MOST_PER_PASS);
+        let reused = self.unanswered.split_off(self.unanswered.len().saturating_sub(wanted.min(room)));
+        let fresh = std::iter::repeat_with(|| random_name(prefix));
+        let names: Vec<_> = reused.iter().cloned().chain(fresh).take(wanted.min(room)).collect();
+        let (errors, tried) = self.create_all(pods, &names, window).await;
+        self.unanswered.extend(reused.into_iter().skip(tried));
+
+        let (mut refusal, mut failure) = (None, None);
+        for (name, error) in errors {
+            match error {
+                CreateError::Refused(cause) => refusal = Some(without_name(&cause, name, prefix)),
+                CreateError::Unanswered(error) => {
+                    self.unanswered.push(name.clone());
+                    failure = Some(error);
                 }
             }
-            if let Some(cause) = refusal {
-                return Ok(Creation::Refused(cause));
-            }
-            failure.map_or(Ok(()), Err)?;
+        }
+        if let Some(cause) = refusal {
+            return Ok(Creation::Refused(cause));
+        }
+        failure.map_or(Ok(()), Err)?;
+        if tried < wanted
+            && let Err(refusal) = self.room()
+        {
+            return Ok(refusal);
         }
         if count > MOST_PER_PASS {
-            self.first_batch = batch;
+            self.first_window = MOST_IN_FLIGHT;
         }
         Ok(Creation::Accepted)
     }
@@ -199,7 +210,7 @@ impl<T: AsRef<PodSummary> + Send + Sync + 'static> PodSet<T> {
 
     fn set_revision(&mut self, revision: &str) {
         if self.revision != revision {
-            (self.revision, self.first_batch) = (revision.to_owned(), 1);
+            (self.revision, self.first_window) = (revision.to_owned(), 1);
         }
     }
 
@@ -212,25 +223,37 @@ impl<T: AsRef<PodSummary> + Send + Sync + 'static> PodSet<T> {
         }
     }
 
-    fn next_name(&mut self, prefix: &str) -> String {
-        self.unanswered.pop().unwrap_or_else(|| random_name(prefix))
-    }
-
-    /// Starts no further create after one has failed. Returns those that did.
-    async fn create_batch<'a>(&self, pods: NewPods<'_>, names: &'a [String]) -> Vec<(&'a String, CreateError)> {
+    /// Has up to `window` creates under way at first. It starts no further one after a failure, or once the namespace
+    /// is full. Returns those that failed, and how many of `names` were tried.
+    async fn create_all<'a>(
+        &self,
+        pods: NewPods<'_>,
+        names: &'a [String],
+        mut window: usize,
+    ) -> (Vec<(&'a String, CreateError)>, usize) {
         let budget = &self.pods.budgets.get_or(self.namespace.clone(), || Semaphore::new(WEIGHT_IN_FLIGHT));
         let weight = Size::of(pods.template).weight().clamp(WEIGHT_IN_FLIGHT / MOST_IN_FLIGHT, WEIGHT_IN_FLIGHT);
         let (mut waiting, mut running, mut errors) = (names.iter(), FuturesUnordered::new(), Vec::new());
         loop {
-            let room = if errors.is_empty() { WEIGHT_IN_FLIGHT / weight - running.len() } else { 0 };
-            for name in waiting.by_ref().take(room) {
+            let tried = names.len() - waiting.len();
+            // Other sets fill the same namespace. Counting its pods is too slow to do for each create.
+            let is_full = tried % MOST_IN_FLIGHT == 0 && self.room().is_err();
+            if errors.is_empty()
+                && !is_full
+                && running.len() < window.min(WEIGHT_IN_FLIGHT / weight)
+                && let Some(name) = waiting.next()
+            {
                 running.push(async move {
                     let _turn = budget.acquire_many(weight as u32).await;
                     self.create_one(pods, name).await.map_err(|error| (name, error))
                 });
+                continue;
             }
-            let Some(result) = running.next().await else { return errors };
-            errors.extend(result.err());
+            match running.next().await {
+                Some(Ok(())) => window += 1,
+                Some(Err(error)) => errors.push(error),
+                None => return (errors, tried),
+            }
         }
     }
 

@@ -72,16 +72,21 @@ impl History {
 
 impl Kubelet {
     pub fn start(client: Client) -> Self {
-        Self::run(client, None, None)
+        Self::run(client, None, None, Duration::ZERO)
     }
 
     /// Serves one namespace, so that tests can share a control plane.
     pub fn in_namespace(client: Client, namespace: &str) -> Self {
-        Self::run(client, Some(namespace), None)
+        Self::run(client, Some(namespace), None, Duration::ZERO)
     }
 
     pub fn with_agents(client: Client, namespace: Option<&str>, azure: &Azure) -> Self {
-        Self::run(client, namespace, Some(azure.clone()))
+        Self::run(client, namespace, Some(azure.clone()), Duration::ZERO)
+    }
+
+    /// Each pod takes `start_time` from being bound to its node until its containers run.
+    pub fn with_slow_agents(client: Client, azure: &Azure, start_time: Duration) -> Self {
+        Self::run(client, None, Some(azure.clone()), start_time)
     }
 
     pub fn history(&self) -> History {
@@ -97,12 +102,12 @@ impl Kubelet {
         self.history.lock().expect("no holder panics").peaks.clear();
     }
 
-    fn run(client: Client, namespace: Option<&str>, azure: Option<Azure>) -> Self {
+    fn run(client: Client, namespace: Option<&str>, azure: Option<Azure>, start_time: Duration) -> Self {
         let history = Arc::<Mutex<History>>::default();
         let pods = api(&client, "Pod", namespace);
         let mut tasks = JoinSet::new();
         let relist = Arc::new(Notify::new());
-        tasks.spawn(serve(client, pods, azure, history.clone(), relist.clone()));
+        tasks.spawn(serve(client, pods, azure, start_time, history.clone(), relist.clone()));
         Self { history, relist, _watch: tasks }
     }
 }
@@ -119,6 +124,7 @@ async fn serve(
     client: Client,
     pods: Api<DynamicObject>,
     azure: Option<Azure>,
+    start_time: Duration,
     history: Arc<Mutex<History>>,
     relist: Arc<Notify>,
 ) {
@@ -153,7 +159,7 @@ async fn serve(
                 let deletion = running.entry(uid).or_insert_with(|| {
                     history.lock().expect("no holder panics").created.push((object.name_any(), Instant::now()));
                     let (sender, deletion) = watch::channel(None);
-                    let pod = Pod { client: client.clone(), object, deletion, history: history.clone() };
+                    let pod = Pod { client: client.clone(), object, deletion, start_time, history: history.clone() };
                     tasks.spawn(pod.live(azure.clone()));
                     sender
                 });

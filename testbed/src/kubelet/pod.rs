@@ -22,6 +22,7 @@ pub(super) struct Pod {
     pub object: DynamicObject,
     /// The grace period, once the pod is deleted. It closes when the pod is gone.
     pub deletion: watch::Receiver<Option<Duration>>,
+    pub start_time: Duration,
     pub history: Arc<Mutex<History>>,
 }
 
@@ -46,6 +47,7 @@ impl Pod {
             return Ok(());
         }
         self.bind().await?;
+        tokio::time::sleep(self.start_time).await;
         let container = self.spec()["containers"][0].clone();
         let image = container["image"].as_str().unwrap_or_default();
         if image.contains("missing") {

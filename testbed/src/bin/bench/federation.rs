@@ -57,11 +57,11 @@ pub async fn run(count: usize, report: &mut Report) {
         account(planes[2], "cluster2-host").await,
     ];
     process.signal("KILL");
-    create("floor").await;
+    create("bare").await;
     let mut totals = planes.map(Audit::follow);
     let part = |of: &Value, field: &str| json!({field: of[field]});
-    let floor = flood(0..count, async |number| {
-        let (name, record_name) = (format!("floor-{number}"), format!("configmap-floor-{number}"));
+    let replay = flood(0..count, async |number| {
+        let (name, record_name) = (format!("bare-{number}"), format!("configmap-bare-{number}"));
         bare.patch(&kind, namespace, &name, json!({"metadata": part(&all[0]["metadata"], "finalizers")})).await;
         for (index, member) in members.iter().enumerate() {
             post(member, &object("v1/ConfigMap", namespace, &name, copy.clone())).await;
@@ -71,8 +71,14 @@ pub async fn run(count: usize, report: &mut Report) {
         bare.patch(VERSION, namespace, &format!("{record_name}/status"), part(&record, "status")).await;
         bare.patch(&kind, namespace, &format!("{name}/status"), part(&all[0], "status")).await;
     });
-    report.add(&format!("{count} federated objects to 3 members"), "s", seconds, ("the floor", floor.await), Some(1.5));
-    report.add("Writes for that", "", writes, ("the floor", writes_in(&mut totals)), None);
+    report.add(
+        &format!("{count} federated objects to 3 members"),
+        "s",
+        seconds,
+        ("a bare client", replay.await),
+        Some(1.5),
+    );
+    report.add("Writes for that", "", writes, ("a bare client", writes_in(&mut totals)), None);
 }
 
 /// Without those that keep Leases and clusters' health.

@@ -3,6 +3,7 @@
 mod bundle;
 mod federation;
 mod gateway;
+mod jobs;
 mod measure;
 mod pods;
 mod report;
@@ -68,7 +69,8 @@ async fn main() -> anyhow::Result<()> {
         report.repeat(rounds, async |report| pods::myapp(size / 2, report).await).await;
     }
     if wants(Part::Jobs) {
-        report.repeat(rounds, async |report| pods::jobs(size / 2, report).await).await;
+        report.repeat(rounds, async |report| jobs::until_pods_exist(size / 2, report).await).await;
+        report.repeat(rounds, async |report| jobs::until_jobs_run(size / 5, report).await).await;
     }
     if wants(Part::Tenants) {
         report.repeat(rounds, async |report| tenants::run(size, report).await).await;

@@ -30,7 +30,7 @@ pub async fn post(api: &Api, object: &Value) -> Value {
     let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
     let kind = format!("{}/{}", text(&object["apiVersion"]), text(&object["kind"]));
     let path =
-        Api::path(&kind, &text(&object["metadata"]["namespace"]), "") + "?fieldManager=floor&fieldValidation=Strict";
+        Api::path(&kind, &text(&object["metadata"]["namespace"]), "") + "?fieldManager=bare&fieldValidation=Strict";
     api.call(Method::POST, &path, Some((JSON, object))).await.unwrap()
 }
 

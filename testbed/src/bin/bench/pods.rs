@@ -3,18 +3,16 @@
 use std::time::{Duration, Instant};
 
 use serde_json::json;
-use testbed::azure::Azure;
 
-use crate::measure::{Audit, flood, percentile, post};
+use crate::measure::{Audit, percentile};
 use crate::report::Report;
-use crate::rig::{Rig, SYSTEM, TARGET, as_sent, object};
+use crate::rig::{Rig, object};
 
 const MYAPP: &str = "stable.example.com/v1/MyApp";
 const REPLICA_SET: &str = "apps/v1/ReplicaSet";
-const POLL_SECONDS: u32 = 2;
 
 /// Seconds from `started` until `count` pods have been created. Asking the API server would slow it.
-async fn until_pods(mut audit: Audit, count: usize, started: Instant) -> f64 {
+pub async fn until_pods(mut audit: Audit, count: usize, started: Instant) -> f64 {
     audit.wait(&["/pods"], count, false).await;
     started.elapsed().as_secs_f64()
 }
@@ -49,38 +47,4 @@ pub async fn myapp(count: usize, report: &mut Report) {
     }
     let [ours, theirs] = times.map(|times| percentile(times, 50));
     report.add(&format!("MyApp from 0 to {count} pods"), "s", ours, ("the ReplicaSet controller", theirs), Some(1.0));
-}
-
-pub async fn jobs(count: usize, report: &mut Report) {
-    let (rig, azure) = (Rig::new().await, Azure::start().await.unwrap());
-    azure.state().add_pool("pool", "token");
-    rig.admin
-        .create(&object("v1/ConfigMap", SYSTEM, "cdtarget-ports", json!({"data": {"serverURLs": azure.url()}})))
-        .await;
-    let operator = rig.operator().await;
-    rig.add_team("team").await;
-    let spec = json!({
-        "scaler": "Builtin", "builtin": {"pollIntervalSeconds": POLL_SECONDS, "burst": count}, "maxReplicaCount": count,
-        "additionalSelector": {"app": "web"}, "tokenRef": "token", "config": {"url": azure.url(), "poolName": "pool"},
-    });
-    rig.admin.create(&object(TARGET, "team", "web", json!({"spec": spec}))).await;
-    testbed::eventually("the placeholder agent", async || {
-        if azure.state().agents.is_empty() { Err(String::new()) } else { Ok(()) }
-    })
-    .await;
-
-    let (audit, started) = (Audit::follow(&rig.plane), Instant::now());
-    for _ in 0..count {
-        azure.state().queue("pool", &[], Duration::from_secs(60));
-    }
-    let seconds = until_pods(audit, count, started).await;
-    drop(operator);
-
-    let mut pod = as_sent(rig.admin.list("v1/Pod", "team", "").await.remove(0));
-    (pod["apiVersion"], pod["kind"]) = (json!("v1"), json!("Pod"));
-    let floor = flood(0..count, async |number| {
-        post(&rig.bare, &object("v1/Pod", "team", &format!("floor-{number}"), pod.clone())).await;
-    });
-    let beside = ("the floor, plus one poll", floor.await + f64::from(POLL_SECONDS));
-    report.add(&format!("{count} jobs queued at once, until all pods exist"), "s", seconds, beside, Some(1.5));
 }

@@ -10,7 +10,7 @@ pub const TARGET: &str = "cnad.gofound.nl/v1alpha1/CDTarget";
 
 pub struct Rig {
     pub admin: Api,
-    /// For the floor: paddock's own account, so that RBAC, admission and the audit log cost the same.
+    /// For the bare client: paddock's own account, so that RBAC, admission and the audit log cost the same.
     pub bare: Api,
     pub kubeconfig: PathBuf,
     pub plane: ControlPlane,
@@ -27,7 +27,7 @@ impl Rig {
         let event = json!({"involvedObject": {"namespace": SYSTEM}});
         // The audit log exists from an account's first write.
         testbed::eventually("the account's rights", async || {
-            bare.try_create(&object("v1/Event", SYSTEM, "first", event.clone()), "floor").await.map_err(|it| it.message)
+            bare.try_create(&object("v1/Event", SYSTEM, "first", event.clone()), "bare").await.map_err(|it| it.message)
         })
         .await;
         Self { kubeconfig: plane.account_kubeconfig(SYSTEM, "paddock").await, admin, bare, plane }

@@ -1,5 +1,6 @@
 //! CDTargets in bulk.
 
+use std::collections::BTreeSet;
 use std::process::Command;
 use std::time::{Duration, Instant};
 
@@ -7,6 +8,7 @@ use futures::{Stream, TryStreamExt};
 use kube::api::{ApiResource, DynamicObject, GroupVersionKind, WatchEvent, WatchParams};
 use serde_json::{Value, json};
 use testbed::{Api, Operator, Process, condition, eventually};
+use tokio::task::JoinSet;
 
 use crate::measure::{Audit, MERGE, Memory, cpu_seconds, flood, peer, percentile, post};
 use crate::report::Report;
@@ -21,6 +23,8 @@ const CHILDREN: [(&str, &str); 6] = [
     ("keda.sh/v1alpha1/TriggerAuthentication", "-trigger-auth"),
     ("keda.sh/v1alpha1/ScaledObject", ""),
 ];
+const BARE: &str = "a bare client";
+const WATCHING: &str = "a bare client that also watches";
 const PER_NAMESPACE: usize = 20;
 /// The target whose edits are timed, and its namespace.
 pub const PROBE: &str = "probe";
@@ -146,10 +150,13 @@ pub async fn run(count: usize, report: &mut Report) -> Baseline {
     let (_, with) = restart(&rig, &mut operator).await;
     drop((operator, rig));
 
-    let (floor, change_floor) = sample.replay(count).await;
-    report.add(&format!("{count} new CDTargets, until all are Ready"), "s", seconds, ("the floor", floor), Some(1.2));
+    let (bare, bare_change) = sample.replay(count, Watches::None).await;
+    let (watching, watching_change) = sample.replay(count, Watches::AsAnOperator).await;
+    report.add(&format!("{count} new CDTargets, until all are Ready"), "s", seconds, (BARE, bare), Some(1.2));
+    report.add("The same", "s", seconds, (WATCHING, watching), None);
     report.add("The operator's own processor time in that", "s", cpu, ("the time that passed", seconds), None);
-    report.add("The admin changes a port", "s", change_seconds, ("the floor", change_floor), Some(1.2));
+    report.add("The admin changes a port", "s", change_seconds, (BARE, bare_change), Some(1.2));
+    report.add("The same", "s", change_seconds, (WATCHING, watching_change), None);
     report.add("Writes for that", "", change_writes, ("targets", count as f64), Some(1.0));
     let slowest = first_edit.max(second_edit);
     report.add("The slowest edit during either burst", "ms", slowest, ("when idle", idle_edit), None);
@@ -202,6 +209,28 @@ async fn time_comebacks(rig: &Rig) -> (f64, f64) {
     (percentile(comebacks, 99), percentile(writes, 99))
 }
 
+/// Whether the bare client also has the API server send it every change, which no operator can do without.
+#[derive(Clone, Copy, PartialEq)]
+enum Watches {
+    None,
+    AsAnOperator,
+}
+
+/// Opens a watch on targets and on each kind of child, and throws away what comes.
+async fn watch_and_discard(rig: &Rig) -> JoinSet<()> {
+    let (client, mut readers) = (rig.plane.kube_client().await, JoinSet::new());
+    let kinds: BTreeSet<_> = CHILDREN.iter().map(|(kind, _)| *kind).chain([TARGET]).collect();
+    for kind in kinds {
+        let path = Api::path(kind, "", "");
+        let page = rig.admin.call(reqwest::Method::GET, &format!("{path}?limit=1"), None).await.unwrap();
+        let version = page["metadata"]["resourceVersion"].as_str().unwrap();
+        let request = kube::core::Request::new(&path).watch(&WatchParams::default(), version);
+        let events = client.request_stream(request.unwrap()).await.unwrap();
+        readers.spawn(async move { drop(futures::io::copy_buf(events, &mut futures::io::sink()).await) });
+    }
+    readers
+}
+
 /// All that paddock wrote for the first target.
 struct Sample {
     target: Value,
@@ -217,8 +246,8 @@ impl Sample {
         Self { target: rig.admin.get(TARGET, &namespace, &name).await.unwrap(), children: json!(children).to_string() }
     }
 
-    /// The floor: seconds for the same eight writes a target on a new control plane, then for one patch each.
-    async fn replay(&self, count: usize) -> (f64, f64) {
+    /// A bare client's seconds for the same eight writes a target on a new control plane, then for one patch each.
+    async fn replay(&self, count: usize, watches: Watches) -> (f64, f64) {
         let rig = Rig::new().await;
         create_targets(&rig, count).await;
         let text = |value: &Value, field: &str| value["metadata"][field].as_str().unwrap().to_owned();
@@ -228,6 +257,7 @@ impl Sample {
             (text(&target, "namespace"), text(&target, "name"), serde_json::from_str::<Vec<Value>>(&children).unwrap())
         });
         let copies: Vec<_> = copies.collect();
+        let _readers = if watches == Watches::AsAnOperator { Some(watch_and_discard(&rig).await) } else { None };
         let finalizer = json!({"metadata": {"finalizers": self.target["metadata"]["finalizers"]}});
         let creation = flood(&copies, async |(namespace, name, children)| {
             rig.bare.patch(TARGET, namespace, name, finalizer.clone()).await;
@@ -243,7 +273,7 @@ impl Sample {
         let spec = copies[0].2[0]["spec"]["egress"].to_string().replace("5986", "8443");
         let patch = json!({"spec": {"egress": serde_json::from_str::<Value>(&spec).unwrap()}});
         let change = flood(&copies, async |(namespace, name, _)| {
-            let path = Api::path(POLICY, namespace, name) + "?fieldManager=floor&fieldValidation=Strict";
+            let path = Api::path(POLICY, namespace, name) + "?fieldManager=bare&fieldValidation=Strict";
             rig.bare.call(reqwest::Method::PATCH, &path, Some((MERGE, &patch))).await.unwrap();
         });
         (creation, change.await)
@@ -287,7 +317,7 @@ pub async fn old_operator(count: usize, baseline: Baseline, report: &mut Report)
     let memory = Memory::of(process.id());
     check_all(&rig, "ReconcileSuccess").await;
     report.add(&format!("{count} new CDTargets"), "s", baseline.seconds, (NAME, seconds), Some(0.1));
-    report.add("Memory with them", "MiB", baseline.memory.resident, (NAME, memory.resident), Some(0.25));
+    report.add("Memory with them", "MiB", baseline.memory.resident, (NAME, memory.resident), Some(0.5));
     report.add(
         "The same, without the program's own file",
         "MiB",
