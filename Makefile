@@ -11,6 +11,8 @@ BIN := $(or $(CARGO_TARGET_DIR),target)/debug
 MANIFESTS = $(BIN)/paddock manifests --package $(PACKAGE) --namespace $(NAMESPACE) --image $(IMG) \
 	$(if $(AGENT_IMG),--agent-image $(AGENT_IMG)) $(MANIFEST_ARGS)
 
+write_chart = $(BIN)/paddock manifests --package $(1) --image $(IMG) $(if $(AGENT_IMG),--agent-image $(AGENT_IMG)) --chart $(2)
+
 SHELL := bash
 .SHELLFLAGS := -euo pipefail -c
 export PATH := $(if $(KUBEBUILDER_ASSETS),$(KUBEBUILDER_ASSETS):)$(PATH):$(CURDIR)/.tools/bin
@@ -41,8 +43,9 @@ lint-shell: ## Run shellcheck on the shell scripts
 demo: tools build ## Show paddock at work on a local control plane
 	@$(BIN)/demo
 
-manifests: build ## Write manifests/PACKAGE and its reference page from the code
+manifests: build ## Write manifests/PACKAGE, charts/PACKAGE and the reference page from the code
 	$(MANIFESTS) --out manifests/$(PACKAGE)
+	$(call write_chart,$(PACKAGE),charts/$(PACKAGE))
 	$(MANIFESTS) --reference >docs/reference/$(PACKAGE).md
 
 install: build ## Install the CRDs in the current cluster
@@ -61,8 +64,8 @@ run: build ## Run the operator here, against the current cluster
 	$(KUBECTL) create namespace $(NAMESPACE) --dry-run=client -o yaml | $(KUBECTL) apply --server-side -f -
 	$(BIN)/paddock run --namespace $(NAMESPACE) $(ARGS)
 
-docker-build: ## Build the operator's image as IMG
-	$(CONTAINER_TOOL) build --tag $(IMG) .
+docker-build: ## Build the operator's image as IMG; BUILD_ARGS takes NAME=VALUE words
+	$(CONTAINER_TOOL) build $(addprefix --build-arg ,$(BUILD_ARGS)) --tag $(IMG) .
 
 docker-push: ## Push IMG
 	$(CONTAINER_TOOL) push $(IMG)

@@ -12,7 +12,7 @@ use testbed::{Scratch, repository};
 const MAY_IMPORT: &[(&str, &str)] = &[
     ("fuzz", "olm controllers gateway fence azure api yaml"),
     ("cli", "install olm controllers gateway dns fence runtime azure api yaml tls"),
-    ("install", "controllers runtime api yaml"),
+    ("install", "controllers fence::policy_keys runtime api yaml"),
     ("olm", "api yaml tls"),
     ("controllers", "gateway scaler dns fence runtime azure api yaml tls"),
     ("gateway", "dns fence runtime api::connection_report"),

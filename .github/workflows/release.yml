@@ -1,4 +1,4 @@
-# A tag vX.Y.Z publishes the images, bundles and catalog to the repository's container registry, and the programs as a
+# A tag vX.Y.Z publishes the images, charts, bundles and catalog to the repository's container registry, and the programs as a
 # GitHub release. See docs/contributors/releasing.md.
 name: Release
 
@@ -110,6 +110,13 @@ jobs:
           tar -C dist/bin -xzf dist/release/*-linux-amd64.tar.gz
           earlier=$(gh release list --limit 1000 --exclude-drafts --json tagName --jq '.[].tagName[1:]')
           BIN=dist/bin IMG="$REGISTRY/paddock:$VERSION" EARLIER="$earlier" hack/publish
+      - uses: azure/setup-helm@v4
+      - name: Publish the Helm charts
+        run: |
+          for package in paddock paddock-kubefed; do
+            make --assume-old build chart-push BIN=dist/bin PACKAGE="$package" IMG="$REGISTRY/paddock:$VERSION"
+            cp "dist/$package-$VERSION.tgz" dist/release/
+          done
       - name: Publish the programs and the plain manifests
         run: |
           dist/bin/paddock manifests --image "$REGISTRY/paddock:$VERSION" >dist/release/paddock.yaml

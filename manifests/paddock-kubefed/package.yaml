@@ -1,4 +1,4 @@
-# What the OLM bundle says beyond the manifests. docs/operator-authors/README.md describes the keys.
+# What the OLM bundle says beyond the manifests. docs/operator-authors/package-file.md describes the keys.
 name: paddock-kubefed
 displayName: Paddock KubeFed
 summary: Keeps objects of any kind in several Kubernetes clusters, with KubeFed's API

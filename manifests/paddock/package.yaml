@@ -1,4 +1,4 @@
-# What the OLM bundle says beyond the manifests. docs/operator-authors/README.md describes the keys.
+# What the OLM bundle says beyond the manifests. docs/operator-authors/package-file.md describes the keys.
 name: paddock
 displayName: Paddock
 summary: Runs and scales Azure Pipelines agents that reach only the addresses their team lists

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use futures::future::BoxFuture;
 use k8s_openapi::api::rbac::v1::PolicyRule;
+use serde::Serialize;
 use serde_json::Value;
 
 use super::settings::Settings;
@@ -58,7 +59,8 @@ impl Controller {
 }
 
 /// Where a permission is needed.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "camelCase")]
 pub enum Reach {
     /// In the namespaces that the operator serves.
     Watched,
@@ -86,7 +88,8 @@ pub struct Permission {
 }
 
 /// Who is given a permission.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "camelCase")]
 pub enum Holder {
     Operator,
     /// The service account `paddock-gateway`.
@@ -96,7 +99,8 @@ pub enum Holder {
 }
 
 /// An install that turns a purpose off is not given the rights for it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "camelCase")]
 pub enum Purpose {
     Essential,
     Defaults,

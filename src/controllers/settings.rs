@@ -1,8 +1,11 @@
 //! What the flags of `paddock run` say to the controllers.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::net::SocketAddr;
 use std::path::PathBuf;
+
+use k8s_openapi::api::core::v1::{Affinity, ResourceRequirements, Toleration};
+use serde::Deserialize;
 
 #[derive(Debug)]
 pub struct Settings {
@@ -13,6 +16,7 @@ pub struct Settings {
     /// Empty for the system's own.
     pub dns_servers: Vec<SocketAddr>,
     pub gateway_image: String,
+    pub gateway_pod: GatewayPod,
     /// Addresses to try in turn.
     pub webhook_address: Vec<SocketAddr>,
     pub webhook_cert_dir: PathBuf,
@@ -20,4 +24,19 @@ pub struct Settings {
     pub kubefed_image: String,
     /// Where a resource may ask for cluster-wide rights. The operator's own namespace is among them.
     pub trusted_namespaces: BTreeSet<String>,
+}
+
+/// What the admin may choose about the gateway's pods.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
+pub struct GatewayPod {
+    /// A number below two counts as two.
+    pub min_replicas: u16,
+    /// Each entry replaces the default for that resource.
+    pub resources: ResourceRequirements,
+    pub node_selector: Option<BTreeMap<String, String>>,
+    pub tolerations: Option<Vec<Toleration>>,
+    pub affinity: Option<Affinity>,
+    pub priority_class_name: Option<String>,
+    pub pod_annotations: Option<BTreeMap<String, String>>,
 }

@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 
 use super::address::known;
-use super::{Peer, Ports, Protocol, Rule};
+use super::policy::{Destination, Unlisted};
+use super::{Peer, Policy, Ports, Protocol, Rule};
 
 /// NodeLocal DNSCache, and the two addresses of AKS' LocalDNS. They are on the host's network, so no selector finds them.
 const NODE_LOCAL_DNS: &str = "169.254.20.10 169.254.10.10 169.254.10.11";
@@ -78,6 +79,18 @@ pub fn gateway_labels() -> BTreeMap<String, String> {
 pub(super) fn cluster_dns_rules() -> Vec<Rule> {
     let pods = CLUSTER_DNS.map(|dns| Rule::new([Peer::Namespace(dns.namespace.into())], Ports::tcp_and_udp(dns.port)));
     pods.into_iter().chain([Rule::new(known(NODE_LOCAL_DNS), Ports::tcp_and_udp(DNS_PORT))]).collect()
+}
+
+/// The rules with which an agent that does not use the gateway reaches a name server.
+pub fn name_server_rules(policy: &Policy) -> Vec<Rule> {
+    let dns_ports: Ports =
+        CLUSTER_DNS.iter().fold(Ports::default(), |all, dns| all.union(&Ports::tcp_and_udp(dns.port)));
+    let platform = policy.platform.iter().filter_map(|(destination, ports)| match destination {
+        Destination::Net(net) => Some(Rule::new([*net], ports.intersection(&dns_ports))),
+        Destination::Host(_) => None,
+    });
+    let anywhere = (policy.unlisted == Unlisted::Allow).then(|| Rule::new([Peer::Anywhere], dns_ports.clone()));
+    cluster_dns_rules().into_iter().chain(platform).chain(anywhere).collect()
 }
 
 /// A test of whether a rule is one of the `cluster_dns_rules`, or a part of one.

@@ -14,7 +14,7 @@ use super::ports::Range;
 use super::rule::{NAMESPACE_NAME, in_namespace};
 use super::{Peer, Ports, Protocol, Rule};
 
-pub(super) fn render<'a>(rules: impl IntoIterator<Item = &'a Rule>, selector: &LabelSelector) -> NetworkPolicySpec {
+pub fn render<'a>(rules: impl IntoIterator<Item = &'a Rule>, selector: &LabelSelector) -> NetworkPolicySpec {
     NetworkPolicySpec {
         pod_selector: selector.clone().into(),
         // Without policyTypes, a policy denies all ingress too.

@@ -64,6 +64,11 @@ pub(super) const KEYS: [(&str, PolicyKey); 20] = [
 /// Of a list, a team is shown at most this many items.
 const MOST_SHOWN: usize = 20;
 
+/// The names of the policy's keys, apart from those of presets.
+pub fn policy_keys() -> impl Iterator<Item = &'static str> {
+    KEYS.into_iter().filter(|(_, key)| *key != PolicyKey::Presets).map(|(name, _)| name)
+}
+
 impl Policy {
     /// The value of each key that one of `reasons` names, for a team that may not read the policy.
     pub fn limits_named_in(&self, reasons: &[&str]) -> BTreeMap<String, String> {

@@ -23,6 +23,20 @@ pub struct Install {
 }
 
 impl Install {
+    pub(super) fn with_defaults(package: Package, image: &str, agent_image: &str) -> Self {
+        Self {
+            package,
+            namespace: DEFAULT_NAMESPACE.into(),
+            policy_namespace: DEFAULT_NAMESPACE.into(),
+            create_defaults: true,
+            workload_identity: true,
+            watched: BTreeSet::new(),
+            trusted: BTreeSet::new(),
+            image: image.into(),
+            agent_image: agent_image.into(),
+        }
+    }
+
     pub(super) fn serves(&self, purpose: Purpose) -> bool {
         match purpose {
             Purpose::Essential => true,

@@ -6,6 +6,7 @@ mod cluster;
 mod connections;
 mod daemon;
 mod destination;
+mod doctor;
 mod explain;
 mod format;
 mod gateway;
@@ -15,6 +16,7 @@ mod manifests;
 mod overview;
 mod pod_template;
 mod policy_files;
+mod probe;
 #[cfg(test)]
 mod properties;
 mod reach;
@@ -45,6 +47,9 @@ enum Command {
     Run(run::Run),
     Gateway(gateway::Gateway),
     Manifests(manifests::Manifests),
+    Doctor(doctor::Doctor),
+    #[command(hide = true)]
+    Probe(probe::Probe),
     Render(render::Render),
     Status(status::Status),
     Explain(explain::Explain),
@@ -74,6 +79,8 @@ fn execute(command: Command) -> anyhow::Result<ExitCode> {
         Command::Connections(connections) => runtime()?.block_on(connections.execute()),
         Command::Suggest(suggest) => runtime()?.block_on(suggest.execute()),
         Command::Manifests(manifests) => manifests.execute(),
+        Command::Doctor(doctor) => runtime()?.block_on(doctor.execute()),
+        Command::Probe(probe) => runtime()?.block_on(probe.execute()),
         Command::Render(render) => runtime()?.block_on(render.execute()),
         Command::Status(status) => runtime()?.block_on(status.execute()),
         Command::Explain(explain) => runtime()?.block_on(explain.execute()),

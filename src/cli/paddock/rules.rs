@@ -12,7 +12,7 @@ use crate::api::egress_grant::EgressGrant;
 use crate::controllers::cdtarget::limits::{Limits, ReadGrant, ReadPolicy, Rules};
 use crate::controllers::cdtarget::target::Labels;
 use crate::fence::PolicyState;
-use crate::runtime::{ApiError, Client, Key, Kind, Meta};
+use crate::runtime::{ApiError, Client, Key, Kind, Meta, Scope};
 
 const NAME_LABEL: &str = "kubernetes.io/metadata.name";
 
@@ -60,6 +60,13 @@ impl AdminRules {
 
     pub fn knows_namespace(&self, name: &str) -> bool {
         self.labels.contains_key(name)
+    }
+
+    /// Whether the ConfigMap does, or the CDTargetPolicy of a namespace in `scope`.
+    pub fn asks_for_gateway(&self, scope: &Scope) -> bool {
+        let served = || self.labels.iter().filter(|(name, _)| scope.contains(name));
+        let mut asking = self.policies.values().map(|read| &read.policy).filter(|policy| policy.asks_for_gateway());
+        self.default.asks_for_gateway() || asking.any(|policy| served().any(|(_, labels)| policy.selects(labels)))
     }
 
     pub fn limits(&self, target: &Key, now: Timestamp) -> Limits {

@@ -12,7 +12,7 @@ use clap::error::ErrorKind;
 use super::daemon::{BindAddress, DaemonFlags, bind_address, dns_server, duration, stop_signal};
 use crate::controllers;
 use crate::controllers::declaration::Package;
-use crate::controllers::settings::Settings;
+use crate::controllers::settings::{GatewayPod, Settings};
 use crate::runtime::{Election, Process};
 
 /// Run controllers against the cluster that KUBECONFIG names, or the one that this pod is in
@@ -35,6 +35,10 @@ pub struct Run {
     /// The image that the gateway is run from, under hostPolicy: gateway
     #[arg(long, value_name = "IMAGE", env = "RELATED_IMAGE_GATEWAY", default_value = concat!("paddock:", env!("CARGO_PKG_VERSION")))]
     gateway_image: String,
+    /// For the gateway's pods, as JSON: minReplicas, resources, nodeSelector, tolerations, affinity, priorityClassName and
+    /// podAnnotations
+    #[arg(long, value_name = "JSON", env = "GATEWAY_POD", default_value = "{}", value_parser = gateway_pod)]
+    gateway_pod: Box<GatewayPod>,
     /// Where kubefed-webhook listens
     #[arg(long, value_name = "ADDRESS", default_value = ":8443", value_parser = bind_address)]
     webhook_bind_address: BindAddress,
@@ -69,6 +73,7 @@ impl Run {
         let settings = Arc::new(Settings {
             policy_namespace,
             gateway_image: self.gateway_image,
+            gateway_pod: *self.gateway_pod,
             create_defaults: self.create_defaults,
             dns_servers: self.dns_servers,
             webhook_address: self.webhook_bind_address.0,
@@ -101,4 +106,8 @@ impl Run {
 
 fn controller_names() -> PossibleValuesParser {
     controllers::ALL.iter().map(|controller| controller.name).collect::<Vec<_>>().into()
+}
+
+fn gateway_pod(text: &str) -> Result<Box<GatewayPod>, String> {
+    serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(text)).map_err(|error| error.to_string())
 }

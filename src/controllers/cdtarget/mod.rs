@@ -71,6 +71,7 @@ mod yielding;
 pub use self::agent_limit::{Claim, Share};
 pub use self::alteration::POLICY_ALTERED;
 pub use self::builtin::SERVER_NOT_ALLOWED;
+pub use self::keda::{SCALED_OBJECT_CRD, stops_busy_agents};
 pub use self::observe::Observed;
 pub use self::secrets::TOKEN_MISSING;
 pub use self::status::{ENTRIES_REFUSED, JOBS_WAITING, KEDA_STOPS_BUSY_AGENTS, PARALLEL_JOB_LIMIT};

@@ -12,7 +12,7 @@ use k8s_openapi::api::policy::v1::PodDisruptionBudget;
 use parking_lot::Mutex;
 use serde_json::Value;
 
-use super::objects::{FEWEST_REPLICAS, Objects};
+use super::objects::Objects;
 use crate::api::stored_form::StoredForm;
 use crate::api::{condition, items};
 use crate::controllers::cdtarget::admin_policy::AdminPolicy;
@@ -117,6 +117,7 @@ impl GatewayKeeper {
         let objects = Objects {
             key: Key::new(&context.namespace, GATEWAY_NAME),
             image: settings.gateway_image.clone(),
+            pod: settings.gateway_pod.clone(),
             policy_namespace: settings.policy_namespace.clone(),
             scope: context.scope.clone(),
         };
@@ -219,8 +220,8 @@ impl GatewayKeeper {
         let addresses = service.map(|service| service.view.summary.clone()).unwrap_or_default();
         network_policies.keep(account, objects.network_policy()).await?;
         let found = deployments.find(account, &objects.key, Lookup::Confirmed).await?;
-        let has_enough = found.summary().is_some_and(|replicas| replicas.wanted >= FEWEST_REPLICAS.into());
-        let deployment = objects.deployment(&addresses, (!has_enough).then_some(FEWEST_REPLICAS));
+        let has_enough = found.summary().is_some_and(|replicas| replicas.wanted >= objects.fewest_replicas().into());
+        let deployment = objects.deployment(&addresses, (!has_enough).then_some(objects.fewest_replicas()));
         deployments.sync(account, &found, Some(deployment.into())).await?;
         Ok(budgets.keep(account, objects.disruption_budget()).await?)
     }

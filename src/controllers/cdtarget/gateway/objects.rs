@@ -17,18 +17,20 @@ use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
 
 use crate::controllers::cdtarget::target::{GRACE_SECONDS, TARGET_LABEL};
 use crate::controllers::operator_pod::{self, HEALTH, METRICS};
+use crate::controllers::settings::GatewayPod;
 use crate::fence::{Door, GATEWAY_NAME, Protocol, gateway_labels};
 use crate::runtime::{Key, Scope};
 
 /// The admin's Secret with the company's proxy. The kubelet reads it, so the gateway's account needs no right to.
 pub const PROXY_SECRET: &str = "paddock-gateway-proxy";
-pub const FEWEST_REPLICAS: i32 = 2;
+const FEWEST_REPLICAS: i32 = 2;
 /// The kernel's socket buffers count towards it.
 const MEMORY_LIMIT: &str = "512Mi";
 
 pub struct Objects {
     pub key: Key,
     pub image: String,
+    pub pod: GatewayPod,
     pub policy_namespace: String,
     pub scope: Scope,
 }
@@ -64,6 +66,10 @@ impl Objects {
         Service { metadata: self.metadata(), spec: Some(spec), status: None }
     }
 
+    pub fn fewest_replicas(&self) -> i32 {
+        FEWEST_REPLICAS.max(self.pod.min_replicas.into())
+    }
+
     /// `replicas` is `None` to leave the count as the admin has set it.
     pub fn deployment(&self, addresses: &[IpAddr], replicas: Option<i32>) -> Deployment {
         let spread = TopologySpreadConstraint {
@@ -77,10 +83,15 @@ impl Objects {
             // A download may take as long as its job.
             termination_grace_period_seconds: Some(GRACE_SECONDS.into()),
             topology_spread_constraints: Some(vec![spread]),
+            node_selector: self.pod.node_selector.clone(),
+            tolerations: self.pod.tolerations.clone(),
+            affinity: self.pod.affinity.clone(),
+            priority_class_name: self.pod.priority_class_name.clone(),
             ..operator_pod::pod(GATEWAY_NAME.into(), self.container(addresses))
         };
         let mut deployment = operator_pod::deployment(self.metadata(), gateway_labels(), FEWEST_REPLICAS, pod);
         let spec = deployment.spec.get_or_insert_default();
+        spec.template.metadata.get_or_insert_default().annotations.clone_from(&self.pod.pod_annotations);
         let one_more = RollingUpdateDeployment {
             max_surge: Some(IntOrString::Int(1)),
             max_unavailable: Some(IntOrString::Int(0)),
@@ -118,8 +129,11 @@ impl Objects {
             ..Default::default()
         }));
         // Every download of every team passes here, so it must get its turn on a busy node.
-        let requests = container.resources.get_or_insert_default().requests.get_or_insert_default();
+        let resources = container.resources.get_or_insert_default();
+        let requests = resources.requests.get_or_insert_default();
         requests.extend([("cpu".into(), Quantity("100m".into())), ("memory".into(), Quantity("64Mi".into()))]);
+        requests.extend(self.pod.resources.requests.clone().unwrap_or_default());
+        resources.limits.get_or_insert_default().extend(self.pod.resources.limits.clone().unwrap_or_default());
         container
     }
 
