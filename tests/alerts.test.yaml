@@ -14,7 +14,7 @@ tests:
         exp_alerts:
           - exp_labels: {severity: critical}
             exp_annotations:
-              summary: No paddock replica is at work, so policies and agents stand as they are.
+              summary: No paddock replica is the leader, so NetworkPolicies and agents are not being updated.
   - interval: 1m
     input_series:
       - series: 'paddock_policy_faults{job="paddock"}'
@@ -27,7 +27,7 @@ tests:
         exp_alerts:
           - exp_labels: {severity: critical, job: paddock}
             exp_annotations:
-              summary: The ConfigMap cdtarget-ports has a fault or is missing, so nothing new is opened for any team.
+              summary: The ConfigMap cdtarget-ports is invalid or missing, so no new egress is allowed for any team.
   - interval: 1m
     input_series:
       - series: 'paddock_reconcile_errors_total{job="paddock",controller="cdtarget",reason="OperandDeploymentFailed"}'
@@ -53,7 +53,7 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, job: paddock, namespace: team, name: web}
             exp_annotations:
-              summary: CDTarget team/web is not ready; paddock status says why.
+              summary: CDTarget team/web is not ready; run paddock status to see why.
   - interval: 1m
     input_series:
       - series: 'paddock_target_failing_hosts{job="paddock",namespace="team",name="web"}'
@@ -66,7 +66,7 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, job: paddock, namespace: team, name: web}
             exp_annotations:
-              summary: A host of CDTarget team/web does not resolve; its last answer stands.
+              summary: A host of CDTarget team/web does not resolve; its last known addresses remain allowed.
   - interval: 1m
     input_series:
       - series: 'paddock_pool_reachable{job="paddock",namespace="team",name="web"}'
@@ -105,7 +105,7 @@ tests:
         exp_alerts:
           - exp_labels: {severity: critical, job: paddock, name: payments}
             exp_annotations:
-              summary: CDTargetPolicy payments has a fault or ties with another; its status says which.
+              summary: CDTargetPolicy payments is invalid or ties with another on priority; see its status.
   - interval: 1m
     input_series:
       - series: 'paddock_grant_expiring{job="paddock",namespace="shop",name="restore"}'
@@ -118,4 +118,4 @@ tests:
         exp_alerts:
           - exp_labels: {severity: info, job: paddock, namespace: shop, name: restore}
             exp_annotations:
-              summary: EgressGrant restore for shop closes within a day.
+              summary: EgressGrant restore for shop expires within a day.

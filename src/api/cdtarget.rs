@@ -1,7 +1,7 @@
 //! `cnad.gofound.nl`: the CDTarget resource.
 //!
-//! Kubernetes' own types are held as JSON. They pass into the pod unread. The typed ones would respell
-//! `cpu: 1` and drop newer fields, and a digest of the pod decides when agents are replaced.
+//! Fields with Kubernetes' own types are kept as JSON and copied into the pod unparsed. Typed structs would reformat
+//! `cpu: 1` and drop newer fields, which matters because a digest of the pod decides when agents are replaced.
 
 use std::collections::BTreeMap;
 use std::net::IpAddr;
@@ -20,7 +20,7 @@ pub const MAX_HOSTS: usize = 100;
 pub const MAX_PRESETS: usize = 32;
 pub const MAX_SERVICES: usize = 100;
 pub const MAX_LABELS: usize = 64;
-/// Under the Builtin scaler no target runs more. Under either, none may ask to keep more.
+/// The most agents that a Builtin target runs. It is also the highest `minReplicaCount` under either scaler.
 pub const MAX_AGENTS: i32 = 2000;
 /// KEDA's default.
 pub const DEFAULT_MAX_REPLICAS: i32 = 100;
@@ -31,8 +31,8 @@ pub const DEFAULT_MAX_REPLICAS: i32 = 100;
 #[kube(doc = "Azure Pipelines agents that reach only what their team lists and the cluster's admin allows.")]
 #[serde(rename_all = "camelCase")]
 pub struct CDTargetSpec {
-    /// The team's deployment targets: IPv4 or IPv6 addresses or CIDR ranges, up to 1,000. Agents reach them
-    /// on the admin's ports. An entry that is refused is named in status.egress.refused.
+    /// The team's deployment targets, as up to 1,000 IPv4 or IPv6 addresses or CIDR ranges. Agents reach them on the
+    /// ports that the admin allows. Refused entries are listed in status.egress.refused.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(length(max = MAX_ADDRESSES))]
     pub ip: Vec<String>,
@@ -51,8 +51,8 @@ pub struct CDTargetSpec {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(length(max = MAX_SERVICES))]
     pub services: Vec<String>,
-    /// Labels for the agent pods and all that paddock makes for this target; from 1 to 64. Changing them
-    /// replaces the Deployment.
+    /// Labels for the agent pods and every other object that paddock creates for this target. Give from 1 to 64.
+    /// Changing them replaces the Deployment.
     pub additional_selector: BTreeMap<String, String>,
     /// The image of the container named agent. Default: the admin's, or else paddock's own agent image.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -65,10 +65,10 @@ pub struct CDTargetSpec {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(with = "Vec<LocalObjectReference>")]
     pub image_pull_secrets: Vec<Value>,
-    /// As in a pod. Default: ClusterFirst. Under hostPolicy: gateway it is always None.
+    /// The pod's dnsPolicy. Default: ClusterFirst. Under hostPolicy: gateway it is always None.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub dns_policy: Option<String>,
-    /// As in a pod. Port 53 of each name server is opened if the admin's policy allows its address. Under
+    /// The pod's dnsConfig. Port 53 of each name server is opened if the admin's policy allows its address. Under
     /// hostPolicy: gateway, the gateway is the only name server.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(with = "Option<PodDNSConfig>")]
@@ -77,56 +77,58 @@ pub struct CDTargetSpec {
     /// scales. Default: Keda.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub scaler: Option<Scaler>,
-    /// Of several Builtin targets in one pool that could run a job, the one with the highest starts the agent. Ties go
-    /// to the one with the fewest capabilities, and then by name. Default: 0.
+    /// When several Builtin targets in one pool could run a job, the target with the highest priority starts the agent.
+    /// Ties go to the target with the fewest capabilities, and are then broken by name. Default: 0.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub priority: Option<i32>,
     /// Settings of the Builtin scaler.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub builtin: Option<BuiltinSettings>,
-    /// What jobs may demand of these agents, by name, up to 100. Each becomes a variable of the agent, which
-    /// publishes it. The Builtin scaler starts agents only for jobs whose demands are met. Give no value to one that
-    /// is named after a tool, such as java: the agent puts the tool's path there.
+    /// Up to 100 capabilities that jobs may demand of these agents. Each becomes an environment variable, which the
+    /// agent publishes. The Builtin scaler starts agents only for jobs whose demands are met. Give no value to a
+    /// capability named after a tool, such as java, because the agent replaces the value with the tool's path.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty", deserialize_with = "capability_values")]
     #[schemars(schema_with = "capabilities")]
     pub capabilities: BTreeMap<String, String>,
-    /// The fewest agents to keep; under the Builtin scaler, the idle ones to keep beside the busy. Up to 2,000.
-    /// Default: 0.
+    /// The minimum number of agents, up to 2,000. Under the Builtin scaler, it is the number of idle agents to keep in
+    /// addition to the busy ones. Default: 0.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(range(min = 0))]
     pub min_replica_count: Option<i32>,
-    /// The most agents to run. The Builtin scaler runs at most 2,000. Default: 100.
+    /// The maximum number of agents. The Builtin scaler runs at most 2,000. Default: 100.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(range(min = 1))]
     pub max_replica_count: Option<i32>,
-    /// Times of the week at which another minReplicaCount holds, up to 50. Where several overlap, the highest does.
+    /// Up to 50 weekly time windows, each with its own minReplicaCount. Where windows overlap, the highest count
+    /// applies.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(length(max = MAX_WINDOWS))]
     pub schedule: Vec<ScheduleWindow>,
-    /// Environment variables of the container named agent. They win over paddock's own, but Builtin refuses AZP_URL,
-    /// AZP_POOL and AZP_AGENT_NAME.
+    /// Environment variables of the container named agent. They override the variables that paddock sets, but the
+    /// Builtin scaler refuses AZP_URL, AZP_POOL and AZP_AGENT_NAME.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(with = "Vec<EnvVar>")]
     pub env: Vec<Value>,
-    /// The Secret whose key AZP_TOKEN holds a personal access token with the scope Agent Pools (read and
-    /// manage). If it is missing, paddock creates it empty and starts no agent until it is filled in. Give this or
-    /// workloadIdentity.
+    /// The Secret whose key AZP_TOKEN holds a personal access token with the scope Agent Pools (read and manage). If
+    /// the Secret is missing, paddock creates an empty one and starts no agent until you add the token. Set either
+    /// tokenRef or workloadIdentity.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub token_ref: String,
     /// Signs in with Microsoft Entra, in place of tokenRef. It needs paddock's agent image, or one built on it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub workload_identity: Option<WorkloadIdentitySettings>,
-    /// A Secret with any of HTTP_PROXY, HTTPS_PROXY, FTP_PROXY, NO_PROXY, PROXY_URL, PROXY_USER and PROXY_PW,
-    /// in upper or lower case. It opens nothing: the admin lists the proxy in platformEgress.
+    /// A Secret with any of HTTP_PROXY, HTTPS_PROXY, FTP_PROXY, NO_PROXY, PROXY_URL, PROXY_USER and PROXY_PW, in upper
+    /// or lower case. Setting it does not allow egress to the proxy: the admin must list the proxy in platformEgress.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub proxy_ref: Option<String>,
-    /// A Secret whose keys are PEM or DER files of certificate authorities that agents trust beside the image's.
+    /// A Secret with CA certificates, one PEM or DER file under each key. Agents trust them in addition to the image's
+    /// certificates.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub ca_cert_ref: Option<String>,
     /// The Azure DevOps organization and pool.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub config: Option<AgentConfig>,
-    /// Added to the metadata of KEDA's azure-pipelines trigger. It wins over paddock's own.
+    /// Added to the metadata of KEDA's azure-pipelines trigger. These entries override the ones that paddock sets.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub trigger_meta: BTreeMap<String, String>,
     /// Merged into the agent pod. Containers, volumes and variables merge by name; the agent's container is
@@ -164,7 +166,7 @@ pub enum Scaler {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct BuiltinSettings {
-    /// How often the pool's queue is read. It grows by itself under throttling. Default: 2.
+    /// How often the pool's queue is read. paddock polls less often while Azure DevOps throttles it. Default: 2.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(range(min = 1, max = 3600))]
     pub poll_interval_seconds: Option<i32>,
@@ -176,21 +178,22 @@ pub struct BuiltinSettings {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(range(min = 1, max = 86_400))]
     pub start_timeout_seconds: Option<i32>,
-    /// How many agents start at once before any is seen to get a job. Default: as many as Azure DevOps reports free
-    /// parallel jobs, or 10 if it gives no report.
+    /// How many agents start at once, before any of them has received a job. Default: the number of free parallel jobs
+    /// that Azure DevOps reports, or 10 if it reports no figure.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(range(min = 1, max = 10_000))]
     pub burst: Option<i32>,
-    /// Registers the agent in an init container, so that jobs cannot read the token. It needs paddock's agent
-    /// image, or one built on it. Default: true for the default image and any named paddock-agent. With
-    /// workloadIdentity it counts under Keda too.
+    /// Registers the agent in an init container, so that jobs cannot read the token. It needs paddock's agent image, or
+    /// one built on it. Default: true for the default image and any image named paddock-agent. With workloadIdentity,
+    /// this setting also applies under the Keda scaler.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub isolate_token: Option<bool>,
     /// The version of Azure DevOps' REST API, in quotes. Server 2019 needs "5.0". Default: "6.0".
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(regex(pattern = r"^[0-9]+\.[0-9]+(-preview(\.[0-9]+)?)?$"))]
     pub api_version: Option<String>,
-    /// Volumes that outlive a job. Each is lent to one agent at a time, and one job can leave anything there for the next.
+    /// Cache volumes that persist between jobs. Only one agent uses a volume at a time, and a job sees whatever earlier
+    /// jobs left on it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub cache: Option<CacheSettings>,
 }
@@ -198,19 +201,19 @@ pub struct BuiltinSettings {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct CacheSettings {
-    /// Where the container named agent has it, such as /azp/.cache.
+    /// Where the cache is mounted in the container named agent, such as /azp/.cache.
     pub mount_path: String,
-    /// What each PersistentVolumeClaim asks for, such as 10Gi.
+    /// The storage that each PersistentVolumeClaim requests, such as 10Gi.
     pub size: String,
-    /// Default: the cluster's default class.
+    /// The storage class of the claims. Default: the cluster's default class.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub storage_class_name: Option<String>,
     /// How long a claim that no pod uses is kept. Default: 259200, which is three days.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(range(min = 1))]
     pub idle_timeout_seconds: Option<i32>,
-    /// How long a pod waits for its claim before one without takes its place. Default: 120. At most half of
-    /// startTimeoutSeconds counts.
+    /// How long a pod waits for its claim before a pod without a cache replaces it. The wait is capped at half of
+    /// startTimeoutSeconds. Default: 120.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(range(min = 1))]
     pub attach_timeout_seconds: Option<i32>,
@@ -219,12 +222,12 @@ pub struct CacheSettings {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct AgentConfig {
-    /// Such as https://dev.azure.com/ORGANIZATION. An Azure DevOps Server must be in the admin's platformEgress,
-    /// and for Builtin in serverURLs too.
+    /// The organization's URL, such as https://dev.azure.com/ORGANIZATION. An Azure DevOps Server must be in the
+    /// admin's platformEgress and, for the Builtin scaler, also in serverURLs.
     pub url: String,
     /// The agent pool.
     pub pool_name: String,
-    /// The start of each agent's name. Default: none with Keda, and the target's name with Builtin.
+    /// The prefix of each agent's name. Default: none with Keda, and the target's name with Builtin.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub agent_name: Option<String>,
     /// The agent's work folder. Default: _work.
@@ -235,7 +238,7 @@ pub struct AgentConfig {
     pub mtu_value: Option<String>,
 }
 
-/// What paddock last made of the spec.
+/// The state of the target, as paddock last observed it.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct CDTargetStatus {
@@ -245,7 +248,7 @@ pub struct CDTargetStatus {
     /// Ready is true when every object is in place, every entry is accepted, and nothing keeps agents from starting.
     #[serde(default)]
     pub conditions: Vec<Condition>,
-    /// What the team's entries open.
+    /// The egress that results from the team's entries.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub egress: Option<EgressStatus>,
     /// The admin's limits, as far as they concern this target.
@@ -254,16 +257,18 @@ pub struct CDTargetStatus {
     /// The agent pods.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub agents: Option<AgentsStatus>,
-    /// Jobs that wait for an agent and whose demands this target meets. Under Keda, only while it has a placeholder.
+    /// The number of queued jobs whose demands this target meets. Under the Keda scaler, it is reported only while the
+    /// target has a placeholder agent.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub queued_jobs: Option<i32>,
     /// The claims of spec.builtin.cache.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub cache: Option<CacheStatus>,
-    /// What spec.schedule asks for now, and next.
+    /// The current and the next minimum from spec.schedule.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub schedule: Option<ScheduleStatus>,
-    /// The installs of paddock that serve this namespace. There should be one. The first keeps the target's objects.
+    /// The installations of paddock that serve this namespace. There should be only one. If there are several, the
+    /// first manages the target's objects.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub installs: Vec<InstallStatus>,
 }
@@ -271,12 +276,13 @@ pub struct CDTargetStatus {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct InstallStatus {
-    /// The namespace that its operator runs in.
+    /// The namespace that this installation's operator runs in.
     pub namespace: String,
-    /// When it last showed that it is running. It does so only while there are several.
+    /// The installation's last heartbeat. Heartbeats are written only while there are several installations.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub last_seen: Option<Time>,
-    /// What an install that has yielded would open, in a form of paddock's own. The first opens no more than that.
+    /// The egress that this installation would allow, in an internal format. Every installation but the first sets it,
+    /// and the first allows no more than this.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub limit: Option<String>,
 }
@@ -284,19 +290,19 @@ pub struct InstallStatus {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct PolicyStatus {
-    /// ConfigMap or CDTargetPolicy. It is absent while no one policy is in force.
+    /// ConfigMap or CDTargetPolicy. It is absent while no single policy is in force.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub kind: Option<String>,
     /// The policy's name.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub name: Option<String>,
-    /// The value of each of the policy's keys that the target has run into.
+    /// The value of each policy key that has caused paddock to refuse part of this target's spec.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub limits: BTreeMap<String, String>,
     /// The most agents that all targets of the namespace may run together.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub max_agents: Option<i32>,
-    /// How many of those this target may run. Builtin targets draw on one share together.
+    /// This target's share of maxAgents. All Builtin targets in the namespace use one share together.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub agent_share: Option<i32>,
     /// The fields of the spec that take their value, or a part of it, from the policy's defaults.
@@ -308,7 +314,7 @@ pub struct PolicyStatus {
 }
 
 impl CDTargetStatus {
-    /// Whether it says that this `generation` of the spec is ready.
+    /// Whether the status reports this `generation` of the spec as ready.
     pub fn is_ready_at(&self, generation: i64) -> bool {
         self.observed_generation == Some(generation)
             && self.conditions.iter().any(|it| it.type_ == "Ready" && it.status == "True")
@@ -335,7 +341,7 @@ impl PolicyStatus {
 pub struct GrantInForce {
     /// The EgressGrant's name.
     pub name: String,
-    /// When it closes.
+    /// When the grant expires.
     pub expires: Time,
 }
 
@@ -350,16 +356,17 @@ pub struct EgressStatus {
     /// The entries that were left out.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub refused: Vec<Refused>,
-    /// The last answer for each of the team's and the admin's host names. It outlives a restart.
+    /// The last DNS answer for each of the team's and the admin's host names. It is stored here so that it survives a
+    /// restart of the operator.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub hosts: Vec<HostStatus>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Refused {
-    /// As it was written.
+    /// The entry as it was written.
     pub entry: String,
-    /// Why, and who can change that.
+    /// Why the entry was refused, and who can change that.
     pub reason: String,
     /// Where it was written, such as spec.ip[2].
     #[serde(default)]
@@ -384,16 +391,16 @@ pub struct HostStatus {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct RetiringAddress {
-    /// An address that the name no longer has.
+    /// An address that the name no longer resolves to.
     #[schemars(with = "String")]
     pub address: IpAddr,
-    /// When it closes.
+    /// When egress to the address ends.
     pub until: Time,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct AgentsStatus {
-    /// How many there should be now; under the Builtin scaler, those that are starting, idle or busy.
+    /// The desired number of agents. Under the Builtin scaler, it counts those that are starting, idle or busy.
     #[serde(default)]
     pub total: i32,
     /// How many are ready.
@@ -409,9 +416,9 @@ pub struct AgentsStatus {
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct CacheStatus {
-    /// How many there are.
+    /// The number of cache claims.
     pub claims: i32,
-    /// How many of those a pod has.
+    /// The number of claims that are assigned to a pod.
     pub lent: i32,
 }
 
@@ -419,7 +426,7 @@ fn capabilities(_: &mut SchemaGenerator) -> Schema {
     json_schema!({
         "type": "object",
         "maxProperties": 100,
-        // People write `docker:` and `java: 17`. Without `nullable`, the first would be dropped in silence.
+        // People write `docker:` and `java: 17`. Without `nullable`, the API server would silently drop the first.
         "additionalProperties": {"x-kubernetes-int-or-string": true, "nullable": true},
     })
 }
@@ -438,7 +445,7 @@ pub(super) fn pod_template(_: &mut SchemaGenerator) -> Schema {
     let mut schema = super::pod_template::schema("the agent pods");
     schema["properties"]["spec"]["properties"]["hostNetwork"] = json!({
         "type": "boolean",
-        "description": "Must be false: NetworkPolicies do not hold a pod on the host's network.",
+        "description": "Must be false: NetworkPolicies do not apply to a pod on the host's network.",
         "x-kubernetes-validations": [{"rule": "!self", "message": "it would escape the NetworkPolicies; remove it"}],
     });
     schema.try_into().expect("it is an object")
@@ -460,7 +467,7 @@ pub fn crd() -> Value {
         column("Age", "date", ".metadata.creationTimestamp"),
     ]);
     let root = &mut version["schema"]["openAPIV3Schema"];
-    // cdtarget-operator's CRD took an object with no spec.
+    // cdtarget-operator's CRD accepted an object with no spec.
     root.as_object_mut().and_then(|fields| fields.remove("required"));
     let spec = &mut root["properties"]["spec"];
     keep_old_manifests_valid(spec);
@@ -482,7 +489,8 @@ pub fn crd() -> Value {
     crd
 }
 
-/// Kubernetes' references have since come to require `name`. Also trims its quantities' page-long description.
+/// Makes `name` optional in object references, as it was in older Kubernetes schemas. Also shortens the page-long
+/// description of quantities.
 pub(super) fn keep_old_manifests_valid(schema: &mut Value) {
     if schema["properties"]["name"]["description"].as_str().is_some_and(|text| text.starts_with("Name of the referent"))
         && let Some(fields) = schema.as_object_mut()

@@ -22,19 +22,21 @@ const MOST_ITEMS: usize = 1000;
 )]
 #[serde(rename_all = "camelCase")]
 pub struct CDTargetPolicySpec {
-    /// The namespaces that it is for; {} selects all. Use labels that teams cannot set.
+    /// The namespaces that this policy applies to; {} selects all. Use labels that teams cannot set.
     pub namespace_selector: LabelSelector,
-    /// Of the policies that select a namespace, the one with the highest is in force. With a tie, nothing new is opened
-    /// there. Default: 0.
+    /// When several policies select a namespace, the one with the highest priority applies. If they tie, no new egress
+    /// is allowed in that namespace. Default: 0.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub priority: Option<i32>,
-    /// Opened to teams' addresses. 443 is TCP and UDP; 443/tcp and 8000-8100 work too.
+    /// The ports on which agents may reach their team's addresses. 443 means TCP and UDP; 443/tcp and 8000-8100 work
+    /// too.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub ports: Option<Vec<IntOrString>>,
     /// Teams' addresses must lie inside these ranges. The single item "any" lifts the ConfigMap's limit.
     #[serde(default, rename = "allowedCIDRs", skip_serializing_if = "Option::is_none")]
     pub allowed_cidrs: Option<Vec<String>>,
-    /// Teams' addresses may not touch these ranges, and no grant opens them. They add to the ConfigMap's.
+    /// Teams' addresses must not overlap these ranges, and no grant opens them. They are added to the ConfigMap's
+    /// deniedCIDRs.
     #[serde(default, rename = "deniedCIDRs", skip_serializing_if = "Option::is_none")]
     pub denied_cidrs: Option<Vec<String>>,
     /// The widest IPv4 range that one entry may ask for.
@@ -45,10 +47,10 @@ pub struct CDTargetPolicySpec {
     #[serde(default, rename = "minPrefixLengthIPv6", skip_serializing_if = "Option::is_none")]
     #[schemars(range(min = 0, max = 128))]
     pub min_prefix_length_v6: Option<i32>,
-    /// What every agent gets, such as a proxy: ADDRESS:PORT, [IPV6]:PORT or NAME:PORT.
+    /// Destinations that every agent may reach, such as a proxy: ADDRESS:PORT, [IPV6]:PORT or NAME:PORT.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub platform_egress: Option<Vec<String>>,
-    /// The ranges that every agent gets on TCP port 443.
+    /// The ranges that every agent may reach on TCP port 443.
     #[serde(default, rename = "azureDevOpsCIDRs", skip_serializing_if = "Option::is_none")]
     pub azure_devops_cidrs: Option<Vec<String>>,
     /// The URL prefixes that the operator itself may call with a team's token.
@@ -57,7 +59,7 @@ pub struct CDTargetPolicySpec {
     /// Where the operator signs teams' workload identities in, such as https://login.microsoftonline.com.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub entra_authority: Option<String>,
-    /// What agents reach beyond all lists: nothing, TCP port 443 of public addresses, or everything.
+    /// What agents may reach beyond the listed destinations: nothing, TCP port 443 of public addresses, or everything.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub unlisted_egress: Option<String>,
     /// The names and *.suffix patterns that teams may list in hosts.
@@ -66,25 +68,26 @@ pub struct CDTargetPolicySpec {
     /// The presets that teams may list. The single item "any" allows all of them.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub allowed_presets: Option<Vec<String>>,
-    /// Under the gateway or Cilium, the domains in which agents may look up any name, beside the cluster's own. The
-    /// single item "any" leaves DNS open.
+    /// Under the gateway or Cilium, the domains in which agents may look up any name, in addition to the cluster's
+    /// domain. The single item "any" leaves DNS open.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub internal_zones: Option<Vec<String>>,
-    /// Who follows host names: the operator, which writes their addresses, Cilium, or paddock's gateway.
+    /// How host names are enforced: by the operator, which writes their addresses into NetworkPolicies, by Cilium, or
+    /// by paddock's gateway.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub host_policy: Option<String>,
-    /// How long an address stays open after its name has left it, such as 10m; up to 168h.
+    /// How long an address stays open after its host name stops resolving to it, such as 10m; up to 168h.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub host_grace_period: Option<String>,
-    /// The Services that teams may list: NAMESPACE/NAME or NAMESPACE/*, with :PORT for one port only. The namespace .
-    /// is the team's own.
+    /// The Services that teams may list: NAMESPACE/NAME or NAMESPACE/*, with :PORT for one port only. A dot as the
+    /// namespace means the team's own namespace.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub allowed_services: Option<Vec<String>>,
     /// The most agents that all targets of one namespace run together.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(range(min = 0))]
     pub max_agents: Option<i32>,
-    /// Values for the fields that a target leaves out. They are no limits: a target's own value wins.
+    /// Values for the fields that a target leaves out. They are not limits: a target's own value overrides them.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub defaults: Option<TargetDefaults>,
 }
@@ -99,7 +102,7 @@ pub struct TargetDefaults {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(with = "Option<ResourceRequirements>")]
     pub agent_resources: Option<Value>,
-    /// Secrets in each team's own namespace with which to pull the images. A target's are added to these.
+    /// Image pull Secrets, which must be in each team's own namespace. A target's imagePullSecrets are added to these.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(with = "Vec<LocalObjectReference>")]
     pub image_pull_secrets: Vec<Value>,
@@ -115,23 +118,23 @@ pub struct TargetDefaults {
     pub ca_cert_ref: Option<String>,
 }
 
-/// Whom the policy holds for.
+/// Whether the policy is valid, and where it applies.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
 pub struct CDTargetPolicyStatus {
     /// The generation that this status describes.
     pub observed_generation: i64,
-    /// Ready is true when the policy has no fault and ties with no other.
+    /// Ready is true when the policy is valid and does not tie with another on priority.
     pub conditions: Vec<Condition>,
     /// How many namespaces it is in force in.
     pub namespaces: i32,
-    /// How many CDTargets those have.
+    /// How many CDTargets are in those namespaces.
     pub targets: i32,
-    /// The same, for each namespace that has any.
+    /// The number of CDTargets in each of those namespaces that has any.
     pub targets_by_namespace: std::collections::BTreeMap<String, i32>,
 }
 
-/// As in `platformEgress`.
+/// The pattern of a destination, as `platformEgress` lists them.
 pub(super) fn destination_pattern() -> String {
     format!(r"^(microsoft-hosts|(\[[0-9A-Fa-f:./]+\](/[0-9]+)?|[^\s:,;#]+):{})$", ports_pattern())
 }
@@ -148,15 +151,15 @@ fn range_pattern() -> String {
     )
 }
 
-/// Kubernetes' own schema of a selector takes any operator, and an expression that can match nothing.
+/// Kubernetes' own selector schema accepts any operator, and expressions that can never match. This one does not.
 fn selector_schema(description: &Value) -> Value {
     let expression = json!({
         "type": "object",
         "required": ["key", "operator"],
         "properties": {
-            "key": {"type": "string", "description": "The label."},
+            "key": {"type": "string", "description": "The label's key."},
             "operator": {
-                "type": "string", "enum": ["In", "NotIn", "Exists", "DoesNotExist"], "description": "How it is tested.",
+                "type": "string", "enum": ["In", "NotIn", "Exists", "DoesNotExist"], "description": "How the label is tested.",
             },
             "values": {"type": "array", "items": {"type": "string"}, "description": "The values of In and NotIn."},
         },
@@ -171,9 +174,9 @@ fn selector_schema(description: &Value) -> Value {
         "x-kubernetes-map-type": "atomic",
         "properties": {
             "matchLabels": {
-                "type": "object", "additionalProperties": {"type": "string"}, "description": "Labels that it must have.",
+                "type": "object", "additionalProperties": {"type": "string"}, "description": "Labels that a namespace must have.",
             },
-            "matchExpressions": {"type": "array", "maxItems": 64, "items": expression, "description": "Further tests."},
+            "matchExpressions": {"type": "array", "maxItems": 64, "items": expression, "description": "Label tests that must all pass."},
         },
     })
 }

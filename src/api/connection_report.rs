@@ -16,10 +16,10 @@ pub const MAX_ENTRIES: usize = 500;
 #[kube(doc = "The names that one CDTarget's agents reached or were refused. Only the gateway writes it.")]
 #[serde(default)]
 pub struct ConnectionReportSpec {
-    /// One for each name, port and verdict, up to 500.
+    /// One entry for each combination of name, port and verdict, up to 500.
     #[schemars(length(max = MAX_ENTRIES))]
     pub entries: Vec<ReportEntry>,
-    /// How many entries have made room for newer ones.
+    /// How many entries were dropped to make room for newer ones.
     pub dropped: i64,
 }
 
@@ -30,8 +30,8 @@ pub struct ReportEntry {
     pub name: String,
     /// The TCP port; 0 for a lookup.
     pub port: i32,
-    /// allowed; learned, if only a grant for learning let it pass; refused; failed, if it was allowed and could not be
-    /// reached; or looked-up, for a DNS query for a name that is not listed.
+    /// One of: allowed; learned, if only a grant with learn: true allowed the connection; refused; failed, if the host
+    /// was allowed but unreachable; or looked-up, for a DNS query for a name that is not listed.
     pub verdict: Verdict,
     /// What allowed the latest connection, or why it was refused or failed.
     pub cause: String,
@@ -41,11 +41,11 @@ pub struct ReportEntry {
     pub bytes_sent: i64,
     /// The bytes that the agents received, on the connections that have ended.
     pub bytes_received: i64,
-    /// When the latest began.
+    /// When the latest connection or lookup began.
     pub last_seen: Time,
-    /// The pod of the latest.
+    /// The pod that made the latest connection or lookup.
     pub pod: String,
-    /// The ID of its job's request in the pool, if that is known.
+    /// The Azure DevOps request ID of that pod's job, if known.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub job: Option<String>,
 }

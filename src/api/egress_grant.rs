@@ -19,7 +19,7 @@ pub struct EgressGrantSpec {
     /// The team's namespace.
     #[schemars(length(max = 63), regex(pattern = "^[a-z0-9]([-a-z0-9]*[a-z0-9])?$"))]
     pub namespace: String,
-    /// One CDTarget in it. Default: all of them.
+    /// One CDTarget in that namespace. Default: all of them.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(length(max = 253), regex(pattern = "^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$"))]
     pub target: Option<String>,
@@ -27,11 +27,11 @@ pub struct EgressGrantSpec {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(length(max = 100))]
     pub to: Vec<String>,
-    /// Opens HTTP and HTTPS to every public host, so that `paddock suggest` can tell which a pipeline needs. It needs
-    /// hostPolicy: gateway. Default: false.
+    /// Opens HTTP and HTTPS to every public host, so that `paddock suggest` can list the hosts that a pipeline needs.
+    /// It needs hostPolicy: gateway. Default: false.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub learn: Option<bool>,
-    /// When it closes, such as 2030-01-31T18:00:00Z.
+    /// When the grant expires, such as 2030-01-31T18:00:00Z.
     pub expires: Time,
     /// Why it was granted, such as a ticket's number. It is for auditors.
     #[schemars(length(min = 1, max = 1024))]
@@ -46,7 +46,7 @@ pub struct EgressGrantStatus {
     pub observed_generation: i64,
     /// Active is true while the grant opens something for a target.
     pub conditions: Vec<Condition>,
-    /// How many CDTargets it is for.
+    /// How many CDTargets the grant applies to.
     pub targets: i32,
 }
 

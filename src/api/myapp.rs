@@ -40,8 +40,8 @@ pub struct MyAppSpec {
     /// nothing in them is expanded. Without any, the image runs as it is.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub command: Option<String>,
-    /// Merged into the pod, as for a security context, resources or probes. Containers, volumes and variables merge by
-    /// name; the app's container is named app.
+    /// Merged into the pod, for example to set a security context, resources or probes. Containers, volumes and
+    /// variables merge by name; the app's container is named app.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(schema_with = "pod_template")]
     pub pod_template: Option<Value>,
@@ -55,7 +55,7 @@ fn one() -> i64 {
     1
 }
 
-/// How the pods stand.
+/// The state of the pods.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", default)]
 pub struct MyAppStatus {

@@ -43,7 +43,7 @@ pub fn is_quantity(text: &str) -> bool {
     number.parse::<f64>().is_ok() && (units.contains(&unit) || is_exponent())
 }
 
-/// The one of `known` that `typed` is most likely a slip for: another case, or up to two letters off.
+/// The item of `known` that `typed` is most likely a typo of: it differs in case, or by up to two letters.
 pub fn near_miss<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let (typed, most_edits) = (typed.to_lowercase(), if typed.len() < 4 { 1 } else { 2 });
     let comparable = known.into_iter().filter(|name| name.len().abs_diff(typed.len()) <= most_edits);

@@ -7,10 +7,10 @@ use serde_json::{Value, json};
 use super::names::{is_label, is_label_key, is_label_value, is_quantity};
 use super::{InvalidField, items};
 
-/// Labels and annotations that start so are paddock's.
+/// Labels and annotations with this prefix are reserved for paddock.
 const OUR_PREFIX: &str = "paddock/";
 
-/// How a list takes in another.
+/// How two lists are merged.
 #[derive(Clone, Copy)]
 enum ListMerge {
     /// An item is merged into the one with its name, in place.
@@ -20,8 +20,8 @@ enum ListMerge {
     ReplaceBy(&'static str),
 }
 
-/// A pod's full schema would be most of the bundle's size limit, and would age. The API server checks the merged pod
-/// strictly when paddock writes it.
+/// A pod's full schema would use most of the bundle's size limit, and would go out of date. The API server checks the
+/// merged pod strictly when paddock writes it.
 pub(super) fn schema(pods: &str) -> Value {
     let strings =
         |what: &str| json!({"type": "object", "additionalProperties": {"type": "string"}, "description": what});
@@ -42,12 +42,12 @@ pub(super) fn schema(pods: &str) -> Value {
     })
 }
 
-/// `path` goes on from the template, as in `.spec.volumes`.
+/// `path` is relative to the template, as in `.spec.volumes`.
 pub fn invalid<T>(path: &str, reason: impl Into<String>) -> Result<T, InvalidField> {
     Err(InvalidField::new(format!("spec.podTemplate{path}"), reason))
 }
 
-/// Whether `template` can be merged into a pod that has the containers `ours`, of which the first does the work.
+/// Whether `template` can be merged into a pod that has the containers `ours`. The first of them is the main container.
 pub fn check(template: &Value, ours: &[&str]) -> Result<(), InvalidField> {
     check_shape(template)?;
     for (key, value) in template["metadata"]["labels"].as_object().into_iter().flatten() {
@@ -55,14 +55,14 @@ pub fn check(template: &Value, ours: &[&str]) -> Result<(), InvalidField> {
     }
     let mut annotations = template["metadata"]["annotations"].as_object().into_iter().flatten();
     if let Some((key, _)) = annotations.find(|(key, _)| key.starts_with(OUR_PREFIX)) {
-        return invalid(".metadata.annotations", format!("{key:?}: it is paddock's; remove it"));
+        return invalid(".metadata.annotations", format!("{key:?}: it is reserved for paddock; remove it"));
     }
     let main = ours.first().copied().unwrap_or_default();
     for (path, container) in containers(template) {
         let name = &container["name"];
         if !is_label(name.as_str().unwrap_or_default()) {
             let rule = "use lower-case letters, digits and dashes";
-            let reason = format!("{name} is not a container's name; {rule}, and {main} for the {main}'s");
+            let reason = format!("{name} is not a container's name; {rule}, and {main} for the {main}'s container");
             return invalid(&format!("{path}.name"), reason);
         }
         if !ours.iter().any(|ours| name == ours) && container["image"].is_null() {
@@ -74,7 +74,7 @@ pub fn check(template: &Value, ours: &[&str]) -> Result<(), InvalidField> {
     Ok(())
 }
 
-/// Its containers and init containers, each with its path in the template.
+/// The template's containers and init containers, each with its path.
 pub fn containers(template: &Value) -> impl Iterator<Item = (String, &Value)> {
     ["containers", "initContainers"].into_iter().flat_map(move |list| {
         items(&template["spec"][list]).enumerate().map(move |(index, it)| (format!(".spec.{list}[{index}]"), it))
@@ -140,8 +140,8 @@ impl ListMerge {
     }
 }
 
-/// Like kubectl's strategic merge: maps merge, named lists merge by name, and anything else is replaced. A null
-/// changes nothing. `field` is the name under which `base` stands.
+/// Like kubectl's strategic merge: maps merge, named lists merge by name, and anything else is replaced. A null changes
+/// nothing. `field` is the key of `base` in its parent.
 pub fn merge(base: &mut Value, addition: &Value, field: &str) {
     match (addition, ListMerge::of(field)) {
         (Value::Null, _) => {}

@@ -6,11 +6,11 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use serde_json::Value;
 
-/// It has no `Debug`, so that it cannot reach a log.
+/// Does not implement `Debug`, so that it cannot be logged.
 #[derive(Default)]
 pub struct SecretData(BTreeMap<String, Vec<u8>>);
 
-/// The value is bytes of another kind, such as the UTF-16 that PowerShell writes.
+/// The value is not UTF-8. For example, it is the UTF-16 that PowerShell writes.
 #[derive(Debug, PartialEq, Eq)]
 pub struct NotUtf8;
 

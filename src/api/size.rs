@@ -1,17 +1,17 @@
 //! How large a piece of JSON is, found without parsing it.
 //!
-//! Bytes alone say little: a list of small maps takes eighty times its text once it is parsed. So limits also count
-//! values.
+//! Bytes alone say little: a list of small maps takes eighty times as much memory once it is parsed. So limits also
+//! count values.
 
 use std::fmt;
 
-/// Stands in for a part of an object that held too many values to be read. It fits no type but text.
+/// Replaces a part of an object that had too many values to parse. It deserializes only as a string.
 pub const LEFT_OUT: &str = "paddock left out a part that holds too many values";
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Size {
     pub bytes: usize,
-    /// Every text, number, list and map. An empty list or map counts twice.
+    /// Every string, number, list and map. An empty list or map counts twice.
     pub values: usize,
 }
 

@@ -1,7 +1,7 @@
 //! How the API server stores an object that we send, so that a live object can be compared with a wanted one.
 //!
-//! The server fills in and respells parts of a Deployment and a Service. A default that is missing here costs one
-//! write that changes nothing after each restart.
+//! The server adds defaults to Deployments and Services, and normalizes some values. A default that is missing here
+//! causes one no-op write after each restart.
 
 use k8s_openapi::api::admissionregistration::v1::{MutatingWebhookConfiguration, ValidatingWebhookConfiguration};
 use k8s_openapi::api::apps::v1::Deployment;
@@ -15,7 +15,7 @@ use serde_json::{Map, Value, json};
 /// What `kubectl rollout restart` sets. Undoing it would undo the restart.
 pub const RESTARTED_AT: &str = "kubectl.kubernetes.io/restartedAt";
 
-/// A kind that a controller can keep as a child. The defaults suit one that is stored as it is sent.
+/// A kind that a controller can manage as a child object. The default items suit a kind that is stored as it is sent.
 pub trait StoredForm: kube::Resource<DynamicType = ()> + Serialize + 'static {
     /// The paths of fields that others may set. Their values are kept, unless the wanted object has its own.
     const SHARED_FIELDS: &[&[&str]] = &[];
@@ -108,7 +108,7 @@ fn drop_defaults(fields: &mut Map<String, Value>, is_lossy: &mut bool) {
     });
 }
 
-/// It goes by the field's name alone, at any depth.
+/// Decides by the field's name and value, regardless of where in the object the field is.
 fn looks_like_default(field: &str, value: &Value) -> bool {
     match value {
         // An empty selector matches everything, and an empty class means none.

@@ -30,7 +30,7 @@ pub enum Login {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Removal {
     Removed,
-    /// It was not found, as also happens when the token has lost sight of the pool.
+    /// The agent was not found. That also happens when the token has lost access to the pool.
     Absent,
     Busy,
 }
@@ -51,7 +51,7 @@ struct Call<'a> {
     query: &'a [(&'a str, &'a str)],
     body: Option<Value>,
     versioned: bool,
-    /// A good token may be refused for it, so a refusal says nothing about the token.
+    /// A valid token may be refused for this call, so a refusal says nothing about the token.
     is_optional: bool,
 }
 

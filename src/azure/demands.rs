@@ -9,7 +9,8 @@ use serde::{Deserialize, Deserializer};
 use super::Version;
 
 const VERSION_DEMAND: &str = "agent.version -gtversion";
-/// The agent looks for these programs, and publishes the path of each that it finds in place of any variable of its name.
+/// The agent looks for these programs. It publishes the path of each one that it finds, overriding any variable with
+/// the same name.
 const TOOLS: &str = "androidsdk ant azureguestagent bundler clang cmake curl docker dotnet git gulp java jdk make maven \
                      msbuild node.js npm python python3 rake ruby sh subversion svn xcode";
 
@@ -18,8 +19,8 @@ pub fn is_tool(capability: &str) -> bool {
     TOOLS.split_whitespace().any(|tool| tool.eq_ignore_ascii_case(capability))
 }
 
-/// What a job asks of its agent, such as `java -equals 17`. It is one text with a line for each demand, so that it
-/// takes no more memory than the reply that held it.
+/// What a job asks of its agent, such as `java -equals 17`. It is one string with a line for each demand, so that it
+/// takes no more memory than the reply that it came from.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Demands(Box<str>);
 

@@ -8,8 +8,8 @@ pub enum Error {
     )]
     Unauthorized(String),
     #[error(
-        "Azure DevOps refused the identity ({0}); add it to the organization as a user, which needs both to be in one \
-         tenant, and give it the role Administrator in the pool"
+        "Azure DevOps refused the identity ({0}); add it to the organization as a user, which requires the identity \
+         and the organization to share a tenant, and give it the role Administrator in the pool"
     )]
     IdentityRejected(String),
     #[error(transparent)]
@@ -22,7 +22,9 @@ pub enum Error {
     Throttled,
     #[error("Azure DevOps did not answer: {0}")]
     Unreachable(String),
-    #[error("the server's certificate is not trusted ({0}); put its authority in a Secret, and name that in caCertRef")]
+    #[error(
+        "the server's certificate is not trusted ({0}); put its CA certificate in a Secret, and name that Secret in caCertRef"
+    )]
     Untrusted(String),
     #[error("the proxy wants a login, or refused the one that it got; check PROXY_USER and PROXY_PW")]
     ProxyLogin,
@@ -46,7 +48,7 @@ pub struct SignInFailure {
 }
 
 impl Error {
-    /// A stable word for conditions.
+    /// A stable name, used as the reason of conditions.
     pub fn reason(&self) -> &'static str {
         match self {
             Self::Unauthorized(_) => "TokenRejected",
@@ -70,7 +72,7 @@ impl Error {
         )
     }
 
-    /// A word for metrics.
+    /// The value of the metrics' `outcome` label.
     pub(super) fn outcome(&self) -> &'static str {
         match self {
             Self::Unauthorized(_) | Self::SignIn(SignInFailure { passes_by_itself: false, .. }) => "unauthorized",

@@ -1,4 +1,4 @@
-//! The Azure DevOps client: an agent pool's queue and its registered agents. It knows no Kubernetes.
+//! The Azure DevOps client: an agent pool's queue and its registered agents. It knows nothing about Kubernetes.
 //!
 //! It follows no redirect and no link, believes only a 200 with JSON, and obeys the service's throttling signals.
 

@@ -11,7 +11,7 @@ use serde_json::value::RawValue;
 
 use super::{Demands, Version};
 
-/// An item takes many times the bytes of the `{}` that can stand for it.
+/// Bounds memory, since a parsed item is many times larger than its shortest JSON form, `{}`.
 pub(super) const MOST_ITEMS: usize = 20_000;
 
 #[derive(Deserialize)]
@@ -106,7 +106,8 @@ impl Job {
         self.result.is_some() || self.finish_time.is_some()
     }
 
-    /// True until the service picks an agent, which is busy from then on, seconds before it hears of the job.
+    /// True until the service picks an agent. The agent counts as busy from then on, seconds before it receives the
+    /// job.
     pub fn is_waiting(&self) -> bool {
         !self.is_finished()
             && self.receive_time.is_none()
@@ -156,7 +157,7 @@ pub(super) struct Placeholder {
 
 impl Placeholder {
     pub fn has_capabilities(&self, wanted: &BTreeMap<String, Option<String>>) -> bool {
-        /// A target's spec is too small to give more, however a server escapes them.
+        /// No target's spec is large enough to produce more than this, however a server escapes the capabilities.
         const LONGEST: usize = 2 << 20;
         let text = self.system_capabilities.as_deref().map_or("{}", RawValue::get);
         text.len() <= LONGEST && serde_json::from_str::<BTreeMap<_, _>>(text).is_ok_and(|found| found == *wanted)

@@ -39,7 +39,7 @@ impl Organization {
             }
             "dev.azure.com" => 1,
             _ if host.ends_with(".visualstudio.com") => usize::from(is_default_collection),
-            // On a server, nothing tells a collection from a project.
+            // On an Azure DevOps Server, a URL does not show which segment is the collection and which the project.
             _ => return page.map(|_| "it is the address of a page; end it after the collection's name".into()),
         };
         let wanted = [&[origin.as_str()], &steps[..base]].concat().join("/");

@@ -1,4 +1,4 @@
-//! Text that signs its holder in.
+//! A credential that is hidden from debug output.
 
 use std::fmt;
 

@@ -1,4 +1,5 @@
-//! The way to a server: its proxy, whom it trusts, and the connections. It holds no token, so teams can share one.
+//! The HTTP transport to a server: its proxy, trusted certificates and connections. It contains no token, so teams can
+//! share one.
 
 use std::hash::{Hash, Hasher};
 use std::net::SocketAddr;
@@ -18,14 +19,15 @@ pub(super) const TIMEOUT: Duration = Duration::from_secs(45);
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 /// About 10,000 queued jobs.
 const LARGEST_REPLY: usize = 32 << 20;
-/// What a reply holds beyond this comes out of a budget for the whole process, so that large ones do not add up.
+/// The bytes of a reply beyond this size come out of a process-wide budget, which bounds the memory of concurrent large
+/// replies.
 const SMALL_REPLY: usize = 512 << 10;
 static LARGE_REPLIES: Semaphore = Semaphore::const_new(48 << 20);
 
-/// Hears the name and the outcome of each call.
+/// Called with the name and the outcome of each call.
 pub type Observer = Arc<dyn Fn(&'static str, &'static str) + Send + Sync>;
 
-/// The way to the server.
+/// The proxy and the certificate authorities with which to reach a server.
 #[derive(Clone, Default, PartialEq, Eq, Hash)]
 pub struct Route {
     pub via: Via,
@@ -51,7 +53,8 @@ pub struct Authorities {
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct Proxy {
     pub url: Url,
-    /// Where the proxy's name was found to point. It is not looked up again, so a check of these holds.
+    /// The addresses that the proxy's name resolved to. It is not looked up again, so a check of these addresses stays
+    /// valid.
     pub addresses: Vec<SocketAddr>,
     pub login: Option<(String, String)>,
 }
@@ -113,7 +116,8 @@ impl Body {
                 return Err(Error::ReplyTooLarge(format!("{} MiB", LARGEST_REPLY >> 20)));
             }
             if bytes.len() + chunk.len() > SMALL_REPLY {
-                // Waiting for room could wait for a server that has stalled. The next poll tries again.
+                // Waiting for budget could mean waiting for a stalled server, so fail instead. The next poll tries
+                // again.
                 let room = LARGE_REPLIES.try_acquire_many(chunk.len() as u32);
                 budget.push(room.map_err(|_| Error::Unreachable("too many large replies are under way".into()))?);
             }
@@ -158,7 +162,7 @@ fn http_client(route: &Route, server: &Url) -> Result<reqwest::Client, reqwest::
             proxy = proxy.basic_auth(user, password);
         }
         builder = builder.proxy(proxy);
-        // An empty list would stand in for DNS too.
+        // An empty list would also override DNS.
         if let Some(domain) = url.domain().filter(|_| !addresses.is_empty()) {
             builder = builder.resolve_to_addrs(domain, addresses);
         }

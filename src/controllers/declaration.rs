@@ -10,7 +10,8 @@ use serde_json::Value;
 use super::settings::Settings;
 use crate::runtime::{Context, Runnable};
 
-/// An installable set of controllers. Nobody grants federation's rights to get agents.
+/// An installable set of controllers. They are separate so that running agents does not require federation's
+/// permissions.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub enum Package {
     /// CDTarget and MyApp
@@ -34,7 +35,8 @@ pub struct Controller {
     pub name: &'static str,
     /// The Lease that elects its leader.
     pub lease: &'static str,
-    /// The Lease that an older release used for it. Old and new replicas meet there during an upgrade.
+    /// The Lease that an older release used for this controller. During an upgrade, new replicas watch it so that they
+    /// do not run while an old replica leads.
     pub former_lease: Option<&'static str>,
     /// The package whose Deployment runs it; none if another controller installs it.
     pub package: Option<Package>,
@@ -42,7 +44,7 @@ pub struct Controller {
     /// Kinds that a namespace's admins and editors may manage, as group and plural.
     pub user_kinds: &'static [(&'static str, &'static str)],
     pub permissions: fn() -> Vec<Permission>,
-    /// Runs on every replica until cancelled, and calls `Context::mark_ready` on the way.
+    /// Runs on every replica until cancelled, and calls `Context::mark_ready` once it has started.
     pub run: fn(Context, Arc<Settings>) -> BoxFuture<'static, anyhow::Result<()>>,
 }
 
@@ -98,7 +100,7 @@ pub enum Holder {
     Viewers,
 }
 
-/// An install that turns a purpose off is not given the rights for it.
+/// An install that turns a feature off does not get the permissions with that purpose.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub enum Purpose {
@@ -108,8 +110,13 @@ pub enum Purpose {
 }
 
 impl Permission {
-    pub const LEADER_ELECTION: Self =
-        Self::new(Reach::Own, "coordination.k8s.io", "leases", "get create update", "Elect the replica that works.");
+    pub const LEADER_ELECTION: Self = Self::new(
+        Reach::Own,
+        "coordination.k8s.io",
+        "leases",
+        "get create update",
+        "Elect the leader among the replicas.",
+    );
 
     pub const fn new(
         reach: Reach,

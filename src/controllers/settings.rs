@@ -1,4 +1,4 @@
-//! What the flags of `paddock run` say to the controllers.
+//! The settings that the flags of `paddock run` pass to the controllers.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::net::SocketAddr;
@@ -11,9 +11,9 @@ use serde::Deserialize;
 pub struct Settings {
     /// The namespace of the admin's policy.
     pub policy_namespace: String,
-    /// Whether a first install makes the default policy, and a target its empty token Secret.
+    /// Whether to create the default policy on a first install, and an empty token Secret for a target that has none.
     pub create_defaults: bool,
-    /// Empty for the system's own.
+    /// Empty to use the system's name servers.
     pub dns_servers: Vec<SocketAddr>,
     pub gateway_image: String,
     pub gateway_pod: GatewayPod,

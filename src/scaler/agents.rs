@@ -7,7 +7,7 @@ use super::{Goal, WorkerConfig};
 use crate::azure::{Agent, Job};
 use crate::runtime::podset::{Phase, PodSummary, least_useful};
 
-/// An agent that has done its job exits by itself, and is given this long to.
+/// An agent that has done its job exits by itself. This is how long it gets to do so.
 const TIME_TO_EXIT: Duration = Duration::from_secs(10);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -41,7 +41,7 @@ struct Record {
     since: Instant,
     has_connected: bool,
     has_worked: bool,
-    /// We have followed it from before its start. Any other may have done its job and unregistered unseen.
+    /// We have observed the pod since before it started. Any other pod may have done its job and unregistered unseen.
     was_followed: bool,
 }
 
@@ -69,13 +69,14 @@ pub struct Agents<'a> {
 
 #[derive(Debug)]
 pub enum Retirement<'a> {
-    /// It may be listening: disable it, see that it is idle, remove the registration, and only then the pod.
+    /// The agent may be listening for jobs: disable it, check that it is idle, remove the registration, and only then
+    /// delete the pod.
     Listening(&'a Agent, &'a PodSummary),
     /// Nothing listens under this registration.
     Dead(&'a Agent),
-    /// The agent has not started, which the deletion must find still true.
+    /// The agent has not started. The pod is deleted only if that is still true.
     Unstarted(&'a PodSummary),
-    /// It has no registration, but might get one as it goes, so its pod has the full grace period.
+    /// The agent has no registration, but might register while it terminates, so its pod gets the full grace period.
     Unregistered(&'a PodSummary),
 }
 
@@ -89,8 +90,8 @@ impl PodAgent<'_> {
         matches!(self.pod.phase, Phase::Ended { failed: false, .. })
     }
 
-    /// Why it ended without ever serving. Some start scripts exit with 0 whatever went wrong, but a clean exit
-    /// that nobody watched, or after which no agent is `wanted`, may as well have been a short job.
+    /// Why the pod ended without its agent ever coming online. Some start scripts exit with 0 whatever went wrong. But
+    /// a clean exit may also have been a short job, if we were not watching the pod or no agent is `wanted` afterwards.
     pub fn false_start(&self, wanted: usize) -> Option<String> {
         let Phase::Ended { failed, .. } = self.pod.phase else { return None };
         let is_silent_failure = self.record.was_followed && self.earlier == Some(AgentState::Starting) && wanted > 0;
@@ -145,7 +146,7 @@ impl History {
         Agents { all, orphans, config }
     }
 
-    /// After a gap in our view, a pod that was starting may have come, worked and gone.
+    /// After a gap in our observations, an agent that was starting may have registered, run a job and unregistered.
     pub fn note_gap(&mut self) {
         self.by_pod.retain(|_, record| record.state != AgentState::Starting);
         self.is_unbroken = false;
@@ -162,7 +163,8 @@ impl<'a> Agents<'a> {
         self.all.iter().filter(|it| matches!(it.state, AgentState::Starting | AgentState::Idle) && !self.must_go(it))
     }
 
-    /// A pod that waits for a node or an image says so itself, and a new one would wait too.
+    /// A pod that waits for a node or an image is not overdue: its status explains the delay, and a new pod would wait
+    /// too.
     pub fn is_overdue(&self, agent: &PodAgent) -> bool {
         let is_explained = agent.pod.phase == Phase::Unscheduled || agent.pod.trouble.is_some();
         let is_late = agent.state == AgentState::Starting && agent.time_in_state >= self.config.tuning.start_timeout;
@@ -184,7 +186,7 @@ impl<'a> Agents<'a> {
 
     /// The agents that must go, and `surplus` of the spare ones.
     pub fn retirements(&self, surplus: usize) -> Vec<Retirement<'a>> {
-        // One that has started and not registered may do so at any instant, and get a job.
+        // An agent that has started but not registered may register at any instant, and get a job.
         let removable = self.spare().filter(|agent| agent.registration.is_some() || !agent.pod.has_started());
         let surplus: HashSet<_> =
             least_useful(removable.map(|agent| agent.pod), surplus).iter().map(|pod| &pod.name).collect();

@@ -14,7 +14,7 @@ const LIFE_SECONDS: u32 = 600;
 
 pub struct Assertions {
     client: Client,
-    /// Whom the API server takes this process for.
+    /// The user name that the API server knows this process by.
     own_user: OnceCell<String>,
 }
 
@@ -23,7 +23,7 @@ impl Assertions {
         Self { client: client.clone(), own_user: OnceCell::new() }
     }
 
-    /// A token of `account` that only Entra takes.
+    /// A token of `account` that only Entra accepts.
     pub async fn of(&self, account: &Key) -> Result<Token, Error> {
         let own_user = self.own_user.get_or_try_init(|| self.ask_who_we_are()).await.map_err(request_failed)?;
         if *own_user == format!("system:serviceaccount:{}:{}", account.namespace, account.name) {

@@ -1,4 +1,4 @@
-//! The PersistentVolumeClaims of all groups, and how a loan is written on one.
+//! The PersistentVolumeClaims of all groups, and the annotations that record which pod each is lent to.
 
 use k8s_openapi::api::core::v1::PersistentVolumeClaim;
 use k8s_openapi::jiff::Timestamp;
@@ -23,7 +23,8 @@ pub struct ClaimStore {
 }
 
 impl ClaimStore {
-    /// An owner is added to `owners` when it gets a claim or one loses it, since it may not want that claim.
+    /// An owner is queued in `owners` when it gets a claim or one of its claims is orphaned, since it may not want that
+    /// claim.
     pub fn start(context: &Context, controller: &str, owners: &Queue) -> Self {
         let watch = context.watch(Kind::of::<PersistentVolumeClaim>()).labels(format!("{MANAGED_LABEL}={controller}"));
         let cache = Cache::start_indexed(watch, |_| (), |claim| owner_of(claim).iter().map(Key::to_string).collect());

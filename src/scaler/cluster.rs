@@ -23,12 +23,12 @@ pub struct GroupInCluster<'a> {
     pub set: &'a mut PodSet<CachedPod>,
     pub identity: &'a Identity,
     pub configs: &'a watch::Receiver<WorkerConfig>,
-    /// The one that this cycle began with.
+    /// The config that this cycle began with.
     pub config: &'a WorkerConfig,
     pub session: Option<&'a Session>,
 }
 
-/// Leave to create `count` pods, which holds until it is dropped.
+/// Permission to create `count` pods, valid until this value is dropped.
 struct Turn {
     count: usize,
     _namespace: Option<OwnedMutexGuard<()>>,
@@ -58,7 +58,8 @@ impl GroupInCluster<'_> {
         }
     }
 
-    /// `None` if `spec` is out of date. A slow poll may have outlived it, and the fence that it relied on.
+    /// `None` if `spec` is out of date. During a slow poll, both the spec and the fence that it relied on may have
+    /// changed.
     async fn take_turn(&self, spec: &GroupSpec, count: usize) -> Option<Turn> {
         let namespace = spec
             .namespace_max
@@ -75,7 +76,7 @@ impl Pods for GroupInCluster<'_> {
         let mut pods = self.shared.pods.cache.indexed(&self.identity.uid);
         let total = self.count(&pods);
         let room_in_namespace = self.configs.borrow().goal.spec().and_then(|spec| self.room_in_namespace(spec));
-        // A pod whose pool cannot be told is still ours, and every worker would otherwise start another for it.
+        // A pod whose pool is unknown is still ours, and every worker would otherwise start a replacement for it.
         pods.retain(|pod| pod.view.pool.as_ref().is_none_or(|pool| *pool == self.identity.pool));
         PodList { in_pool: self.set.observe(&pods), total, room_in_namespace }
     }

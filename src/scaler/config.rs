@@ -24,7 +24,7 @@ pub struct WorkerConfig {
 pub struct TokenSecret {
     pub metadata: ObjectMeta,
     pub key: &'static str,
-    /// Something else starts pods, at any time. Otherwise it is written only while pods of ours start.
+    /// Something else may start pods at any time. If false, the Secret is written only while our own pods start.
     pub is_always_needed: bool,
 }
 
@@ -57,7 +57,7 @@ pub enum Credential {
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct WorkloadIdentity {
     pub federation: Federation,
-    /// The way to the authority.
+    /// The route to the Entra authority.
     pub route: Route,
 }
 
@@ -75,9 +75,9 @@ pub enum Goal {
     Reserve(Box<Reservation>),
     /// Only find out whether the pool can be read. It leaves nothing behind.
     Probe,
-    /// Start nothing, and let those that run be.
+    /// Start no agents, and leave the running ones alone.
     Hold,
-    /// Retire every agent. When the owner is being deleted, not even an outage holds that up.
+    /// Retire every agent. When the owner is being deleted, this goes ahead even during an outage.
     Leave {
         is_owner_deleted: bool,
     },
@@ -95,12 +95,12 @@ pub struct GroupSpec {
     pub revision: Revision,
     pub capabilities: Capabilities,
     pub rank: Rank,
-    /// How many idle agents are kept with no job in sight.
+    /// How many idle agents are kept while no job is queued.
     pub warm: usize,
     pub max: usize,
     /// The most agents that all groups in its namespace may have together.
     pub namespace_max: Option<usize>,
-    /// The ends of the names of agents that something else runs and that this group replaces. They are retired
+    /// The name suffixes of agents that something else runs and that this group replaces. Those agents are retired
     /// together.
     pub predecessors: Option<Vec<String>>,
     pub cache: Option<CacheSpec>,
@@ -117,7 +117,7 @@ pub struct CacheSpec {
     pub revision: String,
 }
 
-/// The agents that a placeholder stands for.
+/// The agents that a placeholder represents.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Reservation {
     pub capabilities: Capabilities,
@@ -125,11 +125,11 @@ pub struct Reservation {
     pub name_prefix: String,
 }
 
-/// Of the groups that could start an agent for a job, the least does.
+/// Of the groups that could start an agent for a job, the one whose rank sorts first does so.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Rank {
     pub priority: Reverse<i32>,
-    /// How many its owner has declared. A plain job should not use up a special agent.
+    /// How many capabilities the owner has declared. A plain job should not use up a special agent.
     pub capabilities: usize,
     pub name: String,
     pub namespace: String,
@@ -227,8 +227,8 @@ impl Revision {
         Self { spec: spec.to_owned(), image: image.to_owned() }
     }
 
-    /// An upgrade of paddock brings a new default image, and replaces no agent. But a pod that has not started may be
-    /// waiting for an image that does not exist.
+    /// Whether `pod` must be replaced. A new default image from an upgrade of paddock replaces no running agent. It
+    /// does replace a pod that has not started, which may be waiting for an image that does not exist.
     pub fn outdates(&self, pod: &PodSummary) -> bool {
         let made_from = Self::parse(pod.revision.as_deref().unwrap_or_default());
         made_from.spec != self.spec || (made_from.image != self.image && !pod.has_started())

@@ -19,21 +19,21 @@ use super::{Departure, Goal, WorkerConfig};
 use crate::azure;
 use crate::runtime::podset::Deletion;
 
-/// After a start, groups get this long to say what they have before any of them adds to it.
+/// After the process starts, groups get this long to report their existing agents before any group starts more.
 const WARM_UP: Duration = Duration::from_millis(900);
 
 pub struct Cycle<'a, Clock> {
     pub identity: &'a Identity,
     pub config: &'a WorkerConfig,
     pub shares: &'a Mutex<Shares>,
-    /// When any group of this process first had the answers to bid with.
+    /// When any group of this process first had the data to place a bid.
     pub first_round: &'a OnceLock<Instant>,
     /// Any time in the past that all groups share.
     pub epoch: Instant,
     pub clock: Clock,
 }
 
-/// Whether there is a way to the pool.
+/// Whether the pool can be called.
 pub enum Link<P> {
     Open(P),
     NoAccess,
@@ -136,8 +136,8 @@ impl<Clock: Fn() -> Instant> Cycle<'_, Clock> {
     }
 }
 
-/// With no way to ask which agents are busy, each pod is left to find out for itself: its hook holds it while it has
-/// a job.
+/// Without the pool, we cannot ask which agents are busy. So every pod is deleted gracefully, and its preStop hook
+/// keeps it running while it has a job.
 async fn leave_without_pool(state: &mut State, pods: &mut impl Pods) {
     let listed = pods.list().in_pool;
     let staying: Vec<_> = listed.iter().filter(|pod| !pod.is_terminating()).collect();

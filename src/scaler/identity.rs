@@ -1,4 +1,4 @@
-//! Names by which a group knows its own pods and registrations, with nothing to remember.
+//! A naming scheme that lets a group recognize its own pods and registrations without storing any state.
 
 use std::fmt;
 
@@ -51,7 +51,7 @@ impl fmt::Display for PoolKey {
     }
 }
 
-/// What the names of all of an owner's agents hold. It differs between owners of one name in different namespaces
+/// The tag in the names of all of an owner's agents. It differs between owners of the same name in different namespaces
 /// or clusters.
 pub fn name_tag(owner: &Meta) -> String {
     format!("-{}-", &digest(&owner.uid)[..TAG_LENGTH])
@@ -80,7 +80,7 @@ impl Identity {
         self.name(stem, SUFFIX_LENGTH)
     }
 
-    /// The name of an offline registration that makes jobs wait for this group, where they would fail with none.
+    /// The name of the offline registration that makes jobs wait for this group. With no registration, they would fail.
     pub fn placeholder(&self) -> String {
         self.name(&self.owner.name, PLACEHOLDER.len()) + PLACEHOLDER
     }

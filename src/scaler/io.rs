@@ -71,11 +71,11 @@ pub struct Claim {
     pub name: String,
     pub uid: String,
     pub resource_version: String,
-    /// That of the `CacheSpec` that it was made from.
+    /// The revision of the `CacheSpec` that it was made from.
     pub revision: String,
     /// The name of the pod that it is lent to. The pod may not exist yet, or any more.
     pub borrower: Option<String>,
-    /// Since it was last given back.
+    /// The time since the claim was last returned.
     pub idle_for: Duration,
 }
 

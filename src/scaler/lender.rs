@@ -1,9 +1,10 @@
-//! Lends a group's cache claims to its pods, so that no claim is ever on two.
+//! Lends a group's cache claims to its pods, so that two pods never have the same claim.
 //!
-//! A loan is written on the claim before its pod is created, and is ended only once the API server says that no such
-//! pod exists. So a kill at any instant leaves at worst a claim that waits for a pod which never comes.
+//! A loan is recorded on the claim before its pod is created, and ends only once the API server says that no such pod
+//! exists. So if the operator is killed at any instant, the worst result is a claim reserved for a pod that is never
+//! created.
 //!
-//! A cache is never worth a job's wait. Whatever goes wrong here, the pod starts with an empty folder instead.
+//! A job should never wait for a cache. Whatever goes wrong here, the pod starts with an empty folder instead.
 
 use std::collections::{HashMap, HashSet};
 use std::time::{Duration, Instant};
@@ -24,13 +25,14 @@ const CLAIMS_PER_AGENT: usize = 2;
 
 #[derive(Default)]
 pub struct Lender {
-    /// Pods that cannot come into being any more, because they have or because their create was answered.
+    /// Pods that can no longer appear unexpectedly, because they have been seen or their create request was answered.
     settled: HashSet<String>,
     /// Any other pod that a claim is lent to, and since when we have known of that.
     in_doubt: HashMap<String, Instant>,
     /// Since when each pod has waited for its volumes.
     waiting: HashMap<String, Instant>,
-    /// Claims with which a pod on a node did not start, with that pod's name, until one starts.
+    /// Claims with which a scheduled pod failed to start, each with that pod's name. An entry is removed when a pod
+    /// starts with the claim.
     suspects: HashMap<String, String>,
     setback: Option<Setback>,
 }
@@ -40,9 +42,9 @@ struct Setback {
     stops: Stop,
     until: Instant,
     retries: u32,
-    /// The pods that got a claim afterwards. One that starts ends the setback.
+    /// The pods that got a claim after the setback began. The setback ends when one of them starts.
     trials: HashSet<String>,
-    /// That of the `CacheSpec`. Another may be the cure.
+    /// The revision of the `CacheSpec`. A new revision may fix the problem.
     revision: String,
 }
 
@@ -61,8 +63,8 @@ struct Stock {
 }
 
 impl Lender {
-    /// Takes claims back, drops those that are idle, outdated or stuck, and says how the rest stand. `cache` is `None`
-    /// while the group is held.
+    /// Takes claims back, deletes those that are idle, outdated or stuck, and reports on the rest. `cache` is `None`
+    /// under `Goal::Hold`.
     pub async fn tend(
         &mut self,
         cluster: &mut (impl Pods + Claims),
@@ -147,9 +149,10 @@ impl Lender {
         });
     }
 
-    /// The claim goes too, since the next pod would wait for it again. If the pod has got it at the last moment,
-    /// Kubernetes keeps it until the pod is gone. But on a node, a slow pull of the image can look just like a volume that
-    /// does not attach, so there a claim gets a second chance.
+    /// Deletes pods that have waited too long for their claim. The claim is deleted too, since the next pod would also
+    /// wait for it. If the pod attached it at the last moment, Kubernetes keeps it until the pod is gone. Once a pod is
+    /// on a node, a slow image pull can look just like a volume that does not attach, so its claim gets a second
+    /// chance.
     async fn give_up_on_stuck(
         &mut self,
         cluster: &mut (impl Pods + Claims),
@@ -212,7 +215,7 @@ impl Lender {
         }
         stock.room_for_new = stock.room_for_new.checked_sub(1)?;
         let created = cluster.create_claim(cache, pod).await;
-        let cause = |error: ApiError| format!("no claim could be made: {}", error.message);
+        let cause = |error: ApiError| format!("no claim could be created: {}", error.message);
         created.map_err(|error| self.note_setback(Stop::NewClaims, cause(error), &cache.revision, now)).ok()
     }
 

@@ -31,7 +31,7 @@ pub struct Pollers {
     transports: InUse<Way, Transport>,
 }
 
-/// All that a `Transport` is made from.
+/// Everything that a `Transport` is built from.
 #[derive(PartialEq, Eq, Hash)]
 struct Way {
     route: Route,
@@ -78,7 +78,7 @@ struct Reply<T> {
 
 struct LatestReply<T>(tokio::sync::Mutex<Option<Reply<T>>>);
 
-/// The pool, as replies that were asked for no earlier than `since` show it.
+/// A view of the pool that uses only replies requested at or after `since`.
 pub struct Poll<'a> {
     pub poller: &'a Poller,
     pub since: Instant,
@@ -136,13 +136,13 @@ impl Pollers {
 }
 
 impl Poller {
-    /// There is one under a workload identity.
+    /// `Some` under a workload identity.
     pub fn session(&self) -> Option<&Session> {
         Some(&self.sign_in.as_ref()?.session)
     }
 
-    /// When to poll next. It is the same instant for all who ask with one interval, so they share the reply.
-    /// A token that can only read fails no poll, so the caller gives its own `last_error`.
+    /// When to poll next. All callers with the same interval get the same instant, so they share the reply. A read-only
+    /// token fails only on writes, never on a poll, so the caller passes its own `last_error`.
     pub fn next_round(&self, interval: Duration, last_error: Option<&Error>) -> Instant {
         let retries = match last_error {
             Some(Error::Unauthorized(_) | Error::IdentityRejected(_)) => u32::MAX,
@@ -169,7 +169,7 @@ impl Poller {
             self.failures.store(0, Ordering::Relaxed);
         } else {
             self.failures.fetch_add(1, Ordering::Relaxed);
-            // The pool is looked up again, since it may have been made anew.
+            // The pool is looked up again, since it may have been recreated.
             *self.pool_id.lock() = None;
         }
         jobs.map(Arc::from)

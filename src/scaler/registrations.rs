@@ -11,19 +11,19 @@ use super::waits::AgentVersion;
 use crate::azure::{Agent, Job};
 use crate::runtime::podset::PodSummary;
 
-/// The list is read this often all the same, so that a placeholder that someone deletes is back within a minute.
+/// The list is read this often even if nothing changes, so that a deleted placeholder is restored within a minute.
 const RESYNC: Duration = Duration::from_secs(45);
-/// While jobs wait, an agent that we take for idle is checked this often.
+/// While jobs wait, an agent that we believe to be idle is checked this often.
 const RECHECK: Duration = Duration::from_secs(10);
 
 pub struct Registrations {
-    /// With the placeholder, once the group is leaving.
+    /// Includes the placeholder once the group is leaving.
     pub ours: Vec<Agent>,
     pub predecessors: Vec<Agent>,
     /// Agents that something else runs, and whose registrations are ours to remove.
     pub dependants: Vec<Agent>,
     pub is_placeholder_missing: bool,
-    /// Of the newest agent, if any is registered.
+    /// The version of the newest agent, if any is registered.
     pub version: Option<AgentVersion>,
     pub read: Instant,
     /// As it was when the list was read.
@@ -69,7 +69,7 @@ impl Activity {
 impl Registrations {
     pub fn select(all: &[Agent], identity: &Identity, goal: &Goal, activity: Activity, now: Instant) -> Self {
         let placeholder = identity.placeholder();
-        // A pod that was taken up from an earlier owner keeps that owner's tag in its name.
+        // A pod that was adopted from an earlier owner keeps that owner's tag in its name.
         let pods: HashSet<_> = activity.pods.iter().map(|pod| &pod.name).collect();
         let is_ours = |agent: &&Agent| {
             identity.owns(&agent.name) || pods.contains(&agent.name) || (goal.is_leaving() && agent.name == placeholder)

@@ -1,8 +1,8 @@
 //! Taking agents out of service without ever ending a job.
 //!
-//! A look at an agent proves nothing, because the service may hand it a job an instant later. So it is disabled, then
-//! read again, then removed, and the service refuses that while it is busy. Only then does its pod go. A crash at any
-//! step leaves a disabled or unregistered agent, which the next round finds.
+//! Seeing an agent idle proves nothing, because the service may assign it a job an instant later. So the agent is
+//! disabled, read again, and then removed, which the service refuses while it is busy. Only then is its pod deleted. A
+//! crash at any step leaves a disabled or unregistered agent, which the next round finds.
 
 use super::agents::Retirement;
 use super::identity::Identity;
@@ -40,8 +40,8 @@ pub async fn retire_together(agents: &[Agent], pool: &impl Pool) -> Result<bool,
     Ok(all_idle)
 }
 
-/// Removes those of `dependants` whose pod is gone. One that is offline may be between its registration and its start,
-/// so the pods are asked for after the registrations were.
+/// Removes those of `dependants` whose pod is gone. An offline agent may have registered and not yet started, so the
+/// pods are listed after the registrations.
 pub async fn remove_departed(
     dependants: &[Agent],
     group: &Identity,

@@ -16,7 +16,7 @@ use crate::runtime::podset::{Phase, PodSummary};
 
 /// After this long, other groups may take over the jobs that a pod which cannot start was meant for.
 const STUCK: Duration = Duration::from_secs(60);
-/// A bid outlives two polls by this much, so that it still counts during a slow one.
+/// A bid stays valid for two poll intervals plus this time, so that it still counts during a slow poll.
 const BID_SLACK: Duration = Duration::from_secs(120);
 
 pub struct Snapshot<'a> {
@@ -25,7 +25,7 @@ pub struct Snapshot<'a> {
     pub pods: &'a PodList,
     pub jobs: &'a [Job],
     pub registrations: &'a Registrations,
-    /// The process has just started, and other groups may not have said yet what they have.
+    /// The process has just started, and other groups may not have reported their agents yet.
     pub is_warming_up: bool,
 }
 
@@ -34,7 +34,7 @@ pub struct Snapshot<'a> {
 pub struct Actions<'a> {
     /// Pods whose agent has ended.
     pub delete: Vec<&'a PodSummary>,
-    /// How many pods to create. It is `None` during a backoff, when asking for none must not pass for a success.
+    /// How many pods to create. It is `None` during a backoff, so that creating zero pods is not recorded as a success.
     pub start: Option<usize>,
     pub retire: Vec<Retirement<'a>>,
     /// Pods that have just got a job, which is to be noted on them.
@@ -155,8 +155,8 @@ fn learn(state: &mut State, agents: &Agents, wanted: usize, now: Instant) {
         }
         state.samples.waits.extend(agent.new_job.and_then(Job::seconds_waited));
     }
-    // A clean exit that we never saw online may have been a job shorter than a poll. With no job left
-    // waiting it most likely was, and no later agent would come to say so.
+    // A clean exit of an agent that we never saw online may have been a job shorter than a poll. If no job is left
+    // waiting, it most likely was, and no later agent would start and reset the backoff.
     let was_misjudged = wanted == 0
         && agents.all.iter().any(|agent| agent.has_ended_cleanly() && state.backoff.is_last_false_start(agent.pod));
     if was_misjudged || agents.all.iter().any(|agent| agent.has_just_connected()) {

@@ -23,12 +23,12 @@ pub struct Shared {
     /// Indexed by their owner's UID.
     pub pods: Arc<ControlledPods<CachedPod>>,
     pub claims: ClaimStore,
-    /// The owners' own, among which are those that hold access tokens.
+    /// The owners' Secrets, including those with access tokens.
     pub secrets: Arc<Children<Secret>>,
     /// The labels that all of an owner's pods have, whatever runs them.
     pub pod_selector: fn(&Key) -> String,
-    /// The UIDs of owners that have a running pod on its way out. Its agent is disabled at once, however long the
-    /// poll interval is.
+    /// The UIDs of owners that have a running pod which is being evicted. Its agent is disabled at once, however long
+    /// the poll interval is.
     pub evictions: broadcast::Sender<String>,
     pub pollers: Pollers,
     pub shares: InUse<PoolKey, Mutex<Shares>>,

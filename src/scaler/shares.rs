@@ -15,7 +15,7 @@ pub struct Offer {
     pub rank: Rank,
     /// Agents that are idle or starting.
     pub spare: usize,
-    /// How many of those it keeps even with no job in sight.
+    /// How many of the spare agents it keeps even while no job is queued.
     pub warm: usize,
     /// How many more it may start.
     pub room: usize,
@@ -26,7 +26,7 @@ pub struct Offer {
 /// An offer, as of its group's last poll.
 pub struct Bid {
     pub offer: Offer,
-    /// Jobs that it saw to have an agent, which an older poll still shows as waiting.
+    /// Jobs that this group saw assigned to an agent. An older poll may still show them as waiting.
     pub taken: HashSet<i64>,
     pub expires: Instant,
 }
@@ -36,7 +36,8 @@ pub struct Bid {
 pub struct Shares(BTreeMap<String, Bid>);
 
 impl Shares {
-    /// How many of `waiting` fall to `group`. They count as its supply at once, so nobody else starts agents for them.
+    /// How many of `waiting` are allotted to `group`. The agents for them count as its supply at once, so no other
+    /// group starts agents for the same jobs.
     pub fn claim(&mut self, group: &str, bid: Bid, waiting: &[&Job], now: Instant) -> usize {
         let bids = &mut self.0;
         bids.retain(|_, bid| now < bid.expires);
@@ -68,8 +69,8 @@ impl Shares {
     }
 }
 
-/// How many of `waiting` fall to each offer. Agents that exist are used up before any is started, since the service
-/// hands them jobs whatever their rank.
+/// How many of `waiting` are allotted to each offer. Existing agents are used up before any is started, since the
+/// service hands them jobs whatever their rank.
 fn divide(waiting: &[&Job], offers: &[&Offer]) -> Vec<usize> {
     let mut by_demands = BTreeMap::<&Demands, usize>::new();
     for job in waiting {

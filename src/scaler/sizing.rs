@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use super::shares::Offer;
 use super::{GroupSpec, Tuning};
 
-/// A job that waits this long beside an idle agent is held back, not merely on its way.
+/// A job that waits this long while an agent is idle is being held back, and is not just about to be assigned.
 const PASSED_OVER: Duration = Duration::from_secs(5);
 /// How long a parallel-job limit is believed after it last held a job back.
 const LIMIT_MEMORY: Duration = Duration::from_secs(600);
@@ -102,7 +102,8 @@ impl Sizing {
         load.oldest_job.is_some() && self.limit.is_some_and(|(limit, _)| load.running_in_pool <= limit)
     }
 
-    /// It leaves out the window, so that jobs which this group will get to in its next steps go to none of lower rank.
+    /// The offer ignores the `window` limit, so that jobs which this group will serve in its next rounds do not go to a
+    /// lower-ranked group.
     pub fn offer(load: &Load, spec: &GroupSpec) -> Offer {
         Offer {
             capabilities: spec.capabilities.clone(),
@@ -114,7 +115,7 @@ impl Sizing {
         }
     }
 
-    /// `share` is the number of waiting jobs that fell to this group.
+    /// `share` is the number of waiting jobs that were allotted to this group.
     pub fn resize(&mut self, load: &Load, share: usize, spec: &GroupSpec, tuning: &Tuning, now: Instant) -> Resize {
         let wanted = spec.warm + share.min(self.window(load, tuning, now));
         let surplus = load.spare.saturating_sub(wanted);

@@ -28,7 +28,7 @@ pub struct State {
     pub placeholder: Option<Capabilities>,
     /// A spare agent's pod that says why it does not start.
     pub troubled_pod: Option<PodSummary>,
-    /// It outlives the registration that showed it, until the config changes.
+    /// The agents' version. It is kept after the registration that showed it is gone, until the config changes.
     pub version: Option<AgentVersion>,
     pub status: ScalerStatus,
     /// For the metrics; the worker empties it.
@@ -66,7 +66,7 @@ impl State {
     }
 
     pub fn conclude(&mut self, outcome: &Outcome, goal: &Goal, now: Instant) {
-        // Nothing waits for a probe, so its first request may be lost like any other.
+        // Nothing waits for a probe, so even its first failed request is tolerated like any other lost request.
         let has_history = std::mem::replace(&mut self.has_concluded, true) || *goal == Goal::Probe;
         let was_working = has_history && self.failing_since.is_none();
         let is_failing = matches!(outcome, Outcome::NoAccess | Outcome::Failed(IoError::Azure(_)));
@@ -78,7 +78,7 @@ impl State {
         self.status.pod_problem = self.backoff.problem(&self.troubled_pod);
         match outcome {
             Outcome::Done | Outcome::NoAccess => self.status.pool_error = None,
-            // One lost request is not news.
+            // A single lost request is not reported.
             Outcome::Failed(IoError::Azure(azure::Error::Unreachable(_))) if was_working => {}
             Outcome::Failed(IoError::Azure(error)) => self.status.pool_error = Some(error.clone()),
             Outcome::Failed(IoError::Kubernetes(error)) => {

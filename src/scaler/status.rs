@@ -15,12 +15,12 @@ pub struct ScalerStatus {
     pub has_placeholder: bool,
     /// Why agents don't come online.
     pub pod_problem: Option<Problem>,
-    /// That is only a pod without a node, which an autoscaler may yet add.
+    /// `pod_problem` is only an unscheduled pod, for which an autoscaler may yet add a node.
     pub is_waiting_for_node: bool,
     pub waits: Vec<Wait>,
     /// Idle agents are passed over while jobs wait, as at the organization's limit of parallel jobs.
     pub is_held_back: bool,
-    /// The predecessors that have no job and can't be handed one, once that is all of them.
+    /// The group's predecessors, once none of them has a job or can get one.
     pub retired_predecessors: Option<Vec<String>>,
     pub departure: Option<Departure>,
     pub cache: Option<CacheReport>,
@@ -30,7 +30,8 @@ pub struct ScalerStatus {
 /// It is empty unless the group has a workload identity.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct SignInReport {
-    /// For pods that something else starts: the pool has answered to it, and its access token is in the group's Secret.
+    /// For pods that something else starts: the identity, once the pool has accepted it and its access token is in the
+    /// group's Secret.
     pub proved: Option<Federation>,
     /// Why the Secret could not be written.
     pub delivery_problem: Option<Problem>,

@@ -1,6 +1,6 @@
 //! Hands an access token to the pods that register, through a Secret that only their init container reads.
 //!
-//! So the pods need no way to Entra, and no assertion ever leaves the operator.
+//! So the pods need no access to Entra, and never see an assertion.
 
 use k8s_openapi::ByteString;
 use k8s_openapi::api::core::v1::Secret;

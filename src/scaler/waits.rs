@@ -12,9 +12,9 @@ const LONGEST_DEMAND: usize = 100;
 pub enum Wait {
     /// The group runs as many agents as it may.
     AtMaximum,
-    /// So do all groups of its namespace together.
+    /// The groups of its namespace together run as many agents as they may.
     NamespaceFull,
-    /// The service asks the agents to update themselves first, which their fence may not let them.
+    /// The service asks the agents to update themselves first, which their fence may block.
     AgentTooOld { has: Version, needs: Version },
     /// An idle agent is passed over for a job with this demand, on a capability that agents set themselves.
     ToolOverwritten(String),

@@ -130,7 +130,7 @@ impl Worker {
         let is_needed = secret.is_always_needed
             || status.counts.is_some_and(|counts| counts.starting > 0)
             || report.delivery_problem.is_some()
-            // The first job should not be what finds out that it cannot be written.
+            // Write the Secret early, so that a failure shows up before the first job.
             || (status.was_reached && !delivery.has_secret());
         let Some(token) = token.filter(|_| is_needed) else { return report };
         match delivery.deliver(&token).await {

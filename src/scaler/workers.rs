@@ -44,7 +44,7 @@ struct Handle {
     _task: Task,
 }
 
-/// Where a group is at work.
+/// The pools in which a group has workers or pods.
 #[derive(Debug, Default)]
 pub struct GroupStatus {
     /// A worker has no status until its first cycle has ended.
@@ -57,7 +57,7 @@ pub struct GroupStatus {
 }
 
 impl Scaler {
-    /// Watches the pods that carry `controller`'s label. An owner is added to `owners` when a worker has news for it.
+    /// Watches the pods that carry `controller`'s label. An owner is queued in `owners` when a worker's status changes.
     pub fn start(
         context: &Context,
         controller: &str,
@@ -95,20 +95,21 @@ impl Scaler {
         Self { shared: Arc::new(shared), groups: Mutex::default() }
     }
 
-    /// Resolves once the pods have been asked for. A worker does nothing while they can't be read.
+    /// Resolves once the first list of pods and claims has been attempted. A worker does nothing while the pods can't
+    /// be read.
     pub async fn attempted(&self) {
         self.shared.pods.cache.attempted().await;
         self.shared.claims.cache.attempted().await;
     }
 
-    /// Takes in a pod that its owner has just written, and that has the controller's label.
+    /// Stores in the cache a pod that its owner has just written, and that has the controller's label.
     pub fn record(&self, pod: &Value) {
         self.shared.pods.cache.record(pod);
     }
 
     pub fn observe(&self, owner: &Meta, now: Timestamp) -> GroupStatus {
         let pods = self.shared.pods.cache.indexed(&owner.uid);
-        // A pod that is stuck past its end must not bring back a pool that has been left.
+        // A pod that is stuck terminating must not make the group rejoin a pool that it has left.
         let living = pods.iter().filter(|pod| !pod.view.summary.is_past_its_grace(now));
         let groups = self.groups.lock();
         let workers = groups.get(&owner.key).filter(|workers| workers.owner_uid == owner.uid);

@@ -38,7 +38,7 @@ async fn no_agent_starts_while_a_webhook_points_the_policies_at_other_pods() {
     let judge = move |_: &Value| Verdict::Allow(vec![elsewhere.clone()]);
     let _webhook = Webhook::start(team.tenant.plane, &team.name, "networkpolicies", judge).await;
     let target = team.apply("web", json!({}), "PolicyAltered").await;
-    assert!(message(&target, "Ready").contains("may not hold the agents"), "{target}");
+    assert!(message(&target, "Ready").contains("might not restrict the agents"), "{target}");
     let writes = team.settled_writes(&operator).await;
     assert!(writes.iter().all(|write| write.resource != "deployments"), "{writes:?}");
 }

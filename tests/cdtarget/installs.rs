@@ -23,7 +23,7 @@ async fn the_second_install_yields_both_say_so_and_what_either_denies_stays_clos
     let (other, second) = second_install(&team, json!({"ports": "80/tcp,443/tcp", "deniedCIDRs": "10.9.0.0/16"})).await;
     let target = team.reason("web", "ServedTwice").await;
     let told =
-        format!("in {} keeps this target, and the one in {} has yielded", team.tenant.system, other.tenant.system);
+        format!("in {} manages this target, and the one in {} also serves", team.tenant.system, other.tenant.system);
     assert!(message(&target, "Ready").contains(&told), "{target}");
     team.events(&team.name, "web", "Yielded").await;
     team.opens("web", &["10.0.0.1/32 on 443/TCP"]).await;

@@ -20,7 +20,7 @@ const MARGIN: Duration = Duration::from_secs(60);
 #[derive(Clone, PartialEq)]
 pub(super) struct AccessToken {
     pub token: Token,
-    /// Half way through its life, so that an outage has to last the other half before it matters.
+    /// Halfway through the token's life, so that an outage has to last the other half before it matters.
     pub renew_at: Instant,
     pub usable_until: Instant,
 }

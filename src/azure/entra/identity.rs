@@ -2,7 +2,7 @@
 
 use url::Url;
 
-/// What an assertion must be made for.
+/// The audience that an assertion must have.
 pub const AUDIENCE: &str = "api://AzureADTokenExchange";
 
 /// An app registration or a managed identity.

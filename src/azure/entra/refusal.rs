@@ -88,7 +88,7 @@ pub(super) fn explain(status: StatusCode, body: &[u8], identity: &Identity, asse
         ),
         53003 => (
             "SignInBlocked",
-            format!("a Conditional Access policy blocks {client}; have it allow the operator's address"),
+            format!("a Conditional Access policy blocks {client}; change the policy to allow the operator's address"),
         ),
         500011 => (
             "SignInBlocked",

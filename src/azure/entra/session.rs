@@ -1,4 +1,4 @@
-//! Keeps one identity signed in. Renewal happens beside the calls, so a slow Entra holds none of them up.
+//! Keeps one identity signed in. Renewal runs in the background, so a slow Entra delays no call.
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -12,7 +12,7 @@ use super::refusal::unreachable;
 use crate::azure::{Error, Observer, Pace, Token, Transport};
 
 const FIRST_RETRY: Duration = Duration::from_secs(1);
-/// A token that Azure DevOps rejects is replaced no sooner than this either, since the next may fare no better.
+/// Also the shortest time before a token that Azure DevOps rejects is replaced, since the next may be rejected too.
 const SLOWEST_RETRY: Duration = Duration::from_secs(60);
 
 pub struct Session {
@@ -26,7 +26,7 @@ pub struct Session {
 /// Both are absent until the first try has ended.
 #[derive(Clone, Default, PartialEq)]
 struct Standing {
-    /// The last one that was granted. It outlives a failed renewal.
+    /// The last token that was granted. It is kept after a failed renewal.
     granted: Option<AccessToken>,
     failure: Option<Error>,
 }
@@ -63,9 +63,9 @@ impl Session {
 
     /// It waits only for the first try.
     pub async fn token(&self) -> Result<Token, Error> {
-        // The sender is our own field, so it cannot have gone.
+        // The sender is our own field, so it cannot have been dropped.
         let _ = self.standing.subscribe().wait_for(|standing| *standing != Standing::default()).await;
-        self.usable_token().ok_or_else(|| self.failure().unwrap_or_else(|| unreachable("the token ran out meanwhile")))
+        self.usable_token().ok_or_else(|| self.failure().unwrap_or_else(|| unreachable("the access token has expired")))
     }
 
     pub fn usable_token(&self) -> Option<Token> {
@@ -84,7 +84,7 @@ impl Session {
         async move { changes.changed().await.unwrap_or_default() }
     }
 
-    /// Says that Azure DevOps did not take the token, as when it has been revoked.
+    /// Records that Azure DevOps rejected the token, for example because it was revoked.
     pub(in crate::azure) fn note_rejection(&self) {
         self.rejection.notify_one();
     }

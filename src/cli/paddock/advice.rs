@@ -66,7 +66,7 @@ impl Question<'_> {
     fn service(&self, Key { namespace, name }: Key) -> Option<String> {
         let Some((port, _)) = self.destination.port else {
             return Some(format!(
-                "the team adds {namespace}/{name}:PORT to spec.services, if the admin's allowedServices hold it"
+                "the team adds {namespace}/{name}:PORT to spec.services, if the admin's allowedServices include it"
             ));
         };
         let service = ServiceName { namespace, name, port };
@@ -76,7 +76,7 @@ impl Question<'_> {
             return Some(format!("{} lists {service}, but {}", refusal.field, refusal.reason));
         }
         if self.target.validated().destinations.services.split().any(|entry| is_it(&entry)) {
-            return Some(format!("spec.services lists {service}; see that it has endpoints"));
+            return Some(format!("spec.services lists {service}; check that it has endpoints"));
         }
         Some(match self.policy.map(|policy| policy.admit_service(&service, &self.target.meta.key.namespace)) {
             Some(Ok(())) => format!("the team adds {service} to spec.services"),
@@ -84,7 +84,7 @@ impl Question<'_> {
                 format!("the admin adds {service} to allowedServices, and then the team adds it to spec.services")
             }
             None => format!(
-                "the team adds {service} to spec.services, if the admin's allowedServices hold it; else the target stops being ready"
+                "the team adds {service} to spec.services, if the admin's allowedServices include it; otherwise the target stops being ready"
             ),
         })
     }
@@ -115,13 +115,15 @@ impl Question<'_> {
             (None, Some(_)) => format!("the team adds {place} to {field}"),
             (None, None) => {
                 let limits = match place {
-                    Place::Address(_) => "allowedCIDRs hold it".to_owned(),
+                    Place::Address(_) => "allowedCIDRs include it".to_owned(),
                     Place::Name(_) => {
                         let addresses: Vec<_> = self.addresses.iter().map(IpAddr::to_string).collect();
-                        format!("allowedHosts hold it and allowedCIDRs hold {}", addresses.join(" and "))
+                        format!("allowedHosts include it and allowedCIDRs include {}", addresses.join(" and "))
                     }
                 };
-                format!("the team adds {place} to {field}, if the admin's {limits}; else the target stops being ready")
+                format!(
+                    "the team adds {place} to {field}, if the admin's {limits}; otherwise the target stops being ready"
+                )
             }
         })
     }
@@ -165,11 +167,11 @@ impl Question<'_> {
         match self.policy.map(|policy| policy.ports.clone()).or_else(|| self.ports_in_own_rule()) {
             Some(ports) if self.destination.is_among(&ports) => None,
             Some(ports) => Some(format!("the admin adds {port} to the key ports of {policy}, which now has {ports}")),
-            None => Some(format!("the admin has {port} in the key ports of {policy}")),
+            None => Some(format!("the admin checks that {port} is in the key ports of {policy}")),
         }
     }
 
-    /// The team's own rule shows the admin's ports to those who may not read the policy.
+    /// The rule in the team's own NetworkPolicy reveals the admin's ports to users who may not read the admin's policy.
     fn ports_in_own_rule(&self) -> Option<Ports> {
         if let Some(rules) = self.fence.0.iter().find_map(|source| source.gateway.as_ref()) {
             return Some(rules.names.team.ports.clone());
@@ -182,7 +184,7 @@ impl Question<'_> {
 
     fn readiness(&self) -> Option<String> {
         let Some(ready) = self.target.condition("Ready").filter(|_| self.target.is_current()) else {
-            return Some("the operator has not acted on the target's latest spec; see that it is running".into());
+            return Some("the operator has not acted on the target's latest spec; check that it is running".into());
         };
         let is_news = ready.status != "True" && ![ENTRIES_REFUSED, TOKEN_MISSING].contains(&ready.reason.as_str());
         is_news.then(|| format!("the target is not ready: {}", ready.message))

@@ -9,7 +9,7 @@ use crate::fence::{AllowList, Basis, Door, Host, Listing, Origin, Protocol, Reso
 pub struct Asked<'a, 'b> {
     pub host: &'b Host,
     pub destination: &'b Destination,
-    /// The policy that holds the gateway's rules.
+    /// The policy that contains the gateway's rules.
     pub source: &'a Source,
     pub allowed: &'b AllowList,
 }

@@ -81,7 +81,7 @@ impl LiveTarget {
         self.status.conditions.iter().find(|condition| condition.type_ == name)
     }
 
-    /// Its status tells of its latest spec.
+    /// Whether the status describes the latest spec.
     pub fn is_current(&self) -> bool {
         self.status.observed_generation == Some(self.meta.generation)
     }
@@ -90,7 +90,7 @@ impl LiveTarget {
         self.status.is_ready_at(self.meta.generation)
     }
 
-    /// Of its policy's defaults, which a team may not read, it has only the proxy.
+    /// The result includes only the proxy from the policy's defaults, since a team may not read the policy.
     pub fn validated(&self) -> ValidTarget {
         let mut spec = self.spec.clone();
         if self.status.defaults().iter().any(|field| field == PROXY_FIELD) {
@@ -104,7 +104,7 @@ impl LiveTarget {
         self.status.policy.as_ref()?.title()
     }
 
-    /// A grant with the time at which it closes, if the status has that.
+    /// Describes `origin`. For a grant, this adds the expiry time if the status has it.
     pub fn describe(&self, origin: &Origin) -> String {
         let grant = if let Origin::Grant(name) = origin { self.status.grant(name) } else { None };
         grant.map_or(origin.to_string(), |grant| format!("{origin}, until {}", grant.expires.0))
@@ -123,7 +123,8 @@ pub struct Policies {
     network: BTreeMap<String, Vec<Value>>,
     /// Kubernetes' own roles give a namespace's admin no right to these.
     cilium: Result<BTreeMap<String, Vec<Value>>, ApiError>,
-    /// A pod's labels for each value of our own, since admission may add to them.
+    /// A running pod's labels, keyed by the value of our own label. Admission may have added labels that the spec does
+    /// not show.
     agents: BTreeMap<Key, Labels>,
 }
 
@@ -231,7 +232,8 @@ impl ClusterView {
             }
             Ok::<_, ApiError>(grouped)
         };
-        // Rights are checked first, so only discovery tells a user without them that there is no Cilium.
+        // The API server checks permissions first, so for a user without them only discovery shows that Cilium is not
+        // installed.
         let cilium = async {
             let kind = Kind::of::<CiliumNetworkPolicy>();
             self.client.get_text(&format!("/apis/{}", kind.api_version)).await?;

@@ -27,7 +27,7 @@ use crate::runtime::Kind;
 pub struct Connections {
     #[command(flatten)]
     report: ReportFlags,
-    /// The form of the list
+    /// The output format
     #[arg(long, short, value_name = "FORMAT", default_value = "table")]
     output: Format,
 }
@@ -48,7 +48,7 @@ pub struct Seen {
     pub target: LiveTarget,
     /// `None` if the target no longer uses the gateway.
     pub rules: Option<GatewayRules>,
-    /// Refusals first. A lookup is among them only if no connection to its name arrived.
+    /// Refusals come first. A lookup is included only if no connection to its name followed.
     pub entries: Vec<ReportEntry>,
 }
 
@@ -69,7 +69,7 @@ impl ReportFlags {
         let report = stored.map(|it| ConnectionReportSpec::deserialize(&it["spec"])).transpose()?.unwrap_or_default();
         if report.dropped > 0 {
             eprintln!(
-                "note: a report holds {MAX_ENTRIES} entries, and {} older ones have made room; the gateway's log has every connection",
+                "note: a report holds {MAX_ENTRIES} entries, and {} older ones were dropped; the gateway's log has every connection",
                 report.dropped
             );
         }

@@ -28,7 +28,7 @@ pub struct DaemonFlags {
     /// Where /healthz and /readyz are served; 0 turns them off
     #[arg(long, value_name = "ADDRESS", default_value = ":8081", value_parser = bind_address)]
     health_probe_bind_address: BindAddress,
-    /// The form of log lines; RUST_LOG sets the level
+    /// The log format; RUST_LOG sets the level
     #[arg(long, value_name = "FORMAT", default_value = "text")]
     log_format: LogFormat,
 }
@@ -43,7 +43,7 @@ enum LogFormat {
 pub struct BindAddress(pub Vec<SocketAddr>);
 
 impl DaemonFlags {
-    /// Starts the log, and gives a process with no election and the namespace of the admin's policy.
+    /// Starts logging. Returns a process without leader election, and the namespace of the admin's policy.
     pub async fn start(self) -> anyhow::Result<(Process, String)> {
         start_logging(self.log_format);
         let config = kube::Config::infer().await.context("cannot find a cluster; set KUBECONFIG")?;
@@ -83,7 +83,7 @@ fn start_logging(format: LogFormat) {
     }
 }
 
-/// As Go programs write it: `:8080` is every address, of either family.
+/// Parses an address in Go's style: `:8080` means every IPv4 and IPv6 address.
 pub fn bind_address(text: &str) -> Result<BindAddress, String> {
     let addresses = match text.strip_prefix(':').map(str::parse::<u16>) {
         _ if text == "0" => Vec::new(),

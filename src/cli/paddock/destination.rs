@@ -22,7 +22,8 @@ pub struct Destination {
 }
 
 impl Destination {
-    /// `HOST`, `HOST:PORT`, `HOST:PORT/udp`, `[IPV6]:PORT`, or a URL. A Service may stand for the host, as `NAMESPACE/NAME`.
+    /// `HOST`, `HOST:PORT`, `HOST:PORT/udp`, `[IPV6]:PORT`, or a URL. The host may be a Service, written
+    /// `NAMESPACE/NAME`.
     pub fn parse(text: &str) -> Result<Self, String> {
         let text = text.trim();
         if text.contains("://") {
@@ -42,7 +43,7 @@ impl Destination {
         Ok(Self { place: place(host)?, port: Some(port.ok_or("write the port as 443 or 53/udp")?), scheme: None })
     }
 
-    /// As a program that speaks HTTP would be given it. That is a guess unless it was typed as a URL.
+    /// The URL that an HTTP client would be given. It is a guess unless the destination was typed as a URL.
     pub fn as_web_url(&self) -> Option<url::Url> {
         let (port, scheme) = match (self.port.unwrap_or((443, Protocol::Tcp)), self.scheme.as_deref()) {
             ((port, _), Some(scheme @ ("http" | "https"))) => (port, scheme),
@@ -89,7 +90,7 @@ impl Place {
         ServiceName::split_dns_name(host.as_str()).map(|(namespace, name)| Key::new(namespace, name))
     }
 
-    /// Whether an `entry` of `spec.ip` or `spec.hosts` holds it.
+    /// Whether an `entry` of `spec.ip` or `spec.hosts` covers this place.
     pub fn is_within(&self, entry: &str) -> bool {
         match self {
             Self::Address(address) => fence::parse_address(entry).is_ok_and(|net| net.contains(address)),

@@ -29,13 +29,14 @@ pub struct Explain {
     destination: Destination,
     #[command(flatten)]
     cluster: ClusterFlags,
-    /// Where the admin's policy is [default: beside the operator]. The advice is more exact if you may read it
+    /// The namespace of the admin's policy [default: the operator's]. The advice is more exact if you may read the
+    /// policy
     #[arg(long, value_name = "NAMESPACE", env = "POLICY_NAMESPACE")]
     policy_namespace: Option<String>,
     /// The DNS server for a name that the target does not list [default: this machine's]
     #[arg(long = "dns-server", value_name = "ADDRESS", env = "DNS_SERVERS", value_delimiter = ',', value_parser = dns_server)]
     dns_servers: Vec<SocketAddr>,
-    /// The form of the answer
+    /// The output format
     #[arg(long, short, value_name = "FORMAT", default_value = "table")]
     output: Format,
 }
@@ -45,9 +46,9 @@ struct Answer {
     is_allowed: bool,
     /// The proxy that the request goes to, as `HOST:PORT`.
     proxy: Option<String>,
-    /// Of the place that was judged.
+    /// The addresses of the destination or proxy that was checked.
     addresses: Vec<IpAddr>,
-    /// The rules that allow it, or what is shut.
+    /// The rules that allow the connection, or why it is blocked.
     because: Vec<String>,
     to_open: Vec<String>,
     notes: Vec<String>,
@@ -81,7 +82,7 @@ impl Explain {
                 answer = self.through(&mut judge, &proxy, &answer, &target, &fence).await?;
             }
             Some(proxy) => answer.notes.push(format!(
-                "this is for a direct connection; programs that speak HTTP use the proxy {}, so ask with a URL for them",
+                "this is for a direct connection; programs that speak HTTP use the proxy {}, so give a URL to check those",
                 proxy.server()
             )),
             None => {}

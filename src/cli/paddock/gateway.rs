@@ -18,13 +18,14 @@ use crate::fence::{Door, GATEWAY_NAME, Host};
 use crate::gateway::{CompanyProxy, Limits, Listeners, Settings};
 use crate::runtime::Runnable;
 
-/// Be the agents' name server, and pass their connections on by name; the operator runs this under hostPolicy: gateway
+/// Serve DNS to the agents, and forward their connections by host name; the operator runs this under hostPolicy:
+/// gateway
 #[derive(clap::Args)]
 #[command(
     after_help = "The company's proxy is read from PROXY_URL, HTTPS_PROXY, HTTP_PROXY, NO_PROXY, PROXY_USER and PROXY_PW.\nEach connection is one JSON line on standard output.\n\nExample:\n  paddock gateway --namespace paddock-system --advertise-address 10.96.0.53"
 )]
 pub struct Gateway {
-    /// What outside names are answered with: the address of the gateway's Service, or one of each family
+    /// The address to return for external names: that of the gateway's Service, or one for each IP family
     #[arg(long = "advertise-address", value_name = "ADDRESS", required = true, value_delimiter = ',')]
     advertised: Vec<IpAddr>,
     /// The DNS server to ask, as ADDRESS or ADDRESS:PORT [default: those of /etc/resolv.conf]
@@ -51,13 +52,13 @@ pub struct Gateway {
     /// How long a client may take to say which host it wants
     #[arg(long, value_name = "TIME", env = "HELLO_TIMEOUT", default_value = "10s", value_parser = duration)]
     hello_timeout: Duration,
-    /// How long a connection may carry nothing
+    /// How long a connection may be idle
     #[arg(long, value_name = "TIME", env = "IDLE_TIMEOUT", default_value = "30m", value_parser = duration)]
     idle_timeout: Duration,
-    /// How long new connections are still taken after SIGTERM
+    /// How long new connections are still accepted after SIGTERM
     #[arg(long, value_name = "TIME", env = "SHUTDOWN_DELAY", default_value = "5s", value_parser = duration)]
     shutdown_delay: Duration,
-    /// How long open connections may go on after that
+    /// How long open connections may continue after the shutdown delay
     #[arg(long, value_name = "TIME", env = "DRAIN_TIMEOUT", default_value = "1h", value_parser = duration)]
     drain_timeout: Duration,
     #[command(flatten)]
@@ -76,7 +77,7 @@ impl Gateway {
             advertised: self.advertised.iter().map(IpAddr::to_canonical).collect(),
             dns_servers: self.dns_servers.clone(),
         };
-        // Each connection takes two files, and a container's soft limit is often 1,024.
+        // Each connection takes two file descriptors, and a container's soft limit is often 1,024.
         let most_files = getrlimit(Resource::Nofile).maximum;
         let _ = setrlimit(Resource::Nofile, Rlimit { current: most_files, maximum: most_files });
         let listeners = Listeners::bind(|door| self.bind_address(door).0.clone()).await?;
@@ -135,7 +136,11 @@ fn company_proxy(variables: &SecretData) -> Result<impl Fn(&Host, u16) -> Option
     let cure = format!("write a URL such as http://proxy.example.com:3128, in the Secret {PROXY_SECRET}");
     let settings = ProxySettings::read(variables).map_err(|wrong| anyhow!("{} is not a proxy; {cure}", wrong.key()))?;
     let read = |endpoint: &Endpoint| {
-        ensure!(endpoint.url.scheme() == "http", "{}: the gateway speaks no TLS to a proxy; {cure}", endpoint.key);
+        ensure!(
+            endpoint.url.scheme() == "http",
+            "{}: the gateway does not support TLS to a proxy; {cure}",
+            endpoint.key
+        );
         let login = endpoint
             .credentials(variables)
             .map(|(user, password)| BASE64_STANDARD.encode(format!("{user}:{password}")));

@@ -52,7 +52,7 @@ pub async fn print(
             (None, None) => bail!("cannot read the admin's ConfigMap; give --policy-namespace, or put it in the files"),
         };
     if let Err(error) = present.read_from(&cluster.client).await {
-        eprintln!("warning: the cluster's CDTargetPolicies and EgressGrants are taken to be absent: {error}");
+        eprintln!("warning: the cluster's CDTargetPolicies and EgressGrants are assumed to be absent: {error}");
     }
     let proposed = proposal.rules(&present)?;
     for (key, spec) in proposal.targets {
@@ -123,7 +123,7 @@ async fn proxy_trouble(cluster: &ClusterView, target: &ValidTarget, observed: &O
     let endpoint = settings.for_url(pool.organization.url())?;
     let is_open = match target.scaler {
         _ if policy.has_platform_host(endpoint.host(), endpoint.port()) => true,
-        // The operator calls it too, and only where the admin has opened it to all.
+        // The operator uses the proxy too, and may do so only if the admin's platformEgress allows it.
         Scaler::Builtin => {
             proxy::look_up(endpoint).await.into_iter().flatten().any(|it| policy.has_platform_address(it))
         }
@@ -139,7 +139,7 @@ async fn proxy_trouble(cluster: &ClusterView, target: &ValidTarget, observed: &O
 fn egress_changes(target: &ValidTarget, observed: &Observed, now: Timestamp) -> Vec<Change> {
     let Plan { fence, findings, names_to_resolve, .. } = plan(target, observed, now);
     let (before, mut after) = (observed.live_fence().allow_list(), fence.allowed);
-    // A name that the operator does not follow yet has no addresses to show.
+    // A name that the operator has not resolved yet has no addresses to show.
     let followed = egress::earlier_hosts(&target.status);
     let is_shown = |name: &_| followed.contains_key(name) || after.names.rules().is_some_and(|names| names.holds(name));
     for name in names_to_resolve.into_iter().filter(|name| !is_shown(name)).collect::<Vec<_>>() {

@@ -17,7 +17,7 @@ use crate::fence::{Host, Lookup, Ports, QueryName};
 pub struct Judge {
     dns_servers: Vec<SocketAddr>,
     service: Option<ServiceFacts>,
-    /// The addresses of each name that a target does not follow itself, and a note on where they are from.
+    /// The addresses of each name that a target's status lacks, and a note on where they came from.
     lookups: BTreeMap<Host, (Vec<IpAddr>, String)>,
 }
 
@@ -26,7 +26,7 @@ pub struct Verdict<'a> {
     /// No policy selects the agents, so they reach everything.
     pub is_unfenced: bool,
     pub addresses: Vec<IpAddr>,
-    /// Each with the address that it opens, unless it opens the name.
+    /// The rules that allow the destination. Each comes with the address that it opens, unless it opens the name.
     pub ways: Vec<(Option<IpAddr>, Opening<'a>)>,
     /// A sentence for each address that is not open.
     pub shut: Vec<String>,
@@ -34,7 +34,8 @@ pub struct Verdict<'a> {
 }
 
 impl Verdict<'_> {
-    /// A client tries a name's addresses in turn, so one that is shut makes it slow, and all make it fail.
+    /// A client tries a name's addresses in turn. A blocked address only slows it down, and it fails only if all are
+    /// blocked.
     pub fn is_allowed(&self) -> bool {
         self.is_unfenced || !self.ways.is_empty()
     }
@@ -78,12 +79,11 @@ impl Judge {
                     return verdict;
                 }
                 if let Some(service) = service.filter(|_| followed(host, target).is_none()) {
-                    verdict.shut.push(format!("no rule opens what lies behind Service {}", service.key));
+                    verdict.shut.push(format!("no rule opens the backends of Service {}", service.key));
                     verdict.notes.extend(
-                        service
-                            .unknown
-                            .iter()
-                            .map(|cause| format!("others' rules for its pods are not judged: {cause}")),
+                        service.unknown.iter().map(|cause| {
+                            format!("other policies' rules for the Service's pods are not checked: {cause}")
+                        }),
                     );
                     return verdict;
                 }

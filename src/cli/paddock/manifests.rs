@@ -28,7 +28,7 @@ pub struct Manifests {
     /// Serve only these namespaces, with rights only in them
     #[arg(long, value_name = "LIST", value_delimiter = ',', value_parser = namespace)]
     watch_namespace: Vec<String>,
-    /// With false, the operator never creates the policy or a token Secret, and gets no right to
+    /// With false, the operator never creates the policy or a token Secret, and gets no permission to do so
     #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_value = "true", default_missing_value = "true", action = clap::ArgAction::Set)]
     create_defaults: bool,
     /// Whether the operator may request service accounts' tokens and write Secrets, as spec.workloadIdentity needs
@@ -44,7 +44,7 @@ pub struct Manifests {
     /// The image of agents whose CDTarget names none: paddock-agent, or one built on it [default: --image with -agent after its name]
     #[arg(long, value_name = "IMAGE")]
     agent_image: Option<String>,
-    /// Print only the CustomResourceDefinitions, or all but them and the namespace
+    /// Print only the CustomResourceDefinitions, or everything except them and the namespace
     #[arg(long, value_name = "PART", conflicts_with = "out")]
     only: Option<Part>,
     /// Write a folder with a kustomization instead

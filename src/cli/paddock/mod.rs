@@ -68,7 +68,7 @@ pub fn main() -> ExitCode {
 }
 
 fn execute(command: Command) -> anyhow::Result<ExitCode> {
-    // The work is waiting on API servers. Two threads keep memory flat on a node with a hundred cores.
+    // The work is mostly waiting for API servers. Two threads keep memory flat on a node with a hundred cores.
     let runtime = || tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build();
     match command {
         Command::Run(run) => runtime()?.block_on(run.execute()),

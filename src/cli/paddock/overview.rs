@@ -22,10 +22,10 @@ use crate::controllers::cdtarget::{
 use crate::runtime::podset::{Phase, PodSummary};
 use crate::runtime::{ApiError, Kind};
 
-/// Of pods, refused entries and capabilities, a person is shown at most this many.
+/// The text output shows at most this many pods, refused entries and capabilities.
 const MOST_SHOWN: usize = 10;
 
-/// What a finding means for the team, with the gravest first.
+/// What a finding means for the team, most severe first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "camelCase")]
 enum Effect {
@@ -51,7 +51,7 @@ impl fmt::Display for Finding<'_> {
     }
 }
 
-/// The gravest first. A cause that several conditions tell of is given once.
+/// The most severe finding comes first. A cause that several conditions report is listed once.
 pub fn findings(target: &LiveTarget) -> Vec<Finding<'_>> {
     if !target.is_current() {
         let message = "the operator has not acted on the latest spec";
@@ -78,7 +78,7 @@ fn effect(target: &LiveTarget, condition: &Condition) -> Option<Effect> {
         _ if reason == PARALLEL_JOB_LIMIT => Some(Effect::JobsWait),
         name if WARNINGS.contains(&name) || reason == KEDA_STOPS_BUSY_AGENTS => Some(Effect::Warning),
         _ if is_true || reason == SCALED_TO_ZERO => None,
-        // That only refers to `Ready`.
+        // This condition only points to `Ready`.
         "Scaling" if reason == "Held" && !target.is_ready() => None,
         "AgentsAvailable" if may_have_jobs => Some(Effect::JobsWait),
         _ => Some(Effect::Warning),
@@ -87,7 +87,7 @@ fn effect(target: &LiveTarget, condition: &Condition) -> Option<Effect> {
 
 pub struct Overview<'a> {
     target: &'a LiveTarget,
-    /// Those in trouble first.
+    /// Pods with a problem come first.
     pods: Result<Vec<PodSummary>, ApiError>,
 }
 
@@ -162,7 +162,10 @@ impl<'a> Overview<'a> {
             ("Open addresses", egress.addresses.to_string()),
             ("Open Services", first_few(egress.services.clone()).join(", ")),
             ("Agents", status.agents.as_ref().map_or("unknown".to_owned(), agents)),
-            ("Caches", status.cache.map(|it| format!("{}, of which {} lent", it.claims, it.lent)).unwrap_or_default()),
+            (
+                "Caches",
+                status.cache.map(|it| format!("{}, of which {} in use", it.claims, it.lent)).unwrap_or_default(),
+            ),
             ("Queued jobs", queued),
         ];
         lines.extend(found(Effect::JobsWait).map(|cause| ("Jobs wait", cause)));

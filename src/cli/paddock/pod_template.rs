@@ -18,7 +18,7 @@ static POD_SPEC: LazyLock<Value> = LazyLock::new(|| {
 #[derive(Default)]
 pub struct Faults {
     pub errors: Vec<yaml::Error>,
-    /// Fields that are like none that we know. A newer Kubernetes may have them.
+    /// Unknown fields that do not resemble a known one. A newer Kubernetes may have them.
     pub warnings: Vec<yaml::Error>,
 }
 

@@ -32,7 +32,7 @@ pub fn is_policy(document: &Document) -> bool {
 }
 
 impl<'a> PolicyFiles<'a> {
-    /// Of two objects with one kind and name, the later holds, as it would with kubectl.
+    /// Of two objects with the same kind and name, the later one wins, as it would with kubectl.
     pub fn read(documents: impl Iterator<Item = &'a Document> + Clone) -> Result<Self> {
         let config_map = documents.clone().filter(|it| is_config_map(it)).last().map(read_config_map).transpose()?;
         let others: Vec<_> =
@@ -58,7 +58,8 @@ impl<'a> PolicyFiles<'a> {
     }
 }
 
-/// Where paddock and the API server refuse the same item, paddock's words are plainer than a pattern.
+/// Where paddock and the API server refuse the same item, paddock's message is used, since it is clearer than a regular
+/// expression.
 fn check(document: &Document, crd: &Value, own_faults: fn(&Document) -> Vec<(String, String)>) -> Vec<yaml::Error> {
     let (own, refusals) = (own_faults(document), refusals_at_apply(document, crd));
     let is_about_items = own.iter().all(|(field, _)| field.ends_with(']'));
@@ -68,7 +69,7 @@ fn check(document: &Document, crd: &Value, own_faults: fn(&Document) -> Vec<(Str
     refusals
 }
 
-/// Each with its field.
+/// The policy's faults, as pairs of field and message.
 fn policy_faults(document: &Document) -> Vec<(String, String)> {
     let read = ReadPolicy::of(&document.value);
     let place = |fault| match fault {

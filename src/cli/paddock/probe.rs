@@ -16,10 +16,10 @@ use crate::dns::Dns;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(2);
 const PAUSE: Duration = Duration::from_millis(250);
-/// One lost packet must not pass for a policy.
+/// One lost packet must not be mistaken for a NetworkPolicy.
 const FAILURES_NEEDED: usize = 3;
 
-/// Find out whether this pod is kept from the API server, which any pod without a NetworkPolicy reaches
+/// Check whether this pod is blocked from the API server, which any pod without a NetworkPolicy can reach
 #[derive(clap::Args)]
 pub struct Probe {
     /// The API server's address
@@ -78,7 +78,7 @@ fn system_name_servers() -> Result<Vec<SocketAddr>> {
     Ok(config.name_servers().iter().map(|server| SocketAddr::new(server.ip, 53)).collect())
 }
 
-/// In a cluster with another domain the name does not exist, and a server that says so has answered too.
+/// In a cluster with another domain the name does not exist, but NXDOMAIN also counts as an answer.
 async fn ask(address: SocketAddr) -> NameServer {
     let name = Name::from_ascii("kubernetes.default.svc.cluster.local.").unwrap_or_default();
     let answers = Dns::new(&[address]).records(&name, RecordType::A).await != Err(ResponseCode::ServFail);

@@ -30,7 +30,7 @@ pub struct Source {
     origins: Vec<Origin>,
     /// Present for a CiliumNetworkPolicy.
     name_rules: Option<NameRules>,
-    /// Present for the one policy of ours that holds them.
+    /// Present for the one policy of ours that contains the gateway's rules.
     pub gateway: Option<GatewayRules>,
 }
 
@@ -165,7 +165,7 @@ impl Fence {
         openings
     }
 
-    /// For each policy of someone else's that opens more than ours, a sentence that says what.
+    /// For each policy that is not ours and opens more than ours do, a sentence that says what it adds.
     pub fn widenings(&self) -> Vec<String> {
         let ours = self.our_rules();
         let describe = |source: &Source| {

@@ -50,7 +50,7 @@ pub struct Render {
     /// With --live, as if this were deleted: cdtargetpolicy/NAME or egressgrant/NAME
     #[arg(long, value_name = "KIND/NAME", requires = "live")]
     without: Vec<String>,
-    /// With --live, where the admin's ConfigMap is [default: beside the operator]
+    /// With --live, the namespace of the admin's ConfigMap [default: the operator's]
     #[arg(long, value_name = "NAMESPACE", env = "POLICY_NAMESPACE")]
     policy_namespace: Option<String>,
     /// Every namespace, which is the default of --live
@@ -58,7 +58,7 @@ pub struct Render {
     all_namespaces: bool,
     #[command(flatten)]
     cluster: ClusterFlags,
-    /// The form of the result [default: yaml for objects, else table]
+    /// The output format [default: yaml for objects, else table]
     #[arg(long, short, value_name = "FORMAT")]
     output: Option<Format>,
 }
@@ -214,9 +214,7 @@ impl Render {
         let fault = unselected.or(limits.policy.faults().first().map(ToString::to_string));
         rendered.errors.extend(fault.map(|fault| document.root().error(fault)));
         for service in fence::services_to_read(&target.destinations, &limits.policy) {
-            eprintln!(
-                "note: {service} is allowed; what lies behind it is opened once the operator has read the Service"
-            );
+            eprintln!("note: {service} is allowed; its backends are opened once the operator has read the Service");
         }
         for refused in &plan.findings.refused {
             let message = format!("{:?} is left out: {}", refused.entry, refused.reason);

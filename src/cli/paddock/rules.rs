@@ -62,7 +62,7 @@ impl AdminRules {
         self.labels.contains_key(name)
     }
 
-    /// Whether the ConfigMap does, or the CDTargetPolicy of a namespace in `scope`.
+    /// Whether the ConfigMap, or the CDTargetPolicy of a namespace in `scope`, asks for the gateway.
     pub fn asks_for_gateway(&self, scope: &Scope) -> bool {
         let served = || self.labels.iter().filter(|(name, _)| scope.contains(name));
         let mut asking = self.policies.values().map(|read| &read.policy).filter(|policy| policy.asks_for_gateway());

@@ -54,13 +54,13 @@ pub struct Run {
     /// Run each controller only while holding its Lease, so that several replicas can run
     #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_value = "false", default_missing_value = "true", action = clap::ArgAction::Set)]
     leader_elect: bool,
-    /// How long other replicas wait for a silent leader
+    /// How long other replicas wait before they take over from a leader that has stopped renewing its Lease
     #[arg(long, value_name = "TIME", default_value = "15s", value_parser = duration)]
     leader_elect_lease_duration: Duration,
-    /// How long a leader works on without renewing its Lease
+    /// How long a leader keeps working while it cannot renew its Lease
     #[arg(long, value_name = "TIME", default_value = "10s", value_parser = duration)]
     leader_elect_renew_deadline: Duration,
-    /// How often the Lease is renewed or tried
+    /// How often a replica tries to acquire or renew the Lease
     #[arg(long, value_name = "TIME", default_value = "2s", value_parser = duration)]
     leader_elect_retry_period: Duration,
 }
@@ -97,7 +97,7 @@ impl Run {
             retry_period: self.leader_elect_retry_period,
         };
         if election.lease_duration <= election.renew_deadline || election.renew_deadline <= election.retry_period {
-            let rule = "the lease duration must exceed the renew deadline, and that the retry period\n";
+            let rule = "the lease duration must exceed the renew deadline, and the renew deadline must exceed the retry period\n";
             clap::Error::raw(ErrorKind::ArgumentConflict, rule).exit();
         }
         election

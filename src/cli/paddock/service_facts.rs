@@ -59,7 +59,7 @@ impl ServiceFacts {
                 || is_everything
                 || self.backends.iter().any(|backend| self.leads_to(backend, peer, ports, namespace))
         });
-        // A Service has a rule for what is behind it and one for its own address, and the first says enough.
+        // A Service has one rule for its backends and one for its own address. Showing the first is enough.
         openings
             .dedup_by(|next, first| matches!(first.origin, Some(Origin::Service(_))) && next.origin == first.origin);
         openings

@@ -31,7 +31,7 @@ pub struct Status {
     /// List what each target's agents may reach, from every policy that selects them
     #[arg(long)]
     egress: bool,
-    /// The form of the list
+    /// The output format
     #[arg(long, short, value_name = "FORMAT", default_value = "table")]
     output: Format,
 }
@@ -86,7 +86,7 @@ fn summary(target: &LiveTarget, format: Format) -> Value {
     })
 }
 
-/// A record for each destination. For a person, Azure DevOps' ranges are one.
+/// A record for each destination. In a table, Azure DevOps' ranges are combined into one row.
 pub fn egress(target: &Key, fence: &Fence, format: Format) -> Vec<Value> {
     let record = |destination: String, ports: &Ports, source: Option<&Source>| {
         let is_altered = source.is_some_and(|source| source.is_altered);

@@ -11,7 +11,8 @@ use crate::api::cdtarget::{MAX_HOSTS, MAX_PRESETS};
 use crate::api::connection_report::{ReportEntry, Verdict};
 use crate::fence::{Denial, GatewayRules, Host, Needs, Protocol, Suggestion};
 
-/// Print the smallest patch of presets and hosts that covers what a target's agents learned or were refused
+/// Print the smallest patch of presets and hosts that covers the hosts a target's agents were refused, or reached under
+/// a learning grant
 #[derive(clap::Args)]
 #[command(
     after_help = "Examples:\n  paddock suggest shop -n team-a > patch.yaml\n  kubectl patch cdtarget shop -n team-a --type merge --patch-file patch.yaml"
@@ -19,7 +20,7 @@ use crate::fence::{Denial, GatewayRules, Host, Needs, Protocol, Suggestion};
 pub struct Suggest {
     #[command(flatten)]
     report: ReportFlags,
-    /// The form of the patch
+    /// The output format of the patch
     #[arg(long, short, value_name = "FORMAT", default_value = "yaml")]
     output: Format,
 }
@@ -30,7 +31,7 @@ impl Suggest {
         let rules = rules.with_context(|| format!("the agents of {} no longer use the gateway", target.meta.key))?;
         let suggestion = rules.offer.suggest(&needs(&rules, &entries));
 
-        // A merge patch replaces a list, so each holds what the team has listed already.
+        // A merge patch replaces a list, so each list repeats the team's existing entries.
         let destinations = target.validated().destinations;
         let new_hosts = suggestion
             .hosts
@@ -62,7 +63,7 @@ impl Suggest {
     }
 }
 
-/// What was learned or refused for want of an entry, and has none that outlasts the grants.
+/// The hosts and ports that were learned or refused for lack of an entry, and that still have no permanent entry.
 fn needs(rules: &GatewayRules, entries: &[ReportEntry]) -> Needs {
     let lacked_an_entry = |entry: &&ReportEntry| match entry.verdict {
         Verdict::Learned => true,
@@ -84,7 +85,7 @@ fn for_the_admin(rules: &GatewayRules, suggestion: &Suggestion) -> Vec<String> {
             notes.push(format!("{host} is refused until the admin adds it to allowedHosts, or to a preset"));
         }
         for port in ports.iter().filter(|port| !rules.names.team.ports.contains(**port, Protocol::Tcp)) {
-            notes.push(format!("{host} needs port {port}, which the admin must add to ports, or give it in a preset"));
+            notes.push(format!("{host} needs port {port}, which the admin must add to ports or include in a preset"));
         }
     }
     notes

@@ -17,7 +17,7 @@ use crate::api::egress_grant::EgressGrant;
 use crate::fence::{Origin, Ports};
 use crate::runtime::{Key, Kind};
 
-/// A table has the first five.
+/// Table output has only the first five.
 const COLUMNS: [&str; 9] =
     ["namespace", "target", "destination", "ports", "through", "policy", "rule", "expires", "reason"];
 
@@ -38,7 +38,7 @@ pub struct WhoCan {
     /// The DNS server for a name that no target lists [default: this machine's]
     #[arg(long = "dns-server", value_name = "ADDRESS", env = "DNS_SERVERS", value_delimiter = ',', value_parser = dns_server)]
     dns_servers: Vec<SocketAddr>,
-    /// The form of the list
+    /// The output format
     #[arg(long, short, value_name = "FORMAT", default_value = "table")]
     output: ListFormat,
 }

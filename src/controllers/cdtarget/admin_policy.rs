@@ -1,6 +1,8 @@
-//! Follows the admin's ConfigMap. A first install gets the default one; at any later time, a missing one is broken.
+//! Watches the admin's ConfigMap. A first install creates the default one. At any later time, a missing ConfigMap
+//! counts as a broken policy.
 //!
-//! The default may be wider than what the admin had, and would take the name from a policy that is being replaced.
+//! The default is not recreated, because it may allow more than the admin's policy did, and would take the name while
+//! the admin replaces the ConfigMap.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -19,7 +21,7 @@ use crate::runtime::{
 };
 
 pub const INVALID_POLICY: &str = "InvalidPolicy";
-/// A ConfigMap beside the policy. It says that there has been one, also to a process that never saw it.
+/// A marker ConfigMap in the policy's namespace. It tells a newly started process that a policy has existed before.
 pub const MARKER_NAME: &str = "paddock-installed";
 const MISSING: &str = "it does not exist; apply it, with no data for the defaults";
 
@@ -36,9 +38,10 @@ pub struct AdminPolicy {
     faults: Gauge,
 }
 
-/// What the rest of the controller knows and does for the policy.
+/// Callbacks into the rest of the controller.
 pub struct Hooks<HasFences, Wake> {
-    /// Whether this install has made any policies. Those outlast a marker that was deleted or not restored.
+    /// Whether this install has created any NetworkPolicies. They show that it is not new, even if the marker was
+    /// deleted or not restored.
     pub has_fences: HasFences,
     /// Called when `current` changes with no change in the cache.
     pub wake_targets: Wake,
@@ -70,7 +73,7 @@ impl AdminPolicy {
         &self.config_maps.cache
     }
 
-    /// The policy in force, or `None` while a first one may be on its way.
+    /// The policy in force, or `None` while the first one may be about to be created.
     pub fn current(&self) -> Option<Arc<PolicyState>> {
         // A watch that is failing may have missed a change, but the last policy that was read is still the best known.
         if let Some(policy) = self.cache().get(&self.key) {
@@ -95,7 +98,7 @@ impl AdminPolicy {
             || self.cache().get(&self.key).is_none() && self.cache().health(&self.key.namespace) == Health::Live;
         let outcome = if is_missing() { self.create_if_first(&hooks.has_fences).await } else { Ok(()) };
         let absence = match &outcome {
-            // The admin's own came first, and the watch will bring it.
+            // The admin created a ConfigMap first, and the watch will deliver it.
             Err(error) if error.is_conflict() => return Err(Halt::Conflict),
             Err(error) => Some(error.to_string()),
             Ok(()) => is_missing().then(|| MISSING.to_owned()),

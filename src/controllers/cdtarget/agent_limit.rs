@@ -1,7 +1,7 @@
 //! Divides a namespace's `maxAgents` among its targets. It is pure.
 //!
-//! KEDA scales each target alone, so each of its targets gets a fixed share. The Builtin scaler counts the pods of all
-//! its targets, so they draw on the rest together.
+//! KEDA scales each target separately, so each KEDA target gets a fixed share. The Builtin scaler counts the pods of
+//! all its targets, so they share the remainder.
 
 use serde_json::Value;
 
@@ -20,7 +20,7 @@ pub struct Claim {
 pub struct Share {
     /// The namespace's `maxAgents`.
     pub limit: i32,
-    /// The most agents that the target may keep with no job in sight.
+    /// The most agents that the target may keep while no job is queued.
     pub least: i32,
     /// Under the Builtin scaler, this is for all its targets together.
     pub most: i32,
@@ -32,8 +32,8 @@ impl Claim {
         Self { is_builtin, least: min_replicas.unwrap_or(0).clamp(0, most), most }
     }
 
-    /// `spec` need not be valid. One with a schedule claims its highest minimum at all hours, so that no neighbour's
-    /// share depends on the time.
+    /// `spec` need not be valid. A spec with a schedule claims its highest minimum at all hours, so that the other
+    /// targets' shares do not depend on the time.
     pub fn of(spec: &Value) -> Self {
         let count = |count: &Value| count.as_i64().and_then(|count| count.try_into().ok());
         let least = items(&spec["schedule"]).chain([spec]).filter_map(|it| count(&it["minReplicaCount"])).max();

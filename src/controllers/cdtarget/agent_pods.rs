@@ -1,7 +1,8 @@
-//! Sees to it that every agent pod keeps the labels that fence and count it, and its owner.
+//! Ensures that every agent pod keeps its owner reference, and the labels by which NetworkPolicies select it and the
+//! scaler counts it.
 //!
-//! A pod that has lost a label matches no selector, so this follows the metadata of all pods in the served
-//! namespaces. It keeps only the Builtin scaler's, and those of a Deployment that lack our label.
+//! A pod that has lost a label matches no selector, so this watches the metadata of all pods in the served namespaces.
+//! It caches only the Builtin scaler's pods, and a Deployment's pods that lack our label.
 
 use k8s_openapi::api::core::v1::Pod;
 use serde_json::{Value, json};
@@ -17,7 +18,7 @@ pub struct AgentPods {
     pub cache: Cache<Option<Agent>>,
 }
 
-/// What a pod's metadata says of the target that it runs for.
+/// The target that a pod belongs to, according to the pod's metadata.
 pub struct Agent {
     /// The target's name, or its `label_value`.
     target: String,
@@ -30,7 +31,7 @@ pub enum Runner {
     Deployment,
 }
 
-/// A pod that needs mending.
+/// A pod whose labels or owner reference must be restored.
 pub struct Stray {
     pub meta: Meta,
     pub runner: Runner,
@@ -60,8 +61,8 @@ impl Agent {
     }
 }
 
-/// The target of a pod that may need mending. `is_current` tells whether an owner reference
-/// names the target that now has its name.
+/// The target of a pod that may need repair. `is_current` says whether an owner reference points to the existing
+/// target, rather than an earlier one with the same name.
 pub fn suspect(pod: &Cached<Option<Agent>>, is_current: impl Fn(&Key, &str) -> bool) -> Option<Key> {
     let agent = pod.view.as_ref()?;
     let is_owned = pod.meta.owner().is_some_and(|owner| is_current(&owner.key, owner.uid));
@@ -99,28 +100,29 @@ impl AgentPods {
         self.cache.indexed(&target_term(&target.key)).iter().filter_map(|pod| stray(pod)).collect()
     }
 
-    /// Gives a pod back what it has lost, and returns it. One that admission keeps from having its labels is deleted
-    /// instead, with its grace period, so that it can finish a job and takes no other.
+    /// Restores a pod's labels and owner reference, and returns the pod. If admission refuses the labels, the pod is
+    /// deleted with its grace period instead, so that it can finish its job but takes no other.
     pub async fn mend(&self, pod: &Stray, target: &Meta) -> Result<Option<Value>, ApiError> {
         let (kind, Stray { meta, lost_labels, .. }) = (self.cache.kind(), pod);
         let mut mended = None;
         if pod.is_orphan {
             let patch = adoption_patch(meta, target, &Kind::of::<CDTarget>());
             mended = Some(self.client.json_patch(kind, &meta.key, &patch).await?);
-            tracing::info!("took up Pod {}, which had lost its owner", meta.key);
+            tracing::info!("adopted Pod {}, which had lost its owner", meta.key);
         }
         if lost_labels.is_empty() {
             return Ok(mended);
         }
         if pod.runner == Runner::Deployment && meta.controller().is_none() && meta.deleted.is_none() {
-            // Its ReplicaSet has let it go and made another. Taking it back would end that one, which may have a job.
+            // Its ReplicaSet has released it and created a replacement. If it adopted this pod again, it would delete
+            // the replacement, which may have a job.
             self.client.delete(kind, meta).await?;
         }
         let has_labels = |pod: &Value| lost_labels.iter().all(|(key, value)| pod["metadata"]["labels"][key] == *value);
         let patch = json!({"metadata": {"uid": meta.uid, "labels": lost_labels}});
         match self.client.merge_patch(kind, &meta.key, &patch).await {
             Ok(patched) if has_labels(&patched) => {
-                tracing::warn!("gave Pod {} back its labels", meta.key);
+                tracing::warn!("restored the labels of Pod {}", meta.key);
                 return Ok(Some(patched));
             }
             Err(error) if !matches!(error.code, Some(400 | 403 | 422)) => return Err(error),
@@ -128,7 +130,7 @@ impl AgentPods {
         }
         if meta.deleted.is_none() {
             self.client.delete(kind, meta).await?;
-            tracing::warn!("deleted Pod {}, which cannot be given back its labels", meta.key);
+            tracing::warn!("deleted Pod {}, because its labels could not be restored", meta.key);
         }
         Ok(None)
     }

@@ -1,6 +1,6 @@
 //! One log line for each destination that a target gains or loses, with its cause.
 //!
-//! The lines tell what the API server stored, not what was planned, so a write that fails leaves none.
+//! The lines describe what the API server stored, not what was planned, so a failed write logs nothing.
 
 use std::collections::BTreeMap;
 use std::net::IpAddr;
@@ -18,7 +18,7 @@ use crate::runtime::{Event, Key};
 /// An Event names at most this many gains, and as many losses.
 const MOST_IN_EVENT: usize = 10;
 
-/// One pass over a target, as far as it explains a change.
+/// The parts of a reconcile pass that can explain a change.
 pub struct Pass<'a> {
     pub target: &'a ValidTarget,
     pub observed: &'a Observed,
@@ -40,8 +40,8 @@ enum Direction {
     Lost,
 }
 
-/// Logs what a pass changed, and returns the Event for the team's own edits. Until the fence `is_complete`, what is
-/// still to be written keeps its cause.
+/// Logs what a pass changed, and returns the Event for the team's own edits. The basis is updated only once the fence
+/// `is_complete`, so that changes which are not yet written keep their cause.
 pub fn record(bases: &Bases, pass: &Pass, after: &LiveFence, is_complete: bool) -> Option<Event> {
     let Pass { target, observed, .. } = *pass;
     let (key, generation) = (target.key(), target.meta.generation);
@@ -118,7 +118,7 @@ impl Pass<'_> {
         unanswered.map(|(host, _)| (host.clone(), cause(host))).collect()
     }
 
-    /// A name that was followed before and still is, if it has got or given up `address`.
+    /// A host name, tracked both before and after this pass, that has gained or lost `address`.
     fn moved_host<'n>(&self, news: &'n News, address: IpAddr) -> Option<&'n Host> {
         let has =
             |it: &HostRecord| it.addresses.contains(&address) || it.retiring.iter().any(|old| old.address == address);

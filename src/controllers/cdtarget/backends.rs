@@ -1,4 +1,4 @@
-//! From a Service and its EndpointSlices to what lies behind one of its ports. It is pure.
+//! Derives the backends of a Service's port from the Service and its EndpointSlices. It is pure.
 
 use std::collections::BTreeMap;
 use std::net::IpAddr;
@@ -13,7 +13,7 @@ use crate::fence::{Backend, Ports, Protocol, ServiceAnswer};
 /// The label that ties an EndpointSlice to its Service.
 pub const SERVICE_LABEL: &str = "kubernetes.io/service-name";
 const MANAGER_LABEL: &str = "endpointslice.kubernetes.io/managed-by";
-/// It writes the slices of Services that have a selector.
+/// The controller that writes the slices of Services that have a selector.
 const PODS_MANAGER: &str = "endpointslice-controller.k8s.io";
 
 #[derive(Debug, PartialEq)]
@@ -27,7 +27,7 @@ pub struct ServiceView {
 #[derive(Debug, PartialEq)]
 pub struct SliceView {
     ports: Vec<Port>,
-    /// None for pods that a selector finds, so that their coming and going concerns nobody.
+    /// Empty if a selector finds the pods, so that pod churn triggers no reconcile.
     addresses: Vec<IpAddr>,
 }
 
@@ -82,7 +82,7 @@ impl ServiceView {
     /// `slices` are this Service's.
     pub fn backend(&self, number: u16, slices: &[&SliceView]) -> ServiceAnswer {
         if let Some(name) = &self.external_name {
-            return Err(format!("it is another name for {name}; list that among the hosts"));
+            return Err(format!("it is an ExternalName Service for {name}; list that name in spec.hosts"));
         }
         let mut backend =
             Backend { cluster_ips: self.cluster_ips.clone(), selector: self.selector.clone(), ..Backend::default() };

@@ -1,4 +1,4 @@
-//! `spec.builtin.cache`: where a claim may be mounted, and the claim itself. The scaler lends them out.
+//! `spec.builtin.cache`: where a claim may be mounted, and the claim itself. The scaler assigns the claims to pods.
 
 use std::path::{Component, Path};
 
@@ -18,7 +18,7 @@ pub fn parse(spec: &CDTargetSpec) -> Result<Option<CacheVolume>, InvalidField> {
     let Some(settings) = spec.builtin.as_ref().and_then(|builtin| builtin.cache.as_ref()) else { return Ok(None) };
     let invalid = |field: &str, reason: &str| Err(InvalidField::new(format!("spec.builtin.cache{field}"), reason));
     if !spec.is_builtin() {
-        return invalid("", "only the Builtin scaler lends caches; set scaler: Builtin, or remove it");
+        return invalid("", "only the Builtin scaler supports caches; set scaler: Builtin, or remove it");
     }
     let (path, size) = (Path::new(settings.mount_path.trim()), settings.size.trim());
     if let Err(reason) = check_path(path, spec) {
@@ -34,7 +34,10 @@ pub fn parse(spec: &CDTargetSpec) -> Result<Option<CacheVolume>, InvalidField> {
     }
     let mut volumes = spec.pod_template.iter().flat_map(|own| items(&own["spec"]["volumes"]));
     if volumes.any(|volume| volume["name"] == CACHE_VOLUME) {
-        return pod_template::invalid(".spec.volumes", format!("{CACHE_VOLUME} is paddock's; choose another name"));
+        return pod_template::invalid(
+            ".spec.volumes",
+            format!("{CACHE_VOLUME} is reserved for paddock; choose another name"),
+        );
     }
     let mount_path = path.components().collect::<std::path::PathBuf>().display().to_string();
     Ok(Some(CacheVolume { mount_path, size: size.to_owned(), storage_class }))
@@ -42,7 +45,7 @@ pub fn parse(spec: &CDTargetSpec) -> Result<Option<CacheVolume>, InvalidField> {
 
 fn check_path(path: &Path, spec: &CDTargetSpec) -> Result<(), &'static str> {
     if !path.is_absolute() || path.components().any(|step| step == Component::ParentDir) {
-        return Err("write a path from the root, such as /azp/.cache");
+        return Err("write an absolute path, such as /azp/.cache");
     }
     let agent = Path::new(AGENT_HOME).join("agent");
     let work = agent.join(spec.config.as_ref().and_then(|config| given(&config.work_dir)).unwrap_or("_work"));
@@ -65,7 +68,7 @@ pub fn claims(target: &ValidTarget, volume: &CacheVolume) -> CacheSpec {
     let claim = PersistentVolumeClaim {
         metadata: ObjectMeta { labels: Some(labels), owner_references: Some(vec![owner]), ..ObjectMeta::default() },
         spec: Some(PersistentVolumeClaimSpec {
-            // ReadWriteOncePod would say more, but only CSI drivers take it.
+            // ReadWriteOncePod would be stricter, but only CSI drivers support it.
             access_modes: Some(vec!["ReadWriteOnce".into()]),
             resources: Some(VolumeResourceRequirements { requests: Some(requests), limits: None }),
             storage_class_name: volume.storage_class.clone(),

@@ -12,13 +12,13 @@ use super::backends::{SERVICE_LABEL, ServiceView, SliceView};
 use crate::fence::{ServiceAnswer, ServiceName};
 use crate::runtime::{Cache, Cached, Change, Client, Health, InUse, Key, Kind, Queue, Scope, Watch};
 
-/// A pass waits this long for a namespace's first list. A withdrawal must not wait for it any longer.
+/// How long a pass waits for a namespace's first list. It is short so that it does not delay the removal of access.
 const FIRST_LIST: Duration = Duration::from_secs(2);
 
 pub struct ClusterServices {
     client: Client,
     namespaces: InUse<String, Watched>,
-    /// By target, what keeps its namespaces watched.
+    /// For each target, the handles that keep its namespaces' watches running.
     in_use: Mutex<BTreeMap<Key, Vec<Arc<Watched>>>>,
     readers: Readers,
 }
@@ -39,7 +39,7 @@ struct Watched {
 #[derive(Default)]
 pub struct Readings {
     pub answers: BTreeMap<ServiceName, ServiceAnswer>,
-    /// Why each of the others has no answer.
+    /// Why each remaining Service has no answer.
     pub unread: BTreeMap<ServiceName, String>,
 }
 
@@ -62,7 +62,7 @@ impl ClusterServices {
         let watched: BTreeMap<_, _> = namespaces.into_iter().map(watch).collect();
         self.in_use.lock().insert(target.clone(), watched.values().cloned().collect());
         let listed = watched.values().map(|it| async { tokio::join!(it.services.attempted(), it.slices.attempted()) });
-        // One that is late queues its readers when it comes.
+        // A list that arrives after the timeout queues its readers then.
         let _ = tokio::time::timeout(FIRST_LIST, futures::future::join_all(listed)).await;
         for service in wanted {
             match watched[&service.namespace].answer(&service) {

@@ -6,8 +6,8 @@ use crate::runtime::{ApiError, Client, Kind, Meta};
 
 const NOTE: &str = "paddock/note";
 
-/// Creates `object`, and gives up the ownership of its fields, so that the person's own server-side apply meets no
-/// conflict. Returns it as it is afterwards.
+/// Creates `object` and gives up the ownership of its fields, so that the user's own server-side apply does not
+/// conflict. Returns the stored object.
 pub async fn create(client: &Client, kind: &Kind, mut object: Value) -> Result<Value, ApiError> {
     object["metadata"]["annotations"][NOTE] = "paddock made this because it was missing. It is yours to edit.".into();
     let created = client.create(kind, &object).await?;

@@ -25,7 +25,7 @@ const REPLICAS: &str = "paddock/replicas";
 const DEFAULT_IMAGE: &str = "paddock/default-image";
 /// A `PodFormat`.
 const POD_FORMAT: &str = "paddock/pod-format";
-/// Present once the Builtin scaler has begun to disable its agents, which only new pods undo.
+/// Present once the Builtin scaler has begun to disable the Deployment's agents. Only new pods can undo that.
 pub const RETIRING: &str = "paddock/retiring";
 
 /// Who decides how many agents run.
@@ -34,12 +34,12 @@ pub enum Replicas {
     /// No agent may start.
     Held,
     ByKeda,
-    /// Nothing scales it. The count is set when it changes, so `kubectl scale` works in between.
+    /// Nothing scales the Deployment. The count is written only when it changes, so `kubectl scale` works in between.
     Fixed(i32),
 }
 
-/// An upgrade of paddock brings a new default image, and must restart no agent. So the image stays for as long as
-/// the rest of the pod does.
+/// An upgrade of paddock brings a new default image, but must not restart any agent. So the old image is kept until
+/// something else in the pod changes.
 #[derive(Clone, Debug, PartialEq)]
 struct PinnedImage {
     /// A digest of the pod apart from its image.
@@ -70,7 +70,7 @@ pub struct Live {
     /// Why pods cannot be created, if they can't.
     pub failure: Option<String>,
     pub is_paused: bool,
-    /// It starts no more pods of an earlier template.
+    /// The Deployment starts no more pods from an earlier template.
     pub is_rolled_out: bool,
     pub is_retiring: bool,
     pub settings: Option<String>,
@@ -87,10 +87,11 @@ pub struct Wanted {
     /// Without its pod template.
     pub deployment: Deployment,
     pub template: PodTemplate,
-    /// The one that its pods have where the spec names none, which may be an earlier release's.
+    /// The pods' image if the spec names none. It may be the default of an earlier release.
     pub default_image: String,
     pub replicas: Replicas,
-    /// The live Deployment must go first, as when its selector is to change. The policies hold both sets of pods.
+    /// The live Deployment must be deleted first, for example to change its selector. The policies cover both sets of
+    /// pods.
     pub replaces_live: bool,
 }
 
@@ -153,7 +154,7 @@ impl PodFormat {
 
     /// `rest_of_pod` is a digest of the pod that is wanted now.
     fn next(live: Option<&Live>, rest_of_pod: &str, settings: &str) -> Self {
-        // With other settings it rolls anyway. One whose pods are all refused has none to spare.
+        // If the settings have changed, the pods roll anyway. If all pods are refused, there are none to keep running.
         let running = live
             .filter(|live| live.settings.as_deref() == Some(settings) && (live.failure.is_none() || live.ready > 0));
         match running.map(|live| &live.pod_format) {
@@ -211,13 +212,13 @@ impl Wanted {
         self.deployment.spec.get_or_insert_default()
     }
 
-    /// Makes it select `labels`, and gives its pods those.
+    /// Sets `labels` as the selector, and adds them to the pods.
     pub fn select(&mut self, labels: Labels) {
         self.template.add_labels(&labels);
         self.spec_mut().selector = LabelSelector { match_labels: Some(labels), match_expressions: None };
     }
 
-    /// Neither a rollout nor a count that someone has set may take it past `most` pods.
+    /// Keeps the Deployment to at most `most` pods, even during a rollout or after someone has scaled it.
     pub fn keep_within(&mut self, most: i32, live: Option<&Live>) {
         let spec = self.spec_mut();
         if spec.replicas.or(live.map(|live| live.replicas)).is_some_and(|count| count > most) {

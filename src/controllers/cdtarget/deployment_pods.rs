@@ -1,4 +1,5 @@
-//! The pods of a target's Deployment. No cache holds the healthy ones, so they are listed, and only while they are going away.
+//! The pods of a target's Deployment. Healthy pods are not cached, so they are listed from the API server, and only
+//! while they are being removed.
 
 use k8s_openapi::api::core::v1::Pod;
 use k8s_openapi::jiff::{SignedDuration, Timestamp};
@@ -10,7 +11,7 @@ use super::failure::{Failure, Operand};
 use super::target::GRACE_SECONDS;
 use crate::runtime::{Client, Halt, Key, Kind, Meta};
 
-/// A pod that outstays its grace period by this much is on a lost node, and is not waited for.
+/// A pod that exceeds its grace period by this much is on a lost node, and is not waited for.
 const OVERDUE: SignedDuration = SignedDuration::from_secs(60);
 
 /// The pods that match `selector` and may be running. The `deployment` itself may be gone.
@@ -32,8 +33,8 @@ pub fn may_be_running(pod: &Value, now: Timestamp) -> bool {
     !has_ended(pod) && Meta::of(pod).deleted.is_none_or(|deadline| now.duration_since(deadline) <= OVERDUE)
 }
 
-/// The name of the Deployment from whose template of ours a pod was made. It holds too for a pod that its ReplicaSet
-/// has let go, as it does when a label changes.
+/// The name of the Deployment of ours that a pod was created from. This also works for a pod that its ReplicaSet has
+/// released, as happens when a label changes.
 pub fn made_for(pod: &Value) -> Option<&str> {
     let metadata = &pod["metadata"];
     let replica_set = metadata["generateName"].as_str()?.strip_suffix('-')?;
@@ -42,7 +43,7 @@ pub fn made_for(pod: &Value) -> Option<&str> {
     Some(replica_set.rsplit_once('-').filter(|_| is_ours)?.0)
 }
 
-/// Deletes pods with a job's length of grace. On SIGTERM their start script waits for the job.
+/// Deletes pods with a grace period as long as a job. On SIGTERM their start script waits for the job.
 pub async fn let_finish(client: &Client, pods: &[Meta]) -> Result<(), Halt<Failure>> {
     for pod in pods.iter().filter(|pod| pod.deleted.is_none()) {
         let preconditions = Preconditions { uid: Some(pod.uid.clone()), resource_version: None };

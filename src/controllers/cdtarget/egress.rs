@@ -1,4 +1,4 @@
-//! Between a CDTarget and the fence: its spec as `Destinations`, and the fence's findings as its status.
+//! Converts a CDTarget's spec into the fence's `Destinations`, and the fence's findings into the target's status.
 
 use std::collections::BTreeMap;
 
@@ -12,7 +12,7 @@ use crate::api::cdtarget::{
 use crate::api::items;
 use crate::fence::{Destinations, Entries, Findings, Host, HostRecord, Retiring};
 
-/// A pod takes no more.
+/// Kubernetes' limit for a pod.
 const MAX_NAME_SERVERS: usize = 3;
 
 pub(super) fn destinations(namespace: &str, spec: &CDTargetSpec) -> Destinations {
@@ -32,7 +32,7 @@ pub(super) fn destinations(namespace: &str, spec: &CDTargetSpec) -> Destinations
     }
 }
 
-/// What the last decision found of each host. The status is where that outlives a restart.
+/// The previous DNS results for each host. They are read from the status, so that they survive a restart.
 pub fn earlier_hosts(status: &CDTargetStatus) -> BTreeMap<Host, HostRecord> {
     let record = |host: &HostStatus| HostRecord {
         addresses: host.addresses.clone(),

@@ -7,17 +7,17 @@ use crate::runtime::{ApiError, Halt, Problem, SyncError};
 pub struct Failure {
     /// What `Ready` says.
     pub problem: Problem,
-    /// The reason of `ReconcileSuccess`, which has only those that cdtarget-operator gave it.
+    /// The reason of `ReconcileSuccess`, which uses only cdtarget-operator's reasons.
     pub operand_reason: &'static str,
 }
 
 /// The kinds of object that the reasons of `ReconcileSuccess` tell apart.
 #[derive(Clone, Copy, Debug)]
 pub enum Operand {
-    /// Cilium's too.
+    /// Includes CiliumNetworkPolicies.
     NetworkPolicy,
     ConfigMap,
-    /// And any agent pod.
+    /// Includes agent pods.
     Deployment,
     Secret,
     ScaledObject,
@@ -61,7 +61,7 @@ impl Operand {
     }
 }
 
-/// A problem that concerns no single object keeps the agents from being as they should.
+/// A problem that concerns no single object is reported as a failure of the Deployment.
 impl From<Problem> for Failure {
     fn from(problem: Problem) -> Self {
         Self { problem, operand_reason: Operand::Deployment.write_reason() }

@@ -1,4 +1,4 @@
-//! What each target's fence was last written from, so that the cause of the next change can be told.
+//! The inputs that each target's fence was last written from. They identify the cause of the next change.
 
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
@@ -31,11 +31,11 @@ pub enum Cause {
 pub struct Basis {
     pub generation: i64,
     pub policy: Arc<PolicyState>,
-    /// Why each name is followed whose first answer is still on its way.
+    /// For each name that has no DNS answer yet, why it was added.
     pub awaited: BTreeMap<Host, Cause>,
 }
 
-/// A restart loses them. The status then still knows the generation.
+/// These are lost in a restart. The generation is then read from the status.
 #[derive(Default)]
 pub struct Bases(Mutex<HashMap<Key, Basis>>);
 

@@ -92,7 +92,8 @@ fn fill_in(spec: &mut CDTargetSpec, target: &Key, defaults: &TargetDefaults, adm
     Inherited { fields, proxy, certificates }
 }
 
-/// A template is merged over the spec's other fields, so the admin's leaves out what the target sets through those.
+/// A template is merged over the spec's other fields. So this removes from the admin's template whatever the target
+/// sets through those fields.
 fn without_fields_of(spec: &CDTargetSpec, mut template: Value) -> Value {
     let Some(pod) = template.get_mut("spec").and_then(Value::as_object_mut) else { return template };
     pod.retain(|field, _| {
@@ -113,14 +114,14 @@ fn without_fields_of(spec: &CDTargetSpec, mut template: Value) -> Value {
     template
 }
 
-/// A Secret of the admin's, as far as teams get it. It has no `Debug`, so that it cannot reach a log.
+/// The part of an admin's Secret that teams get. It does not implement `Debug`, so that it cannot be logged.
 pub struct AdminSecret {
     data: BTreeMap<String, ByteString>,
     pub digests: Result<Digests, TooLarge>,
 }
 
 impl AdminSecret {
-    /// Only proxy settings and certificates are kept. An authority's Secret often holds its private key too.
+    /// Only proxy settings and certificates are kept, because a CA's Secret often contains its private key too.
     pub fn of(secret: &Value) -> Self {
         let stored = SecretData::of(secret);
         let shared = stored.iter().filter_map(|(key, value)| {

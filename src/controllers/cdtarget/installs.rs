@@ -1,7 +1,8 @@
-//! Which install keeps a target when several serve its namespace. It is pure.
+//! Decides which install manages a target when several serve its namespace. It is pure.
 //!
-//! Each lists itself in the target's status, which no team can write. The first keeps the objects. Any other yields:
-//! it only narrows the policies, and leaves its limit in the list, so that the first opens nothing that it denies.
+//! Each install lists itself in the target's status, which no team can write. The first manages the objects. The others
+//! yield: they only narrow the policies, and record their limits in the list, so that the first allows nothing that
+//! they deny.
 
 use std::time::Duration;
 
@@ -12,9 +13,10 @@ use crate::api::cdtarget::InstallStatus;
 use crate::runtime::Problem;
 
 pub const SERVED_TWICE: &str = "ServedTwice";
-/// An install that is running answers a newcomer at once. One that doesn't has been removed, as in a move.
+/// A running install writes a heartbeat as soon as another joins the list. One that has not done so within this time
+/// has been removed, for example in a move to another namespace.
 const TIME_TO_ANSWER: Duration = Duration::from_secs(30);
-/// While there are several, each shows this often that it still runs.
+/// How often each install writes a heartbeat while there are several.
 const HEARTBEAT: Duration = Duration::from_secs(60);
 /// An install that has answered keeps its place and its limit through an outage of this length.
 const LONGEST_SILENCE: Duration = Duration::from_secs(300);
@@ -28,7 +30,7 @@ pub struct Installs {
     pub look_again: Option<Duration>,
 }
 
-/// A stored entry, and for how long it has been seen unchanged beside another.
+/// A stored entry, and how long it has been unchanged while several installs were listed.
 pub struct Sighting<'a> {
     pub entry: &'a InstallStatus,
     pub unchanged_for: Duration,
@@ -85,8 +87,8 @@ impl Installs {
         let [first, others @ ..] = self.entries.as_slice() else { return None };
         let others: Vec<_> = others.iter().map(|entry| entry.namespace.as_str()).collect();
         let message = format!(
-            "the install of paddock in {} keeps this target, and the one in {} has yielded; only what all of them \
-             allow is open. Remove one, or give each its own --watch-namespace",
+            "the paddock installation in {} manages this target, and the one in {} also serves this namespace; agents \
+             reach only what every installation allows. Remove one, or give each its own --watch-namespace",
             first.namespace,
             others.join(" and "),
         );
@@ -94,8 +96,8 @@ impl Installs {
     }
 }
 
-/// The list that a new target starts with, where a `neighbour` in its namespace has several installs. So none of them
-/// opens anything for it before the others have had their say.
+/// The list that a new target starts with, if a `neighbour` in its namespace has several installs. It keeps each
+/// install from allowing anything for the target before the others have recorded their limits.
 pub fn inherited(neighbour: &[InstallStatus]) -> Vec<InstallStatus> {
     neighbour.iter().map(|it| InstallStatus { namespace: it.namespace.clone(), ..InstallStatus::default() }).collect()
 }

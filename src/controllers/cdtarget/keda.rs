@@ -98,16 +98,17 @@ pub struct KedaObjects {
     pub authentication: Manifest<TriggerAuthentication>,
 }
 
-/// These releases stop counting a job once it runs, so they scale busy agents away.
+/// These releases stop counting a job once it runs, so they scale down busy agents.
 pub fn stops_busy_agents(version: &str) -> bool {
     ["2.20.0", "2.20.1", "2.20.2"].contains(&version.trim_start_matches('v'))
 }
 
-/// Ours, overlaid with the `team`'s. `None` if that names no pool, which leaves KEDA nothing to watch.
+/// Our trigger metadata, overridden by the `team`'s. `None` if the result names no pool, which leaves KEDA nothing to
+/// watch.
 pub fn trigger_metadata(spec: &AgentSpec, team: &BTreeMap<String, String>) -> Option<BTreeMap<String, String>> {
     // KEDA ignores keys that it does not know yet.
     let mut ours = vec![("organizationURLFromEnv", "AZP_URL"), ("scaleOnInFlight", "true")];
-    // A name would win over the team's poolID.
+    // A poolName would override the team's poolID.
     if !spec.config.pool_name.is_empty() && !team.contains_key("poolID") {
         ours.push(("poolName", &spec.config.pool_name));
     }

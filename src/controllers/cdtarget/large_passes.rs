@@ -1,4 +1,5 @@
-//! Passes over large targets take turns. That bounds their memory, and how long their planning keeps others waiting.
+//! Limits how many large targets are reconciled at once. That bounds their memory, and how long their planning delays
+//! other targets.
 
 use std::sync::Arc;
 
@@ -8,12 +9,12 @@ use crate::runtime::InUse;
 
 /// A target that weighs no more than this, as `Size::weight` counts, needs no turn.
 const SMALL: usize = 500;
-/// What the passes that run weigh together. No single one counts for more than a quarter of it.
+/// The most that all running passes may weigh together. No single pass counts for more than a quarter of it.
 const TOTAL_WEIGHT: usize = 40_000;
 
 pub struct LargePasses {
     weight: Arc<Semaphore>,
-    /// Each has one turn, so that a namespace whose requests are slow holds up no other.
+    /// Each namespace runs one large pass at a time, so that a namespace with slow requests delays no other.
     namespaces: InUse<String, Semaphore>,
 }
 
@@ -29,7 +30,8 @@ impl Default for LargePasses {
 }
 
 impl LargePasses {
-    /// `None` if the pass has to wait. It must not do so on a worker, which small targets need.
+    /// `None` if the pass has to wait. It must not occupy a worker while it waits, because small targets need the
+    /// workers.
     pub fn try_start(&self, namespace: &str, weight: usize) -> Option<Turn> {
         if weight <= SMALL {
             return Some(Turn { _permits: None });

@@ -17,7 +17,7 @@ use crate::runtime::Key;
 
 /// The reason of `Ready` in a namespace that must have a CDTargetPolicy and has none.
 pub const NO_POLICY: &str = "NoPolicy";
-/// The fields of a CDTargetPolicy that are no keys of the ConfigMap.
+/// The fields of a CDTargetPolicy that are not keys of the ConfigMap.
 const OWN_FIELDS: [&str; 3] = ["namespaceSelector", "priority", "defaults"];
 
 /// A CDTargetPolicy as it was read.
@@ -130,7 +130,7 @@ impl Source {
 }
 
 impl Limits {
-    /// Where there is only the ConfigMap.
+    /// The limits when there is only the ConfigMap.
     pub fn of_default(policy: PolicyState) -> Self {
         Self { policy: Arc::new(policy), source: Source::ConfigMap, defaults: None, admins_namespace: String::new() }
     }

@@ -1,16 +1,16 @@
-//! A spec that is too large to plan agents from, and what of it still decides their fence.
+//! Detects a spec that is too large to plan agents from, and extracts the fields that the fence still needs.
 //!
-//! The CRD cannot refuse one, since targets that are stored already must stay editable.
+//! The CRD cannot refuse such a spec, since targets that are already stored must stay editable.
 
 use serde_json::{Value, json};
 
 use crate::api::InvalidField;
 use crate::api::size::{LEFT_OUT, Size};
 
-/// kubectl's own copy of an object that it applies cannot have more bytes.
+/// The byte limit equals that of kubectl's last-applied-configuration annotation.
 pub const LARGEST: Size = Size { bytes: 256 << 10, values: 10_000 };
 
-/// What it takes to keep the fence up to date, and to let the agents that run go in good order.
+/// The fields needed to keep the fence up to date, and to shut running agents down cleanly.
 const ESSENTIAL: [&str; 15] = [
     "/ip",
     "/services",
@@ -43,7 +43,7 @@ pub fn check(spec: &Value, text: &str) -> Result<(), InvalidField> {
     Err(InvalidField::new(field, reason))
 }
 
-/// The essential fields of `spec`, as far as each fits by itself.
+/// The essential fields of `spec`, except any that is too large by itself.
 pub fn essentials(spec: &Value) -> Value {
     let mut kept = json!({"additionalSelector": {}, "tokenRef": "", "config": {"url": "", "poolName": ""}});
     for path in ESSENTIAL {

@@ -52,10 +52,16 @@ fn for_running_the_gateway() -> Vec<Permission> {
 }
 
 fn of_the_gateway() -> Vec<Permission> {
-    let limits = "Hold those rules to the admin's limits.";
+    let limits = "Apply the admin's limits to each target's egress rules.";
     let all = [
-        Permission::new(Watched, "", "pods", "list watch", "Know each agent by its address."),
-        Permission::new(Watched, "networking.k8s.io", "networkpolicies", "list watch", "Read each target's rules."),
+        Permission::new(Watched, "", "pods", "list watch", "Identify each agent by its IP address."),
+        Permission::new(
+            Watched,
+            "networking.k8s.io",
+            "networkpolicies",
+            "list watch",
+            "Read each target's egress rules.",
+        ),
         Permission::new(Policy, "", "configmaps", "list watch", limits).only(POLICY_NAME),
         Permission::new(Cluster, "cnad.gofound.nl", "cdtargetpolicies egressgrants", "list watch", limits),
         Permission::new(Cluster, "", "namespaces", "list watch", "Read the labels that a CDTargetPolicy selects."),
@@ -78,22 +84,22 @@ fn for_targets() -> Vec<Permission> {
         ours(
             "cdtargets",
             "get list watch patch",
-            "Read targets, note their pools, and hold a deleted one until its agents have ended.",
+            "Read targets, record their pools in an annotation, and keep a finalizer on each until its agents have exited.",
         ),
-        ours("cdtargets/status", "patch", "Report on targets."),
+        ours("cdtargets/status", "patch", "Write each target's status."),
         ours("cdtargets/finalizers", "update", "Set owner references where the API server checks them."),
-        Permission::new(Cluster, "cnad.gofound.nl", "cdtargetpolicies egressgrants", "list watch", "Follow each team's limits and exceptions."),
-        Permission::new(Cluster, "cnad.gofound.nl", "cdtargetpolicies/status egressgrants/status", "patch", "Report on them."),
+        Permission::new(Cluster, "cnad.gofound.nl", "cdtargetpolicies egressgrants", "list watch", "Watch each team's limits and exceptions."),
+        Permission::new(Cluster, "cnad.gofound.nl", "cdtargetpolicies/status egressgrants/status", "patch", "Write the status of policies and grants."),
         Permission::new(Cluster, "", "namespaces", "list watch", "Read the labels that a CDTargetPolicy selects."),
-        Permission::new(Cluster, "", "services", "list watch", "Open what lies behind a Service. Only a namespace in which a target uses one is read."),
-        Permission::new(Cluster, "discovery.k8s.io", "endpointslices", "list watch", "Find the addresses and named ports behind such a Service."),
-        Permission::new(Watched, "networking.k8s.io", "networkpolicies", KEEP, "Fence the agents."),
+        Permission::new(Cluster, "", "services", "list watch", "Allow egress to the backends of a listed Service. Only namespaces with a Service that a target lists are read."),
+        Permission::new(Cluster, "discovery.k8s.io", "endpointslices", "list watch", "Find the addresses and named ports behind a listed Service."),
+        Permission::new(Watched, "networking.k8s.io", "networkpolicies", KEEP, "Restrict the agents' egress."),
         Permission::new(
             Watched,
             "cilium.io",
             "ciliumnetworkpolicies",
             KEEP,
-            "Open DNS on the node, and host names under `hostPolicy: cilium`.",
+            "Allow DNS on the node, and allow host names under `hostPolicy: cilium`.",
         ),
         Permission::new(Watched, "apps", "deployments", KEEP, "Run the agents."),
         Permission::new(
@@ -103,35 +109,35 @@ fn for_targets() -> Vec<Permission> {
             KEEP,
             "Have KEDA scale the agents.",
         ),
-        core("configmaps", KEEP, "Give the agents their settings. To give one a new owner takes the right to delete it."),
+        core("configmaps", KEEP, "Give the agents their settings. Changing a ConfigMap's owner requires the delete permission."),
         core(
             "secrets",
             "get list watch",
-            "Roll agents when their token, proxy or CA changes. The built-in scaler and placeholders use them; otherwise only digests are kept.",
+            "Replace agents when their token, proxy or CA changes. The built-in scaler and placeholders use the values; otherwise only digests are kept.",
         ),
         core(
             "secrets",
             "create patch delete",
-            "Create a missing token Secret, empty, and keep a target's copies of the proxy and CA in its policy's `defaults`. Not with `--create-defaults=false`.",
+            "Create an empty token Secret if it is missing, and copy the proxy and CA Secrets of a policy's `defaults` for each target. Not with `--create-defaults=false`.",
         )
         .for_defaults(),
-        core("secrets", "create patch delete", "Hand a workload identity's access token to the containers that register. Not with `--workload-identity=false`.")
+        core("secrets", "create patch delete", "Pass a workload identity's access token to the containers that register agents. Not with `--workload-identity=false`.")
             .for_workload_identity(),
         core("serviceaccounts/token", "create", "Sign a target's `workloadIdentity` in to Microsoft Entra. Not with `--workload-identity=false`.")
             .for_workload_identity(),
         core(
             "pods",
             "get list watch create patch delete",
-            "Run the built-in scaler's agents, give back a lost label or owner, see when agents have ended or why they do not start, and give cdtarget-operator's pods time to finish their jobs.",
+            "Run the built-in scaler's agents, restore a pod's lost label or owner reference, see when agents have exited or why they do not start, and give cdtarget-operator's pods time to finish their jobs.",
         ),
-        core("persistentvolumeclaims", "list watch create patch delete", "Keep the claims of `builtin.cache`, and note which pod has each."),
-        core("events", "create", "Tell teams of changes."),
-        Permission::new(Policy, "", "configmaps", "list watch", "Follow the admin's policy.").only(POLICY_NAME),
+        core("persistentvolumeclaims", "list watch create patch delete", "Manage the claims of `builtin.cache`, and record which pod uses each."),
+        core("events", "create", "Report changes to teams as Events."),
+        Permission::new(Policy, "", "configmaps", "list watch", "Watch the admin's policy.").only(POLICY_NAME),
         Permission::new(Policy, "", "secrets", "get list watch", "Read the proxy and CA that a policy's `defaults` name."),
         Permission::new(Policy, "", "events", "create", "Tell the admin when the policy is missing."),
         for_policy("create", "On a first install, create the default policy. Not with `--create-defaults=false`."),
-        for_policy("patch", "Give up the fields of the default policy, for the admin to apply.").only(POLICY_NAME),
-        for_policy("get", "Tell a first install from one whose policy has vanished.").only(MARKER_NAME),
+        for_policy("patch", "Release field ownership of the default policy, so that the admin's server-side apply does not conflict.").only(POLICY_NAME),
+        for_policy("get", "Distinguish a first install from one whose policy was deleted.").only(MARKER_NAME),
         Permission::new(
             Cluster,
             "apiextensions.k8s.io",

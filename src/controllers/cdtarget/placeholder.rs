@@ -1,7 +1,8 @@
 //! What keeps a pool usable while KEDA runs no agent.
 //!
-//! Azure DevOps fails a job that no registered agent matches, so KEDA would never see it queued. An offline registration
-//! makes the job wait. Where paddock can't make one, a target that leaves its minimum unset keeps one agent instead.
+//! Azure DevOps fails a job that no registered agent matches, so KEDA would never see it queued. An offline
+//! registration makes the job wait. Where paddock cannot register one, a target that leaves its minimum unset keeps one
+//! agent instead.
 
 use super::pod::{self, PodTemplate};
 use super::target::{AgentSpec, RunnerSpec, ValidTarget};
@@ -59,7 +60,7 @@ impl Placeholder {
     }
 }
 
-/// The status is where that outlives a restart.
+/// Read from the status, so that the answer survives a restart.
 pub fn has_failed(status: &CDTargetStatus) -> bool {
     status.conditions.iter().any(|condition| condition.type_ == PLACEHOLDER && condition.status == "False")
 }

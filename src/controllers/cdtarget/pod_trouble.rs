@@ -13,12 +13,12 @@ use crate::api::names::AGENT_CONTAINER;
 use crate::runtime::podset::{Phase, PodSummary};
 use crate::runtime::{Cache, Cached, Context, Key, Kind, MANAGED_LABEL, Problem, Queue};
 
-/// A container that has crashed counts as well again once it has run this long.
+/// A container that has crashed counts as healthy again once it has run this long.
 const TIME_TO_RECOVER: SignedDuration = SignedDuration::from_secs(60);
 /// A pod without a node may get one from an autoscaler within this time.
 const TIME_TO_ADD_A_NODE: SignedDuration = SignedDuration::from_secs(600);
 
-/// It keeps only the pods that are in trouble.
+/// Caches only the pods that have a problem.
 pub struct TroubledPods {
     pub cache: Cache<Option<Trouble>>,
 }
@@ -26,19 +26,19 @@ pub struct TroubledPods {
 pub struct Trouble {
     deployment: String,
     problem: Problem,
-    /// Until then it may pass by itself.
+    /// Until this time, the problem may still resolve itself.
     lasting_from: Option<Timestamp>,
-    /// From then on it is over, unless the pod changes again.
+    /// At this time the problem counts as resolved, unless the pod changes again.
     over_at: Option<Timestamp>,
 }
 
-/// The trouble among one Deployment's pods.
+/// The problems of one Deployment's pods.
 #[derive(Clone, Debug, Default)]
 pub struct Troubles {
     pub first: Option<Problem>,
-    /// How many pods have one that does not pass by itself.
+    /// How many pods have a problem that will not resolve itself.
     pub lasting: usize,
-    /// When time alone changes either.
+    /// How long until the passing of time alone changes the other fields.
     pub changes_in: Option<Duration>,
 }
 
@@ -60,7 +60,7 @@ impl Trouble {
                 over_at,
             });
         }
-        // An agent that ends after each job is restarted with a pause too, and is in no trouble.
+        // An agent that exits after each job is also restarted with a backoff, and that is not a problem.
         let has_run = containers().any(|it| it["name"] == AGENT_CONTAINER && it["lastState"]["terminated"].is_object());
         let trouble = summary.trouble.as_ref().filter(|_| !has_run && !matches!(summary.phase, Phase::Ready { .. }))?;
         let lasting_from =
@@ -70,7 +70,7 @@ impl Trouble {
     }
 }
 
-/// The exit code of a container that fails again and again. It holds between two failures too, so that the status
+/// The exit code of a container that fails repeatedly. It is also returned between two failures, so that the status
 /// does not flap.
 fn crash(container: &Value) -> Option<i64> {
     let state = &container["state"];

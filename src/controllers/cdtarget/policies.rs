@@ -13,9 +13,9 @@ use crate::api::stored_form::StoredForm;
 use crate::fence::{self, AllowList, Extra, GatewayRules, Host, Names, Rendered, Rule, cilium, network_policy};
 use crate::runtime::{Cached, Child, Key, Kind, Manifest, StringMap};
 
-/// The team's names that a policy opens, separated by commas. In a CiliumNetworkPolicy, nothing else tells them from
-/// the admin's while `platformEgress` cannot be read. In a NetworkPolicy, nothing else shows that addresses came from
-/// names once the target is gone.
+/// The team's host names that a policy opens, separated by commas. In a CiliumNetworkPolicy, nothing else distinguishes
+/// them from the admin's names while `platformEgress` cannot be read. In a NetworkPolicy, nothing else shows that
+/// addresses came from names once the target is gone.
 pub(super) const TEAM_HOSTS: &str = "paddock/team-hosts";
 
 /// On the policy NAME-extra: the grant or Service that each of its rules is for.
@@ -34,7 +34,7 @@ pub struct CiliumSpec {
 
 impl StoredForm for CiliumNetworkPolicy {}
 
-/// What the agents may reach, and which pods that holds for.
+/// What the agents may reach, and which pods that applies to.
 #[derive(Debug)]
 pub struct FencePlan {
     pub allowed: AllowList,
@@ -53,7 +53,7 @@ pub struct Policies {
 
 pub type Live<T> = Option<Arc<Cached<Child<T>>>>;
 
-/// The policies that hold one target's agents now.
+/// The stored policies of one target's agents.
 #[derive(Default)]
 pub struct LiveFence {
     pub team: Live<LivePolicy>,
@@ -93,7 +93,7 @@ pub struct LivePolicy {
     pub selector: StringMap,
     pub rules: Box<[Rule]>,
     pub gateway: Option<Arc<GatewayRules>>,
-    /// Its `policyTypes` hold Egress, and its selector has nothing but labels.
+    /// Its `policyTypes` include Egress, and its selector has only `matchLabels`.
     restricts_egress: bool,
 }
 
@@ -162,7 +162,7 @@ impl LivePolicy {
         self.rules.iter().any(|rule| fence::gateway_namespace(rule).is_some())
     }
 
-    /// Whether it is sure to hold every pod that has these labels.
+    /// Whether the policy is certain to restrict the egress of every pod that has these labels.
     pub fn fences(&self, labels: &Labels) -> bool {
         self.restricts_egress && self.selector.iter().all(|(key, value)| labels.get(key).is_some_and(|it| it == value))
     }
@@ -175,7 +175,7 @@ pub(super) fn live_names(policy: &Value) -> Names {
     cilium::Spec::deserialize(&policy["spec"]).unwrap_or_default().names(&team_hosts)
 }
 
-/// The target that a NetworkPolicy with our label was made for. A copy under another name is nobody's.
+/// The target that a NetworkPolicy with our label was made for. A copy under another name belongs to no target.
 pub(super) fn target_of(policy: &Cached<Child<LivePolicy>>) -> Option<Key> {
     let (key, selected) = (&policy.meta.key, policy.view.summary.selector.get(TARGET_LABEL));
     let candidates = [Some(key.name.as_str()), key.name.strip_suffix("-pool"), key.name.strip_suffix("-extra")]

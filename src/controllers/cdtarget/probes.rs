@@ -1,4 +1,4 @@
-//! Asks what no watch reports and no write reveals: whether agents could start if they were wanted.
+//! Checks whether agents could start if they were needed. No watch or write reveals that.
 
 use std::time::Duration;
 
@@ -17,20 +17,19 @@ use crate::runtime::{Kind, Problem, shorten};
 const RETRY_REFUSED_POD: Duration = Duration::from_secs(15);
 pub const PODS_REFUSED: &str = "PodsRefused";
 
-/// Has the API server judge a `pod` that is not wanted yet, so that the first job is not what finds it refused.
-/// Nothing is created.
+/// Dry-runs the creation of a `pod` that is not needed yet, so that a refusal shows up before the first job.
 pub async fn try_pod(services: &Services, target: &ValidTarget, mut pod: Value) -> Option<Problem> {
     let key = target.key();
     (pod["apiVersion"], pod["kind"]) = ("v1".into(), "Pod".into());
     pod["metadata"]["name"] = shorten(&key.name, "-trial", LABEL_LIMIT).into();
     pod["metadata"]["namespace"] = key.namespace.as_str().into();
     pod["metadata"]["ownerReferences"] = json!([target.meta.controller_reference(&Kind::of::<CDTarget>())]);
-    // A pod that only lacks a free name has passed admission.
+    // A name conflict means that the pod has passed admission.
     let error = services.client.try_create(&Kind::of::<Pod>(), &pod).await.err().filter(|it| !it.is_conflict())?;
     services.targets.queue.add_after(key.clone(), RETRY_REFUSED_POD);
     Some(match error.is_refusal() {
         true => Problem::stalled(PODS_REFUSED, error.message),
-        false => Problem::transient("ApiRequestFailed", format!("a trial of the pod failed: {}", error.message)),
+        false => Problem::transient("ApiRequestFailed", format!("a dry run of the pod failed: {}", error.message)),
     })
 }
 
@@ -43,7 +42,7 @@ pub async fn try_proxy(
     findings: &Findings,
 ) -> Option<Problem> {
     let pool = target.builtin.pool.as_ref().filter(|_| target.scaler == Scaler::Keda)?;
-    // What the team sets in the pod may come from anywhere, so it is not judged.
+    // Proxy variables that the team sets in the pod may come from any source, so they are not checked.
     if target.agents.as_ref().ok()?.own_variables().filter_map(|it| it["name"].as_str()).any(is_proxy_key) {
         return None;
     }

@@ -1,4 +1,4 @@
-//! Takes up the objects and pods of a target that have lost their owner or their labels, before anything is planned.
+//! Before planning, adopts a target's objects and pods that have lost their owner, and restores lost labels.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -16,8 +16,8 @@ use crate::runtime::{Cached, Child, Children, Event, Halt, Key, Problem};
 const PODS_PER_PASS: usize = 32;
 const NEXT_BATCH: Duration = Duration::from_millis(100);
 
-/// What has an owner is collected with it. So the finalizer comes before any adoption, and the policies are taken up
-/// only once the agents have been: at no moment could a deletion take the fence and leave them.
+/// An owned object is garbage-collected with its owner. So the finalizer is added before any adoption, and the agents
+/// are adopted before the policies. That way, a deletion can never remove the fence and leave the agents running.
 pub async fn recover(services: &Services, target: &ValidTarget) -> Result<(), Halt<Failure>> {
     let TargetChildren {
         network_policies,
@@ -31,7 +31,7 @@ pub async fn recover(services: &Services, target: &ValidTarget) -> Result<(), Ha
     let recovery = Recovery { services, target };
     recovery.mend_pods().await?;
     recovery.adopt(Operand::Deployment, deployments, target.key()).await?;
-    // `web-pool` is the name of a policy of `web`, and of one of a target named `web-pool`.
+    // A policy named `web-pool` may belong to the target `web` or to a target named `web-pool`.
     let fences_others = |policy: &Arc<Cached<Child<LivePolicy>>>| {
         policy.view.summary.selector.get(TARGET_LABEL).is_some_and(|it| it != label_value(&target.key().name))
     };
@@ -49,7 +49,7 @@ pub async fn recover(services: &Services, target: &ValidTarget) -> Result<(), Ha
     recovery.adopt(Operand::ScaledObject, scaled_objects, &target.scaled_object_key()).await
 }
 
-/// Whether a policy of the target's is still to be taken up.
+/// Whether one of the target's policies still has to be adopted.
 pub fn has_orphans(services: &Services, target: &ValidTarget) -> bool {
     let is_orphan = |key: &Key| services.children.network_policies.orphan(&target.meta, key).is_some();
     target.meta.deleted.is_none() && target.network_policy_keys().iter().any(is_orphan)
@@ -64,7 +64,7 @@ impl Recovery<'_> {
     async fn prepare_to_own(&self) -> Result<(), Halt> {
         let (targets, owner) = (&self.services.targets, &self.target.meta);
         match targets.add_finalizer(owner, FINALIZER).await? {
-            // The rest of this pass would work from the target as it was.
+            // Otherwise the rest of this pass would use an outdated copy of the target.
             Some(_) => Err(Halt::Conflict),
             None => targets.confirm_alive(owner).await,
         }
@@ -80,7 +80,7 @@ impl Recovery<'_> {
         let Some(orphan) = children.orphan(owner, key).filter(|_| owner.deleted.is_none()) else { return Ok(()) };
         self.prepare_to_own().await?;
         match children.adopt(owner, &orphan.meta).await {
-            // The garbage collector was first.
+            // The garbage collector deleted it first.
             Err(error) if error.is_not_found() => Err(Halt::Conflict),
             adopted => adopted.map_err(|error| operand.write_failed(error)),
         }
@@ -97,8 +97,11 @@ impl Recovery<'_> {
             Ok(()) if strays.len() <= PODS_PER_PASS => Ok(()),
             Ok(()) | Err(Halt::Conflict) => {
                 services.targets.queue.add_after(target.key().clone(), NEXT_BATCH);
-                Err(Failure::from(Problem::waiting("Recovering", "agents are getting back their labels or owner"))
-                    .into())
+                Err(Failure::from(Problem::waiting(
+                    "Recovering",
+                    "paddock is restoring the labels or owner references of agent pods",
+                ))
+                .into())
             }
             failed => failed,
         }
@@ -110,8 +113,9 @@ impl Recovery<'_> {
             Ok(Some(mended)) if pod.runner == Runner::Builtin => services.builtin.scaler.record(&mended),
             Ok(None) if pod.meta.deleted.is_none() => {
                 let name = &pod.meta.key.name;
-                let message =
-                    format!("pod {name} lost the label that fences it and may not have it back, so it is ending");
+                let message = format!(
+                    "pod {name} lost the label that its NetworkPolicies select; paddock could not restore the label, so it deleted the pod"
+                );
                 services.targets.publish(&target.meta, Event::warning("AgentUnfenced", message)).await;
             }
             Err(error) if !error.is_not_found() => return Err(Operand::Deployment.write_failed(error)),

@@ -1,4 +1,4 @@
-//! Follows host names through DNS.
+//! Keeps the addresses of host names up to date through DNS.
 //!
 //! A name has one lookup loop for each namespace that lists it, and each namespace has few lookups under way. So a
 //! team whose names get no answer delays only its own. The admin's names have one loop for all.
@@ -39,7 +39,7 @@ struct State {
     by_target: BTreeMap<Key, BTreeSet<Name>>,
 }
 
-/// On whose account a name is looked up.
+/// Whose quota of lookups a name uses.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 enum Asker {
     Admin,
@@ -131,7 +131,7 @@ async fn keep_looking(shared: Weak<Shared>, name: Name, slots: Arc<Semaphore>) {
 }
 
 impl Shared {
-    /// Stores the answer, and returns how long it holds unless the lookup failed.
+    /// Stores the answer, and returns its TTL unless the lookup failed.
     async fn look_up(&self, name: &Name) -> Option<Duration> {
         let _slot = if name.asker == Asker::Admin { None } else { self.all_teams_slots.acquire().await.ok() };
         let (answer, ttl) = self.dns.lookup(&name.host).await;

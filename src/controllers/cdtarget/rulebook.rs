@@ -24,11 +24,11 @@ pub struct Rulebook {
     stale_namespaces: Staleness,
 }
 
-/// Queues the fences of a namespace, or of all if it is empty, whose keys pass a test.
+/// Queues the fences whose keys pass a test, in one namespace or, if the namespace is empty, in all.
 pub type Wake = Arc<dyn Fn(&str, &dyn Fn(&Key) -> bool) + Send + Sync>;
 
 impl Rulebook {
-    /// Returns once each kind has been asked for.
+    /// Returns once the first list of each kind has been attempted.
     pub async fn start(context: &Context, targets: &Cache<Stored>, wake: Wake) -> Self {
         let watch = |kind| Watch::new(&context.client, kind, Scope::All);
         let policies = Cache::start(watch(Kind::of::<CDTargetPolicy>()), ReadPolicy::of);
@@ -62,7 +62,7 @@ impl Rulebook {
         this
     }
 
-    /// `None` while the ConfigMap or the target's namespace is still on its way.
+    /// `None` until the watches have delivered the ConfigMap and the target's namespace.
     pub fn limits(&self, default: &AdminPolicy, target: &Key, now: Timestamp) -> Option<Limits> {
         let (policies, grants) = (self.policies.cache.all(), self.grants.cache.indexed(&target.namespace));
         let rules = Rules {
@@ -84,7 +84,7 @@ impl Rulebook {
         Some(limits)
     }
 
-    /// Why it cannot be told which policy a namespace has. Labels matter only once there is a policy.
+    /// Why the policy of a namespace cannot be determined. Namespace labels matter only once a CDTargetPolicy exists.
     pub fn why_undecided(&self) -> Option<String> {
         let policies = self.stale_policies.cause().map(|cause| ("CDTargetPolicies", cause));
         let labels = self.stale_namespaces.cause().filter(|_| self.policies.cache.count_in("") > 0);

@@ -55,7 +55,7 @@ impl<'a> Reporter<'a> {
         metrics.register("paddock_team_policy_ready", "1 if the CDTargetPolicy is Ready", this.policy_ready.clone());
         metrics.register(
             "paddock_grant_expiry_timestamp_seconds",
-            "When an EgressGrant closes",
+            "When an EgressGrant expires",
             this.grant_expiry.clone(),
         );
         metrics.register("paddock_grant_expiring", "1 in the last day of an EgressGrant", this.grant_expiring.clone());
@@ -94,7 +94,7 @@ impl<'a> Reporter<'a> {
         );
     }
 
-    /// Whom one policy holds for depends on all others, so they are counted together, under the empty key.
+    /// Where one policy applies depends on all the others, so they are counted together, under the empty key.
     async fn on_policies(&self, key: Key) -> Result<(), Halt> {
         let rulebook = &self.services.sources.rulebook;
         if key != Key::default() {
@@ -128,7 +128,7 @@ impl<'a> Reporter<'a> {
                 if let Selection::Tie(tied) = &selection {
                     let rival = tied.iter().find(|other| other.name != policy.name).map_or("", |other| &other.name);
                     census.tie.get_or_insert_with(|| {
-                        format!("CDTargetPolicy {rival} selects namespace {name} with the same priority, so nothing new is opened there; raise one")
+                        format!("CDTargetPolicy {rival} selects namespace {name} with the same priority, so nothing new is opened there; raise one policy's priority")
                     });
                 } else {
                     census.namespaces.push(name.clone());
@@ -154,7 +154,7 @@ impl<'a> Reporter<'a> {
             .or_else(|| census.tie.map(|tie| Problem::stalled("Tie", tie)));
         self.policy_ready.get_or_create(&[("name", policy.meta.key.name.clone())]).set(problem.is_none().into());
         let mut conditions = Conditions::new(&stored.conditions, policy.meta.generation, client.now());
-        conditions.set_ready(problem.as_ref(), "InForce", "it holds wherever it has the highest priority");
+        conditions.set_ready(problem.as_ref(), "InForce", "the policy applies wherever it has the highest priority");
         // Another install counts the namespaces that this one does not serve.
         let count = |namespace: &String| match self.scope.contains(namespace) {
             true => targets.cache.count_in(namespace).try_into().unwrap_or(i32::MAX),
@@ -188,7 +188,7 @@ impl<'a> Reporter<'a> {
         let verdict = match grant {
             Err(invalid) => Err(Problem::stalled("InvalidSpec", invalid)),
             Ok(grant) if grant.expires <= now => {
-                Err(Problem::waiting("Expired", format!("it closed at {}", grant.expires)))
+                Err(Problem::waiting("Expired", format!("it expired at {}", grant.expires)))
             }
             Ok(grant) => {
                 let times = [grant.expires.saturating_sub(WARN_AHEAD).unwrap_or(now), grant.expires];
@@ -226,7 +226,7 @@ impl<'a> Reporter<'a> {
             }
             None => Err(Problem::waiting(INVALID_POLICY, "the namespace's policy is broken, so nothing new is opened")),
             Some(Some(obstacle)) => Ok(("Restricted", obstacle)),
-            Some(None) => Ok(("Open", format!("it closes at {}", grant.expires))),
+            Some(None) => Ok(("Open", format!("it expires at {}", grant.expires))),
         })
     }
 

@@ -11,7 +11,7 @@ use super::services::Services;
 use super::target::{Inherited, SecretNames, ValidTarget};
 use crate::runtime::{Key, OnDemand, Problem};
 
-/// As far as they exist.
+/// Each is `None` unless the target inherits that Secret and it exists.
 #[derive(Default)]
 pub struct AdminsSecrets {
     pub proxy: Option<Arc<AdminSecret>>,
@@ -25,7 +25,7 @@ pub async fn read_secrets(
 ) -> Result<(Secrets, AdminsSecrets), Failure> {
     let had_defaults = !target.status.defaults().is_empty();
     if had_defaults && *source == Source::Undecided {
-        let message = "it cannot be told which policy's defaults hold, so the agents stay as they are";
+        let message = "paddock cannot determine which policy's defaults apply, so the agents stay as they are";
         return Err(Problem::stalled(INVALID_POLICY, message).into());
     }
     let (reader, SecretNames { token, proxy, certificates }) = (target.key(), &target.secrets);
@@ -56,7 +56,7 @@ fn digests<'a>(
     own.as_deref().or(admins.as_ref().map(|secret| &secret.digests))?.as_ref().ok()
 }
 
-/// From now on `reader` hears of changes to these `keys` only.
+/// From now on, only changes to these `keys` queue `reader`.
 async fn read<T: Send + Sync + 'static, const N: usize>(
     secrets: &OnDemand<T>,
     reader: &Key,

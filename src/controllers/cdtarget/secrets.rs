@@ -1,4 +1,4 @@
-//! What is kept of a team's Secrets: digests, to know when agents must roll, and nothing that signs anyone in.
+//! What is kept of a team's Secrets: digests that show when agents must roll, and no credentials.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -21,10 +21,10 @@ pub const TOKEN_MISSING: &str = "TokenMissing";
 pub const INVALID_CONNECTION: &str = "InvalidConnection";
 
 const MOST_KEYS: usize = 1000;
-/// For the token and each proxy setting, which the Builtin scaler keeps.
+/// The size limit of the token and of each proxy setting, which the Builtin scaler keeps in memory.
 const LONGEST_VALUE: usize = 64 << 10;
 
-/// Which limit a Secret is past.
+/// Which limit a Secret exceeds.
 #[derive(Debug, thiserror::Error)]
 pub enum TooLarge {
     #[error("has more than {MOST_KEYS} keys; give the agents a Secret of their own")]
@@ -35,7 +35,8 @@ pub enum TooLarge {
 
 #[derive(Debug)]
 pub struct Digests {
-    /// Of each value that is more than white space. Pods carry a digest of these, so the rule never changes.
+    /// A digest of each value that is not blank. Pods carry a digest of these, so the way they are computed must never
+    /// change.
     by_key: BTreeMap<String, String>,
     uid: String,
     token: TokenState,
@@ -74,7 +75,7 @@ impl Digests {
                 TokenState::Missing { similar_key: similar.or_else(usual).map(String::from) }
             }
             Ok(Some(text)) if text.as_bytes() != stored.strip_suffix(b"\n").unwrap_or(stored) => TokenState::Padded,
-            // One that is not text is there all the same, and whoever uses it says what is wrong with it.
+            // A token that is not UTF-8 still counts as present. The code that uses it reports the problem.
             Ok(Some(_)) | Err(_) => TokenState::Plain,
         };
         let proxy = ProxySettings::read(&data).map(Arc::new).map_err(|it| Problem::stalled(INVALID_CONNECTION, it));
@@ -93,7 +94,7 @@ pub struct Secrets {
     pub token: TokenState,
     /// `None` if there is no such Secret, or it was not read.
     pub proxy: Option<Result<Arc<ProxySettings>, Problem>>,
-    /// These two hold too if the spec names no such Secret.
+    /// These two are also true if the spec names no such Secret.
     pub is_proxy_missing: bool,
     pub are_certificates_missing: bool,
     /// Changes when a value that agents read does. The token goes into it, so that nobody who sees it can
@@ -119,14 +120,14 @@ impl Secrets {
         }
     }
 
-    /// For a target that has no token to put into the digest. The UID of the `proxy` Secret does as well, since only
-    /// those who may read the Secret know it.
+    /// For a target that has no token to put into the digest. The UID of the `proxy` Secret serves the same purpose,
+    /// since only those who may read the Secret know it.
     pub fn without_token(proxy: Option<&Digests>, certificates: Option<&Digests>) -> Self {
         let plain = Self::new(None, proxy, certificates);
         Self { digest: digest(format!("{} {}", plain.digest, proxy.map_or("", |secret| &secret.uid))), ..plain }
     }
 
-    /// Where no Secret can be read: each is there, and has what it should.
+    /// For use where no Secret can be read. Assumes that each exists and is valid.
     pub fn assumed() -> Self {
         Self {
             token_secret_exists: true,

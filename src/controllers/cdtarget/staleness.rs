@@ -1,7 +1,7 @@
-//! Tells when a cache of the admin's objects may no longer be believed.
+//! Detects when a cache of the admin's objects can no longer be trusted.
 //!
-//! A watch fails whenever the API server restarts, and what it last saw is then still the best that is known. But one
-//! that goes on failing while others work may be missing a stricter policy.
+//! A watch fails whenever the API server restarts, and its cache is then still the best information available. But a
+//! watch that keeps failing while others work may be missing a stricter policy.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -42,7 +42,7 @@ impl Staleness {
         cache.on_health(move |health| own.update(&|state| state.failure = failure(health)));
         let server = witness.clone();
         witness.on_health(move |_| others.update(&|state| state.is_server_away = server.is_failing_everywhere()));
-        // A new leader forgets what it cannot list again, and that must not pass for a deletion.
+        // A new leader drops the objects that it cannot list again, and that must not be mistaken for a deletion.
         cache.on_change(move |change| {
             if change.new.is_none() {
                 emptied.update(&|state| state.is_stale = true);
@@ -52,7 +52,7 @@ impl Staleness {
         this
     }
 
-    /// Why the cache may not be believed, if so.
+    /// Why the cache cannot be trusted, if so.
     pub fn cause(&self) -> Option<String> {
         self.0.state.lock().cause()
     }

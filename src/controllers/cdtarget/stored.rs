@@ -13,7 +13,7 @@ use crate::api::size::Size;
 use crate::api::{InvalidField, parse_field};
 use crate::runtime::{Cached, Meta};
 
-/// Text takes a quarter of the memory of what is parsed from it, and only a few targets are at work at a time.
+/// JSON text takes a quarter of the memory of the parsed value, and only a few targets are reconciled at a time.
 pub struct Stored {
     spec: Box<str>,
     /// Why `spec` holds only the fields that the fence needs.
@@ -25,7 +25,7 @@ pub struct Stored {
     pub claim: Claim,
     /// Its status says that the namespace has `maxAgents`.
     pub is_limited: bool,
-    /// What a pass over it takes, as `Size::weight` counts.
+    /// The memory that a pass over this target needs, as `Size::weight` counts it.
     pub weight: usize,
 }
 
@@ -73,17 +73,17 @@ impl Stored {
     }
 }
 
-/// Targets with one selector in one namespace have one term in the cache's index.
+/// The index term that targets with the same namespace and selector share.
 pub fn selector_term(target: &Cached<Stored>) -> Option<String> {
     target.view.selector.as_ref().map(|selector| format!("{}/{selector}", target.meta.key.namespace))
 }
 
-/// The term of a namespace's targets that share its `maxAgents`.
+/// The index term of the targets that share a namespace's `maxAgents`.
 pub fn limited_term(namespace: &str) -> String {
     format!("{namespace} limited")
 }
 
-/// A namespace's own name is the term of its targets that several installs serve.
+/// Targets that several installs serve are also indexed under their namespace's name.
 pub fn index_terms(target: &Cached<Stored>) -> Vec<String> {
     let contested = (target.view.installs.len() > 1).then(|| target.meta.key.namespace.clone());
     let limited = target.view.is_limited.then(|| limited_term(&target.meta.key.namespace));

@@ -1,10 +1,10 @@
 //! The takeover of what cdtarget-operator made. It amends a finished plan, and only the driver knows of it: deleting
 //! this file and its two calls there removes the takeover.
 //!
-//! The old operator's pods lack our label, so the policies keep its selector for as long as one of them may run. And
-//! they have 30 s to stop, which cannot be changed and would cut jobs short. So the new pods start beside them and never
-//! count as available, which keeps Kubernetes from ending an old one. Once the new ones have proved ready, we delete the
-//! old ourselves with a long grace period, and the rollout finishes.
+//! The old operator's pods lack our label, so the policies keep its selector for as long as one of them may run. Those
+//! pods also have a grace period of 30 s, which cannot be changed and would cut jobs short. So the new pods start
+//! beside them and never count as available, which keeps Kubernetes from deleting an old one. Once the new pods have
+//! stayed ready, we delete the old ones ourselves with a long grace period, and the rollout finishes.
 
 use std::time::Duration;
 
@@ -32,10 +32,10 @@ const CONDITION: TrueCondition = TrueCondition {
 };
 const WAITING: TrueCondition = TrueCondition {
     reason: "NewPodsNotReady",
-    message: "cdtarget-operator's pods keep running until as many of paddock's are ready beside them",
+    message: "cdtarget-operator's pods keep running until the same number of paddock's pods are ready",
     ..CONDITION
 };
-/// An agent is ready as soon as it starts, and one that cannot register ends within this time.
+/// An agent's pod is ready as soon as it starts, but an agent that cannot register exits within this time.
 const PROVED_AFTER: Duration = Duration::from_secs(10);
 /// As `minReadySeconds`. The deadline for a rollout must be longer.
 const NEVER: i32 = i32::MAX - 1;
@@ -55,7 +55,7 @@ enum Stage {
     NotStarted,
     /// New pods start beside the old.
     Doubled,
-    /// The old pods are to be ended now.
+    /// The old pods must be deleted now.
     Relieved,
     Rolling,
     /// No more old pods start, but some may still be finishing.
@@ -87,7 +87,7 @@ pub async fn observe(
     (!is_over).then_some(takeover)
 }
 
-/// Where a quota has no room for all of them, those that it lets in will do.
+/// If a quota has no room for all the new pods, those that it admits are enough.
 fn are_new_pods_ready(observed: &Observed) -> bool {
     summary(&observed.deployment).is_some_and(|live| {
         let wanted = if live.failure.is_some() { live.updated.max(1) } else { live.replicas };
@@ -164,7 +164,8 @@ impl Takeover {
             (spec.min_ready_seconds, spec.progress_deadline_seconds) = (Some(NEVER), Some(NEVER + 1));
             RollingUpdateDeployment { max_unavailable: Some(IntOrString::Int(0)), max_surge: all }
         } else {
-            // The old ReplicaSet replaces the pods that we end. Those must go before they can take a job.
+            // The old ReplicaSet replaces the pods that we delete. The replacements must be removed before they can
+            // take a job.
             RollingUpdateDeployment { max_unavailable: all, max_surge: None }
         };
         spec.strategy = Some(DeploymentStrategy { rolling_update: Some(rolling_update), type_: None });

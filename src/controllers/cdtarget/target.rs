@@ -19,9 +19,9 @@ use crate::scaler::{Federation, PoolKey, Tuning, dependant_prefix};
 pub const CONTROLLER_NAME: &str = "cdtarget";
 /// On every agent pod. The policies select this, never the team's own labels, which could name another workload.
 pub const TARGET_LABEL: &str = "paddock/cdtarget";
-/// On the target: every pool in which it may have registrations. It is written before the first of them.
+/// On the target: every pool in which it may have registrations. It is written before the first agent registers.
 pub const POOLS_ANNOTATION: &str = "paddock/pools";
-/// Each costs a worker and its requests. A target is in several only while it leaves those that it named before.
+/// Each pool costs a worker and its requests. A target is in several only while it leaves pools that it named earlier.
 pub const MOST_POOLS: usize = 16;
 /// Azure Pipelines gives a job 60 minutes by default, and 5 more to unwind when it is cancelled.
 pub const GRACE_SECONDS: u32 = 65 * 60;
@@ -43,8 +43,8 @@ const NAME_LIMIT: usize = 253;
 
 pub type Labels = BTreeMap<String, String>;
 
-/// Everything but `agents` can be used whatever is wrong with the spec. So a withdrawal always takes effect, and
-/// agents that already run can still be retired.
+/// Every field but `agents` is usable even if the spec is invalid. So withdrawn access is always removed, and running
+/// agents can still be retired.
 pub struct ValidTarget {
     pub meta: Meta,
     /// As it is stored.
@@ -61,7 +61,7 @@ pub struct ValidTarget {
     pub agents: Result<AgentSpec, InvalidField>,
 }
 
-/// The Secrets that the spec names, as far as the names are valid.
+/// The Secrets that the spec names. An invalid name gives `None`.
 pub struct SecretNames {
     pub token: Option<String>,
     pub proxy: Option<String>,
@@ -72,7 +72,7 @@ pub struct SecretNames {
 #[derive(Default)]
 pub struct Inherited {
     pub fields: Vec<&'static str>,
-    /// The admin's Secrets, where those that the spec names are copies.
+    /// The admin's original Secrets, if the spec names copies of them.
     pub proxy: Option<Key>,
     pub certificates: Option<Key>,
 }
@@ -102,14 +102,14 @@ pub struct NamedPool {
     pub name: String,
 }
 
-/// The agents to run. An optional text is `None` unless it has something in it.
+/// The agents to run. An optional string is `None` if it is blank.
 #[derive(Clone)]
 pub struct AgentSpec {
     pub image: Option<String>,
     /// The team's own, or the one into which paddock puts access tokens.
     pub token_secret: String,
     pub has_workload_identity: bool,
-    /// The team's choice, where it counts.
+    /// The team's choice. `None` if it is unset or does not apply.
     pub isolate_token: Option<bool>,
     pub proxy_secret: Option<String>,
     pub ca_secret: Option<String>,
@@ -118,11 +118,11 @@ pub struct AgentSpec {
     pub config: AgentConfig,
     pub name_prefix: Option<String>,
     pub capabilities: BTreeMap<String, String>,
-    /// The fields that go into the pod unread, `env` among them, in the shape of a pod template.
+    /// The fields that are copied into the pod unparsed, including `env`, in the shape of a pod template.
     pub pod_fields: Value,
     /// The team's own `podTemplate`, or null.
     pub pod_template: Value,
-    /// The planner puts here what `schedule` and the namespace's share make of it.
+    /// The planner adjusts this for `schedule` and for the target's share of `maxAgents`.
     pub min_replicas: Option<i32>,
     pub schedule: Schedule,
     pub max_replicas: Option<i32>,
@@ -170,7 +170,7 @@ impl ValidTarget {
         &self.meta.key
     }
 
-    /// Whether it has never been reported on.
+    /// Whether the target has never had a status.
     pub fn is_new(&self) -> bool {
         self.status.conditions.is_empty()
     }
@@ -180,13 +180,13 @@ impl ValidTarget {
         self.status.is_ready_at(self.meta.generation)
     }
 
-    /// Whether a pod of this version of the spec has run, or has passed a trial.
+    /// Whether a pod of this version of the spec has run, or has passed a dry run.
     pub fn has_proved_its_pod(&self) -> bool {
         self.was_ready()
             && self.status.conditions.iter().any(|it| [SCALED_TO_ZERO, PODS_READY].contains(&it.reason.as_str()))
     }
 
-    /// The target's server, if no agent starts unless the operator calls it and the admin's policy rules that out.
+    /// The target's server, if the operator must call it to start agents and the admin's policy forbids that.
     pub fn refused_server(&self, policy: &PolicyState) -> Option<&Organization> {
         let needs_calls = self.scaler == Scaler::Builtin || self.builtin.identity.is_some();
         let pool = self.builtin.pool.as_ref().filter(|_| needs_calls)?;
@@ -214,7 +214,7 @@ impl ValidTarget {
         extra_policy_key(self.key())
     }
 
-    /// Of the team's policy, the pool's and the extra one.
+    /// The keys of the team's policy, the pool policy and the extra policy.
     pub fn network_policy_keys(&self) -> [Key; 3] {
         [self.key().clone(), self.pool_policy_key(), self.extra_policy_key()]
     }
@@ -252,17 +252,17 @@ impl ValidTarget {
     }
 }
 
-/// Where the policy is that holds what every agent gets, for the target at this key.
+/// The key of the policy with the rules that every agent gets, for the target at this key.
 pub fn pool_policy_key(target: &Key) -> Key {
     target.sibling(shorten(&target.name, "-pool", NAME_LIMIT))
 }
 
-/// Where the policy is that holds what grants and Services open.
+/// The key of the policy with the rules for grants and Services.
 pub fn extra_policy_key(target: &Key) -> Key {
     target.sibling(shorten(&target.name, "-extra", NAME_LIMIT))
 }
 
-/// Where the copy of the admin's proxy settings is.
+/// The key of the target's copy of the admin's proxy settings.
 pub fn proxy_copy_key(target: &Key) -> Key {
     target.sibling(shorten(&target.name, "-default-proxy", NAME_LIMIT))
 }
@@ -271,7 +271,7 @@ pub fn certificates_copy_key(target: &Key) -> Key {
     target.sibling(shorten(&target.name, "-default-ca", NAME_LIMIT))
 }
 
-/// Where the access token of a workload identity is.
+/// The key of the Secret with a workload identity's access token.
 pub fn access_token_key(target: &Key) -> Key {
     target.sibling(shorten(&target.name, "-entra-token", NAME_LIMIT))
 }
@@ -286,7 +286,7 @@ pub fn selector_text(labels: &Labels) -> String {
     labels.iter().map(|(key, value)| format!("{key}={value}")).collect::<Vec<_>>().join(",")
 }
 
-/// An optional field counts only if it has something in it.
+/// The trimmed value of an optional field, or `None` if it is blank.
 pub fn given(text: &Option<String>) -> Option<&str> {
     text.as_deref().map(str::trim).filter(|text| !text.is_empty())
 }

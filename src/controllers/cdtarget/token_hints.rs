@@ -10,7 +10,7 @@ use super::target::ValidTarget;
 use crate::api::names::near_miss;
 use crate::runtime::{Client, Key, Kind};
 
-/// It takes a list of the namespace's Secrets, so it is looked for once for each version of a spec.
+/// The search lists the namespace's Secrets, so it runs only once for each version of a spec.
 #[derive(Default)]
 pub struct TokenHints(Mutex<HashMap<Key, Hint>>);
 

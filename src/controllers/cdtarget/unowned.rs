@@ -1,5 +1,5 @@
-//! Narrows policies that this install does not keep: those of a target that is gone, and of one that another install
-//! keeps. It never creates, deletes or widens one.
+//! Narrows policies that this install does not manage: those of a deleted target, and those of a target that another
+//! install manages. It never creates, deletes or widens a policy.
 
 use std::sync::Arc;
 
@@ -81,7 +81,7 @@ pub async fn narrow(services: &Services, target: &Key, limit: &Limit) -> Result<
     narrow_to(services, target, &live, &limit.narrow(&live.allow_list()), Cause::Policy(None)).await
 }
 
-/// For a target that exists, and whose policies may not be its own just now. `allowed` is what was planned for it.
+/// For a target that exists but may not own its policies at the moment. `allowed` is what was planned for it.
 pub async fn narrow_as_planned(
     services: &Services,
     target: &Key,
@@ -90,12 +90,13 @@ pub async fn narrow_as_planned(
 ) -> Result<(), Halt> {
     match policy.valid() {
         Some(_) => narrow(services, target, &fence::limit(allowed, policy)).await,
-        // Such a plan keeps only what the target's own policies open, which would be nothing.
+        // Under a broken policy, the plan keeps only what the policies that the target owns allow, which would be
+        // nothing.
         None => narrow_orphans(services, target).await,
     }
 }
 
-/// Has the policies that a departed target left behind follow the admin's withdrawals.
+/// Removes access that the admin has withdrawn from the policies that a deleted target left behind.
 pub async fn narrow_orphans(services: &Services, target: &Key) -> Result<(), Halt> {
     let (live, resolver) = (find(&services.children, target), &services.sources.resolver);
     if live.versions().iter().all(Option::is_none) {

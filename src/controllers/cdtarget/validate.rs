@@ -1,5 +1,5 @@
-//! From a stored spec to a `ValidTarget`. It checks what the CRD cannot, and what it did not when an old target was
-//! stored.
+//! Turns a stored spec into a `ValidTarget`. It checks what the CRD cannot, and repeats the CRD's checks for targets
+//! that were stored before those existed.
 
 use std::collections::BTreeSet;
 use std::time::Duration;
@@ -61,7 +61,8 @@ pub fn validate(meta: Meta, spec: Result<CDTargetSpec, InvalidField>, status: CD
 fn recorded_pools(target: &Meta) -> Result<BTreeSet<PoolKey>, InvalidField> {
     let texts: Option<Vec<String>> = target.annotation(POOLS_ANNOTATION).and_then(|it| serde_json::from_str(it).ok());
     if texts.as_ref().is_some_and(|texts| texts.len() > MOST_POOLS) {
-        let reason = format!("it lists more than {MOST_POOLS} pools; it is paddock's, so remove it");
+        let reason =
+            format!("it lists more than {MOST_POOLS} pools; only paddock should write this annotation, so remove it");
         return Err(InvalidField::new(format!("metadata.annotations[{POOLS_ANNOTATION}]"), reason));
     }
     Ok(texts.iter().flatten().filter_map(|text| PoolKey::parse(text)).collect())
@@ -86,7 +87,7 @@ fn builtin_spec(spec: &CDTargetSpec) -> BuiltinSpec {
             burst: number(settings.burst, 1).map_or(defaults.burst, |burst| burst as usize),
             asks_for_limit: settings.burst.is_none(),
             claim_idle_timeout: seconds(cache.idle_timeout_seconds, 1).unwrap_or(defaults.claim_idle_timeout),
-            // Otherwise the pod would be retired as a false start, and its claim lent to the next.
+            // Otherwise the pod would be retired as a failed start, and the next pod would get the same stuck claim.
             attach_timeout: attach_timeout.min(start_timeout / 2),
         },
         grace: Duration::from_secs(grace.unwrap_or(GRACE_SECONDS.into())),
@@ -160,7 +161,8 @@ fn agent_spec(target: &Key, spec: CDTargetSpec) -> Result<AgentSpec, InvalidFiel
     })
 }
 
-/// The pool of agents whose registrations paddock must find again. `feature` is what needs that.
+/// The pool, for agents whose registrations paddock must be able to find. `feature` names what needs that, for the
+/// error message.
 fn own_pool(spec: &CDTargetSpec, feature: &str) -> Result<NamedPool, InvalidField> {
     if pool_name(spec).is_empty() {
         return Err(InvalidField::new("spec.config.poolName", format!("{feature} needs a pool")));
@@ -235,7 +237,7 @@ fn check_replicas(spec: &CDTargetSpec) -> Result<(), InvalidField> {
         return Err(InvalidField::new("spec.maxReplicaCount", "it must be at least 1"));
     }
     if least > MAX_AGENTS {
-        let reason = format!("it is past the limit of {MAX_AGENTS} agents for one target; lower it");
+        let reason = format!("it exceeds the limit of {MAX_AGENTS} agents for one target; lower it");
         return Err(InvalidField::new("spec.minReplicaCount", reason));
     }
     if !(0..=most).contains(&least) {

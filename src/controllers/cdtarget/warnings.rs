@@ -1,4 +1,4 @@
-//! What is likely a mistake, and keeps no agent from starting. Each is a condition that is present only while it is true.
+//! Likely mistakes that do not keep agents from starting. Each is a condition that is present only while it is true.
 
 use super::pod::{self, AgentPod};
 use super::secrets::Secrets;
@@ -41,7 +41,7 @@ impl Warning {
     }
 }
 
-/// `builtin_pod` is there under the Builtin scaler.
+/// `builtin_pod` is `Some` under the Builtin scaler.
 pub fn about_agents(
     target: &ValidTarget,
     spec: &AgentSpec,
@@ -59,7 +59,7 @@ pub fn about_agents(
 
 pub fn shared_selector(other: &str) -> Warning {
     let message = format!(
-        "CDTarget {other} has the same additionalSelector, so whatever selects those labels gets the agents of both; give each its own"
+        "CDTarget {other} has the same additionalSelector, so whatever selects those labels gets the agents of both; give each target its own labels"
     );
     Warning { condition: SELECTOR_SHARED, reason: "SharedSelector", message }
 }
@@ -106,7 +106,8 @@ fn overwritten(spec: &AgentSpec) -> Option<Warning> {
     Some(Warning::new(CAPABILITY_OVERWRITTEN, message))
 }
 
-/// Our own image can pass on any login. Other containers get only what the kubelet can put together.
+/// Our own image can pass on any credentials. Other containers get only a URL that the kubelet builds from variables,
+/// without escaping.
 fn login(spec: &AgentSpec, secrets: &Secrets) -> Option<Warning> {
     let mut containers =
         ["containers", "initContainers"].into_iter().flat_map(|list| items(&spec.pod_template["spec"][list]));

@@ -21,7 +21,7 @@ pub fn parse(spec: &CDTargetSpec) -> Result<Option<IdentitySpec>, InvalidField> 
     if !is_subdomain(account) {
         return invalid(".serviceAccountName", "give the name of a ServiceAccount in this namespace");
     }
-    // Entra takes a tenant's domain too, but none of the words that stand for any tenant, such as `common`.
+    // Entra also accepts a tenant's domain, but not the aliases for any tenant, such as `common`.
     if !(is_guid(&tenant) || is_subdomain(&tenant) && tenant.contains('.')) {
         return invalid(".tenantID", "give the GUID that az account show --query tenantId prints");
     }

@@ -1,4 +1,4 @@
-//! The reads and writes by which installs that serve one target get along. `installs.rs` has the rules.
+//! The reads and writes that coordinate several installs on one target. `installs.rs` has the rules.
 
 use std::sync::Arc;
 
@@ -42,14 +42,16 @@ pub async fn report(services: &Services, target: &ValidTarget, report: Report<CD
     let is_unchanged =
         |it: &Arc<Cached<Stored>>| it.meta.uid == target.meta.uid && *it.view.installs == *target.status.installs;
     let latest = services.targets.cache.get(target.key()).filter(is_unchanged).ok_or(Halt::Conflict)?;
-    // Without the list, each install would take itself to be alone. Without our limit in it, nothing new opens.
+    // Without the list, each install would assume that it is alone. Without our limit in the list, nothing new is
+    // opened.
     let mut installs = report.status.installs.clone();
     installs.iter_mut().filter(|entry| entry.namespace == services.install).for_each(|entry| entry.limit = None);
     let essential = Map::from_iter([("installs".into(), json!(installs))]);
     services.targets.report_if(&latest.meta, Precondition::SameVersion, &target.status, report, essential).await
 }
 
-/// Leaves our limit for the install that keeps the target, and closes what lies outside it, in case that one is down.
+/// Records our limit for the install that manages the target. Also removes access beyond that limit, in case that
+/// install is down.
 pub async fn yield_target(
     services: &Services,
     target: &ValidTarget,

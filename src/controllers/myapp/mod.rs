@@ -29,7 +29,7 @@ fn permissions() -> Vec<Permission> {
     let watched = |group, resources, verbs, reason| Permission::new(Reach::Watched, group, resources, verbs, reason);
     vec![
         watched(GROUP, "myapps", "get list watch patch", "Read MyApps, and remove the bash operator's finalizer."),
-        watched(GROUP, "myapps/status", "patch", "Report on a MyApp's pods."),
+        watched(GROUP, "myapps/status", "patch", "Write a MyApp's status."),
         watched(GROUP, "myapps/finalizers", "update", "Make a MyApp the owner of its pods."),
         watched(
             "",

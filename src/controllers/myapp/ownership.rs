@@ -14,7 +14,7 @@ pub fn labelled_for(pod: &Meta) -> Option<Key> {
     pod.labels.get(LABEL).map(|name| pod.key.sibling(name))
 }
 
-/// A pod that a MyApp controls and that left its label without being seen to be deleted.
+/// The owner and the key of a pod that has lost its MyApp's label, or has left the watch without a visible deletion.
 pub fn departed(change: &Change<PodSummary>) -> Option<(Key, Key)> {
     let old = change.old.as_ref().filter(|old| !old.is_deleting())?;
     let owner = old.meta.controller().filter(|owner| owner.kind == Kind::of::<MyApp>().name)?;
@@ -53,11 +53,11 @@ impl Ownership<'_> {
         Ok(())
     }
 
-    /// Taking the label off a pod sets it free, as with a ReplicaSet.
+    /// Removes our owner reference from a pod that has lost its label, as a ReplicaSet does.
     pub async fn release(&self, pod: &Key) -> Result<(), ApiError> {
         let Some(pod) = self.client.get(self.pods.kind(), pod).await?.map(|pod| Meta::of(&pod)) else { return Ok(()) };
         if pod.is_owned_by(self.app) && labelled_for(&pod).as_ref() != Some(&self.app.key) {
-            // The pod may have left the watch's selector, so the cache must not take in the reply.
+            // The pod may have left the watch's selector, so the reply must not be stored in the cache.
             let patch = owners_patch(&pod, json!({"$patch": "delete", "uid": self.app.uid}));
             self.client.strategic_patch(self.pods.kind(), &pod.key, &patch).await?;
         }

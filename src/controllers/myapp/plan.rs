@@ -6,7 +6,7 @@ use k8s_openapi::jiff::Timestamp;
 
 use crate::runtime::podset::{Phase, PodSummary, least_useful};
 
-/// A pod that ends sooner than this never got going.
+/// A pod that exits sooner than this counts as a failed start.
 pub const PROBATION: Duration = Duration::from_secs(10);
 
 #[derive(Debug, Default)]
@@ -41,7 +41,8 @@ pub fn plan<'a>(replicas: usize, revision: &str, pods: &'a [PodSummary], now: Ti
     let false_start = kept.filter(|pod| is_false_start(pod));
     let mut remove: Vec<_> = ended.into_iter().filter(|pod| Some(*pod) != kept).collect();
 
-    // A pod with a bad command is ready for a moment. Once one was, the next must last before it displaces another.
+    // A pod with a bad command is ready for a moment. After such a failed start, the next pod must stay ready for a
+    // while before it replaces an old one.
     let probation = if false_start.is_some() { PROBATION } else { Duration::ZERO };
     let ready_times = || current.iter().filter_map(|pod| pod.ready_for(now));
     let ready = ready_times().filter(|time| *time >= probation).count().min(replicas);

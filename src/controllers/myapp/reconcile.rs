@@ -17,7 +17,7 @@ use crate::runtime::podset::{ControlledPods, Deletion, NewPods, PodSet, PodSumma
 use crate::runtime::{Cache, Cached, Client, Concurrency, Context, Halt, Health, Key, Kind, Problem, Resources};
 
 pub const NAME: &str = "myapp";
-/// example-bash-operator's. Owner references do its job.
+/// example-bash-operator's finalizer. Owner references make it unnecessary.
 const OLD_FINALIZER: &str = "finalizer.stable.example.com";
 /// Room for the largest MyApp while it rolls, and for others beside it.
 const MOST_PER_NAMESPACE: usize = 2 * MOST_REPLICAS as usize;
@@ -27,7 +27,7 @@ struct MyApps {
     apps: Resources<App>,
     /// Indexed by the MyApp that their label names.
     pods: Arc<ControlledPods<PodSummary>>,
-    /// A reconcile takes its own out while it runs.
+    /// A reconcile removes its MyApp's entry while it runs.
     memories: Mutex<HashMap<Key, Memory>>,
     /// By MyApp, pods that may have lost its label.
     departed: Arc<Mutex<HashMap<Key, BTreeSet<Key>>>>,
@@ -141,7 +141,7 @@ impl MyApps {
         if next.ready == spec.replicas {
             backoff.note_success();
         }
-        // Removals come first, so that the surge holds at every instant.
+        // Removals come first, so that the surge limit is never exceeded.
         let are_removed = set.delete(&next.remove, Deletion::GracefulIfUnchanged).await?;
         if are_removed && (next.create == 0 || backoff.remaining(Instant::now()).is_none()) {
             let mut pod = spec.pod(&key.name);

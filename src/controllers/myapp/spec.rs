@@ -1,4 +1,4 @@
-//! A MyApp's spec, checked, and the pod that it stands for.
+//! A MyApp's validated spec, and the pod that it describes.
 
 use k8s_openapi::api::core::v1::{Container, Pod, PodSpec};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
@@ -63,7 +63,10 @@ impl Spec {
     pub fn parse(object: &Value) -> Result<Self, InvalidSpec> {
         let invalid = |field: &str, what: String| InvalidSpec::new("InvalidSpec", field, &what);
         if object["metadata"]["name"].as_str().is_some_and(|name| name.len() > LONGEST_NAME) {
-            return Err(invalid("metadata.name", format!(" is longer than {LONGEST_NAME} characters; create it anew")));
+            return Err(invalid(
+                "metadata.name",
+                format!(" is longer than {LONGEST_NAME} characters; use a shorter name"),
+            ));
         }
         let spec = object.get("spec").filter(|spec| !spec.is_null()).cloned().unwrap_or_else(|| json!({}));
         let refused = |it: InvalidField| invalid(&it.field, format!(": {}", it.reason));

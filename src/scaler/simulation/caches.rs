@@ -134,5 +134,5 @@ fn under_a_full_quota_the_claims_that_exist_are_lent_and_other_jobs_do_without()
     for _ in 0..2 {
         assert_eq!(simulation.run_jobs(&[1, 1]), [None, only.clone()]);
     }
-    assert!(simulation.trouble().unwrap().contains("no claim could be made"));
+    assert!(simulation.trouble().unwrap().contains("no claim could be created"));
 }

@@ -27,10 +27,10 @@ pub struct Credentials {
     authorities: Arc<Authorities>,
 }
 
-/// What was allowed before, which goes on while the admin's policy is broken or DNS fails.
+/// What was allowed before. It stays allowed while the admin's policy is broken or DNS fails.
 #[derive(Clone, Copy, Default)]
 pub struct Precedent<'a> {
-    /// There is none after a restart.
+    /// The last connection that was allowed. `None` after a restart.
     pub last: Option<&'a Connection>,
     /// The target has had agents in this pool.
     pub was_used: bool,
@@ -42,7 +42,7 @@ impl Credentials {
         target: &ValidTarget,
         shared: &InUse<[u8; 32], Authorities>,
     ) -> Result<Self, ApiError> {
-        // The team could edit its copy of a Secret of the admin's, and the copy may not be written yet.
+        // Read the admin's original Secret: the team could edit its copy, and the copy may not exist yet.
         let read = async |name: &Option<String>, original: &Option<Key>| {
             let Some(name) = name else { return Ok::<_, ApiError>(SecretData::default()) };
             let key = original.clone().unwrap_or_else(|| target.key().sibling(name));
@@ -95,7 +95,7 @@ impl Credentials {
         let last_authority = last.map(|last| &last.federation.identity.authority);
         let authority = last_authority.filter(|_| policy.doubts_entra_authority()).unwrap_or(policy.entra_authority());
         let Some(federation) = target.federation(authority) else {
-            let not_text = |NotUtf8| invalid(format!("{TOKEN_KEY} is not UTF-8 text; save it so"));
+            let not_text = |NotUtf8| invalid(format!("{TOKEN_KEY} is not UTF-8 text; save it as UTF-8"));
             let token = self.token.text(TOKEN_KEY).map_err(not_text)?;
             return Ok(token.map(|token| Credential::PersonalAccessToken(Token::new(token))));
         };
@@ -104,7 +104,8 @@ impl Credentials {
             return Err(Problem::stalled(SERVER_NOT_ALLOWED, message));
         }
         let mut route = self.route(authority, policy, last.map(|last| &last.route)).await?;
-        // Entra's answer is the proof on which KEDA is given the identity. A team's own CA would let the team forge it.
+        // KEDA is given the identity only after Entra has accepted the sign-in. With its own CA, a team could forge
+        // Entra's answer.
         if target.scaler == Scaler::Keda && target.inherited.certificates.is_none() {
             route.authorities = Arc::default();
         }
@@ -127,7 +128,7 @@ impl Credentials {
     }
 }
 
-/// Why `access` does not serve `goal`, if it doesn't.
+/// Why `access` is not enough for `goal`, if it isn't.
 pub fn refusal(access: &Access, goal: &Goal, target: &ValidTarget) -> Option<Problem> {
     match access {
         Access::Granted(_) => None,

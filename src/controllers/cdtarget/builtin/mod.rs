@@ -1,4 +1,4 @@
-//! A target's side of the Builtin scaler: which pools it has agents in, and with what it may call them.
+//! Connects a target to the Builtin scaler: which pools it has agents in, and the credentials for calling them.
 
 mod access;
 mod pools;
@@ -32,9 +32,9 @@ pub struct Builtin {
     pub scaler: Scaler,
     client: Client,
     targets: Resources<Stored>,
-    /// Only for targets that have workers, so that no other's token is kept in memory.
+    /// Only targets that have workers get a session, so that no other target's token is kept in memory.
     sessions: Mutex<HashMap<Key, Session>>,
-    /// By their digest, so that targets with the same certificates share them.
+    /// Keyed by digest, so that targets with the same certificates share them.
     authorities: InUse<[u8; 32], Authorities>,
     /// The UIDs of deleted targets.
     deletions: Stopwatches<String>,
@@ -43,34 +43,35 @@ pub struct Builtin {
 #[derive(Clone)]
 struct Session {
     target_uid: String,
-    /// Of the Secrets that the credentials were read from.
+    /// The digest of the Secrets that the credentials were read from.
     digest: String,
     credentials: Arc<Credentials>,
-    /// The last one that the admin's policy allowed.
+    /// The last connection that the admin's policy allowed.
     connection: Option<Connection>,
 }
 
 /// What the scaler does for a target.
 #[derive(Debug, Default)]
 pub struct BuiltinStatus {
-    /// All on the cluster's side is in place for agents to start.
+    /// Everything that agents need in the cluster is in place.
     pub is_serving: bool,
     /// From the worker of the pool that the spec names, once it has tried the pool.
     pub worker: Option<ScalerStatus>,
     /// Why the operator may not call that pool.
     pub refusal: Option<Problem>,
-    /// The status tells of that pool already, as after a restart, and it has not been polled yet.
+    /// The stored status already describes that pool, but this process has not polled it yet, as happens after a
+    /// restart.
     pub is_resuming: bool,
     /// That pool has answered at some time, and is recorded in the target.
     pub was_used: bool,
-    /// No predecessor has a job, or can be handed one.
+    /// None of the agents that this scaler replaces has a job, or can get one.
     pub are_predecessors_retired: bool,
     /// Pods or registrations may remain.
     pub is_active: bool,
 }
 
 impl BuiltinStatus {
-    /// For a pass that failed before it could ask.
+    /// The status for a pass that failed before it could query the scaler.
     pub fn unknown() -> Self {
         Self { is_active: true, ..Self::default() }
     }
@@ -106,7 +107,7 @@ impl Builtin {
         self.deletions.forget(target);
     }
 
-    /// The authority at which this process has proved the target's workload identity for KEDA's agents.
+    /// The Entra authority at which this process has verified the target's workload identity for KEDA's agents.
     pub fn signed_in_at(&self, target: &ValidTarget) -> Option<Url> {
         let pool = target.builtin.identity.as_ref().and(target.builtin.pool.as_ref())?.key();
         let proved = self.scaler.observe(&target.meta, self.client.now()).workers.remove(&pool)??.sign_in.proved?;
@@ -135,7 +136,7 @@ impl Builtin {
         let was_used = current.as_ref().is_some_and(|pool| recorded.contains(pool));
         let was_reached =
             current.as_ref().and_then(|pool| group.workers.get(pool)?.as_ref()).is_some_and(|it| it.was_reached);
-        // KEDA needs no call of ours. So a pool that we cannot reach is not recorded, and holds up no deletion.
+        // KEDA works without our calls. So a pool that we cannot reach is not recorded, and does not delay deletion.
         let goal = match goal {
             Goal::Reserve(_) if !was_used && !was_reached && group.pools_with_pods.is_empty() => Goal::Probe,
             goal => goal,
@@ -173,8 +174,9 @@ impl Builtin {
         }
         if status.is_serving && status.refusal.is_none() && current.as_ref().is_some_and(|it| !configs.contains_key(it))
         {
-            let message =
-                format!("the target is still leaving {MOST_POOLS} pools, which is the limit; it joins this one next");
+            let message = format!(
+                "the target is still leaving {MOST_POOLS} pools, which is the limit; it joins this pool once it has left one"
+            );
             status.refusal = Some(Problem::transient("TooManyPools", message));
         }
         let joined = || configs.iter().filter(|(_, config)| config.goal != Goal::Probe).map(|(pool, _)| pool);
@@ -215,8 +217,8 @@ impl Builtin {
         }))
     }
 
-    /// Ends the pods of a deleted target once they have had their time, and returns whether they have. The time counts
-    /// from when this process saw the deletion, so no wrong clock can shorten it.
+    /// Kills the pods of a deleted target once the deadline has passed, and returns whether it has passed. The time
+    /// counts from when this process saw the deletion, so clock skew cannot shorten it.
     async fn enforce_deadline(&self, target: &ValidTarget) -> Result<bool, Halt> {
         let deleted = target.meta.deleted.map(|_| target.meta.uid.clone());
         let Some(waited) = self.deletions.observe_one(target.key(), deleted) else { return Ok(false) };

@@ -18,7 +18,7 @@ use crate::scaler::{
     Access, Connection, Departure, Goal, GroupStatus, PoolKey, TokenSecret, Tuning, WorkerConfig, name_tag,
 };
 
-/// A placeholder alone needs no quicker poll, and KEDA polls with the same token.
+/// The poll interval when there is only a placeholder to maintain. It is long because KEDA polls with the same token.
 const PLACEHOLDER_POLL: Duration = Duration::from_secs(30);
 
 pub struct Situation<'a> {
@@ -86,7 +86,7 @@ fn token_secret(target: &ValidTarget) -> Option<TokenSecret> {
     })
 }
 
-/// The spec's token serves a former pool of the same organization, and is never sent to another.
+/// The spec's token is also used for a former pool in the same organization, but is never sent to another organization.
 fn access_to(situation: &Situation, pool: &PoolKey, named: &Access) -> Access {
     if situation.target.builtin.pool.as_ref().is_none_or(|it| it.organization.identity() != pool.organization) {
         let is_refused = |former: &Organization| situation.policy.check_server(former.url()) == ServerVerdict::Refused;
@@ -103,7 +103,7 @@ fn access_to(situation: &Situation, pool: &PoolKey, named: &Access) -> Access {
 
 fn registrations_left(target: &Meta, pool: &PoolKey) -> Event {
     let message =
-        format!("could not clean up the pool at {pool}; remove its agents whose names hold {}", name_tag(target));
+        format!("could not clean up the pool at {pool}; remove its agents whose names contain {}", name_tag(target));
     Event::warning("RegistrationsLeft", message)
 }
 

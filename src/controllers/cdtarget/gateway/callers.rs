@@ -46,8 +46,8 @@ pub fn follow(context: &Context, directory: &Arc<Directory>) -> Cache<PodView> {
     pods
 }
 
-/// An address is used again as soon as its pod has gone, and that pod's status may be behind. One that is being deleted
-/// is then the earlier holder. If that does not settle it, nobody is trusted with the address.
+/// An address is reused as soon as its pod has gone, and that pod's status may lag. If several pods claim an address,
+/// one that is being deleted is the earlier holder. If the rest belong to different targets, none of them is trusted.
 fn holder(mut claiming: Vec<Arc<Cached<PodView>>>) -> Option<Arc<Cached<PodView>>> {
     if claiming.iter().any(|pod| pod.meta.deleted.is_none()) {
         claiming.retain(|pod| pod.meta.deleted.is_none());

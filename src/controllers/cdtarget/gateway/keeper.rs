@@ -1,6 +1,7 @@
 //! Runs the gateway while any policy asks for it or any agent uses it.
 //!
-//! Its objects belong to its service account. So they go with the install, and outlast a policy that is replaced.
+//! The gateway's objects are owned by its service account. So they are deleted with the install, and survive the
+//! replacement of a policy.
 
 use std::net::{IpAddr, Ipv4Addr};
 use std::sync::OnceLock;
@@ -26,19 +27,19 @@ use crate::runtime::{
 };
 
 const UNAVAILABLE: &str = "GatewayUnavailable";
-/// It is reserved for documentation, and stands for the Service's address where there is no cluster to ask.
+/// An address reserved for documentation. It replaces the Service's address when there is no cluster to ask.
 const EXAMPLE_ADDRESS: Ipv4Addr = Ipv4Addr::new(192, 0, 2, 53);
 
 /// What a target must know of the gateway.
 pub struct GatewayState {
     pub namespace: String,
-    /// Of its Service.
+    /// The addresses of the gateway's Service.
     pub addresses: Result<Vec<IpAddr>, Problem>,
-    /// None of its replicas serves.
+    /// Set while no replica is ready.
     pub outage: Option<Problem>,
 }
 
-/// All that may call for a gateway.
+/// Everything that can require a gateway.
 pub struct Demand<'a> {
     pub policy: &'a AdminPolicy,
     pub rulebook: &'a Rulebook,
@@ -49,7 +50,7 @@ pub struct GatewayKeeper {
     context: Context,
     objects: Objects,
     accounts: Resources<()>,
-    /// It is made first and removed last, so it shows whether there is anything to remove.
+    /// The Service is created first and removed last, so it shows whether there is anything to remove.
     services: Children<Service, Vec<IpAddr>>,
     /// An install that has no gateway does not watch these.
     workload: OnceLock<Workload>,
@@ -82,7 +83,7 @@ impl Replicas {
         let status = &deployment["status"];
         let is_down = status["readyReplicas"].as_i64().unwrap_or(0) == 0;
         let refusal = condition(status, "ReplicaFailure").and_then(|failure| failure["message"].as_str());
-        let outage = is_down.then(|| refusal.unwrap_or("if that lasts, the admin should look at its pods").to_owned());
+        let outage = is_down.then(|| refusal.unwrap_or("if this persists, the admin should check its pods").to_owned());
         Self { wanted: deployment["spec"]["replicas"].as_i64().unwrap_or(0), outage }
     }
 }
@@ -95,7 +96,7 @@ fn watch(context: &Context, kind: Kind) -> Watch {
     Watch::new(&context.client, kind, Scope::namespace(&context.namespace)).named(GATEWAY_NAME)
 }
 
-/// Targets hear of a change in what they are told of a child.
+/// Queues all targets when the summary of one of the gateway's objects changes.
 fn wake_on_news<K: StoredForm, T: PartialEq + Send + Sync + 'static>(children: &Children<K, T>, wake: &Wake) {
     let wake = wake.clone();
     children.cache.on_change(move |change| {
@@ -193,7 +194,8 @@ impl GatewayKeeper {
         let outcome = match (self.is_wanted(demand), self.accounts.cache.get(&self.objects.key)) {
             (true, Some(account)) => self.keep(&account.meta).await,
             (true, None) => {
-                let message = "its service account is missing or may not be read; apply this release's manifests";
+                let message =
+                    "its service account is missing or the operator cannot read it; apply this release's manifests";
                 Err(Problem::waiting(UNAVAILABLE, message).into())
             }
             (false, Some(account)) if self.exists() && self.knows_all(demand) => self.remove(&account.meta).await,
@@ -206,7 +208,7 @@ impl GatewayKeeper {
         outcome
     }
 
-    /// A gateway that is made again has another address, so it does not go while anything is in doubt.
+    /// A recreated gateway gets another address, so the gateway is removed only when all inputs are known.
     fn knows_all(&self, demand: &Demand) -> bool {
         let is_live = |namespace: &String| demand.fences.health(namespace) == Health::Live;
         demand.policy.current().is_some_and(|policy| policy.valid().is_some())

@@ -1,4 +1,4 @@
-//! Between CDTargets and the gateway, which knows none.
+//! Connects CDTargets to the gateway, which knows nothing about CDTargets.
 //!
 //! ```text
 //! the operator ──keeper──▶ the gateway's Deployment, Service, disruption budget and NetworkPolicy

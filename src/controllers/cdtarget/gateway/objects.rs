@@ -21,7 +21,8 @@ use crate::controllers::settings::GatewayPod;
 use crate::fence::{Door, GATEWAY_NAME, Protocol, gateway_labels};
 use crate::runtime::{Key, Scope};
 
-/// The admin's Secret with the company's proxy. The kubelet reads it, so the gateway's account needs no right to.
+/// The admin's Secret with the company's proxy. The kubelet reads it, so the gateway's account needs no permission for
+/// it.
 pub const PROXY_SECRET: &str = "paddock-gateway-proxy";
 const FEWEST_REPLICAS: i32 = 2;
 /// The kernel's socket buffers count towards it.
@@ -39,7 +40,7 @@ fn selector() -> LabelSelector {
     LabelSelector { match_labels: Some(gateway_labels()), match_expressions: None }
 }
 
-/// Each door with each of its protocols, and the name of that port.
+/// Each listener with each of its protocols, and the name of that port.
 fn ports() -> impl Iterator<Item = (Door, Protocol, String)> {
     let name = |door: Door, protocol| format!("{}{}", door.name(), if protocol == Protocol::Udp { "-udp" } else { "" });
     Door::ALL.into_iter().flat_map(move |door| door.protocols().iter().map(move |it| (door, *it, name(door, *it))))
@@ -50,7 +51,8 @@ impl Objects {
         ObjectMeta { labels: Some(gateway_labels()), ..self.key.metadata() }
     }
 
-    /// No target's policies open its last port. A new agent waits until it cannot reach that.
+    /// No target's policies allow the Service's health port. A new agent waits until that port is blocked, which shows
+    /// that its policies are enforced.
     pub fn service(&self) -> Service {
         let port = |name: String, protocol: Protocol, port: i32, target: i32| ServicePort {
             name: Some(name),
@@ -128,7 +130,7 @@ impl Objects {
             protocol: Some(protocol.name().into()),
             ..Default::default()
         }));
-        // Every download of every team passes here, so it must get its turn on a busy node.
+        // Every team's downloads pass through the gateway, so it must get CPU time on a busy node.
         let resources = container.resources.get_or_insert_default();
         let requests = resources.requests.get_or_insert_default();
         requests.extend([("cpu".into(), Quantity("100m".into())), ("memory".into(), Quantity("64Mi".into()))]);
@@ -147,8 +149,8 @@ impl Objects {
         PodDisruptionBudget { metadata: self.metadata(), spec: Some(spec), status: None }
     }
 
-    /// Only agents come in at the doors, so a pod that has just got an agent's old address is not taken for it. What
-    /// the gateway itself may reach is left to the admin.
+    /// Only agents may connect to the listeners, so another pod that has just got an agent's old address is not
+    /// mistaken for that agent. The gateway's own egress is left to the admin.
     pub fn network_policy(&self) -> NetworkPolicy {
         let port = |number: i32, protocol: Protocol| NetworkPolicyPort {
             port: Some(IntOrString::Int(number)),

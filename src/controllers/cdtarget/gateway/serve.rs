@@ -8,7 +8,7 @@ use super::targets::Targets;
 use crate::gateway::{self, Directory, Listeners, Settings};
 use crate::runtime::Context;
 
-/// Returns once `stop` has resolved and the last connection has ended. The rules are followed until then.
+/// Returns once `stop` has resolved and the last connection has ended. The rules are kept up to date until then.
 pub async fn serve(
     context: Context,
     policy_namespace: &str,

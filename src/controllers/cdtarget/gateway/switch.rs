@@ -9,7 +9,8 @@ use crate::controllers::cdtarget::target::{ValidTarget, selector_text};
 use crate::fence::{AllowList, PolicyState};
 use crate::runtime::{Client, Kind};
 
-/// The pods are listed only while the `pool` policy still opens the former name server. If they cannot be, some may run.
+/// Pods are listed only while the `pool` policy still allows the former name server. If the list fails, this assumes
+/// that some still use it.
 pub async fn has_agents_on_former_dns(
     client: &Client,
     target: &ValidTarget,

@@ -1,7 +1,7 @@
 //! Tells the gateway what each target's agents may reach.
 //!
-//! The operator has decided that, and stored it with the target's NetworkPolicies. The gateway narrows it once more to
-//! the admin's limits. So a withdrawal or a grant's end holds while no operator runs, and someone who may write
+//! The operator decides that, and stores it with the target's NetworkPolicies. The gateway narrows it again to the
+//! admin's limits. So withdrawn access and expired grants take effect while no operator runs, and someone who may write
 //! NetworkPolicies gets no more from the gateway than a CDTarget would.
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -35,7 +35,7 @@ pub struct Targets {
     pending: Arc<Pending>,
 }
 
-/// What must be worked out again.
+/// The targets whose access must be recomputed.
 #[derive(Default)]
 struct Pending {
     targets: Mutex<BTreeSet<Key>>,
@@ -136,7 +136,8 @@ impl Targets {
         let live =
             LiveFence { team: find(target), pool: Some(pool), extra: find(&extra_policy_key(target)), cilium: None };
         let (live, policy) = (live.allow_list(), self.limits(target, now)?);
-        // With no rules, the gateway forwards every query. That is only for agents whose target has left it.
+        // With no rules, the gateway forwards every query. That is allowed only for agents whose target no longer uses
+        // the gateway.
         if live.gateway().is_none() && policy.asks_for_gateway() {
             return None;
         }
@@ -148,7 +149,7 @@ impl Targets {
         })
     }
 
-    /// `None` while the target's namespace is still on its way.
+    /// `None` until the watch has delivered the target's namespace.
     fn limits(&self, target: &Key, now: Timestamp) -> Option<Arc<PolicyState>> {
         let (policies, grants) = (self.policies.all(), self.grants.indexed(&target.namespace));
         let missing = || Arc::new(PolicyState::unreadable("it does not exist"));

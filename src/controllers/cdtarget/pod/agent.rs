@@ -13,8 +13,9 @@ use crate::controllers::cdtarget::target::{AgentSpec, GRACE_SECONDS, NamedPool, 
 
 /// SIGTERM cancels a job, so it is held back while the job's process exists.
 const WAIT_FOR_JOB: &str = "while grep -qsx Agent.Worker /proc/[0-9]*/comm; do sleep 2; done";
-/// A job may be on its way to an agent whose pod is evicted. The wait is long enough for the operator to disable the
-/// agent and for such a job to arrive; once the operator knows that there is none, it cuts the wait short.
+/// Azure DevOps may already be sending a job to an agent whose pod is evicted. The wait is long enough for the operator
+/// to disable the agent and for such a job to arrive. Once the operator knows that there is no job, it cuts the wait
+/// short.
 const WAIT_UNTIL_QUIET: &str = "quiet=0; while [ $quiet -lt 15 ]; do sleep 1; quiet=$((quiet + 1)); \
                                 if grep -qsx Agent.Worker /proc/[0-9]*/comm; then quiet=0; fi; done";
 
@@ -36,7 +37,8 @@ pub struct Inputs<'a> {
     pub format: Format,
 }
 
-/// An upgrade of paddock must restart no agent. So what a release adds to the pod goes only into pods that are made anyway.
+/// An upgrade of paddock must not restart any agent. So a release's additions go only into pods that are being created
+/// anyway.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Format {
     /// As release 0.1.0 made it.
@@ -47,7 +49,7 @@ pub enum Format {
 }
 
 impl Inputs<'_> {
-    /// For a pod that changes only when the team changes it.
+    /// The inputs for a digest that changes only when the team changes the pod.
     pub fn for_digest(self) -> Self {
         Self { default_image: "", format: Format::Original, ..self }
     }

@@ -1,4 +1,4 @@
-//! The pod's side of `spec.builtin.cache`: an empty volume, for which the scaler puts in a claim.
+//! The pod's side of `spec.builtin.cache`: an empty volume, which the scaler replaces with a claim.
 
 use k8s_openapi::api::core::v1::{Container, PodSecurityContext, PodSpec, Volume, VolumeMount};
 
@@ -7,7 +7,7 @@ use crate::api::names::AGENT_CONTAINER;
 use crate::controllers::cdtarget::target::CacheVolume;
 use crate::scaler::CACHE_VOLUME;
 
-/// A new volume belongs to root. The kubelet gives it to this group, and the group to the pod's processes.
+/// A new volume belongs to root. The kubelet changes its group to this one, and adds the pod's processes to the group.
 const GROUP: i64 = 1001;
 
 pub fn add(template: &mut PodTemplate, cache: &CacheVolume) {

@@ -68,8 +68,8 @@ pub fn variables(target: &ValidTarget, spec: &AgentSpec, proxy: Vec<EnvVar>) -> 
     variables
 }
 
-/// Spells out the pool, since the ConfigMap may name another by the time that the container starts, and names the
-/// agent after its pod.
+/// Sets the pool as literal values, since the ConfigMap may name another pool by the time that the container starts.
+/// Also names the agent after its pod.
 pub fn bind_to_pool(variables: &mut [EnvVar], pool: &NamedPool) {
     let bound = [
         plain("AZP_URL", literal(&pool.organization.to_string())),
@@ -96,8 +96,8 @@ pub fn hide_secrets(template: &mut PodTemplate) {
     template.set_agent_variable(plain(HIDDEN_VARIABLES, names.join(",")));
 }
 
-/// Agents with one name take each other's registration, so the pod's name follows the prefix, or its UID
-/// where the name would be too long.
+/// Agents with the same name replace each other's registration. So the pod's name is appended to the prefix, or the
+/// pod's UID if the result would be too long.
 fn unique_name(prefix: &str, deployment: &str) -> [EnvVar; 2] {
     const POD_SUFFIX: usize = "-0123456789-abcde".len();
     const UID: usize = 36;

@@ -1,4 +1,5 @@
-//! What a pod gets whose agent connects through the gateway: its name server, and a wait until its policies hold.
+//! The additions to a pod whose agent connects through the gateway: the name server, and a wait until its policies are
+//! enforced.
 
 use std::collections::BTreeSet;
 use std::net::IpAddr;
@@ -18,7 +19,7 @@ const WAIT_SECONDS: u32 = 60;
 
 #[derive(Clone, Copy)]
 pub struct Gateway<'a> {
-    /// Of its Service.
+    /// The addresses of the gateway's Service.
     pub addresses: &'a [IpAddr],
     pub rules: &'a GatewayRules,
 }
@@ -32,7 +33,8 @@ impl Gateway<'_> {
         self.addresses.first().map(IpAddr::to_string).unwrap_or_default()
     }
 
-    /// The pod resolves as under `ClusterFirst`, less the node's search domains. The team's own domains and options stay.
+    /// The pod resolves names as under `ClusterFirst`, but without the node's search domains. The team's own domains
+    /// and options stay.
     pub fn become_name_server(&self, template: &mut PodTemplate, namespace: &str) {
         let (domain, own) = (&self.rules.cluster_domain, template.spec()["dnsConfig"].clone());
         let ours = [format!("{namespace}.svc.{domain}"), format!("svc.{domain}"), domain.to_string()];
@@ -52,7 +54,7 @@ impl Gateway<'_> {
         template.annotate(GATEWAY_ANNOTATION, &self.address());
     }
 
-    /// `agent` is the agent's container as it will be in the end. Its image has bash, which the agent itself needs.
+    /// `agent` is the agent's container in its final form. Its image has bash, which the agent itself needs.
     pub fn wait_for_fence(&self, template: &mut PodTemplate, agent: &Value) {
         if self.rules.opens_everything() {
             return;

@@ -1,7 +1,7 @@
 //! The agents' pod: a typed base of ours, with the team's own JSON merged over it.
 //!
-//! Digests of the pod in its `Format::Original` decide when pods are replaced. So any change to that rolls every agent
-//! at the next upgrade, which the snapshots of `paddock render` guard against.
+//! Digests of the pod in its `Format::Original` decide when pods are replaced. So any change to that format rolls every
+//! agent at the next upgrade. The snapshots of `paddock render` guard against such changes.
 
 mod agent;
 mod cache;

@@ -1,4 +1,4 @@
-//! The team's proxy settings as variables, in the one spelling that the agent, its tasks and sidecars all read.
+//! The team's proxy settings as variables, in one format that the agent, its tasks and sidecars all understand.
 //!
 //! No login is written into a pod. It comes from the team's Secret when a container starts.
 
@@ -30,7 +30,7 @@ impl ProxyVariables<'_> {
         PROXY_KEYS.map(|key| self.read(key, key)).into_iter().chain(lower_case).collect()
     }
 
-    /// The image's entry point also gets the login as it is stored, and can pass on any.
+    /// The image's entry point also gets the raw credentials, so it can pass them on whatever characters they contain.
     pub fn for_agent(&self, spec: &AgentSpec) -> Vec<EnvVar> {
         let others =
             PROXY_KEYS.into_iter().filter(|key| !COMMON.contains(key)).map(|key| self.read(key, self.key(key)));
@@ -41,7 +41,7 @@ impl ProxyVariables<'_> {
         template.prepend_to_sidecars(&spec.pod_template, |own| self.common(&own.iter().collect::<Vec<_>>()));
     }
 
-    /// Leaves out each setting that the container has among its `own`, in either case.
+    /// Leaves out each setting that the container has among its `own` variables, in upper or lower case.
     fn common(&self, own: &[&Value]) -> Vec<EnvVar> {
         let is_set =
             |key: &str| own.iter().any(|it| it["name"].as_str().is_some_and(|it| it.eq_ignore_ascii_case(key)));

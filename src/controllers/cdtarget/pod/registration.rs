@@ -1,4 +1,4 @@
-//! Keeps the token from jobs, by registering the agent in a container of its own.
+//! Hides the token from jobs, by registering the agent in a separate container.
 
 use k8s_openapi::api::core::v1::{Container, PodSpec, Volume, VolumeMount};
 
@@ -15,22 +15,23 @@ const HOME_VOLUME: &str = "paddock-agent";
 /// Has the image's entry point fail if the agent has saved the token where a job could read it.
 const REFUSE_SAVED_TOKEN: &str = "PADDOCK_REFUSE_SAVED_TOKEN";
 
-/// Changes the pod if its image can register apart, and returns whether it has.
+/// Moves registration into an init container if the pod's image supports that, and returns whether it did.
 pub fn isolate_token(template: &mut PodTemplate, inputs: Inputs) -> Result<bool, InvalidField> {
     const CURE: &str = "use paddock's image, or one built on it with spec.builtin.isolateToken: true";
     let spec = inputs.spec;
     if !spec.isolate_token.unwrap_or(template.has_shipped_image(inputs.default_image)) {
         let (field, danger) = match (spec.has_workload_identity, &spec.cache) {
             (true, _) => ("spec.workloadIdentity", "jobs could read the access token"),
-            (_, Some(_)) => {
-                ("spec.builtin.cache", "what one job leaves there could take the token from the next agent")
-            }
+            (_, Some(_)) => (
+                "spec.builtin.cache",
+                "files that one job leaves in the cache could steal the token from the next agent",
+            ),
             (false, None) => return Ok(false),
         };
         return Err(InvalidField::new(field, format!("{danger}; {CURE}")));
     }
     if spec.ca_secret.as_ref() == Some(&spec.token_secret) {
-        let reason = "jobs can read all of this Secret, and it holds the token; give the certificates their own";
+        let reason = "jobs can read all of this Secret, and it holds the token; give the certificates their own Secret";
         return Err(InvalidField::new("spec.caCertRef", reason));
     }
     register_apart(template);

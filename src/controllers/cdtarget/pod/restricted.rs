@@ -6,7 +6,7 @@ use super::template::PodTemplate;
 use crate::api::items;
 
 /// The fields that the `finished` pod leaves unset. `None` if the team asks for more than that level allows, since
-/// any of these could then break what it wants.
+/// setting any of these fields could then break the team's pod.
 pub fn security_context(finished: &PodTemplate) -> Option<SecurityContext> {
     let (own, pods) = (&finished.agent()["securityContext"], &finished.spec()["securityContext"]);
     let field = |name: &str| if own[name].is_null() { &pods[name] } else { &own[name] };

@@ -23,7 +23,7 @@ pub struct AgentPod {
     /// No container that runs a job has the token.
     pub is_token_isolated: bool,
     pool: PoolKey,
-    /// Without its pod.
+    /// Its `pod` is empty until `into_group` fills it in.
     group: GroupSpec,
 }
 

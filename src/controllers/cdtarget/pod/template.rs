@@ -1,6 +1,6 @@
 //! A pod template into which the team's own JSON has been merged.
 //!
-//! It stays JSON, because a typed pod would drop misspelt and newer fields in silence, and respell `cpu: 1`.
+//! It stays JSON, because a typed pod would silently drop misspelt and newer fields, and reformat `cpu: 1`.
 
 use std::collections::HashSet;
 
@@ -32,7 +32,7 @@ impl PodTemplate {
         self.agent()["image"].as_str().unwrap_or_default()
     }
 
-    /// Pinned or mirrored, it is still our image.
+    /// True for paddock's image, even if it is pinned or comes from a mirror.
     pub fn has_shipped_image(&self, default_image: &str) -> bool {
         let name = self.agent_image().rsplit('/').next().and_then(|name| name.split([':', '@']).next());
         self.agent_image() == default_image || name == Some("paddock-agent")
@@ -52,7 +52,7 @@ impl PodTemplate {
         self.merge(&json!({"spec": addition}));
     }
 
-    /// Adds an init container that has these `inherited` fields as `agent` does.
+    /// Adds an init container that copies the `inherited` fields from `agent`.
     pub fn add_init_container(&mut self, container: Container, agent: &Value, inherited: &[&str]) {
         let mut container = json!(container);
         inherited.iter().for_each(|field| container[field] = agent[field].clone());
@@ -70,8 +70,8 @@ impl PodTemplate {
         merge(self.agent_mut(), &json!({"env": [variable]}), "");
     }
 
-    /// Puts variables before those of each other container that the `team`'s template names. `variables` is given the
-    /// container's own.
+    /// Prepends variables to each container, other than the agent's, that the `team`'s template names. `variables`
+    /// receives the container's own variables.
     pub fn prepend_to_sidecars(&mut self, team: &Value, variables: impl Fn(&[Value]) -> Vec<EnvVar>) {
         for (list, first) in [("containers", 1), ("initContainers", 0)] {
             let named: HashSet<_> = items(&team["spec"][list]).map(|container| &container["name"]).collect();

@@ -34,7 +34,8 @@ pub fn original_script() -> String {
     )
 }
 
-/// The team's own options come later, and so win. Those that it takes from elsewhere cannot be added to.
+/// The team's own options come last, so they override ours. Options that come from `valueFrom` cannot be extended, and
+/// are left alone.
 pub fn tell_java(template: &mut PodTemplate) {
     let ours = format!("-Djavax.net.ssl.trustStore={TRUST_FOLDER}/cacerts");
     let options = match template.agent_variables().find(|variable| variable["name"] == JAVA_OPTIONS) {
@@ -46,7 +47,7 @@ pub fn tell_java(template: &mut PodTemplate) {
     }
 }
 
-/// `agent` is the agent's container as it will be in the end.
+/// `agent` is the agent's container in its final form.
 pub fn add(template: &mut PodTemplate, secret: &str, script: String, agent: &Value) {
     let mount =
         |name: &str, path: &str| VolumeMount { name: name.into(), mount_path: path.into(), ..Default::default() };

@@ -27,7 +27,7 @@ impl Bypass {
         self.0.split(',').any(|entry| entry == EVERYTHING)
     }
 
-    /// A name stands for itself and for all names below it.
+    /// A name matches itself and all its subdomains.
     pub fn holds(&self, host: &str, port: u16) -> bool {
         let host = host.trim_matches(['[', ']']).trim_end_matches('.').to_ascii_lowercase();
         let (address, port) = (host.parse::<IpAddr>().ok(), format!(":{port}"));

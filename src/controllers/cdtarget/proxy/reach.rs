@@ -18,7 +18,7 @@ pub async fn look_up(proxy: &Endpoint) -> Option<Vec<SocketAddr>> {
     Some(found.ok()?.ok()?.collect())
 }
 
-/// Says so if `fence` does not open `proxy`. `followed` are the names whose addresses are in the fence.
+/// Returns a problem if `fence` does not open `proxy`. `followed` are the names whose addresses are in the fence.
 pub async fn closed_proxy(
     proxy: &Endpoint,
     fence: &AllowList,
@@ -36,7 +36,7 @@ pub async fn closed_proxy(
     let is_port_open = fence.all_rules().iter().any(|rule| rule.ports.contains(port, Protocol::Tcp));
     let is_open = match name.as_ref().and_then(|name| followed.get(name)) {
         _ if name.as_ref().is_some_and(|name| fence.opens_name(name, port)) => true,
-        // One that has no address yet is reported as such.
+        // A name that has no address yet is reported separately.
         Some(record) => record.addresses.is_empty() || record.addresses.iter().copied().any(opens),
         // A name that we cannot look up may still be one that the agents can.
         None => is_port_open && look_up(proxy).await.is_none_or(|all| all.iter().any(|address| opens(address.ip()))),

@@ -1,4 +1,4 @@
-//! Which proxy serves which URL. What is kept holds no login, only where to find one.
+//! Which proxy serves which URL. The settings contain no credentials, only where to find them.
 
 use percent_encoding::percent_decode_str;
 use url::Url;
@@ -27,7 +27,7 @@ pub struct Endpoint {
     /// The key that it was read from.
     pub key: String,
     pub login: Login,
-    /// The Secret's values make a URL as they are, which is all that a pod's variables can do with them.
+    /// The stored credentials can go into a URL without escaping. A pod's variables cannot escape them.
     pub is_login_plain: bool,
 }
 
@@ -40,7 +40,7 @@ pub enum Login {
     InUrl {
         has_scheme: bool,
     },
-    /// In `PROXY_USER` and `PROXY_PW`, which win over one in the URL.
+    /// In `PROXY_USER` and `PROXY_PW`, which override any credentials in the URL.
     Apart,
 }
 

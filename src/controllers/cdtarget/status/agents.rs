@@ -16,7 +16,7 @@ pub struct Agents {
     pub queued: Option<i32>,
     /// Why pods do not come up.
     trouble: Option<Problem>,
-    /// No agent can start until someone ends that trouble.
+    /// No agent can start until someone fixes `trouble`.
     is_trouble_lasting: bool,
     /// Why the Builtin scaler does not know whether agents are wanted.
     blindness: Option<Problem>,
@@ -41,7 +41,7 @@ impl Agents {
     fn builtin(target: &ValidTarget, applied: &Applied) -> Self {
         let (builtin, worker) = (&applied.builtin, applied.builtin.worker.as_ref());
         let (counts, queued) = match worker.and_then(|worker| worker.counts) {
-            // Without a poll to go by, the earlier counts stand.
+            // Without a poll result, the earlier counts remain.
             None if builtin.is_active => (target.status.agents.clone().unwrap_or_default(), target.status.queued_jobs),
             None => (AgentsStatus::default(), None),
             Some(Counts { queued, busy, idle, starting }) => {
@@ -93,8 +93,8 @@ impl Agents {
     }
 }
 
-/// A quota that the target's own agents fill has room again when one of them ends. The API server tells a quota's
-/// refusal from others only by its words.
+/// A quota that the target's own agents fill has room again when one of them exits. Only the message distinguishes a
+/// quota's refusal from other refusals.
 fn refusal_lasts(refusal: &Problem, counts: &AgentsStatus) -> bool {
     let has_pods = counts.ready > 0 || (counts.busy.is_some() && counts.total > 0);
     !(has_pods && refusal.message.contains("exceeded quota"))

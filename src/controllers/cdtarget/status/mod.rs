@@ -46,7 +46,7 @@ struct Draft<'a> {
 
 pub fn status(target: &ValidTarget, observed: &Observed, applied: &Applied, now: Timestamp) -> Update {
     let earlier = &target.status;
-    // After a restart the status stands until the first poll, which queues the target again.
+    // After a restart the status is left unchanged until the first poll, which queues the target again.
     let is_undisturbed =
         applied.failure.is_none() && applied.gateway_outage.is_none() && fence_problem(observed, applied).is_none();
     if applied.builtin.is_resuming && is_undisturbed && earlier.observed_generation == Some(target.meta.generation) {
@@ -84,14 +84,14 @@ pub fn status(target: &ValidTarget, observed: &Observed, applied: &Applied, now:
     Update { report: draft.finish(target, status), problem }
 }
 
-/// For a pass that did not get to the agents. Only readiness changes, and no Event tells of it.
+/// For a pass that stopped before it reached the agents. Only readiness changes, and no Event is published.
 pub fn readiness_only(target: &ValidTarget, obstacle: Failure, now: Timestamp) -> Update {
     let mut draft = Draft::new(target, Some(&obstacle.problem), Some(&obstacle), now);
     draft.conditions.keep_others();
     Update { report: draft.finish(target, target.status.clone()), problem: Some(obstacle.problem) }
 }
 
-/// While the spec is invalid, the claims that there are still show.
+/// Existing claims are still reported while the spec is invalid.
 fn cache_report<'a>(target: &ValidTarget, applied: &'a Applied) -> Option<&'a CacheReport> {
     let report = applied.builtin.worker.as_ref()?.cache.as_ref()?;
     (report.claims > 0 || target.agents.as_ref().is_ok_and(|spec| spec.cache.is_some())).then_some(report)
@@ -140,7 +140,7 @@ impl<'a> Draft<'a> {
     fn set_hosts_resolved(&mut self, findings: &Findings) {
         let hosts = &findings.hosts;
         if let Some((name, error)) = hosts.iter().find_map(|(name, record)| Some((name, record.error.as_ref()?))) {
-            let message = format!("{name}: {error}; its last answer, if any, stands");
+            let message = format!("{name}: {error}; its last answer, if any, remains in effect");
             self.conditions.set_false("HostsResolved", "LookupFailed", &message);
         } else if !hosts.is_empty() && hosts.values().all(|record| !record.addresses.is_empty()) {
             self.conditions.set_true("HostsResolved", "Resolved", "every host name has an answer");

@@ -23,7 +23,7 @@ pub fn status(target: &ValidTarget, observed: &Observed, findings: &Findings) ->
         max_agents: observed.share.map(|share| share.limit),
         agent_share: observed.share.map(|share| share.most),
         defaults: match observed.source {
-            // The agents still have those from before.
+            // The agents still have the earlier defaults.
             Source::Undecided => target.status.defaults().to_vec(),
             _ => target.inherited.fields.iter().map(ToString::to_string).collect(),
         },

@@ -78,7 +78,7 @@ fn no_share(observed: &Observed) -> Option<Problem> {
     Some(Problem::stalled(AGENT_LIMIT, format!("the admin's maxAgents, {limit}, leaves this target no agent; {cure}")))
 }
 
-/// One that is open already stays so while it cannot be read.
+/// A Service that is already open stays open while it cannot be read.
 fn unread_service(observed: &Observed, findings: &Findings) -> Option<Problem> {
     let (service, cause) = observed.services.unread.iter().find(|(it, _)| !findings.open_services.contains(it))?;
     Some(Problem::waiting("ServiceNotRead", format!("Service {service} is not open yet: {cause}")))
@@ -90,7 +90,7 @@ fn missing_token(target: &ValidTarget, observed: &Observed) -> Option<Problem> {
     let message = match (similar_key, &observed.similar_token_secret) {
         (Some(key), _) => format!("Secret {} has no {TOKEN_KEY}, but has {key}; rename that key", spec.token_secret),
         (None, Some(other)) => format!(
-            "Secret {} has no {TOKEN_KEY}, but Secret {other} has; did you mean tokenRef: {other}?",
+            "Secret {} has no {TOKEN_KEY}, but Secret {other} has one; did you mean tokenRef: {other}?",
             spec.token_secret
         ),
         (None, None) => missing_token_message(&spec.token_secret),
@@ -113,7 +113,8 @@ fn pool_problem(target: &ValidTarget, applied: &Applied) -> Option<Problem> {
     let stops_agents = match target.scaler {
         Scaler::Builtin => !is_an_outage(target, applied, &problem),
         Scaler::Keda if target.builtin.identity.is_some() => !is_an_outage(target, applied, &problem),
-        // The operator's own way to the pool says nothing of the agents' or KEDA's. What the pool answers does.
+        // Whether the operator can reach the pool says nothing about the agents or KEDA. Only an answer from the pool
+        // does.
         Scaler::Keda => {
             let error = applied.builtin.worker.as_ref().and_then(|worker| worker.pool_error.as_ref());
             matches!(applied.placeholder, Placeholder::Wanted(_))
@@ -123,8 +124,8 @@ fn pool_problem(target: &ValidTarget, applied: &Applied) -> Option<Problem> {
     stops_agents.then_some(problem)
 }
 
-/// An outage or throttling is no fault of the target's, and leaves it ready. A server that has never answered is more
-/// likely a wrong address.
+/// An outage or throttling is not the target's fault, so the target stays ready. A server that has never answered more
+/// likely has a wrong address.
 pub fn is_an_outage(target: &ValidTarget, applied: &Applied, problem: &Problem) -> bool {
     let has_answered = |worker: &ScalerStatus| worker.was_reached || worker.pool_error == Some(azure::Error::Throttled);
     problem.class == Class::Waiting
@@ -136,7 +137,7 @@ pub fn padded_token(target: &ValidTarget, observed: &Observed, applied: &Applied
     let is_padded = observed.secrets.as_ref().is_ok_and(|secrets| secrets.token == TokenState::Padded);
     let secret = target.secrets.token.as_ref().filter(|_| is_padded && applied.replicas == Some(Replicas::ByKeda))?;
     let message = format!(
-        "{TOKEN_KEY} in Secret {secret} has a byte order mark, a carriage return or spaces around it, so the pool refuses KEDA; save it without them"
+        "{TOKEN_KEY} in Secret {secret} has a byte order mark, a carriage return or spaces around it, so Azure DevOps rejects KEDA's requests; save it without them"
     );
     Some(Problem::stalled("TokenNotPlain", message))
 }

@@ -43,7 +43,7 @@ fn by_keda(observed: &Observed, replicas: Replicas) -> Verdict {
         (Replicas::Held, _) => held(),
         (Replicas::ByKeda, Some(version)) if keda::stops_busy_agents(version) => {
             let message = format!(
-                "KEDA {version} does not count running jobs, so it scales busy agents away; they finish their jobs first, but move to another release"
+                "KEDA {version} does not count running jobs, so it scales down busy agents; they finish their jobs first, but you should use another KEDA release"
             );
             Verdict::yes(KEDA_STOPS_BUSY_AGENTS, message)
         }
@@ -59,7 +59,7 @@ fn builtin(target: &ValidTarget, applied: &Applied) -> Verdict {
         Some(problem) => Verdict::no(problem.reason, problem.message),
         None if builtin.worker.as_ref().is_some_and(|worker| worker.is_held_back) => Verdict::yes(
             PARALLEL_JOB_LIMIT,
-            "jobs wait beside an idle agent, as they do at the organization's limit of parallel jobs",
+            "jobs wait although an agent is idle, which happens at the organization's limit of parallel jobs",
         ),
         None => Verdict::yes("Builtin", "paddock starts an agent for each job"),
     }
@@ -67,7 +67,7 @@ fn builtin(target: &ValidTarget, applied: &Applied) -> Verdict {
 
 pub fn placeholder(target: &ValidTarget, applied: &Applied) -> Verdict {
     let builtin = &applied.builtin;
-    // An outage takes away no placeholder that is there.
+    // An outage does not remove a placeholder that is already registered.
     let lasting_problem = builtin.problem().filter(|problem| problem.class != Class::Waiting || !builtin.was_used);
     let cause = match (&applied.placeholder, lasting_problem) {
         (Placeholder::NotNeeded, _) if applied.warnings.is_none() && target.scaler == Scaler::Keda => {
@@ -77,13 +77,16 @@ pub fn placeholder(target: &ValidTarget, applied: &Applied) -> Verdict {
         (Placeholder::Impossible(cause), _) => cause.clone(),
         (Placeholder::Wanted(_), Some(cause)) => cause,
         (Placeholder::Wanted(_), None) if builtin.worker.as_ref().is_some_and(|worker| worker.has_placeholder) => {
-            return Verdict::yes("Registered", "an offline agent makes jobs wait in the pool while none runs");
+            return Verdict::yes(
+                "Registered",
+                "an offline placeholder agent makes jobs wait in the pool while no agent runs",
+            );
         }
         (Placeholder::Wanted(_), None) => return Verdict::Unchanged,
     };
     let Problem { reason, message, .. } = cause;
     let effect = match target.agents.as_ref().is_ok_and(|spec| spec.min_replicas.is_none()) {
-        true => "one agent stays up in its place",
+        true => "one agent stays up instead",
         false => "jobs fail while no agent is registered; register one by hand, or raise minReplicaCount",
     };
     Verdict::no(reason, format!("paddock keeps no offline agent in the pool, so {effect}: {message}"))

@@ -4,7 +4,7 @@ use crate::runtime::Problem;
 
 pub enum Verdict {
     Absent,
-    /// This pass could not judge it.
+    /// This pass could not evaluate the condition.
     Unchanged,
     True {
         reason: &'static str,
@@ -14,7 +14,7 @@ pub enum Verdict {
         reason: &'static str,
         message: String,
     },
-    /// False, with an Event when that is news.
+    /// False, with an Event if the problem is new.
     Trouble(Problem),
 }
 

@@ -41,7 +41,7 @@ fn message(wait: &Wait, most: i32, share: Option<Share>) -> String {
         Wait::NamespaceFull => {
             let (limit, most) = share.map_or((0, 0), |share| (share.limit, share.most));
             format!(
-                "the admin's maxAgents allows the namespace {limit} agents, and the {most} that this target can draw on are in use"
+                "the admin's maxAgents allows the namespace {limit} agents, and the {most} available to this target are in use"
             )
         }
         Wait::AtMaximum if most > MAX_AGENTS => {
@@ -49,10 +49,10 @@ fn message(wait: &Wait, most: i32, share: Option<Share>) -> String {
         }
         Wait::AtMaximum => format!("the target is at its maximum of {most}; raise spec.maxReplicaCount"),
         Wait::AgentTooOld { has, needs } => format!(
-            "a job needs agent version {needs}, and these agents are {has}; use a newer image, since the fence may block an update"
+            "a job needs agent version {needs}, and these agents are {has}; use a newer image, since the egress rules may block the agent's self-update"
         ),
         Wait::ToolOverwritten(demand) => format!(
-            "a job demands {demand:?}, but agents publish that tool's path as its value; demand a capability of another name"
+            "a job demands {demand:?}, but agents publish that tool's path as its value; use another name for the capability"
         ),
         Wait::UnmetDemands(demands) => format!(
             "jobs in the pool demand {}, which no target here offers; if the image has it, add it to spec.capabilities",
