@@ -69,7 +69,7 @@ impl Acceptances {
         Ok(Self(entries))
     }
 
-    /// Takes what is accepted out of `findings`.
+    /// Removes the accepted findings from `findings`, and returns them.
     pub fn take(&self, findings: &mut Findings) -> Vec<Accepted> {
         let mut accepted = Vec::new();
         for finding in std::mem::take(&mut findings.0) {
@@ -83,7 +83,8 @@ impl Acceptances {
         accepted
     }
 
-    /// The entries that have matched nothing. One file serves all commands, so each judges only its own `rules`.
+    /// Reports the entries that matched nothing. All commands share one file, so each checks only the entries for its
+    /// own `rules`.
     pub fn unused(&self, rules: &[&Rule]) -> Findings {
         let mut findings = Findings::default();
         for entry in &self.0 {
@@ -103,7 +104,7 @@ impl Entry {
         let Some(found) = known().find(|known| known.id == rule.trim()) else {
             let hint = near_miss(&rule, known().map(|rule| rule.id))
                 .map_or("see `paddock-bundle rules`".to_owned(), |near| format!("did you mean {near}?"));
-            return Err(node.get("rule").error(format!("{rule:?} is no rule of validate or diff; {hint}")));
+            return Err(node.get("rule").error(format!("{rule:?} is not a rule of validate or diff; {hint}")));
         };
         if path.trim().is_empty() {
             return Err(node.get("path").error("copy the path from the finding, or write \"*\" for all"));
@@ -115,7 +116,7 @@ impl Entry {
         Ok(Self { rule: found, path, reason, source: node.to_document(), is_used: AtomicBool::new(false) })
     }
 
-    /// A path covers all that is below it. It may leave the file out, or name it with its folders.
+    /// An entry's path also covers every field below it. It may omit the file, or include the file's folders.
     fn covers(&self, finding: &Finding) -> bool {
         if self.rule != finding.rule {
             return false;

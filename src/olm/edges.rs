@@ -1,4 +1,4 @@
-//! Where a package keeps the edges along which OLM upgrades.
+//! Where a package defines the edges along which OLM upgrades.
 
 use std::path::Path;
 
@@ -13,7 +13,7 @@ pub enum Edges {
     Semver,
     /// As `Semver`, and each bundle also skips the lower patches of its minor version.
     SemverSkipPatch,
-    /// A catalog has them, and what the CSVs say does not count.
+    /// A catalog defines them, and the CSVs' own edges are ignored.
     Catalog,
 }
 

@@ -1,4 +1,4 @@
-//! What `validate`, `diff` and `catalog check` have to say.
+//! The findings of `validate`, `diff` and `catalog check`.
 
 use std::{
     collections::BTreeMap,
@@ -23,13 +23,13 @@ impl Display for Severity {
     }
 }
 
-/// How much a rule weighs.
+/// How serious it is to break a rule.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Level {
     /// OLM, opm or the API server refuses it.
     Error,
-    /// An error to operator-sdk or OperatorHub, or a part that is silently dropped. OLM installs such a bundle, so it
-    /// may enter a catalog.
+    /// operator-sdk or OperatorHub treats it as an error, or part of the bundle is silently dropped. OLM still installs
+    /// such a bundle, so it may be added to a catalog.
     Installable,
     Warning,
     /// A warning that is shown only on request.
@@ -72,7 +72,8 @@ pub struct Finding {
     pub rule: &'static Rule,
     /// The path of the field at fault, or nothing if a whole file is meant.
     pub field: String,
-    /// What an author accepts it by: `FILE:FIELD`, with the file's name alone, and with no line that could shift.
+    /// The path that an author uses to accept the finding: `FILE:FIELD`. It has no folders, and no line number that
+    /// could shift.
     pub path: String,
     pub message: String,
     /// Further findings of the same rule, which are shown as a count.
@@ -110,7 +111,7 @@ impl Findings {
         self.add_as(rule, node, node.path(), message);
     }
 
-    /// Like [`Findings::add`], where `subject` says better than the node's own path what is meant.
+    /// Like [`Findings::add`], but the finding's `path` names `subject` instead of the node's own path.
     pub fn add_as(&mut self, rule: &'static Rule, node: &Node, subject: &str, message: impl Into<String>) {
         let finding = Finding::new(rule, node.location(), subject, message.into());
         self.0.push(Finding { field: node.path().to_owned(), ..finding });
@@ -120,7 +121,7 @@ impl Findings {
         self.0.push(Finding::new(rule, error.location, "", error.message));
     }
 
-    /// Takes in the findings on a document that is the text of `node`.
+    /// Adds the findings for a document that is embedded as text in `node`.
     pub fn adopt(&mut self, inner: Findings, node: &Node) {
         let moved =
             |it: Finding| Finding::new(it.rule, node.location(), &format!("{}{}", node.path(), it.field), it.message);
@@ -132,7 +133,7 @@ impl Findings {
         self
     }
 
-    /// Each rule's later warnings become repeats of its first. Errors stay apart, as each must be dealt with.
+    /// Folds each rule's later warnings into its first. Errors are not folded, because each one must be fixed.
     pub fn folded(self) -> Self {
         let mut folded: Vec<Finding> = Vec::new();
         let mut first_of_rule = BTreeMap::new();
@@ -155,7 +156,7 @@ impl Findings {
         self.count(Severity::Error) > 0
     }
 
-    /// In the order of the files, and each finding once.
+    /// Sorts the findings by location, and removes duplicates.
     pub fn sorted(mut self) -> Self {
         self.0.sort();
         self.0.dedup();

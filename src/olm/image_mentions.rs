@@ -7,7 +7,7 @@ use crate::yaml::Node;
 
 pub const RELATED_IMAGE_PREFIX: &str = "RELATED_IMAGE_";
 
-/// An image that a container is told about, and so may run.
+/// An image that is named in a container's variables or arguments, and that the operator may therefore run.
 pub struct Operand<'a> {
     pub image: &'a str,
     /// The variable or flag that holds it.
@@ -35,7 +35,8 @@ pub fn operands<'a>(deployment: &Node<'a>) -> Vec<Operand<'a>> {
 }
 
 impl Operand<'_> {
-    /// `redis:6379` may be an address, so text counts as an image only with a registry, or under a telling name.
+    /// `redis:6379` may be an address, so a value counts as an image only if it has a registry, or if the name of its
+    /// variable or flag contains "image".
     fn is_image(&self) -> bool {
         let repository = repository(self.image);
         let has_registry = repository.split_once('/').is_some_and(|(host, _)| host.contains(['.', ':']));
@@ -72,7 +73,7 @@ fn replace_in_text(text: &str, old: &str, new: &str) -> String {
     let (mut out, mut copied) = (String::new(), 0);
     for (start, _) in text.match_indices(old) {
         let (before, after) = (&text[..start], &text[start + old.len()..]);
-        // A full stop may end a sentence, and a transport may stand in front.
+        // A full stop may follow at the end of a sentence, and a transport such as `docker://` may come before.
         if (!before.ends_with(is_in_name) || before.ends_with("docker://") || before.ends_with("oci://"))
             && !after.strip_prefix('.').unwrap_or(after).starts_with(is_in_name)
         {

@@ -162,7 +162,7 @@ fn escape(letters: &mut Letters) -> Result<String, String> {
         }
         letter if "aftnrvAz".contains(letter) => format!(r"\{letter}"),
         letter if letter.is_ascii() && !letter.is_ascii_alphanumeric() => regex::escape(&letter.to_string()),
-        letter => return Err(format!(r"Go knows no \{letter}")),
+        letter => return Err(format!(r"Go does not support \{letter}")),
     })
 }
 

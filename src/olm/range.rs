@@ -1,6 +1,6 @@
 //! Version ranges in OLM's syntax, which is that of blang/semver: a space means AND and `||` means OR.
 //!
-//! It is not Cargo's: there is no `^`, `~` or comma, and a prerelease matches by plain order.
+//! It differs from Cargo's: there is no `^`, `~` or comma, and prereleases are compared like any other version.
 
 use std::{cmp::Ordering, str::FromStr};
 
@@ -32,11 +32,13 @@ impl FromStr for Range {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        // OLM passes over a word of one character, such as the dash in `>=1.0.0 - <2.0.0`, unless it is an operator.
+        // OLM ignores a one-character word, such as the dash in `>=1.0.0 - <2.0.0`, unless it is an operator.
         let words: Vec<&str> =
             text.split(' ').filter(|word| word.len() > 1 || word.contains(['<', '>', '='])).collect();
         let alternatives = words.split(|word| *word == "||").map(alternative).collect::<Result<_, _>>();
-        Ok(Self { alternatives: alternatives.map_err(|reason| format!("{text:?} is not a range to OLM: {reason}"))? })
+        Ok(Self {
+            alternatives: alternatives.map_err(|reason| format!("{text:?} is not a valid OLM range: {reason}"))?,
+        })
     }
 }
 
@@ -61,9 +63,10 @@ fn comparisons(word: &str) -> Result<Vec<Comparison>, String> {
         _ => return Err(format!("{word:?} must be a version after one of < <= > >= = !=")),
     };
     let Some((first, next)) = wildcard(version) else {
-        // OLM takes any x for a wildcard, also in a prerelease, and then has a bound only after these two operators.
+        // OLM treats any x as a wildcard, even in a prerelease. Such a comparison then works only with these two
+        // operators.
         if version.contains('x') && !["<", ">="].contains(&operator) {
-            return Err(format!("it takes the x in {version:?} for a wildcard; compare with < or >= instead"));
+            return Err(format!("OLM reads the x in {version:?} as a wildcard; compare with < or >= instead"));
         }
         let version = version
             .replacen(".x", ".0", 1)
@@ -83,7 +86,8 @@ fn comparisons(word: &str) -> Result<Vec<Comparison>, String> {
     Ok(bounds.into_iter().map(|(accepted, version)| Comparison { accepted, version }).collect())
 }
 
-/// The first version that `1.x` or `1.2.x` stands for, and the first after those. OLM takes `1.x.x` for `1.0.x`.
+/// Returns the first version that `1.x` or `1.2.x` matches, and the first version above that range. OLM reads `1.x.x`
+/// as `1.0.x`.
 fn wildcard(text: &str) -> Option<(Version, Version)> {
     let parts: Vec<&str> = text.strip_suffix(".x")?.split('.').collect();
     let major: u64 = parts.first()?.parse().ok()?;

@@ -28,7 +28,7 @@ impl Tree {
         Self { root: root.into(), files: BTreeMap::new() }
     }
 
-    /// Reads what there is of `folders` below `root`.
+    /// Reads those of `folders` that exist below `root`.
     pub fn read(root: &Path, folders: &[&str]) -> Result<Self, yaml::Error> {
         let mut tree = Self::new(root);
         for folder in folders.iter().filter(|folder| root.join(folder).is_dir()) {
@@ -50,13 +50,14 @@ impl Tree {
         self.root.join(path).display().to_string()
     }
 
-    /// Whether a file on disk is left over. One behind a linked folder lies elsewhere, and is not ours to remove.
+    /// Whether a file on disk is stale and may be removed. A file in a symlinked folder is really elsewhere, so it is
+    /// kept.
     pub fn may_remove(&self, path: &str) -> bool {
         let is_linked = path.match_indices('/').any(|(end, _)| self.root.join(&path[..end]).is_symlink());
         !self.files.contains_key(path) && !is_linked
     }
 
-    /// What writing this tree would change on disk, where it takes the place of `old`.
+    /// Returns the changes on disk that would replace `old` with this tree.
     pub fn changes_from(&self, old: &Tree) -> Changes {
         let written = self.files.iter().filter(|(path, contents)| old.files.get(*path) != Some(contents));
         let removed = old.files.keys().filter(|path| self.may_remove(path));
@@ -84,7 +85,7 @@ impl Changes {
         }
     }
 
-    /// Writes every file beside its place before it moves any, so that a full disk leaves the old files whole.
+    /// Writes every file to a temporary name before renaming any, so that a full disk leaves the old files intact.
     pub fn apply(&self) -> Result<()> {
         let failed = |path: &Path| format!("cannot write {}", path.display());
         let mut staged = Vec::new();
@@ -111,8 +112,8 @@ fn stage(path: &Path, contents: &[u8]) -> Result<tempfile::TempPath> {
     Ok(staged)
 }
 
-/// The paths of the files below `root`, in order. Files and folders whose path is not `wanted` are passed over, as are
-/// pipes, sockets and devices.
+/// Returns the sorted paths of the files below `root`. It skips files and folders whose path is not `wanted`, as well
+/// as pipes, sockets and devices.
 pub fn list(root: &Path, wanted: &dyn Fn(&str) -> bool) -> Result<Vec<String>, yaml::Error> {
     let (mut files, mut folders, mut count) = (Vec::new(), vec![String::new()], 0);
     while let Some(folder) = folders.pop() {

@@ -1,4 +1,4 @@
-//! What orders the bundles of a package: a version, and a release for further builds of the same version.
+//! The ordering of a package's bundles: by version, and then by the release number of rebuilds of that version.
 
 use std::{fmt, str::FromStr};
 
@@ -13,7 +13,7 @@ pub struct BundleVersion {
     pub release: Option<ReleaseNumber>,
 }
 
-/// Written and ordered as the prerelease of a version is.
+/// It has the same syntax and ordering as a semver prerelease.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct ReleaseNumber(Prerelease);
 

@@ -74,7 +74,7 @@ fn a_faulty_entry_is_refused_with_its_line() {
     for (text, complaint) in [
         (
             "accept:\n- {rule: icons, path: a, reason: b}",
-            ":2: accept[0].rule: \"icons\" is no rule of validate or diff; did you mean icon?",
+            ":2: accept[0].rule: \"icons\" is not a rule of validate or diff; did you mean icon?",
         ),
         ("accept:\n- {rule: icon, path: a, reason: ' '}", ":2: accept[0].reason: say why"),
         ("accept:\n- {rule: icon, path: a}", "missing field `reason`"),

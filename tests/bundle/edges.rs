@@ -61,7 +61,7 @@ fn a_catalog_says_what_leads_where() {
     project.run(&format!("catalog add catalog hub/1.1.0 hub/1.2.0 hub/1.3.0 --edges semver {IMAGE}")).succeeds();
     let diff = |old: &str, new: &str| project.run(&format!("diff hub/{old} hub/{new} --catalog catalog"));
     diff("1.1.0", "1.3.0").succeeds().says("0 warnings");
-    diff("1.0.0", "1.3.0").fails().says("in the catalog, nothing leads from widget.v1.0.0");
+    diff("1.0.0", "1.3.0").fails().says("in the catalog, there is no upgrade path from widget.v1.0.0");
     project.run("catalog promote catalog widget.v1.1.0 --channel slow").succeeds();
     diff("1.1.0", "1.2.0").succeeds().says("subscribers of slow do not get this bundle");
     project.run("catalog remove catalog widget.v1.3.0").succeeds();

@@ -113,7 +113,7 @@ fn one_run_reports_every_error() {
     project
         .generate("")
         .fails()
-        .says(&format!("{place}: kind: Kubernetes knows no deployment"))
+        .says(&format!("{place}: kind: Kubernetes has no kind deployment"))
         .says("broken.yaml:")
         .says("keyword");
 }

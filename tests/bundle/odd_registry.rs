@@ -161,8 +161,8 @@ fn a_push_and_a_pull_survive_each_quirk() {
 fn a_reply_that_cannot_be_used_is_an_error_and_no_panic() {
     let project = Project::with_bundle();
     for (quirk, complaint) in [
-        (Quirk::NoLocation, "opens an upload, and does not say where"),
-        (Quirk::Busy(429, "3600"), "429 Too Many Requests; it asks to be left alone for 3600 s"),
+        (Quirk::NoLocation, "started an upload but returned no Location"),
+        (Quirk::Busy(429, "3600"), "429 Too Many Requests; it asks to retry after 3600 s"),
         (Quirk::Busy(400, "0"), "answers 400 Bad Request"),
     ] {
         let host = Registry::start(quirk);

@@ -14,7 +14,7 @@ tests:
         exp_alerts:
           - exp_labels: {severity: critical}
             exp_annotations:
-              summary: No replica of the control plane is at work, so nothing is propagated and every status is stale.
+              summary: No replica of the control plane is the leader, so nothing is propagated and every status is stale.
   - interval: 1m
     input_series:
       - series: 'paddock_kubefed_cluster_ready{job="kubefed-controller-manager",cluster="a"}'
@@ -57,7 +57,7 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, job: kubefed-controller-manager, kind: FederatedDeployment, namespace: shop, name: web, cluster: a, problem: Conflict}
             exp_annotations:
-              summary: FederatedDeployment shop/web is held up by Conflict.
+              summary: FederatedDeployment shop/web is not being propagated because of Conflict.
   - interval: 1m
     input_series:
       - series: 'paddock_kubefed_rollout_halted{job="kubefed-controller-manager",kind="FederatedDeployment",namespace="shop",name="web"}'
@@ -70,4 +70,4 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, job: kubefed-controller-manager, kind: FederatedDeployment, namespace: shop, name: web}
             exp_annotations:
-              summary: The rollout of FederatedDeployment shop/web has stopped.
+              summary: The rollout of FederatedDeployment shop/web is halted or blocked.

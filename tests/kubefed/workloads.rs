@@ -110,7 +110,7 @@ async fn a_drained_member_gives_up_replicas_only_as_others_are_ready() {
 
     // From here on no new pod gets ready in the first member.
     drop(first);
-    refused(&federation, "drain cluster2 --timeout 1s", "has 2 in cluster2").await;
+    refused(&federation, "drain cluster2 --timeout 1s", "has 2 replica(s) in cluster2").await;
     members_run(&federation, DEPLOYMENT, &[4, 2]).await;
     round_trip(&federation).await;
     assert_eq!(copy(&federation, 1, DEPLOYMENT, "web").await["spec"]["replicas"], 2);

@@ -1,4 +1,4 @@
-//! KubeFedConfig. Reading one fills in its defaults, so writing it back gives the defaulted form.
+//! KubeFedConfig. Deserializing one fills in its defaults, so serializing it again gives the defaulted form.
 
 use std::{num::NonZeroU32, time::Duration};
 
@@ -22,13 +22,13 @@ pub const CONFIG_NAME: &str = "kubefed";
 #[kube(printcolumn = r#"{"name":"Age","type":"date","jsonPath":".metadata.creationTimestamp"}"#)]
 #[serde(rename_all = "camelCase")]
 pub struct KubeFedConfigSpec {
-    /// Cluster to federate every namespace, Namespaced for this one alone. It cannot be changed.
+    /// Cluster to federate every namespace, or Namespaced to federate only this one. It cannot be changed.
     #[schemars(with = "String")]
     pub scope: Scope,
     /// How long controllers wait for clusters.
     #[serde(default)]
     pub controller_duration: ControllerDuration,
-    /// How the control plane's replicas choose the one that works.
+    /// How the control plane's replicas elect a leader.
     #[serde(default)]
     pub leader_elect: LeaderElect,
     /// How members are probed.
@@ -67,9 +67,9 @@ impl KubeFedConfigSpec {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", default)]
 pub struct ControllerDuration {
-    /// How long after a cluster becomes ready replicas are rescheduled. Default 20s.
+    /// How long to wait after a cluster becomes ready before rescheduling replicas. Default 20s.
     pub available_delay: GoDuration,
-    /// How long after a cluster is lost replicas are rescheduled. Default 60s.
+    /// How long to wait after a cluster becomes unready before rescheduling replicas. Default 60s.
     pub unavailable_delay: GoDuration,
     /// How long a member may take to list a kind before that is reported as a failure. Default 5m.
     pub cache_sync_timeout: GoDuration,
@@ -84,7 +84,7 @@ impl Default for ControllerDuration {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", default)]
 pub struct LeaderElect {
-    /// How long others wait before they replace a silent leader. Default 15s.
+    /// How long the other replicas wait before they replace a leader that has stopped renewing its lease. Default 15s.
     pub lease_duration: GoDuration,
     /// How long a leader tries to renew its lease before it steps down. Default 10s.
     pub renew_deadline: GoDuration,
@@ -134,10 +134,11 @@ impl Default for ClusterHealthCheck {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", default)]
 pub struct SyncController {
-    /// Enabled (the default) overwrites and takes over a member's object of the same name; Disabled leaves it.
+    /// Whether to adopt and overwrite an object of the same name that already exists in a member: Enabled (the default)
+    /// or Disabled.
     #[schemars(with = "String")]
     pub adopt_resources: Switch,
-    /// How many objects of one type are planned at once. Writes to members never hold one up. Default 1.
+    /// How many objects of one type are reconciled at once. A reconcile never waits for writes to members. Default 1.
     #[schemars(with = "i64")]
     pub max_concurrent_reconciles: NonZeroU32,
 }
@@ -173,7 +174,7 @@ pub struct FeatureGate {
     pub configuration: Switch,
 }
 
-/// In the order of their names, which is the order that they are written in.
+/// The variants are in alphabetical order, which is the order in which the gates are serialized.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Feature {
     CrossClusterServiceDiscovery,

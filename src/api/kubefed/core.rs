@@ -1,6 +1,6 @@
 //! `core.kubefed.io`: clusters, types, and the records that propagation keeps.
 //!
-//! As upstream, the schemas take any string for an enumeration, so that the webhook can list every fault at once.
+//! As in upstream, the schemas accept any string for an enum, so that the webhook can report all errors at once.
 
 use std::fmt;
 
@@ -83,19 +83,20 @@ pub enum TlsValidation {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct KubeFedClusterStatus {
-    /// Ready, and Offline or ConfigMalformed when it is not.
+    /// Ready is always present. Offline or ConfigMalformed is added while the member is not ready.
     #[serde(default)]
     pub conditions: Vec<ClusterCondition>,
-    /// The zones of the member's nodes. A value set by hand stays while the nodes name none.
+    /// The zones of the member's nodes. A value set by hand is kept if no node has a zone label.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub zones: Vec<String>,
-    /// The region of the member's nodes. A value set by hand stays while the nodes name none.
+    /// The region of the member's nodes. A value set by hand is kept if no node has a region label.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub region: Option<String>,
     /// The version of the member's API server.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub kubernetes_version: Option<String>,
-    /// After kubefedctl rotate: the name of the Secret in the member whose token the control plane has signed in with.
+    /// Set after kubefedctl rotate: the name of the Secret in the member whose token the control plane has
+    /// authenticated with.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub token_source: Option<String>,
 }
@@ -112,7 +113,7 @@ pub enum Cordon {
 }
 
 impl Cordon {
-    /// A value that is not known keeps workloads away, which is the choice that harms none.
+    /// An unknown value counts as a cordon. That is the safe choice, because it neither adds nor removes workloads.
     pub fn of(annotation: Option<&str>) -> Self {
         match annotation.map(|value| value.trim().to_ascii_lowercase()).as_deref() {
             None | Some("false") => Self::Open,
@@ -151,10 +152,10 @@ pub struct ClusterCondition {
     /// The cause, in one word.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
-    /// The cause, for a person.
+    /// A human-readable description of the cause.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub message: Option<String>,
-    /// The probe that last changed this condition. Probes that find nothing new are not recorded.
+    /// The time of the probe that last changed this condition. Probes that change nothing are not recorded.
     pub last_probe_time: Time,
     /// When the condition last changed its status.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -171,7 +172,7 @@ pub struct ClusterCondition {
 pub struct FederatedTypeConfigSpec {
     /// The kind that is written to members.
     pub target_type: ApiType,
-    /// The kind that holds its template, placement and overrides in the host.
+    /// The kind in the host that holds the template, placement and overrides.
     pub federated_type: ApiType,
     /// The kind that members' status is collected into. Only Services have one.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -185,7 +186,7 @@ pub struct FederatedTypeConfigSpec {
     pub status_collection: Option<Switch>,
 }
 
-/// A kind, and where it is served.
+/// A kind, with its API group, version and scope.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct ApiType {
@@ -258,7 +259,7 @@ pub struct FederatedTypeConfigStatus {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(with = "Option<String>")]
     pub status_controller: Option<ControllerState>,
-    /// What keeps an enabled type from being propagated.
+    /// Why the type is not being propagated although it is enabled.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub message: Option<String>,
 }
@@ -301,14 +302,14 @@ pub struct ClusterVersion {
     pub cluster_name: String,
     /// gen:GENERATION, or rv:RESOURCE_VERSION for a kind without generations. Empty while the copy is out of date.
     pub version: String,
-    /// Healthy, Progressing or Failed, for a kind that has health.
+    /// Healthy, Progressing or Failed, for a kind that reports its health.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(with = "Option<String>")]
     pub health: Option<CopyHealth>,
     /// Why the copy is not Healthy.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub health_message: Option<String>,
-    /// What the member warned of, or kept against the template, at the last write.
+    /// Warnings from the last write: those that the member returned, and any template values that were not applied.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub warning: Option<String>,
     /// For a Job that must not run again: a digest of its pod template.

@@ -48,7 +48,7 @@ pub struct ServiceDnsRecordSpec {
     /// Adds `<dnsPrefix>.<domain>` as an alias of the global name.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub dns_prefix: String,
-    /// Takes the place of the Service's name in every DNS name.
+    /// Replaces the Service's name in every DNS name.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub external_name: String,
     /// Whether a cluster is published even while the Service has no ready endpoint there. False by default.
@@ -90,7 +90,7 @@ pub struct DnsRecordStatus {
     /// The zone under which a Service is published.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub domain: Option<String>,
-    /// What each cluster contributes.
+    /// Each cluster's load balancer, zones and region.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub dns: Vec<ClusterDns>,
 }
@@ -121,10 +121,10 @@ pub struct LoadBalancer {
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize, Serialize, JsonSchema)]
 pub struct EntryPoint {
-    /// Its address.
+    /// The entry point's IP address.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub ip: Option<String>,
-    /// Its host name, which is resolved if it has no address.
+    /// The entry point's host name, which is resolved if there is no IP address.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub hostname: Option<String>,
 }
@@ -140,7 +140,7 @@ pub struct EntryPoint {
 )]
 pub struct DnsEndpointSpec {
     /// The records, sorted by name and type.
-    // An empty list is written out, and the CRD has no default for it.
+    // An empty list is serialized, but the CRD declares no default for the field.
     #[serde(default)]
     #[schemars(skip_serializing_if = "Vec::is_empty")]
     pub endpoints: Vec<Endpoint>,

@@ -20,7 +20,7 @@ impl FromStr for GoDuration {
     type Err = InvalidDuration;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
-        // kube's parser is more lenient than Go's: it takes an empty text, several signs, and `1s0`.
+        // kube's parser is more lenient than Go's: it accepts an empty string, several signs, and `1s0`.
         let unsigned = text.strip_prefix('+').unwrap_or(text);
         let is_well_formed =
             unsigned == "0" || !unsigned.starts_with(['+', '-']) && unsigned.ends_with(char::is_alphabetic);

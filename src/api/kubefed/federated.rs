@@ -8,13 +8,13 @@ use serde_json::{Map, Value};
 
 pub type Labels = BTreeMap<String, String>;
 
-/// The condition that every federated object has: whether each placed cluster is up to date.
+/// The condition that every federated object has: whether each selected cluster is up to date.
 pub const PROPAGATION: &str = "Propagation";
-/// The condition of a kind with health: whether each copy is up to date and works.
+/// The condition for kinds that report health: whether each copy is up to date and healthy.
 pub const HEALTHY: &str = "Healthy";
-/// The condition of an object with waves: whether its last change has come through all of them.
+/// The condition for objects with waves: whether the last change has completed every wave.
 pub const ROLLED_OUT: &str = "RolledOut";
-/// The condition that is there only while something was passed over.
+/// Present only while there is a warning, such as an override for an unknown cluster.
 pub const WARNING: &str = "Warning";
 
 /// The override that scales a copy.
@@ -133,7 +133,7 @@ pub struct ClusterStatus {
     pub health: Option<CopyHealth>,
 }
 
-/// Whether a copy works, from best to worst.
+/// The health of a copy, ordered from best to worst.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum CopyHealth {
     Healthy,
@@ -147,8 +147,8 @@ impl std::fmt::Display for CopyHealth {
     }
 }
 
-/// Whether a template carries this annotation to members. Those that tools and controllers write describe one
-/// cluster's object, and would be wrong in another.
+/// Whether this annotation of a template is propagated to members. Annotations that tools and controllers write
+/// describe one cluster's object, and would be wrong in another cluster.
 pub fn annotation_propagates(key: &str) -> bool {
     const LOCAL_PREFIXES: [&str; 9] = [
         "kubectl.kubernetes.io/last-applied-configuration",

@@ -9,7 +9,7 @@ pub const ANY: &str = "*";
 pub struct FieldPath(Vec<String>);
 
 impl FieldPath {
-    /// For a pointer that needs no check.
+    /// Parses a JSON pointer without validating it.
     pub fn of(pointer: &str) -> Self {
         Self(pointer.split('/').skip(1).map(|step| step.replace("~1", "/").replace("~0", "~")).collect())
     }
@@ -40,7 +40,7 @@ impl FromStr for FieldPath {
                 "is not a path such as /spec/replicas or /spec/template/spec/containers/*/resources"
             }
             _ if text.split('~').skip(1).any(|rest| !rest.starts_with(['0', '1'])) => {
-                "has a ~ that is not ~1, for a slash, or ~0, for a tilde"
+                "has an invalid ~ escape; write ~1 for a slash and ~0 for a tilde"
             }
             ["metadata", "labels" | "annotations", _, _, ..] => "has a slash inside a key; write that as ~1",
             ["metadata", "labels" | "annotations", ..] => return Ok(path),

@@ -13,10 +13,10 @@ pub mod scheduling;
 pub mod selector;
 pub mod types;
 
-/// Where a control plane lives unless its users say otherwise.
+/// The default namespace of a control plane.
 pub const DEFAULT_NAMESPACE: &str = "kube-federation-system";
 
-/// On a member's object: `"true"` marks a copy of ours, `"false"` an object never to touch.
+/// On a member's object: `"true"` marks a copy that we manage, and `"false"` an object that we must never change.
 pub const MANAGED_LABEL: &str = "kubefed.io/managed";
 /// Selects the copies in a member.
 pub const MANAGED_SELECTOR: &str = "kubefed.io/managed=true";
@@ -26,17 +26,17 @@ pub const MANAGED_KEYS_ANNOTATION: &str = "kubefed.io/managed-keys";
 pub const ORPHAN_ANNOTATION: &str = "kubefed.io/orphan";
 /// On a federated object: the `DeleteOptions` for its copies, as JSON.
 pub const DELETE_OPTION_ANNOTATION: &str = "kubefed.io/deleteoption";
-/// On a federated object: the clusters, separated by commas, in which a guarded copy may be deleted this once.
+/// On a federated object: the comma-separated clusters in which a guarded copy may be deleted. Each entry counts once.
 pub const CONFIRM_DELETION_ANNOTATION: &str = "kubefed.io/confirm-deletion";
-/// On the copy of a guarded claim, so that the namespace around it is not deleted either.
+/// On the copy of a guarded PersistentVolumeClaim, so that its namespace is not deleted either.
 pub const GUARDED_LABEL: &str = "kubefed.io/guarded";
-/// On the Secret of a member's token in the host: the Secret in the member that the token is from.
+/// On the host's Secret for a member's token: the name of the Secret in the member that the token came from.
 pub const TOKEN_SOURCE_ANNOTATION: &str = "kubefed.io/token-source";
 /// The Lease that a control plane's leader holds, in its own namespace.
 pub const LEASE: &str = "kubefed";
-/// Holds a federated object until its copies are dealt with.
+/// Delays the deletion of a federated object until its copies have been deleted or orphaned.
 pub const SYNC_FINALIZER: &str = "kubefed.io/sync-controller";
-/// Holds a FederatedTypeConfig until its controllers have stopped.
+/// Delays the deletion of a FederatedTypeConfig until its controllers have stopped.
 pub const TYPE_CONFIG_FINALIZER: &str = "core.kubefed.io/federated-type-config";
 
 /// Whether this value of `ORPHAN_ANNOTATION` keeps the copies.

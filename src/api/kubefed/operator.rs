@@ -17,15 +17,15 @@ use super::core::Scope;
 #[kube(printcolumn = r#"{"name":"Reason","type":"string","jsonPath":".status.conditions[?(@.type=='Ready')].reason"}"#)]
 #[kube(printcolumn = r#"{"name":"Age","type":"date","jsonPath":".metadata.creationTimestamp"}"#)]
 pub struct KubeFedSpec {
-    /// Cluster to federate every namespace, Namespaced for this one alone. Cluster is honoured only in the
-    /// operator's own namespace and in those that its admin has named.
+    /// Cluster to federate every namespace, or Namespaced to federate only this one. Cluster is allowed only in the
+    /// operator's own namespace and in those that its admin has listed as trusted.
     pub scope: Scope,
 }
 
-/// How the installation stands, and what it serves.
+/// The state and scope of the installation.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct KubeFedStatus {
-    /// The scope that it was granted; absent while it is refused.
+    /// The scope that was granted. It is absent while the operator refuses the installation.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(with = "Option<String>")]
     pub scope: Option<Scope>,
@@ -42,21 +42,21 @@ pub struct KubeFedStatus {
 #[kube(printcolumn = r#"{"name":"Reason","type":"string","jsonPath":".status.conditions[?(@.type=='Ready')].reason"}"#)]
 #[kube(printcolumn = r#"{"name":"Age","type":"date","jsonPath":".metadata.creationTimestamp"}"#)]
 pub struct KubeFedWebHookFields {
-    /// It may be empty, null or absent.
+    /// The webhook's settings. They may be empty, null or absent.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub spec: Option<KubeFedWebHookSpec>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct KubeFedWebHookSpec {
-    /// Cluster to judge every namespace, Namespaced for this one alone. The default is the scope of the KubeFed in
-    /// this namespace, or Cluster if there has been none.
+    /// Cluster to validate objects in every namespace, or Namespaced to validate only those in this one. The default is
+    /// the scope of the KubeFed in this namespace, or Cluster if there has never been one.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(with = "Scope")]
     pub scope: Option<Scope>,
 }
 
-/// How the installation stands.
+/// The state of the installation.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct InstallStatus {

@@ -1,5 +1,5 @@
-//! How far a staged rollout has come. It is kept in an annotation of the federated object, so that whoever may read
-//! the old templates is whoever may read the present one, and any federated CRD can hold it.
+//! The state of a staged rollout. It is stored in an annotation of the federated object, so that the old templates have
+//! the same readers as the current one, and so that it works with any federated CRD.
 
 use std::collections::BTreeMap;
 
@@ -14,7 +14,7 @@ pub const STATE_ANNOTATION: &str = "kubefed.io/rollout-state";
 /// A digest of a `Revision`.
 pub type RevisionId = String;
 
-/// What a rollout stages: a template and its overrides. Scaling is not staged, so they are without replica counts.
+/// What a rollout stages: a template and its overrides. Replica counts are left out, because scaling is not staged.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Revision {
@@ -38,7 +38,7 @@ impl Revision {
         Md5::digest(json!(self).to_string()).iter().take(8).map(|byte| format!("{byte:02x}")).collect()
     }
 
-    /// `spec` with this revision's content, and with its own placement and replica counts.
+    /// Returns `spec` with this revision's template and overrides. `spec` keeps its placement and replica counts.
     pub fn applied_to(&self, spec: &FederatedSpec) -> FederatedSpec {
         let Self { mut template, mut overrides } = self.clone();
         let replicas = spec.template.as_ref().and_then(|template| template.get("spec")?.get("replicas"));
@@ -56,7 +56,7 @@ impl Revision {
         FederatedSpec { template, overrides, placement: spec.placement.clone(), retain_replicas: spec.retain_replicas }
     }
 
-    /// This revision, with the overrides that `later` has for `cluster` if it has none itself.
+    /// Returns this revision, adding `later`'s overrides for `cluster` if this revision has none for that cluster.
     pub fn extended_to(&self, cluster: &str, later: &Self) -> Self {
         let mut extended = self.clone();
         if self.overrides_for(cluster).next().is_none() {
@@ -65,7 +65,7 @@ impl Revision {
         extended
     }
 
-    /// Whether `cluster` gets the same from both.
+    /// Whether both revisions give `cluster` the same template and overrides.
     pub fn is_same_in(&self, other: &Self, cluster: &str) -> bool {
         self.template == other.template && self.overrides_for(cluster).eq(other.overrides_for(cluster))
     }
@@ -83,36 +83,36 @@ fn workload_spec(template: &mut Option<Map<String, Value>>) -> Option<&mut Map<S
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
 pub struct RolloutState {
-    /// The federated object's, so that an object made from an export of another starts afresh.
+    /// The federated object's UID, so that an object created from an export of another does not inherit its state.
     pub uid: String,
-    /// It grows with each write, so that an old value that someone applies again can be told.
+    /// Incremented on each write, so that we can detect when someone reapplies an old value.
     pub serial: u64,
     /// The revision that the object had when this was written.
     pub target: RevisionId,
-    /// Whether `target` has been healthy in every placed cluster.
+    /// Whether `target` has been healthy in every selected cluster.
     pub is_complete: bool,
-    /// Why no further wave starts until someone resumes, edits or undoes.
+    /// Why the rollout has halted. No further wave starts until someone resumes it, undoes it or edits the object.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub halted: Option<String>,
     /// The last revision that reached every cluster.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub stable: Option<RevisionId>,
-    /// The revision that `stable` took the place of.
+    /// The revision that `stable` replaced.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub previous: Option<RevisionId>,
-    /// The revision that each cluster is to hold.
+    /// The revision that each cluster should have.
     pub clusters: BTreeMap<String, RevisionId>,
-    /// The content of the revisions above, as far as there is room.
+    /// The contents of the revisions above, for as many as fit in the annotation.
     pub revisions: BTreeMap<RevisionId, Revision>,
 }
 
 impl RolloutState {
-    /// `None` if the annotation is absent, damaged or another object's.
+    /// Returns `None` if the annotation is absent, is malformed or belongs to another object.
     pub fn read(annotation: Option<&str>, uid: &str) -> Option<Self> {
         serde_json::from_str(annotation?).ok().filter(|state: &Self| state.uid == uid)
     }
 
-    /// The annotation that replaces the one that this was read from.
+    /// Serializes this state with the next serial number, to replace the annotation that it was read from.
     pub fn next_annotation(&self) -> String {
         json!(Self { serial: self.serial.saturating_add(1), ..self.clone() }).to_string()
     }

@@ -1,5 +1,5 @@
-//! What annotations ask of propagation. On a FederatedTypeConfig they hold for each object of the type, and on a
-//! federated object for that one. They are annotations because upstream's CRDs drop any field that they do not know.
+//! The annotations that control propagation. On a FederatedTypeConfig they apply to every object of the type, and on a
+//! federated object only to that object. They are annotations because upstream's CRDs prune unknown fields.
 
 use std::collections::BTreeSet;
 use std::time::Duration;
@@ -36,7 +36,7 @@ const MOST_ENTRIES: usize = 100;
 pub struct Rules {
     /// Fields that the template sets only when the copy is created.
     pub member_owned: BTreeSet<FieldPath>,
-    /// Maps and lists in which what the member adds stays beside what the template sets.
+    /// Maps and lists in which the member's additions are kept alongside the template's entries.
     pub member_adds: BTreeSet<FieldPath>,
     pub create_only: bool,
     pub guard_deletion: bool,
@@ -45,7 +45,7 @@ pub struct Rules {
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct RolloutRules {
-    /// With none, a change goes to every cluster at once.
+    /// If there are no waves, a change goes to every cluster at once.
     pub waves: Vec<Wave>,
     /// How long a wave must have been healthy before the next starts.
     pub soak: Duration,
@@ -82,7 +82,8 @@ pub struct InvalidRule {
 }
 
 impl Rules {
-    /// These rules with `annotations` on top: paths add up, and any other annotation replaces the value so far.
+    /// Returns these rules with `annotations` applied. Paths accumulate, and any other annotation replaces the earlier
+    /// value.
     pub fn with<'a>(&self, annotations: impl IntoIterator<Item = (&'a str, &'a str)>) -> Result<Self, InvalidRule> {
         let mut rules = self.clone();
         for (key, value) in annotations {
@@ -102,7 +103,7 @@ impl Rules {
             ROLLOUT_SOAK => self.rollout.soak = duration(value)?,
             ROLLOUT_DEADLINE => self.rollout.deadline = duration(value)?,
             ROLLOUT_PAUSED => self.rollout.is_paused = switch(value)?,
-            // A misspelt guard or wave would otherwise protect nothing, and nobody would know.
+            // A misspelt guard or wave annotation would otherwise be ignored silently, and protect nothing.
             _ => misspelt(key).map_or(Ok(()), |meant| Err(format!("no rule has this name; did you mean {meant}?")))?,
         }
         Ok(())

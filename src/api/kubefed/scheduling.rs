@@ -38,8 +38,8 @@ pub struct ReplicaSchedulingPreferenceSpec {
     /// Whether only clusters that match the workload's `placement.clusterSelector` take replicas. False by default.
     #[serde(default)]
     pub intersect_with_cluster_selector: bool,
-    /// Preferences by cluster name; `*` stands for every cluster that is not named. A cluster with neither gets no
-    /// replicas. With no entries at all, every cluster has the same weight.
+    /// Preferences by cluster name. `*` applies to every cluster that is not named, and a cluster that no entry applies
+    /// to gets no replicas. If there are no entries at all, every cluster has the same weight.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub clusters: BTreeMap<String, ClusterPreference>,
 }
@@ -82,13 +82,13 @@ pub struct ClusterPreference {
     #[serde(default, skip_serializing_if = "Option::is_none", deserialize_with = "limit")]
     #[schemars(with = "Option<i64>", range(min = 0))]
     pub max_replicas: Option<u32>,
-    /// The cluster's part of the remaining replicas, relative to the others' weights. 0 by default.
+    /// The cluster's share of the remaining replicas, relative to the other clusters' weights. 0 by default.
     #[serde(default)]
     #[schemars(with = "i64", range(min = 0))]
     pub weight: u64,
 }
 
-/// The field has 64 bits, and a maximum that no total can reach is none.
+/// The field has 64 bits. A maximum too large for any total to reach is treated as no limit.
 fn limit<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<u32>, D::Error> {
     Ok(Option::<u64>::deserialize(deserializer)?.and_then(|maximum| maximum.try_into().ok()))
 }
@@ -105,8 +105,8 @@ pub struct ReplicaSchedulingPreferenceStatus {
     /// The schedule last written to the workload.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub clusters: Vec<ScheduledCluster>,
-    /// True from a member's cordon until the moves after its uncordon are over. Meanwhile replicas leave a cluster
-    /// only once their replacements are ready.
+    /// True from when a member is cordoned until replicas have finished moving after it is uncordoned. During that
+    /// time, replicas leave a cluster only once their replacements are ready.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub handover: bool,
 }
@@ -115,7 +115,7 @@ pub struct ReplicaSchedulingPreferenceStatus {
 pub struct ScheduledCluster {
     /// The name of the KubeFedCluster.
     pub name: String,
-    /// The replicas asked of it, including any that wait there for room.
+    /// The number of replicas assigned to the cluster, including any that are pending there for lack of capacity.
     #[schemars(with = "i64")]
     pub replicas: u32,
     /// How many replicas fit. Present only while the cluster is known to be full.

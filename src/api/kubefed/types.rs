@@ -27,7 +27,8 @@ impl FederatedType {
             version: FEDERATED_VERSION.into(),
             kind: format!("Federated{}", target.kind),
             plural_name: format!("federated{}", target.plural_name),
-            // A FederatedNamespace lives inside the namespace that it places, under that namespace's RBAC.
+            // A FederatedNamespace lives inside the namespace that it federates, so that namespace's RBAC applies to
+            // it.
             scope: if target.is_namespace() { Scope::Namespaced } else { target.scope },
         };
         Self { target, federated, short_names: Vec::new(), has_replicas: false }

@@ -1,4 +1,4 @@
-//! Findings in the formats that put them on the lines of a pull request.
+//! Prints findings in the formats that annotate the lines of a pull request.
 
 use std::{collections::BTreeMap, env, path::Path};
 
@@ -10,7 +10,7 @@ use crate::olm::finding::{Finding, Findings};
 
 const ESCAPED_IN_PATHS: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
 
-/// A file's path as a repository has it: from the top of the checkout in GitHub Actions, else from the current folder.
+/// Returns a file's path relative to the checkout in GitHub Actions, and relative to the current folder elsewhere.
 fn in_repository(file: &str) -> String {
     let top = env::var_os("GITHUB_WORKSPACE").unwrap_or(".".into());
     let relative = || {
@@ -28,7 +28,7 @@ pub fn github(findings: &Findings, summary: &str) -> String {
         let message = format!("{}\nfix: {}\npath: {}", finding.message_with_count(), rule.fix, finding.path);
         format!("::{} file={file}{line},title={}::{}\n", rule.severity, rule.id, data(&message))
     };
-    // A name from a bundle must not be able to start a command of its own.
+    // A name from a bundle must not be able to inject a workflow command.
     let defused = summary
         .lines()
         .map(|line| format!("{}\n", line.replace("::", ": :").replace("##[", "## [").replace('\r', " ")));

@@ -46,7 +46,7 @@ pub struct Add {
     /// Bundles: folders, or docker://IMAGE
     #[arg(required = true)]
     bundles: Vec<String>,
-    /// Where clusters pull the bundles that are folders; {package} and {version} are filled in
+    /// The image that clusters pull for each bundle given as a folder; {package} and {version} are filled in
     #[arg(long, value_name = "REF")]
     image: Option<String>,
     #[command(flatten)]
@@ -82,7 +82,7 @@ impl Add {
     }
 }
 
-/// Write the packages of opm's basic or semver templates to a catalog, in the place of what it has of them
+/// Render opm's basic or semver templates into a catalog, replacing its entries for those packages
 #[derive(Args)]
 #[command(after_help = "Example:\n  paddock-bundle catalog render catalog-templates/semver.yaml --out catalog")]
 pub struct Render {
@@ -124,7 +124,7 @@ impl Render {
     }
 }
 
-/// Remove bundles, a channel or a package; whoever runs a removed bundle still upgrades
+/// Remove bundles, a channel or a package; installations of a removed bundle can still upgrade
 #[derive(Args)]
 #[command(after_help = "\
 Examples:
@@ -153,7 +153,7 @@ impl Remove {
     }
 }
 
-/// Put bundles into a further channel, each in its place by version
+/// Add bundles to another channel, ordered by version
 #[derive(Args)]
 #[command(after_help = "Example:\n  paddock-bundle catalog promote catalog widget.v1.2.0 --channel stable")]
 pub struct Promote {
@@ -162,7 +162,7 @@ pub struct Promote {
     /// Bundles, by the names of their CSVs
     #[arg(required = true)]
     bundles: Vec<String>,
-    /// The channel; a new name starts one
+    /// The channel; it is created if it does not exist
     #[arg(long, alias = "to", value_name = "NAME")]
     channel: String,
     /// Also make it the package's default channel
@@ -201,10 +201,10 @@ pub struct Deprecate {
     /// Deprecate this channel of the package
     #[arg(long, value_name = "NAME")]
     channel: Option<String>,
-    /// What its users should do
+    /// The message that tells users what to do
     #[arg(long, value_name = "TEXT", required_unless_present = "undo")]
     message: Option<String>,
-    /// Take a deprecation back
+    /// Remove the deprecation
     #[arg(long, conflicts_with = "message")]
     undo: bool,
 }

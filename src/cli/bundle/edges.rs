@@ -7,7 +7,7 @@ use crate::olm::{bundle::Bundle, edges::Edges};
 
 #[derive(Args)]
 pub struct EdgesOption {
-    /// What leads from one release to the next [default: what a ci.yaml beside the bundle says, or else csv]
+    /// How upgrade edges are defined [default: as set in a ci.yaml beside the bundle, or else csv]
     #[arg(long, value_enum, value_name = "MODE")]
     edges: Option<Mode>,
 }

@@ -22,7 +22,7 @@ pub struct AcceptOption {
     accept: Option<PathBuf>,
 }
 
-/// What a bundle must be fit for.
+/// What a bundle is being validated for.
 #[derive(Clone, Copy)]
 pub enum Purpose {
     Publishing,
@@ -30,7 +30,7 @@ pub enum Purpose {
 }
 
 impl Purpose {
-    /// A catalog takes any bundle that OLM can install and upgrade to, so other errors are warnings there.
+    /// A catalog accepts any bundle that OLM can install and upgrade to, so other errors are only warnings there.
     fn tolerates(self, rule: &Rule) -> bool {
         let Self::Catalog(edges) = self else { return false };
         rule.level == Level::Installable || rule == validate::rules::SKIP_RANGE && edges != Edges::Csv
@@ -66,7 +66,7 @@ pub struct ReviewOptions {
     /// Leave out the warnings of these rules
     #[arg(long, value_name = "RULES", value_delimiter = ',', value_parser = warning_rule)]
     ignore: Vec<&'static str>,
-    /// Show each warning, where several of one rule would be folded into the first
+    /// Show every warning, instead of folding those of the same rule into the first
     #[arg(long)]
     unfold: bool,
 }
@@ -84,7 +84,7 @@ impl ReviewOptions {
         Review { findings: if self.unfold { findings } else { findings.folded() }, accepted }
     }
 
-    /// Entries are listed one by one, as each must be removed.
+    /// Unused entries are never folded, because each one must be removed.
     pub fn unused(&self, mut entries: Findings) -> Review {
         entries.0.retain(|finding| !self.ignore.contains(&finding.rule.id));
         Review { findings: entries, accepted: Vec::new() }

@@ -23,7 +23,7 @@ Examples:
   kustomize build config/default | paddock-bundle generate --package package.yaml --manifests - \\
       --version 1.3.0 --replaces 1.2.0 --image example.com/team/widget:1.3.0 --out bundle
 
-The least that a package file says:
+A minimal package file:
   name: widget
   provider: {name: Example}")]
 pub struct Generate {
@@ -36,19 +36,19 @@ pub struct Generate {
     /// The version of this release, such as 1.2.0
     #[arg(long, value_parser = version)]
     version: Version,
-    /// The number of a further build of the same version, as spec.release
+    /// The build number for a rebuild of the same version, written to spec.release
     #[arg(long, value_name = "NUMBER")]
     release: Option<ReleaseNumber>,
     /// The bundle's folder
     #[arg(long, value_name = "DIR")]
     out: PathBuf,
-    /// Replace the operator's image, or with OLD=NEW any other; may be repeated
+    /// Replace the operator's image, or any other image with OLD=NEW; may be repeated
     #[arg(long, value_name = "[OLD=]NEW")]
     image: Vec<ImageOverride>,
     /// Name every image by digest, and label the CSV with the architectures of its images
     #[arg(long)]
     pin: bool,
-    /// As --pin, and look up the tags that are in the lock file again
+    /// Like --pin, but also look up the tags that are already in the lock file
     #[arg(long, conflicts_with = "check")]
     repin: bool,
     /// Where --pin keeps the digests [default: images.lock.yaml beside the package file]
@@ -88,7 +88,7 @@ fn version(text: &str) -> Result<Version, String> {
     text.trim_start_matches('v').parse().map_err(|_| "write a semantic version, such as 1.2.0".to_owned())
 }
 
-/// An empty range turns the package file's off.
+/// An empty range disables the one in the package file.
 fn skip_range(text: &str) -> Result<String, String> {
     if !text.is_empty() {
         text.replace(OWN_VERSION, "1.0.0").parse::<Range>()?;
@@ -151,7 +151,7 @@ fn first_difference(one: &[u8], other: &[u8]) -> usize {
 #[derive(Args)]
 #[command(after_help = "Example:\n  paddock-bundle templates --out templates")]
 pub struct Templates {
-    /// The folder; it must have none of the templates yet
+    /// The folder; it must not already contain any of the templates
     #[arg(long, value_name = "DIR")]
     out: PathBuf,
 }

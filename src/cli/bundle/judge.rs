@@ -29,7 +29,7 @@ use crate::olm::{
     },
 };
 
-/// Judge bundles by the rules of OLM, operator-sdk, OperatorHub and OpenShift
+/// Check bundles against the rules of OLM, operator-sdk, OperatorHub and OpenShift
 #[derive(Args)]
 #[command(after_help = "\
 Examples:
@@ -45,7 +45,7 @@ pub struct Validate {
     /// A Kubernetes release that the bundles must work on; APIs that it has removed become errors
     #[arg(long, value_name = "VERSION", value_parser = range::kube_version)]
     kube_version: Option<Version>,
-    /// Also show matters of taste, such as what the scorecard asks for
+    /// Also show style warnings, such as what the scorecard asks for
     #[arg(long)]
     pedantic: bool,
     #[command(flatten)]
@@ -67,7 +67,7 @@ impl Validate {
         let acceptances = self.review.accept.read()?;
         let judged = self.bundles.par_iter().map(|source| self.judge(source, &acceptances));
         let mut judged = judged.collect::<Result<Vec<_>>>()?;
-        // A bundle that could not be read may have had the findings that seem to be gone.
+        // If a bundle could not be read, accepted entries that look unused may belong to it.
         let ran = if judged.iter().all(|it| it.olm_v1.is_some()) { validate::rules::ALL } else { &[] };
         let unused = self.review.unused(acceptances.unused(ran));
         if judged.len() > 1 {
@@ -105,7 +105,7 @@ impl Judged<'_> {
     }
 }
 
-/// One report on several bundles. `review` has what belongs to none of them.
+/// Combines the reports on several bundles. `review` holds the findings that belong to none of them.
 fn joined(reports: Vec<Report>, mut review: Review) -> Report {
     let (count, invalid) = (reports.len(), reports.iter().filter(|report| !report.review.passed()).count());
     let text =
@@ -120,7 +120,7 @@ fn joined(reports: Vec<Report>, mut review: Review) -> Report {
     Report { review, text: text + &summary, summary, json }
 }
 
-/// Say whether an upgrade may fail or lose stored data, and which rights it adds
+/// Report whether an upgrade may fail or lose stored data, and which permissions it adds
 #[derive(Args)]
 #[command(after_help = "\
 Examples:

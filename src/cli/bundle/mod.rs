@@ -1,4 +1,4 @@
-//! `paddock-bundle`: makes, judges and publishes OLM bundles and catalogs, for any operator.
+//! `paddock-bundle`: generates, validates and publishes OLM bundles and catalogs, for any operator.
 
 mod annotate;
 mod catalog;
@@ -31,7 +31,7 @@ Examples:
   paddock-bundle diff docker://example.com/team/widget-bundle:v1.1.0 bundle
   paddock-bundle push bundle example.com/team/widget-bundle:v1.2.0
 
-Exit codes: 0 fine, 1 the input or the registry is at fault, 2 wrong usage."
+Exit codes: 0 success, 1 invalid input or a registry error, 2 wrong usage."
 )]
 struct Cli {
     #[command(subcommand)]
@@ -46,7 +46,7 @@ enum Command {
     Diff(judge::Diff),
     Build(publish::Build),
     Push(publish::Push),
-    /// Write, keep, check and build a file-based catalog
+    /// Create, edit, check and build a file-based catalog
     #[command(subcommand, after_help = catalog::EXAMPLES)]
     Catalog(catalog::Catalog),
     Community(publish::Community),

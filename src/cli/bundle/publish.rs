@@ -1,4 +1,4 @@
-//! `build`, `push` and `community`. None of them takes a bundle that has errors.
+//! `build`, `push` and `community`. They all refuse a bundle that has errors.
 
 use std::{
     path::{Path, PathBuf},
@@ -46,7 +46,7 @@ impl Build {
     }
 }
 
-/// Push a bundle, or an image that was built, and print its name by digest
+/// Push a bundle or a built image, and print its reference by digest
 #[derive(Args)]
 #[command(after_help = "\
 Examples:

@@ -10,13 +10,13 @@ use crate::olm::{
     image::{Registry, Transport},
 };
 
-/// Marks an argument as an image in a registry, where a folder could stand.
+/// Marks an argument as an image in a registry, not a folder.
 pub const IMAGE_PREFIX: &str = "docker://";
 
 #[derive(Args)]
 #[command(next_help_heading = "Registry options")]
 pub struct RegistryOptions {
-    /// Speak HTTP to registries, without TLS
+    /// Connect to registries over HTTP, without TLS
     #[arg(long)]
     plain_http: bool,
     /// Also trust this CA certificate (PEM)

@@ -22,13 +22,13 @@ enum Format {
     Json,
     /// SARIF 2.1.0, for code scanning
     Sarif,
-    /// The commands with which a GitHub Actions job annotates a pull request
+    /// GitHub Actions workflow commands, which annotate a pull request
     Github,
 }
 
 pub struct Report {
     pub review: Review,
-    /// All that is printed as text, and the part of it that is no finding.
+    /// `text` is the whole text output, and `summary` is that output without the findings.
     pub text: String,
     pub summary: String,
     pub json: Value,

@@ -1,4 +1,4 @@
-//! What a command found, and what of that the author has accepted.
+//! A command's findings, and those that the author has accepted.
 
 use crate::olm::{
     accept::Accepted,

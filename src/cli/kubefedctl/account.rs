@@ -1,4 +1,4 @@
-//! What a member holds so that the control plane can work in it: an account, its token and its rights. Pure.
+//! The objects that give the control plane access to a member: a ServiceAccount, its token and its roles. Pure.
 
 use anyhow::{Result, ensure};
 use k8s_openapi::Resource;
@@ -14,7 +14,8 @@ use crate::runtime::Key;
 
 /// On each object that `join` made: the UID of the KubeFedConfig that it was made for.
 pub const JOINED_ANNOTATION: &str = "kubefed.io/joined-to";
-/// On a KubeFedCluster: the host's name in the member's account, so that `unjoin` need not be told again.
+/// On a KubeFedCluster: the host name used in the member's ServiceAccount name, so that `unjoin` does not need it
+/// again.
 pub const HOST_NAME_ANNOTATION: &str = "kubefed.io/host-cluster-name";
 /// On a Secret: the account whose token the member is to put in it.
 pub const ACCOUNT_ANNOTATION: &str = "kubernetes.io/service-account.name";
@@ -27,7 +28,7 @@ pub struct Grant {
 }
 
 pub struct MemberAccount {
-    /// The ServiceAccount, and the Secret of its first token.
+    /// The key of both the ServiceAccount and the Secret of its first token.
     pub key: Key,
 }
 
@@ -40,7 +41,7 @@ impl MemberAccount {
         let account = format!("{member}-{host}");
         ensure!(
             names::is_subdomain(&account),
-            "the host's name {host:?} cannot be part of a ServiceAccount's; pass --host-cluster-name with one of \
+            "the host's name {host:?} cannot be part of a ServiceAccount name; pass a --host-cluster-name made of \
              lower-case letters, digits, '-' and '.'"
         );
         Ok(Self { key: Key::new(namespace, account) })
@@ -55,13 +56,13 @@ impl MemberAccount {
         Manifest::new(kinds::SERVICE_ACCOUNT, &account)
     }
 
-    /// Since Kubernetes 1.24 an account gets a lasting token only through such a Secret.
+    /// Since Kubernetes 1.24, an account gets a long-lived token only through such a Secret.
     pub fn token_secret(&self, key: &Key) -> Manifest {
         let secret = Secret { metadata: metadata(key), type_: Some(TOKEN_TYPE.into()), ..Default::default() };
         Manifest::new(kinds::SECRET, &secret).with_annotation(ACCOUNT_ANNOTATION, &self.key.name)
     }
 
-    /// What a control plane of `scope` needs.
+    /// The roles and bindings that a control plane of `scope` needs.
     pub fn grants(&self, scope: Scope) -> Vec<Grant> {
         let Key { namespace, name } = &self.key;
         let main = format!("kubefed-controller-manager:{name}");
@@ -128,7 +129,7 @@ pub fn joined_to(object: &Value) -> Option<&str> {
     object["metadata"]["annotations"][JOINED_ANNOTATION].as_str()
 }
 
-/// The name of a member's Secret in the host. It is the same on each attempt, so a failed join leaves no litter.
+/// The name of a member's Secret in the host. It is the same on each attempt, so failed joins leave no stray Secrets.
 pub fn default_secret_name(member: &str, control_plane_uid: &str) -> String {
     let suffix = format!("-{:.5}", crate::runtime::digest(format!("{control_plane_uid}/{member}")));
     crate::runtime::shorten(member, &suffix, 253)

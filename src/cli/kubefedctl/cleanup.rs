@@ -9,16 +9,18 @@ use crate::api::kubefed::core::Scope;
 use crate::runtime::{Key, Kind};
 
 pub struct Cleanup {
-    /// Whether an object that names no control plane counts as ours, because it has the name that a join gives.
+    /// Whether an object without the `joined-to` annotation counts as ours because it has the name that a join would
+    /// use.
     pub trust_names: bool,
-    /// The UIDs under which this control plane has joined members. Another host's joins may have made objects with the
-    /// same names. A join that has just taken the account over needs none.
+    /// The UIDs under which this control plane has joined members, because another host's joins may have created
+    /// objects with the same names. `None` accepts any UID, for a join that has just adopted the account.
     pub control_plane_uids: Option<Vec<String>>,
     pub deleted: usize,
 }
 
 impl Cleanup {
-    /// For the member with this KubeFedCluster. Upstream's join marks nothing, so what it made is known by name alone.
+    /// `joined` is the member's KubeFedCluster. Upstream's join annotates nothing, so its objects can be recognised
+    /// only by name.
     pub fn new(joined: Option<&Value>) -> Self {
         let trust_names = joined.is_some_and(|cluster| joined_to(cluster).is_none());
         Self { trust_names, control_plane_uids: None, deleted: 0 }
@@ -29,7 +31,7 @@ impl Cleanup {
         joined_to(object).map_or(self.trust_names, is_our_uid)
     }
 
-    /// Takes away the rights of `scope`.
+    /// Removes the roles and bindings of `scope`.
     pub async fn revoke(&mut self, member: &ClusterClient, account: &MemberAccount, scope: Scope) -> Result<()> {
         for Grant { role, binding } in account.grants(scope) {
             // A ClusterRole's name does not say which namespace's control plane it serves; its binding does.

@@ -1,4 +1,4 @@
-//! The client through which the verbs read and write one cluster: every change is announced, and a dry run makes none.
+//! The client that subcommands use for one cluster. It prints every change, and makes none in a dry run.
 
 use std::time::Duration;
 
@@ -9,7 +9,7 @@ use super::output::print;
 use crate::runtime::{Client, Key, Kind, Meta};
 
 pub struct ClusterClient {
-    /// The kubeconfig context that leads to it.
+    /// The cluster's kubeconfig context.
     pub context: String,
     pub client: Client,
     pub dry_run: bool,

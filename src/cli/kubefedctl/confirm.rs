@@ -27,7 +27,10 @@ impl ConfirmDeletion {
         held.retain(|(_, object)| {
             items(&object["status"]["clusters"]).any(|it| it["name"] == cluster && it["status"] == "DeletionHeld")
         });
-        ensure!(!held.is_empty(), "no deletion is held in {cluster}; `kubefedctl status` shows those that are");
+        ensure!(
+            !held.is_empty(),
+            "no deletion is held in {cluster}; `kubefedctl status` shows where deletions are held"
+        );
         for (config, object) in held {
             let earlier = listed(object["metadata"]["annotations"][CONFIRM_DELETION_ANNOTATION].as_str());
             let clusters = Vec::from_iter(earlier.chain([cluster]).collect::<BTreeSet<_>>()).join(",");

@@ -29,7 +29,8 @@ pub fn federated_object(object: &Value, target: &ApiType, federated: &ApiType) -
     })
 }
 
-/// Sets `retainReplicas` on `federated` if one of `autoscalers` scales its copy, which a set count would undo.
+/// Sets `retainReplicas` on `federated` if one of `autoscalers` scales its copy, because a fixed count would undo the
+/// scaling.
 pub fn yield_to_autoscaler<'a>(
     federated: &mut Value,
     target: &ApiType,
@@ -45,7 +46,7 @@ pub fn yield_to_autoscaler<'a>(
     }
 }
 
-/// The type of an object in a file, as far as the object itself tells. Its plural is unknown, and not needed.
+/// Infers the type of an object in a file from the object alone. The plural is unknown, and not needed.
 pub fn type_of(api_version: &str, kind: &str) -> FederatedType {
     let (group, version) = api_version.rsplit_once('/').unwrap_or(("", api_version));
     let target = ApiType::new(group, version, kind, "", Scope::Namespaced);
@@ -60,7 +61,7 @@ fn template(object: &Value, target: &ApiType) -> Value {
     remove(&mut template, "/metadata/labels", &[MANAGED_LABEL]);
     match (target.group.as_str(), target.kind.as_str()) {
         ("", "Service") => {
-            // `None` is no address but a request for a headless Service.
+            // A `clusterIP` of `None` is not an address: it requests a headless Service.
             if template["spec"]["clusterIP"] != "None" {
                 remove(&mut template, "/spec", &["clusterIP"]);
             }
@@ -95,7 +96,8 @@ fn template(object: &Value, target: &ApiType) -> Value {
     template
 }
 
-/// Why an object found in a namespace is left out, if it is: each member makes its own.
+/// Returns why an object in a namespace should not be federated, if there is a reason. Usually each member creates its
+/// own.
 pub fn made_by_cluster(object: &Value, target: &ApiType) -> Option<&'static str> {
     let metadata = &object["metadata"];
     let name = metadata["name"].as_str().unwrap_or_default();

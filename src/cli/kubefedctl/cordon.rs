@@ -23,10 +23,10 @@ pub struct MemberName {
 pub struct Drain {
     #[command(flatten)]
     member: MemberName,
-    /// With false, start the drain and end
+    /// Wait for the drain to finish; with --wait=false, start it and exit
     #[arg(long, default_value = "true")]
     wait: bool,
-    /// Stop waiting after this long, while the drain goes on; 0 waits without end
+    /// Stop waiting after this long, without stopping the drain; 0 means no timeout
     #[arg(long, value_name = "DURATION", default_value = "0")]
     timeout: GoDuration,
 }
@@ -85,7 +85,7 @@ fn what_is_left(workload: &Value, preference: &Value, cluster: &str) -> Option<S
     let replicas = entry(preference, cluster).map(|scheduled| &scheduled["replicas"]);
     if let Some(replicas) = replicas.filter(|replicas| **replicas != 0) {
         let why = preference["status"]["conditions"][0]["message"].as_str().unwrap_or_default();
-        return Some(format!("{} has {replicas} in {cluster}: {why}", title(workload)));
+        return Some(format!("{} has {replicas} replica(s) in {cluster}: {why}", title(workload)));
     }
     let is_seen = workload["status"]["observedGeneration"] == workload["metadata"]["generation"];
     let problem = entry(workload, cluster)?["status"].as_str().filter(|problem| *problem != "WaitingForWave");

@@ -61,7 +61,7 @@ impl Disable {
         if let Some(config) = &config {
             stop(&host, config).await?;
         }
-        // Looked at again, because someone may have created an object while the controllers stopped.
+        // Check again, because someone may have created an object while the controllers were stopping.
         if self.delete_crd
             && let Some(crd) = unused_crd(&host, &federated).await?
         {

@@ -44,7 +44,7 @@ impl Served {
 /// Every version of every type, a group's preferred version first.
 pub struct Discovery {
     served: Vec<Served>,
-    /// Group versions that did not answer, as an aggregated API whose server is down.
+    /// Group versions that did not respond, such as an aggregated API whose server is down.
     pub unavailable: Vec<String>,
 }
 

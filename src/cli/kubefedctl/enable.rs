@@ -30,12 +30,12 @@ pub struct Enable {
     /// Read EnableTypeDirectives from this file, or from standard input with -
     #[arg(short, long, value_name = "FILE", conflicts_with_all = ["target_version", "federated_group", "federated_version"])]
     filename: Option<PathBuf>,
-    /// Print the objects in place of creating them
+    /// Print the objects instead of creating them
     #[arg(short, long, value_name = "FORMAT")]
     output: Option<ManifestFormat>,
 }
 
-/// The flags, and equally the `spec` of an EnableTypeDirective.
+/// The flags, which are also the `spec` of an EnableTypeDirective.
 #[derive(clap::Args, Default, Deserialize)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct Choices {
@@ -101,7 +101,7 @@ fn read_directives(file: &Path) -> Result<Vec<(String, Choices)>> {
 pub async fn federated_type(host: &HostCluster, target: &Served, choices: &Choices) -> Result<FederatedType> {
     let name = target.api.qualified_name();
     ensure!(target.is_stored, "{name} cannot be federated: its objects cannot be created and listed");
-    // Every built-in kind with `spec.replicas` can be scaled; a custom one may have the field without that.
+    // Every built-in kind with `spec.replicas` has the scale subresource, but a custom kind may have only the field.
     let has_replicas = match host.cluster.get(&kinds::CRD, &Key::new("", &name)).await? {
         Some(crd) => items(&crd["spec"]["versions"]).any(|version| {
             version["name"] == target.api.version && spec_fields(version)["replicas"]["type"] == "integer"

@@ -1,4 +1,4 @@
-//! `federate`: federated objects from ordinary ones, in the host or in a file.
+//! `federate`: creates federated objects from ordinary ones, which it reads from the host or from a file.
 
 use std::path::{Path, PathBuf};
 
@@ -32,7 +32,7 @@ pub struct Federate {
     /// The object's namespace [default: the context's]
     #[arg(short, long)]
     namespace: Option<String>,
-    /// Print the federated objects in place of creating them
+    /// Print the federated objects instead of creating them
     #[arg(short, long, value_name = "FORMAT")]
     output: Option<ManifestFormat>,
     /// Enable the types that are not enabled yet
@@ -44,7 +44,7 @@ pub struct Federate {
     /// With --contents: types or API groups to leave out, separated by commas
     #[arg(short, long, value_name = "TYPES", value_delimiter = ',')]
     skip_api_resources: Vec<String>,
-    /// Convert the objects in this file, or on standard input with -, and print the result. No cluster is asked
+    /// Convert the objects in this file, or on standard input with -, and print the result without contacting a cluster
     #[arg(short, long, value_name = "FILE", conflicts_with_all = ["kind", "contents"])]
     filename: Option<PathBuf>,
 }
@@ -73,7 +73,7 @@ impl Federate {
     pub async fn run(self, options: &Options) -> Result<()> {
         if self.enable_type && (self.output.is_some() || self.filename.is_some()) {
             let rule =
-                "--enable-type changes the host, so it cannot go with --output or --filename, which only print\n";
+                "--enable-type changes the host, so it conflicts with --output and --filename, which only print\n";
             clap::Error::raw(clap::error::ErrorKind::ArgumentConflict, rule).exit();
         }
         if let Some(file) = &self.filename {
@@ -104,7 +104,7 @@ impl Federate {
                 let key = Key::of(&object);
                 match host.cluster.get(&kind, &key).await? {
                     None => host.cluster.create(&kind, &object).await?,
-                    // Running it again finishes a namespace that was left half done.
+                    // This lets a second run finish a namespace that was only partly federated.
                     Some(_) if self.contents => host.cluster.announce(&kind, &key, "exists already")?,
                     Some(_) => bail!("{kind} {key} already exists; edit that, or delete it first"),
                 }
@@ -186,14 +186,14 @@ async fn batch(host: &HostCluster, configs: &[FederatedTypeConfig], served: &Ser
     Ok(Batch { target, federated: wanted.federated.clone(), to_enable: Some(wanted), objects })
 }
 
-/// The autoscalers in the namespace of the objects. A user who may not list them goes without.
+/// Returns the autoscalers in the objects' namespace, or none if the user may not list them.
 async fn autoscalers_beside(host: &HostCluster, batches: &[Batch]) -> Vec<Value> {
     let object = batches.iter().filter(|batch| batch.target.is_namespaced()).flat_map(|batch| &batch.objects).next();
     let Some(key) = object.map(Key::of) else { return Vec::new() };
     host.cluster.list(&AUTOSCALER, &key.namespace).await.unwrap_or_default()
 }
 
-/// Only advice, so a user who may not read the control plane's settings simply goes without.
+/// This is only advice, so it is skipped if the user may not read the control plane's settings.
 async fn warn_of_unfederated_namespace(host: &HostCluster, configs: &[FederatedTypeConfig], namespace: &str) {
     let Some(config) = configs.iter().find(|config| config.spec.target_type.is_namespace()) else { return };
     if !namespace.is_empty()
@@ -214,7 +214,7 @@ fn convert_file(file: &Path, namespace: Option<&str>) -> Result<Vec<Value>> {
         if let Some(absent) =
             ["apiVersion", "kind", "metadata.name"].into_iter().find(|field| document.at(field).str().is_empty())
         {
-            return Err(document.at(absent).error("is required, as text"));
+            return Err(document.at(absent).error("is required, and must be a string"));
         }
         if !document.kind().starts_with(char::is_uppercase) || !names::is_label(&document.kind().to_ascii_lowercase()) {
             return Err(document.at("kind").error("must be spelt as Kubernetes spells it, such as ConfigMap"));

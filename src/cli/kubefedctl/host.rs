@@ -1,4 +1,4 @@
-//! The options that all verbs share, the kubeconfig that they name, and the control plane in the host cluster.
+//! The options that all subcommands share, the kubeconfig that they name, and the control plane in the host cluster.
 
 use std::path::Path;
 
@@ -27,15 +27,15 @@ pub struct Options {
     /// Read the clusters and say what would change, but change nothing
     #[arg(long, global = true)]
     dry_run: bool,
-    /// From 1 up, say on standard error which server each context leads to
+    /// The log level; 1 or higher prints each context's server on standard error
     #[arg(long = "v", short, global = true, value_name = "LEVEL", default_value_t = 0)]
     verbosity: u8,
-    /// Accepted from old scripts: all logging goes to standard error anyway.
+    /// Accepted for compatibility with old scripts. All logging goes to standard error anyway.
     #[arg(long, global = true, hide = true, alias = "alsologtostderr")]
     logtostderr: bool,
 }
 
-/// A flag's value; scripts pass an empty one for a variable that is not set.
+/// Returns a flag's value unless it is empty, which is what scripts pass for an unset variable.
 pub fn given(flag: &Option<String>) -> Option<&str> {
     flag.as_deref().filter(|value| !value.is_empty())
 }
@@ -95,7 +95,7 @@ pub struct HostCluster {
 
 pub struct ControlPlane {
     pub scope: Scope,
-    /// Tells this control plane from one of the same name in another host.
+    /// Distinguishes this control plane from one of the same name in another host.
     pub uid: String,
 }
 
@@ -131,7 +131,7 @@ impl HostCluster {
         Ok(users.map(|cluster| Key::of(cluster).name).find(|name| name != member))
     }
 
-    /// The control plane's types. A malformed one is reported and passed over.
+    /// The control plane's type configs. A malformed one is reported and skipped.
     pub async fn type_configs(&self) -> Result<Vec<FederatedTypeConfig>> {
         let read = |object: Value| {
             let key = Key::of(&object);

@@ -28,12 +28,13 @@ pub struct Join {
     /// The Secret in the host that will hold the member's token [default: NAME and a suffix]
     #[arg(long, value_name = "SECRET")]
     secret_name: Option<String>,
-    /// Fail if the cluster has joined already, or if an object that join makes exists and is not from this join
+    /// Fail if the cluster has already joined, or if an object that join creates already exists and was not created for
+    /// this control plane
     #[arg(long, default_value = "true")]
     error_on_existing: bool,
 }
 
-/// An object that a join needs, and what has its name now.
+/// An object that a join needs, and the existing object of that name, if any.
 struct PlannedWrite<'a> {
     cluster: &'a ClusterClient,
     wanted: Manifest,
@@ -67,7 +68,7 @@ impl Join {
         let mut spec = connection(options.server(&member.context)?)?;
         spec["secretRef"] = json!({"name": secret_name});
 
-        // Everything is looked at before anything is written, so that a refusal leaves nothing behind.
+        // Check everything before writing anything, so that a refused join leaves nothing behind.
         let grants = account.grants(control_plane.scope).into_iter().flat_map(|grant| [grant.role, grant.binding]);
         let mut writes = Vec::new();
         let token_key = token::key_for_join(&member, &account, &control_plane.uid).await?;
@@ -93,7 +94,7 @@ impl Join {
             let token = token::issued(&member, &token_key).await?;
             secret.wanted =
                 token_secret(&secret_key, Some(token)).with_annotation(JOINED_ANNOTATION, &control_plane.uid);
-            // The source that an earlier rotation noted may no longer be this token's.
+            // The token source that an earlier rotation recorded may not apply to this token.
             secret.wanted.object["metadata"]["annotations"][TOKEN_SOURCE_ANNOTATION] =
                 json!((token_key != account.key).then_some(&token_key.name));
         }
@@ -104,7 +105,8 @@ impl Join {
         PlannedWrite { cluster: &host.cluster, wanted, live: joined }.apply().await
     }
 
-    /// Reads what has the name of `wanted` now, and refuses if the join of the control plane `uid` may not use it.
+    /// Reads the existing object with the name of `wanted`, and fails if the join for control plane `uid` may not reuse
+    /// it.
     async fn plan<'a>(&self, cluster: &'a ClusterClient, wanted: Manifest, uid: &str) -> Result<PlannedWrite<'a>> {
         let (kind, key, secret_type) = (&wanted.kind, wanted.key(), &wanted.object["type"]);
         let account = |secret: &Value| secret["metadata"]["annotations"][ACCOUNT_ANNOTATION].clone();
@@ -136,7 +138,8 @@ impl PlannedWrite<'_> {
             json_patch::merge(&mut fresh, &object);
             return self.cluster.create(&kind, &fresh).await;
         };
-        // An account or Secret that was there before is only borrowed, and outlives `unjoin`. Rights never do.
+        // An account or Secret that already existed is not marked as ours, so `unjoin` keeps it. Roles and bindings are
+        // always marked, so `unjoin` removes them.
         let grants = kind.api_version.starts_with("rbac.");
         if joined_to(live).is_none() && !grants {
             object["metadata"] = json!({});

@@ -1,4 +1,4 @@
-//! Whether the control plane runs. Every status in the host is only as fresh as that.
+//! Checks that the control plane is running. If it is not, every status in the host is stale.
 
 use std::time::Duration;
 
@@ -11,10 +11,10 @@ use crate::api::kubefed::LEASE;
 use crate::api::parse_field;
 use crate::runtime::Kind;
 
-/// Time for a standby to take over from a leader that has just gone.
+/// The time that a standby needs to take over from a leader that has just stopped.
 const TAKEOVER: Duration = Duration::from_secs(6);
 
-/// Fails if the control plane's Lease shows that nobody leads. Without a Lease that we may read, there is no telling.
+/// Fails if the control plane's Lease has no leader. Succeeds if the Lease is missing or we may not read it.
 pub async fn ensure_running(host: &HostCluster) -> Result<()> {
     let (client, key) = (&host.cluster.client, host.key(LEASE));
     let deadline = tokio::time::Instant::now() + TAKEOVER;

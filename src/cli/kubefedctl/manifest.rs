@@ -1,4 +1,4 @@
-//! An object that a verb is about to write.
+//! An object that a subcommand is about to write.
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use serde::Serialize;

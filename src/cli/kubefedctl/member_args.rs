@@ -13,7 +13,7 @@ pub struct MemberArgs {
     /// The cluster's context in the kubeconfig [default: NAME]
     #[arg(long, value_name = "CONTEXT")]
     cluster_context: Option<String>,
-    /// The host's name in the member's account, NAME-HOST [default: the host's context]
+    /// The host's name, used to name the ServiceAccount NAME-HOST in the member [default: the host's context]
     #[arg(long, value_name = "HOST")]
     host_cluster_name: Option<String>,
 }

@@ -47,11 +47,11 @@ struct Cli {
 enum Verb {
     /// Make a cluster a member of the federation
     Join(join::Join),
-    /// Take a cluster out of the federation; what was propagated to it stays
+    /// Remove a cluster from the federation, keeping the objects that were propagated to it
     Unjoin(unjoin::Unjoin),
     /// Replace a member's token, and revoke the old one
     Rotate(rotate::Rotate),
-    /// Keep new workloads and further replicas out of a member
+    /// Stop placing new workloads and additional replicas in a member
     Cordon(cordon::MemberName),
     /// Cordon a member, and move its scheduled replicas out as their replacements become ready
     Drain(cordon::Drain),
@@ -59,21 +59,21 @@ enum Verb {
     Uncordon(cordon::MemberName),
     /// Start propagating a type
     Enable(enable::Enable),
-    /// Stop propagating a type; its copies stay
+    /// Stop propagating a type, keeping its copies in the members
     Disable(disable::Disable),
-    /// Make a federated object of an ordinary one
+    /// Create a federated object from an ordinary one
     Federate(federate::Federate),
     /// Choose whether deleting a federated object keeps its copies
     #[command(subcommand)]
     OrphaningDeletion(orphaning::Orphaning),
-    /// Show what is in which cluster, and why not
+    /// Show the members, and the state of each federated object in each of them
     Status(status::Status),
     /// Wait until every copy is up to date and healthy
     Wait(wait::Wait),
-    /// Follow or steer a staged rollout
+    /// Follow, pause, resume or undo a staged rollout
     #[command(subcommand)]
     Rollout(rollout::Rollout),
-    /// Let guarded copies that a placement leaves out of a member be deleted
+    /// Allow the deletion of guarded copies in a member that their placement no longer selects
     ConfirmDeletion(confirm::ConfirmDeletion),
     /// Print the version
     Version,

@@ -1,4 +1,4 @@
-//! How the verbs name federated objects: one, or a selection.
+//! The arguments with which subcommands name one federated object or a selection of them.
 
 use anyhow::{Context, Result, bail};
 use futures::future::try_join_all;
@@ -23,7 +23,7 @@ pub struct ObjectArgs {
     namespace: Option<String>,
 }
 
-/// Where one federated object is.
+/// The kind and key of one federated object.
 pub struct Address {
     pub kind: Kind,
     pub key: Key,
@@ -67,10 +67,10 @@ pub struct Selection {
     all_namespaces: bool,
 }
 
-/// A selection, once its types are known.
+/// A selection whose types have been resolved.
 pub struct Selected {
     pub configs: Vec<FederatedTypeConfig>,
-    /// Empty for all.
+    /// Empty for all namespaces.
     pub namespace: String,
     pub name: Option<String>,
 }
@@ -111,7 +111,7 @@ impl Selected {
     }
 }
 
-/// How far the staged rollout of a federated object has come, if it has one.
+/// The state of a federated object's staged rollout, if it has one.
 pub fn rollout_state(object: &Meta) -> Option<RolloutState> {
     RolloutState::read(object.annotation(STATE_ANNOTATION), &object.uid)
 }
@@ -123,10 +123,10 @@ fn type_and_name<'a>(kind: &'a str, name: &'a Option<String>) -> (&'a str, Optio
     }
 }
 
-/// The federated type that `name` means: itself, or the one that federates it.
+/// Resolves `name` to a federated type. It may name that type, or the type that it federates.
 async fn resolve_federated(host: &HostCluster, name: &str) -> Result<ApiType> {
     let named = Discovery::of(&host.cluster).await?.resolve(name, None)?.api.clone();
-    // Teams can use their federated objects without the right to read the control plane's types.
+    // This lets teams use their federated objects without permission to read the type configs.
     if named.kind.starts_with("Federated") && named.group != "core.kubefed.io" {
         return Ok(named);
     }

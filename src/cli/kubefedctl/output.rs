@@ -1,10 +1,10 @@
-//! What the verbs print.
+//! Output helpers for the subcommands.
 
 pub fn print(text: &str) -> anyhow::Result<()> {
     Ok(crate::cli::output::print(text)?)
 }
 
-/// The formats of `--output` on verbs that can print objects in place of creating them.
+/// The formats of `--output` for subcommands that can print objects instead of creating them.
 #[derive(Clone, Copy, clap::ValueEnum)]
 pub enum ManifestFormat {
     Yaml,

@@ -1,4 +1,4 @@
-//! `rollout`: follows and steers the staged rollout of one federated object.
+//! `rollout`: follows and controls the staged rollout of one federated object.
 
 use anyhow::{Context, Result, bail};
 use serde_json::{Value, json};
@@ -14,7 +14,7 @@ use crate::api::kubefed::rules::{self, ROLLOUT_PAUSED, ROLLOUT_WAVES};
 use crate::api::parse_field;
 use crate::runtime::Meta;
 
-/// The control plane writes to the object during a rollout, so an edit may have to be made again.
+/// The control plane writes to the object during a rollout, so an edit may conflict and have to be retried.
 const TRIES: usize = 8;
 
 #[derive(clap::Subcommand)]
@@ -23,18 +23,18 @@ pub enum Rollout {
     Status {
         #[command(flatten)]
         object: ObjectArgs,
-        /// With false, print how it stands now and end
+        /// Wait for the rollout to finish; with --watch=false, print its current state and exit
         #[arg(short, long, default_value = "true")]
         watch: bool,
-        /// Give up after this long; 0 waits without end
+        /// Give up after this long; 0 means no timeout
         #[arg(long, value_name = "DURATION", default_value = "0")]
         timeout: GoDuration,
     },
-    /// Start no further wave
+    /// Pause the rollout, so that no further wave starts
     Pause(ObjectArgs),
-    /// Go on after a pause or a halt
+    /// Resume a paused or halted rollout
     Resume(ObjectArgs),
-    /// Put back the template and overrides from before the last change
+    /// Restore the template and overrides from before the last change
     Undo(ObjectArgs),
 }
 
@@ -60,7 +60,7 @@ impl Rollout {
     }
 }
 
-/// Applies `change` to the object as it is at that moment.
+/// Applies `change` to the latest version of the object, retrying on conflicts.
 async fn edit(host: &HostCluster, address: &Address, done: &str, change: fn(&mut Value) -> Result<()>) -> Result<()> {
     let (Address { kind, key }, mut tries) = (address, 0);
     loop {

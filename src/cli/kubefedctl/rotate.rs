@@ -20,7 +20,7 @@ pub struct Rotate {
     /// How long the control plane may take to sign in with the new token
     #[arg(long, value_name = "DURATION", default_value = "30s")]
     timeout: GoDuration,
-    /// Revoke the old token even if it does not, as after a leak
+    /// Revoke the old token even if the control plane does not sign in with the new one, for example after a leak
     #[arg(long)]
     force: bool,
 }
@@ -49,7 +49,7 @@ impl Rotate {
         old.retain(|secret| joined_to(secret) == Some(&uid) || secret["data"][TOKEN_KEY] == *old_token);
         if !old.iter().any(|secret| secret["data"][TOKEN_KEY] == *old_token) {
             eprintln!(
-                "warning: no Secret of {} holds the present token; revoke it yourself, unless you have",
+                "warning: no Secret of {} holds the current token; revoke it yourself if you have not already",
                 account.key
             );
         }

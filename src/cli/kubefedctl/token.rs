@@ -1,7 +1,7 @@
 //! The tokens of a member's account.
 //!
 //! Such a token is a signature over the account's UID and the name of its Secret, and is valid while that Secret
-//! exists. So a Secret that is made again under an old name would bring a revoked token back, and no name is used twice.
+//! exists. Recreating a Secret under an old name would make a revoked token valid again, so no name is used twice.
 
 use std::time::Duration;
 
@@ -30,7 +30,8 @@ pub fn unused_key(account: &MemberAccount) -> Key {
     account.key.sibling(random_name(&random_name(&shorten(&account.key.name, "-", 240))))
 }
 
-/// Where a join of the control plane `uid` gets its token: a Secret that is there, or one whose name has had no token.
+/// Returns the Secret from which a join for control plane `uid` gets its token: an existing one, or a name that has
+/// never held a token.
 pub async fn key_for_join(member: &ClusterClient, account: &MemberAccount, uid: &str) -> Result<Key> {
     let is_new_account = member.get(&kinds::SERVICE_ACCOUNT, &account.key).await?.is_none();
     if is_new_account || member.get(&kinds::SECRET, &account.key).await?.is_some() {

@@ -16,7 +16,7 @@ use crate::runtime::Key;
 pub struct Unjoin {
     #[command(flatten)]
     member: MemberArgs,
-    /// Take the cluster out even if its account there cannot be removed
+    /// Remove the cluster even if its ServiceAccount cannot be deleted
     #[arg(long)]
     force: bool,
 }
@@ -66,7 +66,7 @@ impl Unjoin {
             cleanup.revoke(&member, &account, scope).await?;
         }
         for secret in token::secrets_of(&member, &account).await? {
-            // Of those that are not marked, only the one of the account's name can be from upstream's join.
+            // Of the Secrets without our annotation, only the one named after the account can be from upstream's join.
             if joined_to(&secret).is_some() || Key::of(&secret) == account.key {
                 cleanup.remove(&member, &kinds::SECRET, &Key::of(&secret)).await?;
             }

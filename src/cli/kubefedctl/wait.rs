@@ -1,4 +1,4 @@
-//! `wait`, and the waiting that other verbs share.
+//! `wait`, and the polling loop that other subcommands share.
 
 use std::time::Duration;
 
@@ -15,7 +15,7 @@ use crate::api::kubefed::federated::{FederatedCondition, FederatedStatus, HEALTH
 use crate::api::parse_field;
 use crate::runtime::Meta;
 
-/// A failure must last this long to end a wait. One that the last edit is about to clear does not.
+/// A failure must last this long to end a wait, so that one which the last edit is about to clear is ignored.
 const FAILURE_GRACE: Duration = Duration::from_secs(3);
 const FIRST_PAUSE: Duration = Duration::from_millis(100);
 const LONGEST_PAUSE: Duration = Duration::from_secs(2);
@@ -24,12 +24,12 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(2);
 pub struct Wait {
     #[command(flatten)]
     selection: Selection,
-    /// Give up after this long; 0 waits without end
+    /// Give up after this long; 0 means no timeout
     #[arg(long, value_name = "DURATION", default_value = "5m")]
     timeout: GoDuration,
 }
 
-/// How near something is to what is waited for, from best to worst, with a line that says so.
+/// The state of what is being waited for, ordered from best to worst, with a line that describes it.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Standing {
     Done(String),
@@ -56,7 +56,7 @@ impl Wait {
     }
 }
 
-/// Looks until the standing is Done, and prints each that differs from the last.
+/// Polls until the state is Done, and prints the state whenever it changes.
 pub async fn until(host: &HostCluster, timeout: GoDuration, look: impl AsyncFn() -> Result<Standing>) -> Result<()> {
     let (start, mut last, mut failed_since) = (Instant::now(), None, None);
     loop {
@@ -94,14 +94,15 @@ pub fn standing(object: &Value, must_be_placed: bool) -> Standing {
         Some(message) => line(message),
         None => line(&format!("{}; `kubefedctl status` says more", unmet.reason.as_deref().unwrap_or_default())),
     };
-    // The rollout comes first: while it goes on, a failed copy may be the old version that it is about to replace.
+    // Check the rollout first: while it is in progress, a failed copy may be the old version that it is about to
+    // replace.
     let mut conditions = [ROLLED_OUT, HEALTHY, PROPAGATION].into_iter().filter_map(|name| status.condition(name));
     match conditions.find(|condition| condition.status != "True") {
         Some(unmet) if matches!(unmet.reason.as_deref(), Some("Halted" | "Blocked" | "Failed")) => {
             Standing::Failed(words(unmet))
         }
         Some(unmet) => Standing::Waiting(words(unmet)),
-        None if must_be_placed && status.clusters.is_empty() => Standing::Waiting(line("no cluster is placed")),
+        None if must_be_placed && status.clusters.is_empty() => Standing::Waiting(line("no cluster is selected")),
         None => Standing::Done(line("up to date and healthy in every cluster")),
     }
 }

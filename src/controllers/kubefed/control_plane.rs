@@ -1,4 +1,4 @@
-//! The `kubefed` controller: it runs the control plane's parts as the KubeFedConfig says.
+//! The `kubefed` controller, which runs the control plane's controllers as the KubeFedConfig specifies.
 
 use std::sync::Arc;
 
@@ -24,7 +24,8 @@ pub const CONTROL_PLANE: Controller = Controller {
     run: |context, _| run(context).boxed(),
 };
 
-/// What a control plane needs: `Own` in its namespace, `Watched` in its scope, `Cluster` only with scope Cluster.
+/// The permissions that a control plane needs. `Own` ones apply in its namespace, `Watched` ones in its scope, and
+/// `Cluster` ones only if its scope is Cluster.
 pub fn permissions() -> Vec<Permission> {
     [
         members::PERMISSIONS,
@@ -53,7 +54,7 @@ async fn run(context: Context) -> anyhow::Result<()> {
 
     let mut running: Option<(KubeFedConfigSpec, Task)> = None;
     loop {
-        // Without usable settings, whatever is running goes on with the last good ones.
+        // If the config is missing or invalid, the running controllers continue with the last valid one.
         match configs.get(&key).map(|config| config.view.clone()) {
             None => tracing::warn!("waiting for the KubeFedConfig {key}"),
             Some(Err(problem)) => tracing::error!("ignoring the KubeFedConfig {key}: {problem}"),

@@ -23,7 +23,7 @@ pub fn container(namespace: &str, image: &str, flags: &[String]) -> Container {
     }
 }
 
-/// Those of the Deployment `name` and of its pods.
+/// The labels of the Deployment `name` and of its pods.
 pub fn labels(name: &str) -> BTreeMap<String, String> {
     [("app.kubernetes.io/name".into(), name.into())].into()
 }
@@ -52,7 +52,7 @@ pub fn replicated(key: &Key, pod: PodSpec) -> Deployment {
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Rollout {
-    /// It runs only its present template, and a pod of it is available.
+    /// All of the Deployment's pods have the current template, and at least one is available.
     Available,
     Unavailable,
 }

@@ -1,4 +1,4 @@
-//! What the control plane's controllers share. They are all started anew when the KubeFedConfig changes.
+//! What the control plane's controllers share. They are all restarted when the KubeFedConfig changes.
 
 use std::sync::Arc;
 

@@ -1,4 +1,4 @@
-//! Which clusters a placement names.
+//! Works out which clusters a placement selects.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -6,7 +6,7 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::{LabelSelector, LabelSelecto
 
 use crate::api::kubefed::federated::{Labels, Placement};
 
-/// A placement that says nothing usable. It must never be taken for one that selects no cluster.
+/// A placement that is missing or invalid. It must never be treated as one that selects no cluster.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 pub enum PlacementError {
     #[error("spec.placement has neither clusters nor clusterSelector; set `clusters: []` to remove the copies")]

@@ -1,4 +1,4 @@
-//! KubeFed's resources whose only condition is `Ready`: how they are read, and how a pass is reported.
+//! Reads KubeFed's resources whose only condition is `Ready`, and reports the result of reconciling them.
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
 use k8s_openapi::jiff::Timestamp;
@@ -25,7 +25,7 @@ impl<S> Resource<S> {
     }
 }
 
-/// What a true `Ready` says.
+/// The reason and message of a `Ready` condition that is true.
 pub struct Ready {
     pub reason: &'static str,
     pub message: String,
@@ -39,7 +39,7 @@ where
     Resources::new(context, controller, Cache::start(watch, view))
 }
 
-/// Reports `status` with the conditions that `outcome` gives. Returns what the queue is to know.
+/// Reports `status` with the conditions for `outcome`. Returns the result for the work queue.
 pub async fn report<S: Send + Sync + 'static>(
     resources: &Resources<Resource<S>>,
     resource: &Cached<Resource<S>>,

@@ -66,7 +66,7 @@ impl Collector {
         let before = self.collected.get(&key);
         let clusters = json!(self.statuses(&key, before.as_ref().map_or(&Value::Null, |before| &before.view)));
         let (kind, owner) = (self.collected.kind(), service.meta.reference(self.services.cache.kind()));
-        // The type config names the kind, so no Rust type can stand for it.
+        // The kind comes from the type config at run time, so there is no Rust type for it.
         let object = json!({
             "apiVersion": kind.api_version, "kind": kind.name,
             "metadata": {"namespace": key.namespace, "name": key.name, "ownerReferences": [owner]},
@@ -80,7 +80,7 @@ impl Collector {
         }
     }
 
-    /// An entry for each ready member. One that cannot be read just now keeps the entry that it had `before`.
+    /// Returns an entry for each ready member. A member that cannot be read now keeps its entry from `before`.
     fn statuses(&self, key: &Key, before: &Value) -> Vec<ServiceClusterStatus> {
         let roster = self.federation.members.roster();
         let entries = roster.values().filter_map(|member| {

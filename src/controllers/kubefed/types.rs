@@ -43,7 +43,7 @@ struct Controllers {
 
 struct Running {
     controllers: Controllers,
-    /// Why the federated kind cannot be read, while that is so.
+    /// Why the federated kind cannot be read, if it cannot.
     trouble: Arc<Mutex<Option<String>>>,
     _tasks: Vec<Task>,
 }
@@ -64,9 +64,9 @@ pub async fn run(federation: Federation) {
     let records = Records::start(&federation).await;
     configs.synced().await;
     let configs = Resources::new(&federation.context, "kubefed-types", configs);
-    // One type config can decide another's fate, and there are few of them.
+    // One type config can decide whether another may run. There are few, so requeue all of them.
     configs.depend_on(&configs.cache);
-    // The status is ours alone, so an edit of it is corrected.
+    // Only we write the status, so an edit to it is reverted.
     let queue = configs.queue.clone();
     configs.cache.on_change(move |change| change.states().for_each(|config| queue.add(config.meta.key.clone())));
     let types = Types { federation, configs, records, namespaces: Mutex::default(), running: Mutex::default() };
@@ -83,7 +83,7 @@ impl Types {
                 return self.configs.remove_finalizer(&config.meta, TYPE_CONFIG_FINALIZER).await;
             }
         };
-        // Before any write, which the webhook could refuse while it is down.
+        // Start the controllers before any write, because writes can fail while the webhook is down.
         let decided = self.decide(&config);
         let controllers = decided.clone().unwrap_or_default();
         let trouble = self.ensure_running(key, &controllers);
@@ -120,7 +120,7 @@ impl Types {
         controllers_for(&config.meta.key.name, spec, rules, namespaces, &self.federation.config)
     }
 
-    /// Starts `controllers` unless they are running, and says what hinders them.
+    /// Starts `controllers` unless they are running, and returns any problem that keeps them from working.
     fn ensure_running(&self, key: Key, controllers: &Controllers) -> Option<String> {
         let mut running = self.running.lock();
         if let Some(current) = running.get(&key).filter(|current| current.controllers == *controllers) {
@@ -175,7 +175,7 @@ fn controllers_for(
 ) -> Result<Controllers, String> {
     let (target, federated) = (spec.target_type.clone(), spec.federated_type.clone());
     if name != target.qualified_name() {
-        return Err(format!("metadata.name must be {}, after spec.targetType", target.qualified_name()));
+        return Err(format!("metadata.name must be {}, to match spec.targetType", target.qualified_name()));
     }
     if federated.is_namespaced() != (target.is_namespaced() || target.is_namespace()) {
         return Err("spec.federatedType.scope must be that of spec.targetType, or Namespaced for namespaces".into());

@@ -18,7 +18,7 @@ pub struct Release {
 }
 
 impl Catalog {
-    /// A bundle of the same name is replaced. Returns what the author should know of the result.
+    /// Adds the releases, replacing any bundle of the same name. Returns warnings for the author.
     pub fn add(&mut self, releases: &[Release]) -> Result<Vec<String>> {
         releases.iter().try_for_each(|release| self.add_bundle(&release.bundle, &release.image))?;
         releases.iter().for_each(|release| self.link(release));
@@ -38,7 +38,7 @@ impl Catalog {
             entry::describe_package(self.blob(PACKAGE, package, package), bundle);
         }
         *self.blob(BUNDLE, package, name) = entry::bundle(bundle, image)?;
-        // A release that was promoted to a further channel stays there.
+        // A release that was promoted to another channel stays there.
         for wanted in bundle.channels() {
             let mut channel = self.channel(package, wanted);
             channel.put(entry::edges(bundle));
@@ -66,7 +66,7 @@ impl Catalog {
         }
     }
 
-    /// A bundle may name a default channel that only releases outside this catalog are in.
+    /// Picks another default channel if this catalog has no bundle in the one that is named, and returns a warning.
     fn settle_default_channel(&mut self, bundle: &Bundle) -> Option<String> {
         let (package, channels) = (bundle.package(), self.channels(bundle.package()));
         let (wanted, versions) = (self.default_channel(package).to_owned(), self.versions(package));

@@ -35,7 +35,7 @@ pub fn version_of(bundle: &Value) -> Option<BundleVersion> {
     })
 }
 
-/// opm reads keys in any letter case. This gives those that it knows their usual one.
+/// opm reads keys case-insensitively. This normalises the case of the keys that opm knows.
 pub fn respell(blob: &mut Document) {
     blob.respell("", &SHAPES["anyBlob"]);
     let shape = &SHAPES["blobs"][blob.at("schema").str()];
@@ -46,7 +46,7 @@ pub fn respell(blob: &mut Document) {
     }
 }
 
-/// The fields that opm cannot read, each with the type that it wants.
+/// The fields that opm cannot read, each with the type that it expects.
 pub fn mistyped<'a>(blob: &Node<'a>) -> Vec<(Node<'a>, &'static str)> {
     let schema = blob.get("schema").str();
     let mut shaped = vec![(blob.clone(), &SHAPES["anyBlob"]), (blob.clone(), &SHAPES["blobs"][schema])];

@@ -1,4 +1,4 @@
-# The fields that opm reads, by a blob's schema and by a property's type. It passes over all others.
+# The fields that opm reads, by a blob's schema and by a property's type. It ignores all others.
 blobs:
   olm.package:
     type: object

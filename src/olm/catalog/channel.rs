@@ -1,4 +1,4 @@
-//! A channel's upgrade graph, and the edits that keep it sound: one head, and a way to it from every entry.
+//! A channel's upgrade graph. The edits keep it valid: it has one head, which every entry can upgrade to.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -21,7 +21,7 @@ pub struct Channel {
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Entry {
-    /// What is written back as it was read. It comes first, so that the fields below overrule it.
+    /// Fields that are written back unchanged. They come first, so that the fields below override them.
     #[serde(flatten)]
     other_fields: Map<String, Value>,
     pub name: String,
@@ -85,7 +85,7 @@ impl Channel {
         self.entry(name).is_some()
     }
 
-    /// The entries that none replaces or skips.
+    /// The entries that no other entry replaces or skips.
     pub fn heads(&self) -> Vec<&str> {
         let names = self.entries.iter().map(|entry| entry.name.as_str());
         names.filter(|name| !self.entries.iter().any(|entry| entry.names(name))).collect()
@@ -95,8 +95,8 @@ impl Channel {
         self.entries.iter().any(|entry| entry.skips.iter().any(|skipped| skipped == name))
     }
 
-    /// `head`, and what it replaces in turn. OLM never installs a skipped bundle, so the chain ends before one.
-    /// If it comes back to an entry, that is the error.
+    /// Follows `replaces` from `head`. OLM never installs a skipped bundle, so the chain ends before one. If there is a
+    /// cycle, the error is the entry that repeats.
     pub fn chain<'a>(&'a self, head: &'a str) -> Result<Vec<&'a str>, &'a str> {
         let (mut chain, mut current) = (Vec::new(), head);
         while let Some(entry) = self.entry(current).filter(|_| !self.is_skipped(current)) {
@@ -109,7 +109,8 @@ impl Channel {
         Ok(chain)
     }
 
-    /// Whether OLM gets from the bundle `from`, which the channel need not list, to `to`, in any number of steps.
+    /// Whether OLM can upgrade from the bundle `from` to `to` in any number of steps. `from` need not be in the
+    /// channel.
     pub fn leads(&self, from: &str, version: &Version, to: &str, versions: &Versions) -> bool {
         let (mut pending, mut seen) = (vec![(from, Some(version))], BTreeSet::new());
         while let Some((name, version)) = pending.pop() {
@@ -137,7 +138,8 @@ impl Channel {
         self.entries.sort_by_key(|entry| versions.get(&entry.name));
     }
 
-    /// Lets each entry replace the next lower one that is not skipped. The lowest keeps an edge from outside.
+    /// Makes each entry replace the next lower one that is not skipped. The lowest entry keeps its `replaces` if that
+    /// names a bundle outside the channel.
     pub fn link_by_version(&mut self, versions: &Versions) {
         self.sort(versions);
         let names: Vec<String> = self.entries.iter().map(|entry| entry.name.clone()).collect();
@@ -153,7 +155,7 @@ impl Channel {
         }
     }
 
-    /// Lets each entry skip the lower ones of its minor version.
+    /// Makes each entry skip the lower patches of its minor version.
     pub fn skip_patches(&mut self, versions: &Versions) {
         self.sort(versions);
         let minor = |name: &str| versions.get(name).map(|known| (known.version.major, known.version.minor));
@@ -164,14 +166,15 @@ impl Channel {
         }
     }
 
-    /// A skip range leads to a bundle, but does not shape its channel, which would be left with several heads. So an
-    /// entry that replaces nothing is made to replace the release before it, if its skip range covers that one anyway.
+    /// A skip range allows an upgrade, but is ignored when finding the head, so the channel would have several heads.
+    /// An entry that replaces nothing is therefore made to replace the previous release, if its skip range already
+    /// covers it.
     pub fn link_skip_ranges(&mut self, versions: &Versions) {
         self.sort(versions);
         for index in 1..self.entries.len() {
             let (previous, entry) = (&self.entries[index - 1], &self.entries[index]);
             let is_covered = versions.get(&previous.name).is_some_and(|known| entry.range_covers(&known.version));
-            // An entry that replaces what its predecessor replaces has had a release put in between.
+            // If an entry replaces the same bundle as its predecessor, the predecessor was inserted later.
             let is_loose = entry.replaces.is_empty() || entry.replaces == previous.replaces;
             if is_covered && is_loose && !self.is_skipped(&previous.name) {
                 self.entries[index].replaces = previous.name.clone();
@@ -179,7 +182,7 @@ impl Channel {
         }
     }
 
-    /// Puts an entry in its place by version. The edges that others have stay as ways to upgrade.
+    /// Inserts an entry in version order. Upgrades that other entries allow remain possible.
     pub fn insert(&mut self, mut entry: Entry, versions: &Versions) {
         let own = versions.get(&entry.name);
         let head = self.heads().first().copied().unwrap_or_default();
@@ -202,7 +205,7 @@ impl Channel {
         self.sort(versions);
     }
 
-    /// Takes an entry out. What led on from it takes over its edges, and skips it, so that its users still upgrade.
+    /// Removes an entry. Its successors inherit its edges and skip it, so that its users can still upgrade.
     pub fn remove(&mut self, name: &str, versions: &Versions) {
         let was_skipped = self.is_skipped(name);
         let Some(index) = self.entries.iter().position(|entry| entry.name == name) else { return };
@@ -215,7 +218,7 @@ impl Channel {
             }
             [name].into_iter().chain(removed.skips.iter().map(String::as_str)).for_each(|skipped| entry.skip(skipped));
         }
-        // What only the head skipped is on the way again.
+        // Entries that only the removed head skipped must be linked into the chain again.
         if is_head && !self.is_sound() {
             self.link_by_version(versions);
         }

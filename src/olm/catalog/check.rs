@@ -49,7 +49,7 @@ pub fn check(catalog: &Tree) -> Findings {
         findings.add_error(EMPTY, Location::file(catalog.name("")).error("the catalog is empty"));
     }
     documents.iter().for_each(|(_, blob)| fields(&blob.root(), &mut findings));
-    // What follows would only repeat a field that cannot be read.
+    // The remaining checks would only repeat the errors about unreadable fields.
     if findings.has_errors() {
         return findings.sorted();
     }
@@ -63,7 +63,7 @@ pub fn check(catalog: &Tree) -> Findings {
     findings.sorted()
 }
 
-/// What opm trips over as it loads a blob.
+/// Reports the errors that opm would hit when loading a blob.
 fn fields(blob: &Node, findings: &mut Findings) {
     let schema = blob.get("schema").str();
     if schema.is_empty() {
@@ -227,7 +227,11 @@ fn channel(channel: &Node, entries: &ByName, bundles: &ByName, findings: &mut Fi
                 findings.add(CYCLE, entry, format!("in {subject}, the chain of replaces returns to {name}"));
             }
             Ok(chain) if !chain.contains(name) && !graph.is_skipped(name) => {
-                findings.add(STRANDED, entry, format!("in {subject}, no upgrade leads from {name} to {}", heads[0]));
+                findings.add(
+                    STRANDED,
+                    entry,
+                    format!("in {subject}, there is no upgrade path from {name} to {}", heads[0]),
+                );
             }
             _ => {}
         }

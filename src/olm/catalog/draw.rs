@@ -83,7 +83,7 @@ pub fn text(graphs: &[Graph]) -> String {
     out
 }
 
-/// Arrows point the way of an upgrade. Names stand only in quoted labels, so that none is read as Mermaid.
+/// Arrows point in the direction of an upgrade. Names appear only in quoted labels, so that none is parsed as Mermaid.
 pub fn mermaid(graphs: &[Graph]) -> String {
     let quoted = |text: &str| {
         let is_plain = |letter: char| letter.is_alphanumeric() || " .,-()".contains(letter);

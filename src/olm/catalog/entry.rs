@@ -1,4 +1,4 @@
-//! What a catalog says of one bundle.
+//! Builds a catalog's entries for one bundle.
 
 use std::collections::BTreeMap;
 
@@ -18,7 +18,7 @@ use crate::{
     yaml::Node,
 };
 
-/// The fields of `olm.csv.metadata`, from which consoles show a bundle, and where the CSV has them.
+/// The fields of `olm.csv.metadata`, which consoles use to display a bundle, and their paths in the CSV.
 const METADATA: [(&str, &str); 14] = [
     ("annotations", "metadata.annotations"),
     ("apiServiceDefinitions", "spec.apiservicedefinitions"),
@@ -36,7 +36,7 @@ const METADATA: [(&str, &str); 14] = [
     ("provider", "spec.provider"),
 ];
 
-/// A package looks like its newest bundle.
+/// Copies the default channel, icon and description to the package from `bundle`, which should be its newest.
 pub fn describe_package(package: &mut Value, bundle: &Bundle) {
     match bundle.annotation_text("channel.default") {
         "" if !package["defaultChannel"].is_null() => {}

@@ -1,7 +1,7 @@
 //! `.indexignore` files, which keep files out of a catalog as `.gitignore` keeps them out of a repository.
 //!
-//! opm differs from Git in one way: it asks about each file, and never skips a folder. So the last pattern that matches
-//! a file or a folder above it decides, and `!*.yaml` brings a file back from a folder that `*` has excluded.
+//! opm differs from Git in one way: it tests every file, and never skips a whole folder. The last pattern that matches
+//! a file or one of its parent folders decides, so `!*.yaml` includes a file again from a folder that `*` has excluded.
 
 use std::path::Path;
 
@@ -35,8 +35,8 @@ pub fn included_files(root: &Path) -> Result<Vec<String>, yaml::Error> {
     Ok(files)
 }
 
-/// One line of an ignore file. Each has a matcher of its own, because a shared one would put a match of the file's name
-/// before a later match of its folder.
+/// One line of an ignore file. Each line has its own matcher, because a shared one would prefer a match on the file's
+/// name to a later match on its folder.
 struct Pattern<'a> {
     /// The folder of the ignore file, below the catalog's: empty, or with a `/` at its end.
     folder: &'a str,
@@ -47,7 +47,7 @@ impl<'a> Pattern<'a> {
     fn parse(folder: &'a str, line: &str) -> Result<Self, ignore::Error> {
         // The matcher drops spaces at the end itself, unless they are escaped.
         let line = line.trim_start().trim_end_matches('\t');
-        // It would read `{a,b}` as a choice, which neither Git nor opm does.
+        // The matcher would read `{a,b}` as alternatives, which neither Git nor opm does.
         let line = ['{', '}'].iter().fold(line.to_owned(), |line, &brace| {
             let escaped = format!("\\{brace}");
             line.replace(&escaped, &brace.to_string()).replace(brace, &escaped)

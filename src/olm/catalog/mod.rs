@@ -37,7 +37,7 @@ pub fn read(folder: &Path) -> Result<Tree, yaml::Error> {
     Ok(tree)
 }
 
-/// Every document, with the path of its file. As in opm, the last of a repeated key counts.
+/// Every document, with the path of its file. As in opm, the last value of a repeated key wins.
 fn documents(tree: &Tree) -> Result<Vec<(String, Document)>, yaml::Error> {
     let mut all = Vec::new();
     for (path, contents) in &tree.files {
@@ -125,7 +125,7 @@ impl Catalog {
         values.filter(move |blob| blob["schema"] == schema && package_of(blob) == package)
     }
 
-    /// The blob of this name. A new one goes into the file of its package.
+    /// Returns the blob with this name, creating it in its package's file if it does not exist.
     fn blob(&mut self, schema: &str, package: &str, name: &str) -> &mut Value {
         let is_wanted = |Blob { value: blob, .. }: &Blob| {
             blob["schema"] == schema && package_of(blob) == package && name_of(blob) == name

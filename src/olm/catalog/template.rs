@@ -42,7 +42,7 @@ pub struct SemverTemplate {
     stable: Images,
 }
 
-/// How much one channel covers.
+/// Whether a channel covers a major or a minor version.
 #[derive(Clone, Copy, PartialEq, Deserialize)]
 #[serde(rename_all = "lowercase")]
 enum Span {
@@ -157,7 +157,7 @@ impl SemverTemplate {
     fn package_and_channels(&self, bundles: &Bundles) -> Result<Vec<Value>> {
         let package = bundles.values().next().context("the template names no bundle")?.package();
         if let Some((image, other)) = bundles.iter().find(|(_, bundle)| bundle.package() != package) {
-            bail!("{image} is of {}, not of {package}; a semver template holds one package", other.package());
+            bail!("{image} belongs to package {}, not {package}; a semver template holds one package", other.package());
         }
         let preferred = self.default_channel_type_preference.or(self.spans().last().copied());
         let (mut blobs, mut defaults) = (Vec::new(), Vec::new());
@@ -191,7 +191,7 @@ fn in_order<'a>(list: &Images, bundles: &'a Bundles) -> Result<Vec<Versioned<'a>
     releases.sort_by(|(one, _), (other, _)| one.cmp(other));
     for [(one, _), (other, _)] in releases.array_windows() {
         if one.version.cmp_precedence(&other.version).is_eq() && one.release == other.release {
-            bail!("{one} and {other} have no order, as build metadata does not count; list one of them");
+            bail!("{one} and {other} cannot be ordered, because build metadata is ignored; list one of them");
         }
     }
     Ok(releases)
@@ -224,7 +224,8 @@ fn channels<'r, 'a>(stability: &str, span: Span, releases: &'r [Versioned<'a>]) 
 }
 
 impl Catalog {
-    /// Puts rendered blobs in the place of what opm's own schemas say of their packages. Other blobs stay.
+    /// Adds the rendered blobs, replacing their packages' existing package, channel and bundle blobs. Any other blob is
+    /// kept unless a rendered one has the same schema and name.
     pub fn replace_packages(&mut self, rendered: Vec<Value>) {
         let mut placed: Vec<Blob> =
             rendered.into_iter().map(|value| Blob { path: self.home_of(&value), value }).collect();
@@ -237,7 +238,8 @@ impl Catalog {
         self.blobs.append(&mut placed);
     }
 
-    /// A package's name becomes a folder's, so a blob with any other name goes to the top.
+    /// A package's name is used as a folder name, so a blob whose package is not a DNS label goes in the top-level
+    /// file.
     fn home_of(&self, blob: &Value) -> String {
         if names::is_label(package_of(blob)) { self.home(package_of(blob)) } else { "catalog.yaml".to_owned() }
     }

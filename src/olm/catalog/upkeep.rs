@@ -1,4 +1,4 @@
-//! Removes, promotes and deprecates what a catalog has.
+//! Removes, promotes and deprecates a catalog's packages, channels and bundles.
 
 use anyhow::{Context, Result, bail, ensure};
 use serde_json::{Value, json};
@@ -17,7 +17,7 @@ pub struct Reference {
 }
 
 impl Reference {
-    /// As `olm.deprecations` writes it.
+    /// The reference in the format of `olm.deprecations`.
     fn to_value(&self) -> Value {
         match self.schema {
             PACKAGE => json!({"schema": PACKAGE}),
@@ -38,7 +38,7 @@ impl std::fmt::Display for Reference {
 }
 
 impl Catalog {
-    /// The bundle of this name or the package, or with `channel` that channel of the package.
+    /// Finds the bundle or package called `name`. For a package, `channel` selects one of its channels instead.
     pub fn find(&self, name: &str, channel: Option<&str>) -> Result<Reference> {
         let named = |schema: &str| {
             self.blobs.iter().map(|it| &it.value).find(|it| it["schema"] == schema && it["name"] == name)
@@ -63,8 +63,8 @@ impl Catalog {
         }
     }
 
-    /// Removes a package, a channel, or a bundle: from the channel `only`, or from all. A bundle that is left in no
-    /// channel goes, as does a channel without bundles.
+    /// Removes a package, a channel or a bundle. A bundle is removed from the channel `only` if that is given, and
+    /// otherwise from all. Bundles that are left in no channel, and channels that are left empty, are deleted.
     pub fn remove(&mut self, target: &Reference, only: Option<&str>) -> Result<()> {
         let Reference { schema, package, name } = target;
         let (versions, mut channels) = (self.versions(package), self.channels(package));
@@ -94,11 +94,14 @@ impl Catalog {
         Ok(())
     }
 
-    /// Puts a bundle into a further channel, with the edges that it has elsewhere.
+    /// Adds a bundle to another channel, with the edges that it has in its existing one.
     pub fn promote(&mut self, bundle: &Reference, to: &str) -> Result<()> {
         let Reference { schema, package, name } = bundle;
         ensure!(*schema == BUNDLE, "{name} is a package; name one of its bundles");
-        ensure!(!to.trim().is_empty() && !to.contains(','), "{to:?} is no name for a channel; name one");
+        ensure!(
+            !to.trim().is_empty() && !to.contains(','),
+            "{to:?} is not a valid channel name; give the name of one channel"
+        );
         let mut channel = self.channel(package, to);
         if !channel.has(name) {
             let elsewhere = self.channels(package).iter().find_map(|channel| channel.entry(name).cloned());

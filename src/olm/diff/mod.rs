@@ -63,7 +63,7 @@ fn installable(old: &Bundle, new: &Bundle, findings: &mut Findings) {
     }
 }
 
-/// A selector's terms, so that an empty list counts the same as none.
+/// A selector's terms, so that an empty list compares equal to an absent one.
 fn selector<'a>(deployment: &Node<'a>) -> Vec<(&'a str, &'a Value)> {
     let labels = deployment.at("spec.selector.matchLabels").fields();
     let expressions = deployment.at("spec.selector.matchExpressions").items().map(|term| ("", term));
@@ -90,7 +90,7 @@ fn crd(old: Crd, new: Crd, findings: &mut Findings) {
             findings.add(CRD_VERSION_UNSERVED, &after.node.get("served"), format!("{subject} is no longer served"));
         }
         schema::compare(&subject, &before.schema, &after.schema, findings);
-        // Without a webhook, a resource goes into the new storage version as it is, and is pruned to that schema.
+        // Without a webhook, a resource moves to the new storage version unconverted, and is pruned to that schema.
         if let Some(storage) =
             storage.as_ref().filter(|storage| (before.storage || converted) && storage.name != before.name && !converts)
         {

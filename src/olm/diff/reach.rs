@@ -1,4 +1,4 @@
-//! Whether OLM would offer the new bundle to those who have the old.
+//! Checks whether OLM would offer the new bundle as an upgrade from the old one.
 
 use std::collections::BTreeSet;
 
@@ -55,7 +55,7 @@ fn in_csv(old: &Bundle, new: &Bundle, from: &semver::Version, findings: &mut Fin
         _ => findings.add(
             EDGE_MISSING,
             &replaces,
-            format!("nothing leads from {} to {}", old.csv.name(), new.csv.name()),
+            format!("there is no upgrade path from {} to {}", old.csv.name(), new.csv.name()),
         ),
     }
 }
@@ -69,7 +69,7 @@ fn in_catalog(old: &Bundle, new: &Bundle, from: &semver::Version, catalog: &Cata
     if leading.is_empty() {
         let message = match listing(new_name).is_empty() {
             true => format!("no channel of the catalog lists {new_name}"),
-            false => format!("in the catalog, nothing leads from {old_name} to {new_name}"),
+            false => format!("in the catalog, there is no upgrade path from {old_name} to {new_name}"),
         };
         return findings.add(EDGE_MISSING, &new.csv.at("metadata.name"), message);
     }

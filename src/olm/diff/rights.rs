@@ -1,4 +1,4 @@
-//! The rights that a bundle grants, and which of them another bundle does not.
+//! The permissions that a bundle grants, and which of them another bundle does not grant.
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -15,7 +15,7 @@ use crate::{
     yaml::Node,
 };
 
-/// Each includes those before it.
+/// Each scope includes those before it.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "camelCase")]
 enum Scope {
@@ -30,7 +30,7 @@ struct RuleTarget {
     subject: String,
     scope: Scope,
     api_group: String,
-    /// Also a non-resource URL, or a role whose rules are not in the bundle.
+    /// This can also be a non-resource URL, or a role whose rules are not in the bundle.
     resource: String,
     resource_name: Option<String>,
 }

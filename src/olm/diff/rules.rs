@@ -5,7 +5,7 @@ crate::olm::finding::rules! {
     Error VERSION_NOT_HIGHER "version-not-higher"
         "Give the new bundle a higher version, and name the old bundle first.";
     Error EDGE_MISSING "edge-missing"
-        "Name the old CSV in replaces, skips or olm.skipRange; if the edges lie elsewhere, add --edges or --catalog.";
+        "Name the old CSV in replaces, skips or olm.skipRange; if edges are set elsewhere, add --edges or --catalog.";
     Warning EDGE_UNCHECKED "edge-unchecked" "Name the catalog with --catalog.";
     Error CHANNELS_APART "channels-apart" "Put the new bundle in a channel of the old one.";
     Warning CHANNEL_LEFT "channel-left" "Add the channel, unless its subscribers should stay behind.";

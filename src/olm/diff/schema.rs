@@ -1,4 +1,4 @@
-//! Finds what an old schema took or kept, and a new one does not.
+//! Finds values that an old schema accepted or stored, and that a new one rejects or prunes.
 
 use serde_json::{Map, Value};
 
@@ -19,7 +19,7 @@ const UPPER_BOUNDS: [&str; 4] = ["maximum", "maxLength", "maxItems", "maxPropert
 const CONSTRAINTS: [&str; 8] =
     ["pattern", "format", "multipleOf", "allOf", "anyOf", "oneOf", "not", "x-kubernetes-list-map-keys"];
 
-/// Besides the bounds, the keywords whose harmless changes pass OLM v1's check of CRDs.
+/// The keywords, other than the bounds, that may change harmlessly without failing OLM v1's check of CRDs.
 const JUDGED_BY_OLM_V1: [&str; 9] =
     ["additionalProperties", "default", "description", "enum", "items", "nullable", "properties", "required", "type"];
 
@@ -37,7 +37,7 @@ struct SchemaDiff<'a> {
 impl SchemaDiff<'_> {
     fn report(&mut self, rule: &'static Rule, node: &Node, path: &str, change: String) {
         let field = if path.is_empty() { "the resource" } else { path.trim_start_matches('.') };
-        // An operator writes a status anew, so nothing that a user wrote is lost with it.
+        // The operator rewrites the status, so dropping a status field loses no user data.
         let is_status = path == ".status" || path.starts_with(".status.");
         let rule = if rule == FIELD_DROPPED && is_status { STATUS_FIELD_DROPPED } else { rule };
         self.findings.add_as(rule, node, path.trim_start_matches('.'), format!("{}: {field} {change}", self.subject));
@@ -128,7 +128,7 @@ impl SchemaDiff<'_> {
         let keywords = [old, new].into_iter().filter_map(|schema| schema.value().as_object()).flat_map(Map::keys);
         let is_judged =
             |keyword: &str| [&JUDGED_BY_OLM_V1[..], &LOWER_BOUNDS, &UPPER_BOUNDS].concat().contains(&keyword);
-        // A schema that stops keeping unknown fields is reported with its children.
+        // `children` reports a schema that stops keeping unknown fields.
         let is_closed = keeps_unknown_fields(old.value()) && !keeps_unknown_fields(new.value());
         let mut changed = keywords.filter(|it| !is_judged(it) && old.value()[it] != new.value()[it]);
         if let Some(keyword) = changed.next().filter(|_| !is_closed && !old.is_absent()) {
@@ -146,7 +146,7 @@ impl SchemaDiff<'_> {
             let (path, after) = (format!("{path}.{name}"), new.get("properties").get(name));
             match [after, new_rest.clone()].iter().find(|schema| schema.value().is_object()) {
                 Some(after) => self.field(&path, &before, after),
-                // The API server keeps these three, named or not.
+                // The API server keeps these three fields whether or not the schema names them.
                 None if [".apiVersion", ".kind", ".metadata"].contains(&path.as_str()) => {}
                 None if keeps_unknown_fields(new.value()) => {
                     self.report(OLM_V1_BLOCKS, new, &path, "is no longer described".into())
@@ -158,7 +158,7 @@ impl SchemaDiff<'_> {
         if old_rest.value().is_object() && new_rest.value().is_object() {
             self.field(&format!("{path}.*"), &old_rest, &new_rest);
         } else if (was_open || old_rest.value().is_object()) && !keeps_unknown_fields(new.value()) {
-            self.report(FIELD_DROPPED, new, path, "no longer keeps fields of any name".into());
+            self.report(FIELD_DROPPED, new, path, "no longer keeps arbitrary fields".into());
         } else if was_open {
             for (name, after) in
                 new.get("properties").fields().filter(|(name, _)| old.get("properties").get(name).is_absent())

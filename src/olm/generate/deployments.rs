@@ -1,4 +1,4 @@
-//! Fits Deployments to OLM.
+//! Adapts Deployments to run under OLM.
 
 use serde_json::{Value, json};
 
@@ -36,7 +36,8 @@ pub fn entry(deployment: &Document) -> Value {
     entry
 }
 
-/// OLM brings its own certificate, and nobody would make the Secret that cert-manager was to fill.
+/// Drops the webhook's certificate volumes. OLM mounts its own certificate, and nothing would create the Secret that
+/// cert-manager was meant to issue.
 fn drop_certificates(deployment: &mut Document, input: &Input, services: &[&str], notes: &mut Notes) {
     let is_issued = |secret: &str| {
         input.of_kind("Certificate").any(|certificate| {
@@ -94,7 +95,7 @@ fn warn_of_unissued_secrets(original: &Document, fitted: &Document, input: &Inpu
         if let Some(certificate) = certificates.find(|it| it.at("spec.secretName").value() == secret.value()) {
             let (name, certificate) = (secret.str(), certificate.name());
             let message = format!(
-                "the pod still needs Secret {name}, which nothing makes once Certificate {certificate} is left out; \
+                "the pod still needs Secret {name}, which nothing creates once Certificate {certificate} is left out; \
                  mark it optional, or have the admin apply the Certificate"
             );
             notes.warn(&secret, message);

@@ -1,4 +1,4 @@
-//! A bundle's files as they are rendered, before they are judged.
+//! A bundle's rendered files, before they are validated.
 
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
@@ -85,7 +85,7 @@ impl Draft<'_> {
         }
         for (template, path) in [(templates::CSV, csv_path.as_str()), (templates::ANNOTATIONS, ANNOTATIONS_FILE)] {
             let mut rendered =
-                templates.render(template, &context)?.with_context(|| format!("{template} gives nothing"))?;
+                templates.render(template, &context)?.with_context(|| format!("{template} renders no document"))?;
             let extra = file.document.at("extraSpec");
             if template == templates::CSV && !extra.is_absent() {
                 json_patch::merge(&mut rendered, &json!({"spec": extra.value()}));
@@ -111,7 +111,7 @@ impl Draft<'_> {
         }
     }
 
-    /// The values that come from the package file alone, where they differ from how it has them.
+    /// The template values that come from the package file alone but need converting or defaulting.
     fn listing(&mut self, file: &PackageFile, csv_path: &str) -> Value {
         let package = &file.package;
         for (field, source) in FROM_PACKAGE {
@@ -181,7 +181,7 @@ impl Draft<'_> {
         if !bundle::KINDS.contains(&kind) {
             if !["Deployment", "Namespace"].contains(&kind) && !WEBHOOK_KINDS.contains(&kind) {
                 let reason = match kind {
-                    bundle::CSV_KIND => "the package file takes its place",
+                    bundle::CSV_KIND => "the package file replaces it",
                     _ => "a bundle cannot hold that kind",
                 };
                 self.notes.warn(&object.root(), format!("{kind} {name} is left out: {reason}"));
@@ -236,7 +236,7 @@ fn portable(object: &Document) -> Value {
             .retain(|key, _| ["name", "generateName", "labels", "annotations", "finalizers"].contains(&key.as_str()));
     }
     if let Some(annotations) = value.pointer_mut("/metadata/annotations").and_then(Value::as_object_mut) {
-        // OLM injects its own CA, and cert-manager would fight it.
+        // OLM injects its own CA, and cert-manager would keep overwriting it.
         let dropped = ["cert-manager.io/inject-*", "kubectl.kubernetes.io/last-applied-configuration"];
         annotations.retain(|key, _| !dropped.iter().any(|pattern| names::matches(pattern, key)));
     }

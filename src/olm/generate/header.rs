@@ -1,6 +1,6 @@
 //! The comment that marks a file as generated.
 
-/// Opens every file that we write, and so tells them from files that a person added.
+/// The first line of every file that we write. It distinguishes our files from those that a person added.
 pub const HEADER: &str = "# Written by paddock-bundle generate. Edit the manifests or the package file instead.\n";
 
 pub fn is_generated(contents: &[u8]) -> bool {

@@ -1,4 +1,4 @@
-//! The images of a bundle: which there are, and how one takes the place of another.
+//! Lists and replaces the images of a bundle.
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -22,7 +22,7 @@ use crate::{
     yaml::{Location, Node},
 };
 
-/// What kubebuilder's and operator-sdk's scaffolds have until an author sets the image.
+/// The image name in kubebuilder's and operator-sdk's scaffolds, until an author sets a real one.
 const PLACEHOLDER: &str = "controller";
 
 /// `NEW` replaces the operator's own image; `OLD=NEW` replaces the image `OLD`, with whatever tag.
@@ -61,7 +61,7 @@ impl ImageOverride {
                 .is_some_and(|rest| rest.is_empty() || rest.starts_with([':', '@']) && !rest.contains('/'))
         });
         if known.is_empty() {
-            let message = format!("no Deployment uses the image {old:?}, and it is none of the related images");
+            let message = format!("no Deployment uses the image {old:?}, and it is not a related image");
             notes.errors.push(Location::file("--image").error(message));
         }
         known.iter().for_each(|image| replace(input, file, image, &self.new));
@@ -120,7 +120,10 @@ pub fn related(input: &Input, file: &PackageFile, notes: &mut Notes) -> Vec<Valu
         let Some(name) = variable.get("name").str().strip_prefix(RELATED_IMAGE_PREFIX) else { continue };
         match variable.get("valueFrom").is_absent() {
             true => named.push((related_name(name), variable.get("value").str(), variable.get("value"))),
-            false => notes.refuse(&variable.get("valueFrom"), "a related image must be known now; give it as value"),
+            false => notes.refuse(
+                &variable.get("valueFrom"),
+                "a related image must be known when the bundle is generated; use value instead of valueFrom",
+            ),
         }
     }
     let mut images = BTreeMap::new();

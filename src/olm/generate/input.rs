@@ -16,14 +16,14 @@ use crate::{
     yaml::{self, Document, Location},
 };
 
-/// Where the manifests are, and the files that may lie among them without being any.
+/// Where the manifests are, and which files among them are not manifests.
 pub struct Sources<'a> {
     pub manifests: &'a [PathBuf],
     /// The package file, the lock file, and the folders of the bundle of an earlier run.
     pub others: Vec<PathBuf>,
 }
 
-/// What a kustomization may say and still leave its resources as they are written.
+/// The keys of a kustomization that do not modify its resources.
 const HARMLESS_KUSTOMIZE_KEYS: [&str; 6] =
     ["apiVersion", "configurations", "kind", "metadata", "namespace", "resources"];
 /// The usual name of the file that a kustomization lists under `configurations`.
@@ -42,7 +42,8 @@ pub struct Input {
 }
 
 impl Input {
-    /// Gives nothing if a file cannot be read or there is no Deployment, as further errors would only follow from that.
+    /// Returns `None` if a file cannot be read or there is no Deployment, because later errors would only be
+    /// consequences.
     pub fn read(sources: &Sources, file: &PackageFile, notes: &mut Notes) -> Option<Self> {
         let (mut objects, mut samples, earlier_errors) = (Vec::new(), Vec::new(), notes.errors.len());
         for path in sources.manifests {
@@ -94,7 +95,8 @@ impl Input {
     }
 }
 
-/// The manifest files at `path`, and whether each lies in a `samples` folder, whose Secrets and such must not ship.
+/// The manifest files at `path`, and whether each is in a `samples` folder. Secrets and other objects there must not be
+/// shipped.
 fn files(path: &Path, sources: &Sources) -> Result<Vec<(PathBuf, bool)>, yaml::Error> {
     if !path.is_dir() {
         return Ok(vec![(path.to_owned(), path.parent().is_some_and(|folder| folder.ends_with("samples")))]);
@@ -143,7 +145,7 @@ fn check_identity(object: &Document) -> Result<(), yaml::Error> {
     if let Some(meant) =
         installed().chain(WEBHOOK_KINDS).find(|known| known.eq_ignore_ascii_case(kind) && *known != kind)
     {
-        return Err(object.at("kind").error(format!("Kubernetes knows no {kind}; write {meant}")));
+        return Err(object.at("kind").error(format!("Kubernetes has no kind {kind}; write {meant}")));
     }
     if installed().any(|known| known == kind) && (name.is_absent() || name.parse::<String>()?.is_empty()) {
         return Err(name.error(format!("a {kind} needs a name")));
@@ -157,7 +159,7 @@ fn omit(objects: &mut Vec<Document>, file: &PackageFile, notes: &mut Notes) {
     let patterns = &file.package.omit;
     for (index, pattern) in patterns.iter().enumerate() {
         if !objects.iter().any(|object| matches(pattern, object)) {
-            let message = format!("{pattern:?} matches no object; write KIND/NAME, where * stands for any text");
+            let message = format!("{pattern:?} matches no object; write KIND/NAME, where * matches any text");
             notes.refuse(&file.document.at("omit").item(index), message);
         }
     }

@@ -108,7 +108,7 @@ pub fn generate(request: &Request, acceptances: &Acceptances) -> Result<Generate
     Ok(Generated { name: bundle.csv.name().to_owned(), changes, notes: notes.warnings, warnings })
 }
 
-/// All that a bundle is rendered from, with its final images.
+/// Everything that a bundle is rendered from, after images have been replaced and pinned.
 struct Prepared {
     input: Input,
     file: PackageFile,
@@ -133,12 +133,13 @@ fn keep_authors_files(tree: &mut Tree, old: &Tree) -> Result<()> {
     for (path, contents) in
         old.files.iter().filter(|(path, text)| !path.starts_with("manifests/") && !is_generated(text))
     {
-        // Any bundle has these two, whatever made it, and they hold nothing that the package file does not.
+        // Every bundle has the annotations and tests, whichever tool made it, and the package file can regenerate them.
         let is_standard = path == ANNOTATIONS_FILE || path.starts_with("tests/");
         let kept = tree.files.entry(path.clone()).or_insert_with(|| contents.clone());
         ensure!(
             is_standard || kept == contents,
-            "{} was not generated, and the package file would replace it; keep what it says in one of the two",
+            "{} was not generated, and the package file would replace it; \
+             remove either this file or the setting in the package file",
             old.name(path)
         );
     }
@@ -156,7 +157,8 @@ fn dockerfile_for(bundle: &Bundle, path: &Path) -> Result<String> {
     dockerfile::render(bundle, path)
 }
 
-/// What is at `--out` now. Its `manifests/` will be replaced, so it must be a bundle's and not our input.
+/// Reads the bundle that is at `--out` now. Its `manifests/` will be replaced, so this fails if the folder is not a
+/// bundle or contains our input.
 fn old_bundle(request: &Request) -> Result<Tree> {
     let (old, out) = (Tree::read(&request.out, &bundle::FOLDERS)?, request.out.display());
     ensure!(

@@ -1,10 +1,10 @@
-//! What `generate` has to say of its input. Errors are collected too, so that one run reports them all.
+//! The warnings and errors about `generate`'s input. Errors are collected, so that one run reports them all.
 
 use crate::yaml::{self, Node};
 
 #[derive(Default)]
 pub struct Notes {
-    /// What was changed or left out on the way, and the author should know.
+    /// Things that were changed or left out, which the author should know about.
     pub warnings: Vec<yaml::Error>,
     pub errors: Vec<yaml::Error>,
 }
@@ -18,7 +18,7 @@ impl Notes {
         self.errors.push(node.error(message));
     }
 
-    /// The value, or nothing once its error is noted.
+    /// Returns the value, or records the error and returns `None`.
     pub fn check<T>(&mut self, outcome: Result<T, yaml::Error>) -> Option<T> {
         outcome.map_err(|error| self.errors.push(error)).ok()
     }

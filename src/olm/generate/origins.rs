@@ -25,7 +25,7 @@ impl Origins {
         self.0.push(Origin { file: file.to_owned(), field: field.into(), source: Source::File(source.to_document()) });
     }
 
-    /// Like [`Origins::add`], and counts before it.
+    /// Like [`Origins::add`], but for a command-line flag, which takes precedence over files.
     pub fn add_flag(&mut self, file: &str, field: &str, flag: &'static str) {
         self.0.insert(0, Origin { file: file.to_owned(), field: field.to_owned(), source: Source::Flag(flag) });
     }

@@ -1,4 +1,4 @@
-//! The package file: all that a bundle says and that manifests cannot.
+//! The package file, which holds the parts of a bundle that cannot be derived from the manifests.
 
 use std::{
     collections::BTreeMap,
@@ -30,7 +30,7 @@ pub struct PackageFile {
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
 pub struct PackageSettings {
     pub name: String,
-    /// What stands before `.vVERSION` in the CSV's name, where that is not the package's name.
+    /// The part of the CSV's name before `.vVERSION`, if it differs from the package's name.
     pub csv_name: Option<String>,
     pub display_name: String,
     pub summary: String,
@@ -67,19 +67,19 @@ pub struct PackageSettings {
     pub annotations: BTreeMap<String, String>,
     pub bundle_annotations: BTreeMap<String, String>,
     pub scorecard_image: Option<String>,
-    /// Further fields of the CSV's spec. They are taken from the document, where numbers are still numbers.
+    /// Extra fields of the CSV's spec. They are read from `document`, where numbers have not been converted to strings.
     extra_spec: BTreeMap<String, Value>,
-    /// Free for the author's own templates.
+    /// Arbitrary values for the author's own templates.
     pub values: BTreeMap<String, Value>,
 }
 
-/// Where the rules of a role hold under OLM.
+/// Where the rules of a role apply under OLM.
 #[derive(Clone, Copy, PartialEq, Deserialize, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub enum RoleScope {
     /// In `permissions`, even if a ClusterRoleBinding binds it.
     WatchedNamespaces,
-    /// As a Role and RoleBinding of their own, which OLM copies nowhere.
+    /// As a separate Role and RoleBinding, which OLM does not copy to other namespaces.
     OwnNamespace,
 }
 
@@ -103,13 +103,13 @@ pub struct CrdSettings {
     pub display_name: Option<String>,
     pub description: Option<String>,
     pub resources: Vec<OwnedResource>,
-    /// By path, from `spec.` or `status.` on.
+    /// Keyed by field path, which starts with `spec.` or `status.`.
     pub descriptors: BTreeMap<String, FieldDescriptor>,
-    /// These three are lists as a CSV has them. One that is given takes the place of the derived one.
+    /// These three lists have the CSV's format. If one is given, it replaces the derived list.
     pub spec_descriptors: Option<Vec<ListedDescriptor>>,
     pub status_descriptors: Option<Vec<ListedDescriptor>>,
     pub action_descriptors: Option<Vec<ListedDescriptor>>,
-    /// Settings for a single version, in the place of these.
+    /// Settings for individual versions. They replace the settings above for that version.
     pub versions: BTreeMap<String, CrdSettings>,
 }
 
@@ -184,7 +184,7 @@ pub struct RequiredCrd {
     description: String,
 }
 
-/// A list of words, which may also be written as one text with commas.
+/// A list of strings, which may also be written as one comma-separated string.
 #[derive(Default, Deserialize, Serialize)]
 #[serde(from = "WrittenList")]
 pub struct List(Vec<String>);
@@ -214,7 +214,7 @@ impl Deref for List {
     }
 }
 
-/// As text, `false` would pass a template's `#if`.
+/// Converts booleans back from strings, because a template's `#if` would treat the string `"false"` as true.
 fn restore_switches<'a>(values: impl IntoIterator<Item = (&'a String, &'a mut Value)>, typed: &Value) {
     for (name, value) in values {
         match value {
@@ -226,7 +226,7 @@ fn restore_switches<'a>(values: impl IntoIterator<Item = (&'a String, &'a mut Va
 }
 
 impl PackageFile {
-    /// Fields at fault are noted, and then count as absent.
+    /// Invalid fields are recorded in `notes`, and then treated as absent.
     pub fn read(path: &Path, notes: &mut Notes) -> Result<Self, yaml::Error> {
         let mut document = yaml::read_one(path)?;
         if !document.value.is_object() {
@@ -243,7 +243,7 @@ impl PackageFile {
         Ok(Self { package, document, path: path.to_owned() })
     }
 
-    /// A path as written in the file, which starts at the file's folder.
+    /// Resolves a path from the package file, relative to that file's folder.
     pub fn resolve(&self, path: impl AsRef<Path>) -> PathBuf {
         self.path.parent().unwrap_or(Path::new("")).join(path)
     }

@@ -72,7 +72,7 @@ impl Pinning {
             lock.images.extend(document.parse::<Lock>()?.images);
             let mut digests = document.at("images").fields().map(|(_, pin)| pin.get("digest"));
             if let Some(digest) = digests.find(|digest| !names::is_digest(digest.str())) {
-                return Err(digest.error("this is no digest; remove the entry, and run generate --pin"));
+                return Err(digest.error("this is not a valid digest; remove the entry, and run generate --pin"));
             }
         }
         Ok(lock)
@@ -94,7 +94,8 @@ impl Pinning {
     }
 }
 
-/// Consoles offer an operator only on the platforms that its labels name. It runs where all its containers do.
+/// Consoles offer an operator only on the platforms that its labels name. It supports the platforms that all of its
+/// containers' images support.
 fn label_platforms(lock: &Lock, input: &Input, file: &mut PackageFile, notes: &mut Notes) {
     let pins = images::deployed(input).filter_map(|container| lock.images.get(container.get("image").str()));
     let shared = pins.map(|pin| pin.platforms.clone()).reduce(|shared, own| &shared & &own).unwrap_or_default();
@@ -104,7 +105,7 @@ fn label_platforms(lock: &Lock, input: &Input, file: &mut PackageFile, notes: &m
         let derived: BTreeSet<String> = names.iter().map(|name| format!("{prefix}{name}")).collect();
         let stated: Vec<_> = file.document.at("labels").fields().filter(|(key, _)| key.starts_with(prefix)).collect();
         for (_, label) in stated.iter().filter(|(key, label)| label.str() == "supported" && !derived.contains(*key)) {
-            notes.warn(label, "not every container's image is built for this");
+            notes.warn(label, "not every container's image is built for this platform");
         }
         if stated.is_empty() {
             file.package.labels.extend(derived.into_iter().map(|key| (key, "supported".to_owned())));

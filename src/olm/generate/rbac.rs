@@ -1,5 +1,5 @@
 //! Sorts roles into the CSV's `permissions` and `clusterPermissions`, as operator-sdk does, unless the package file
-//! gives a role another reach.
+//! gives a role another scope.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -25,7 +25,7 @@ pub type Grants<'a> = BTreeMap<&'a str, Vec<Node<'a>>>;
 pub struct Rbac<'a> {
     pub permissions: Grants<'a>,
     pub cluster_permissions: Grants<'a>,
-    /// What stays an object of its own.
+    /// The objects that stay separate files instead of going into the CSV.
     pub files: Vec<Document>,
 }
 
@@ -68,8 +68,9 @@ impl<'a> Sorter<'a, '_> {
         let namespace = binding.at("metadata.namespace");
         let is_abroad = ![namespace.str(), self.home()].contains(&"") && namespace.str() != self.home();
         if is_abroad && binding.kind() == "RoleBinding" {
-            let message = "a bundle grants nothing in a namespace of its choice, so this binding moves to those that OLM \
-                           gives the operator; if that is wrong, omit it and have the admin apply it";
+            let message = "a bundle cannot grant permissions in a fixed namespace, so this binding moves to the \
+                           namespaces that OLM gives the operator; if that is wrong, omit it and have the admin \
+                           apply it";
             self.notes.warn(&namespace, message);
         }
         let role = self.input.find(binding.at("roleRef.kind").str(), binding.at("roleRef.name").str());
@@ -81,7 +82,8 @@ impl<'a> Sorter<'a, '_> {
         role.at("rules").parse::<Option<Vec<Value>>>()?;
         let rules = roles::rules(role, self.input);
         if !role.at("aggregationRule").is_absent() {
-            let message = "OLM aggregates nothing, so the CSV grants what this role gathers from the manifests alone";
+            let message = "OLM does not aggregate roles, so the CSV grants only the rules that this role \
+                           aggregates from the manifests";
             self.notes.warn(&role.at("aggregationRule"), message);
         }
         // Where a Role and a ClusterRole share a name, ownNamespace can only mean the Role.
@@ -123,13 +125,13 @@ impl<'a> Sorter<'a, '_> {
             let moves = node.get("kind").str() == "ServiceAccount"
                 && (namespace.str() == home || self.accounts.contains(node.get("name").str()));
             match subject.as_object_mut() {
-                // In a RoleBinding, an account without a namespace is the one beside the binding.
+                // In a RoleBinding, a ServiceAccount without a namespace is in the binding's namespace.
                 Some(fields) if moves && binding.kind() == "RoleBinding" => drop(fields.remove("namespace")),
                 _ if moves => {
                     let (installed_in, role) = (namespace.str(), binding.at("roleRef.name").str());
                     let fix = match roles::is_built_in(role) {
                         true => format!(
-                            "bind a role of your own, with the rules that the operator needs of those in \
+                            "bind a role of your own, with the rules that the operator needs from \
                              `kubectl get clusterrole {role} -o yaml`"
                         ),
                         false => format!(
@@ -178,7 +180,7 @@ impl<'a> Sorter<'a, '_> {
             }
             for field in ["metadata.annotations", "imagePullSecrets", "automountServiceAccountToken"] {
                 if !account.at(field).is_absent() {
-                    self.notes.warn(&account.at(field), "OLM makes this account itself, without this field");
+                    self.notes.warn(&account.at(field), "OLM creates this account itself, without this field");
                 }
             }
         }

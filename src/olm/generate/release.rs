@@ -1,4 +1,4 @@
-//! A bundle's place among releases: its version, channels and upgrade edges, and the oldest Kubernetes that it runs on.
+//! The release-specific parts of a bundle: its version, channels, upgrade edges and minimum Kubernetes version.
 
 use semver::Version;
 use serde_json::{Value, json};
@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use super::{input::Input, notes::Notes, package::PackageFile};
 use crate::olm::{range, version::BundleVersion};
 
-/// What the command line says of this release. It overrides the package file.
+/// The release's settings from the command line. They override the package file.
 #[derive(Debug)]
 pub struct Release {
     pub version: BundleVersion,
@@ -17,7 +17,8 @@ pub struct Release {
     pub skip_range: Option<String>,
 }
 
-/// Stands for the bundle's own version in a skip range, so that the package file need not change with each release.
+/// A placeholder for the bundle's own version in a skip range, so that the package file need not change with each
+/// release.
 pub const OWN_VERSION: &str = "VERSION";
 
 /// Fields and the Kubernetes 1.x that first honoured them by default. All bundles need 1.16, for `apiextensions/v1`.
@@ -38,15 +39,17 @@ impl Release {
         let (given_channels, own_channels) = (words(&self.channels), words(&package.channels));
         let channels =
             [&given_channels[..], &own_channels].into_iter().find(|list| !list.is_empty()).unwrap_or(&stable);
-        // A release to other channels alone names no default, so that it does not move the package's.
+        // A release that is not in the package's usual channel names no default, so that it does not change the
+        // package's default.
         let usual = own_channels.first().or(stable.first()).filter(|usual| channels.contains(usual));
         let default_channel = self.default_channel.as_ref().or(package.default_channel.as_ref()).or(usual);
         let skips = words(if self.skips.is_empty() { &package.skips } else { &self.skips });
         let mut csv_name = |field: &str, name: &String| match name.trim_start_matches('v') {
             version if version.parse::<Version>().is_ok() => format!("{prefix}.v{version}"),
             number if !number.is_empty() && number.chars().all(|letter| letter.is_ascii_digit() || letter == '.') => {
-                let message =
-                    format!("{name:?}, here or in --{field}, leads nowhere; write all three numbers, as in 1.2.0");
+                let message = format!(
+                    "{name:?}, here or in --{field}, is not a full version; write all three numbers, as in 1.2.0"
+                );
                 notes.refuse(&file.document.at(field), message);
                 String::new()
             }
@@ -76,7 +79,7 @@ impl Release {
     }
 }
 
-/// No channel or release has a space in its name, so one parts two.
+/// Splits the items at whitespace, which cannot be part of the name of a channel or release.
 fn words(list: &[String]) -> Vec<String> {
     list.iter().flat_map(|item| item.split_whitespace()).map(String::from).collect()
 }

@@ -1,4 +1,4 @@
-//! The rules of a role as a cluster would have them, where the manifests do not list them.
+//! Works out a role's effective rules where the manifests do not list them: for built-in and aggregated roles.
 
 use std::sync::LazyLock;
 
@@ -6,7 +6,7 @@ use crate::yaml::{self, Document, Node};
 
 use super::input::Input;
 
-/// Kubernetes' own roles that operators bind, and whose rules have not changed since they came.
+/// Built-in Kubernetes roles that operators bind, and whose rules have never changed.
 static BUILT_IN: LazyLock<Vec<Document>> = LazyLock::new(|| {
     let text = "
 kind: ClusterRole
@@ -35,7 +35,7 @@ pub fn is_built_in(name: &str) -> bool {
     name.starts_with("system:") || ["admin", "cluster-admin", "edit", "view"].contains(&name)
 }
 
-/// A role's own rules, and those that it gathers from other ClusterRoles among the manifests.
+/// A role's own rules, and those that it aggregates from other ClusterRoles in the manifests.
 pub fn rules<'a>(role: &'a Document, input: &'a Input) -> Vec<Node<'a>> {
     let (mut roles, mut next) = (vec![role], 0);
     while let Some(gatherer) = roles.get(next).copied() {

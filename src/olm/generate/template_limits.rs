@@ -6,7 +6,7 @@ use handlebars::template::{DecoratorTemplate, Parameter, TemplateElement};
 
 const DEEPEST: usize = 32;
 const DEEPEST_LOOPS: usize = 4;
-/// With every partial written out where it is included.
+/// Counted with every partial expanded where it is included.
 const MOST_ELEMENTS: usize = 100_000;
 
 pub fn check(template: &Template) -> Result<(), String> {
@@ -45,7 +45,7 @@ impl<'a> Walk<'a> {
         Ok(())
     }
 
-    /// A name that is computed may be any partial's.
+    /// Returns the partials that `element` may include. A computed name could refer to any of them.
     fn included_by(&self, element: &TemplateElement) -> Vec<&'a Template> {
         let (TemplateElement::PartialExpression(call) | TemplateElement::PartialBlock(call)) = element else {
             return Vec::new();

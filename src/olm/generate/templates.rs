@@ -1,7 +1,8 @@
 //! Renders Handlebars templates into YAML, in such a way that no text can break out of its field.
 //!
-//! Handlebars sees only the template's own YAML: each `{{text}}` and `{{yaml value}}` leaves a marker, and the markers
-//! are replaced after the YAML has been parsed. So they may stand anywhere: bare, in quotes, or amid other text.
+//! Handlebars outputs only the template's own YAML: each `{{text}}` and `{{yaml value}}` leaves a marker, and the
+//! markers are replaced after the YAML has been parsed. Expressions can therefore appear anywhere: bare, in quotes, or
+//! inside other text.
 
 use std::{path::Path, sync::Arc};
 
@@ -38,7 +39,7 @@ struct Template {
 }
 
 impl Templates {
-    /// The built-in templates, but for those that `folder` has a file for.
+    /// Loads the built-in templates, replacing those that `folder` has a file for.
     pub fn load(folder: Option<&Path>) -> Result<Self, yaml::Error> {
         let mut all =
             BUILT_IN.map(|(name, text)| Template { name, file: format!("<built-in>/{name}"), text: text.to_owned() });
@@ -58,7 +59,7 @@ impl Templates {
         Ok(Self(all.into()))
     }
 
-    /// The document that a template gives, if it gives any.
+    /// Renders a template. Returns `None` if the output contains no document.
     pub fn render(&self, name: &str, context: &Value) -> Result<Option<Value>, yaml::Error> {
         let Template { file, text, .. } =
             self.0.iter().find(|template| template.name == name).expect("a built-in name");
@@ -74,7 +75,7 @@ impl Templates {
         match &yaml::parse(&format!("{file} (rendered)"), rendered)?[..] {
             [] => Ok(None),
             [only] => Ok(Some(fill(&only.value, &values.lock()))),
-            [_, second, ..] => Err(second.root().error("a template must give one document")),
+            [_, second, ..] => Err(second.root().error("a template must render only one document")),
         }
     }
 }
@@ -106,7 +107,7 @@ fn engine(values: &Arc<Mutex<Vec<Value>>>) -> Handlebars<'static> {
     engine
 }
 
-/// Replaces markers. A field that the template names, and that comes out empty through a marker, is left out.
+/// Replaces markers with their values. A field with a literal key is omitted if its marker's value is empty.
 fn fill(template: &Value, values: &[Value]) -> Value {
     match template {
         Value::String(text) => match text.strip_prefix(OPEN).and_then(|rest| marked(rest, values)) {
@@ -141,7 +142,7 @@ fn fill_text(text: &str, values: &[Value]) -> String {
     filled
 }
 
-/// Given the text after an opening mark, the value that it stands for and the text that follows.
+/// Takes the text after an `OPEN`, and returns the marker's value and the text after the marker.
 fn marked<'a>(text: &'a str, values: &'a [Value]) -> Option<(&'a Value, &'a str)> {
     let (number, rest) = text.split_once(CLOSE)?;
     Some((values.get(number.parse::<usize>().ok()?)?, rest))

@@ -81,7 +81,7 @@ fn served<'a>(input: &'a Input, source: Node<'a>) -> Result<Webhook<'a>, yaml::E
     let reference = source.at("clientConfig.service");
     let name = reference.get("name");
     if name.is_absent() {
-        return Err(reference.error("OLM runs only webhooks that a Service leads to; name one"));
+        return Err(reference.error("OLM runs only webhooks that are behind a Service; name the Service"));
     }
     let service = input
         .find("Service", name.str())

@@ -76,7 +76,7 @@ impl Blobs {
 
     pub fn manifest(&self, descriptor: &Descriptor) -> Result<Manifest> {
         serde_json::from_slice(self.get(descriptor)?)
-            .with_context(|| format!("{} is no image manifest", descriptor.digest))
+            .with_context(|| format!("{} is not an image manifest", descriptor.digest))
     }
 }
 
@@ -111,7 +111,7 @@ impl From<Platform> for String {
     }
 }
 
-/// An entry that names no platform suits any.
+/// An entry without a platform matches any platform.
 pub fn is_linux(manifest: &Descriptor) -> bool {
     manifest.platform.is_null() || manifest.platform["os"] == "linux"
 }

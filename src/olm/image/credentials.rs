@@ -16,7 +16,7 @@ const DOCKER_HUB: &str = "https://index.docker.io/v1/";
 
 pub struct Login {
     pub secret: Secret,
-    /// The file or variable that named it.
+    /// The file or variable that the login came from.
     pub source: String,
 }
 
@@ -62,7 +62,8 @@ pub fn find(image: &Reference) -> Result<Option<Login>> {
     Ok(None)
 }
 
-/// The files in the order in which Podman tries them. One that a variable names is the only one.
+/// The files, in the order in which Podman tries them. If REGISTRY_AUTH_FILE or DOCKER_CONFIG is set, only its file is
+/// used.
 fn files() -> Vec<PathBuf> {
     let variable = |name: &str| env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
     let below = |name: &str, path: &str| variable(name).map(|folder| folder.join(path));
@@ -87,7 +88,7 @@ impl Config {
             .map_err(|error| anyhow!("line {} is not JSON as `docker login` writes it; log in again", error.line()))
     }
 
-    /// As in Docker, the registry's own helper counts first, then the store, and an entry in the file last.
+    /// As in Docker, the registry's own helper is tried first, then the credential store, and then the file's entries.
     fn secret(&self, image: &Reference) -> Result<Option<Secret>> {
         let registry = image.registry();
         let own_helper = self.cred_helpers.iter().flatten().find(|(key, _)| scope_of(key) == registry);
@@ -99,7 +100,7 @@ impl Config {
         {
             return Ok(Some(secret));
         }
-        // Podman also keeps logins for a part of a registry, and the longest match counts.
+        // Podman also stores logins for a path within a registry, and the longest match wins.
         let whole = format!("{registry}/{}/", image.repository());
         let mut entries: Vec<_> =
             self.auths.iter().flatten().filter(|(key, _)| whole.starts_with(&format!("{}/", scope_of(key)))).collect();
@@ -111,7 +112,7 @@ impl Config {
     }
 }
 
-/// The registry, or the part of one, that a key stands for. Older clients wrote URLs, whose paths mean nothing.
+/// The registry, or the path within one, that a key applies to. Older clients wrote URLs, whose paths are ignored.
 fn scope_of(key: &str) -> &str {
     match key.split_once("://").map_or(key, |(_, rest)| rest.split('/').next().unwrap_or(rest)).trim_end_matches('/') {
         "index.docker.io" | "registry-1.docker.io" => "docker.io",

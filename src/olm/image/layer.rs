@@ -1,4 +1,4 @@
-//! Files to a layer, and back.
+//! Packs files into an image layer, and unpacks them.
 
 use std::{
     collections::BTreeSet,
@@ -49,7 +49,7 @@ pub fn pack(prefix: &str, tree: &Tree) -> Result<(Vec<u8>, String)> {
     Ok((packed.finish()?, digest(&archive)))
 }
 
-/// Lays a layer's files in `folders` over `tree`.
+/// Applies a layer to `tree`, taking only the files in `folders`.
 pub fn unpack(layer: &[u8], folders: &[&str], tree: &mut Tree) -> Result<()> {
     let mut added = Vec::new();
     for entry in Archive::new(decompressed(layer)?.take(MAX_UNPACKED)).entries()? {
@@ -86,7 +86,8 @@ pub fn hold_any<'a>(layers: impl DoubleEndedIterator<Item = &'a [u8]>, paths: &[
     Ok(false)
 }
 
-/// Container runtimes go by a layer's first bytes, as its media type is often wrong.
+/// Detects the compression from the layer's first bytes, as container runtimes do, because the media type is often
+/// wrong.
 fn decompressed(layer: &[u8]) -> Result<Box<dyn Read + '_>> {
     Ok(match layer {
         [0x1F, 0x8B, ..] => Box::new(MultiGzDecoder::new(layer)),
@@ -95,8 +96,8 @@ fn decompressed(layer: &[u8]) -> Result<Box<dyn Read + '_>> {
     })
 }
 
-/// Reads one frame after the other, as `zstd:chunked` layers have one for each file. The frames that readers are to
-/// skip come after the archive's end.
+/// Reads consecutive zstd frames, because `zstd:chunked` layers have one for each file. Their skippable frames come
+/// after the end of the archive.
 struct ZstdFrames<'a> {
     frame: Option<StreamingDecoder<&'a [u8], FrameDecoder>>,
 }
@@ -122,7 +123,8 @@ fn path_of(entry: &Entry<impl Read>) -> Result<String> {
     Ok(entry.path()?.to_string_lossy().trim_start_matches("./").trim_start_matches('/').to_owned())
 }
 
-/// A layer deletes a file or folder of earlier ones by holding `.wh.NAME`, and all in a folder by `.wh..wh..opq`.
+/// Returns the path that a whiteout deletes from earlier layers. `.wh.NAME` deletes a file or folder, and
+/// `.wh..wh..opq` deletes a folder's contents.
 fn deleted_by(path: &str) -> Option<String> {
     let name = file_name(path);
     let folder = path.strip_suffix(name)?;

@@ -17,11 +17,11 @@ pub fn is_layout(folder: &Path) -> bool {
 
 fn blob_path(digest: &str) -> Result<String> {
     let hex = digest.strip_prefix("sha256:").filter(|hex| hex.chars().all(|c| c.is_ascii_hexdigit()));
-    Ok(format!("blobs/sha256/{}", hex.with_context(|| format!("{digest:?} is no SHA-256 digest"))?))
+    Ok(format!("blobs/sha256/{}", hex.with_context(|| format!("{digest:?} is not a SHA-256 digest"))?))
 }
 
 impl Image {
-    /// Writes the image to `folder`, in the place of the one that is there.
+    /// Writes the image to `folder`, replacing any image that is there.
     pub fn save(&self, folder: &Path) -> Result<()> {
         let present = if folder.exists() { tree::list(folder, &|_| true)? } else { Vec::new() };
         ensure!(
@@ -57,7 +57,7 @@ impl Image {
             fs::read(&file).with_context(|| format!("cannot read {}", file.display()))
         };
         let index: Manifest = serde_json::from_slice(&read("index.json")?)
-            .with_context(|| format!("{}/index.json is no image index", folder.display()))?;
+            .with_context(|| format!("{}/index.json is not an image index", folder.display()))?;
         let [root] = &index.manifests[..] else {
             bail!("{} must hold one image, and holds {}", folder.display(), index.manifests.len());
         };

@@ -1,4 +1,5 @@
-//! OCI images, made with no container engine. The same files give the same digest: no time or owner enters a layer.
+//! OCI images, built with no container engine. The same files give the same digest, because layers record no times or
+//! owners.
 
 mod blobs;
 mod credentials;
@@ -47,7 +48,7 @@ impl Image {
         Ok(Self { root: blobs.add_manifest(&config, &[layer]), blobs })
     }
 
-    /// `base`, which has `/bin/opm`, serving `catalog`: on every Linux platform that it has.
+    /// Builds an image that serves `catalog`, for every Linux platform of `base`. `base` must have `/bin/opm`.
     pub fn of_catalog(catalog: &Tree, base: Image) -> Result<Self> {
         let (packed, diff_id) = layer::pack("configs/", catalog)?;
         let platforms = base.platforms()?;
@@ -77,7 +78,7 @@ impl Image {
         Ok(Self { root, blobs })
     }
 
-    /// The bundle in this image, which goes by `name` in messages.
+    /// Extracts the bundle from this image. `name` identifies the image in messages.
     pub fn bundle(&self, name: &str) -> Result<Bundle> {
         let (mut tree, manifest) = (Tree::new(name), self.blobs.manifest(&self.platforms()?[0])?);
         for layer in &manifest.layers {
@@ -99,11 +100,12 @@ impl Image {
             return Ok(vec![self.root.clone()]);
         }
         let linux: Vec<Descriptor> = root.manifests.into_iter().filter(is_linux).collect();
-        ensure!(!linux.is_empty(), "the image is for no Linux platform");
+        ensure!(!linux.is_empty(), "the image has no Linux platform");
         Ok(linux)
     }
 
-    /// Everything that the root refers to, each part before the manifest that names it, and last the root.
+    /// Every blob and manifest of the image. Each part comes before the manifest that refers to it, so the root is
+    /// last.
     fn parts(&self) -> Result<Vec<Descriptor>> {
         let (mut parts, mut pending) = (Vec::new(), vec![self.root.clone()]);
         while let Some(part) = pending.pop() {

@@ -25,16 +25,16 @@ use super::{
 use crate::olm::names;
 
 const MANIFEST_TYPES: [&str; 4] = [INDEX, MANIFEST, DOCKER_INDEX, DOCKER_MANIFEST];
-/// Images are held in memory. opm's, on all its platforms, is a fraction of this.
+/// Images are held in memory. opm's image, with all its platforms, is a fraction of this size.
 const MAX_PULLED: u64 = 2 << 30;
 
-/// One image's place in a registry.
+/// An image reference, and how to reach its registry.
 pub struct Registry {
     image: Reference,
     transport: Transport,
 }
 
-/// What a registry knows of an image without its layers.
+/// An image's digest and platforms, which can be read without pulling its layers.
 pub struct Resolved {
     pub digest: String,
     pub platforms: BTreeSet<Platform>,
@@ -124,7 +124,7 @@ impl Transfer<'_> {
         successful(self.session.send(Method::PUT, &url, with_body).await?).await.map(drop)
     }
 
-    /// Every registry takes a blob in one piece; several mishandle chunks.
+    /// Uploads a blob in one piece. Every registry supports that, but several mishandle chunked uploads.
     async fn put_blob(&self, blob: &Descriptor, contents: &Bytes) -> Result<(), Failure> {
         let url = self.session.url(&format!("blobs/{}", blob.digest))?;
         if self.session.send(Method::HEAD, &url, |request| request).await?.status().is_success() {
@@ -135,7 +135,7 @@ impl Transfer<'_> {
         let opened = successful(opened).await?;
         let location =
             opened.headers().get(LOCATION).and_then(|location| opened.url().join(location.to_str().ok()?).ok());
-        let mut url = location.context("the registry opens an upload, and does not say where")?;
+        let mut url = location.context("the registry started an upload but returned no Location for it")?;
         url.query_pairs_mut().append_pair("digest", &blob.digest);
         let with_body = |request: reqwest::RequestBuilder| {
             request.header(CONTENT_TYPE, "application/octet-stream").body(contents.clone())
@@ -181,7 +181,7 @@ impl Transfer<'_> {
         self.get("manifests", name, MAX_DOCUMENT).await
     }
 
-    /// What is asked for by digest must have that digest.
+    /// Downloads a manifest or blob. If `name` is a digest, the contents are verified against it.
     async fn get(&self, collection: &str, name: &str, limit: u64) -> Result<Vec<u8>> {
         let (url, start) = (self.session.url(&format!("{collection}/{name}"))?, self.progress.position());
         let download = || async {
@@ -193,7 +193,7 @@ impl Transfer<'_> {
         let contents = with_retries(&self.progress, download).await?;
         ensure!(
             !name.contains(':') || digest(&contents) == name,
-            "what the registry sends as {name} has another digest"
+            "the content that the registry sent for {name} has another digest"
         );
         Ok(contents)
     }
@@ -201,7 +201,11 @@ impl Transfer<'_> {
 
 /// A digest becomes part of a URL, and this one comes from the registry.
 fn checked_digest(part: &Descriptor) -> Result<&str> {
-    ensure!(names::is_digest(&part.digest), "the image's manifest names {:?}, which is no digest", part.digest);
+    ensure!(
+        names::is_digest(&part.digest),
+        "the image's manifest names {:?}, which is not a valid digest",
+        part.digest
+    );
     Ok(&part.digest)
 }
 

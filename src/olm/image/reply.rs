@@ -1,4 +1,4 @@
-//! Reads a registry's replies, and tries a step again if it failed for a passing reason.
+//! Reads a registry's replies, and retries steps that fail with a transient error.
 
 use std::{
     future::Future,
@@ -26,7 +26,7 @@ pub enum Failure {
     Lasting(anyhow::Error),
 }
 
-/// The registry, or its token server, wants another login.
+/// The registry, or its token server, rejected the request as unauthorized or forbidden.
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
 pub struct Refused(String);
@@ -41,7 +41,7 @@ impl From<reqwest::Error> for Failure {
     fn from(error: reqwest::Error) -> Self {
         let is_ours = error.is_builder() || error.is_redirect();
         let never_connected = error.is_connect() && !error.is_timeout();
-        // The URL of an upload or a download may be signed.
+        // Remove the URL from the error, because the URL of an upload or download may contain a signature.
         let cause = anyhow::Error::from(error.without_url());
         let was_reset = cause.chain().filter_map(|cause| cause.downcast_ref::<std::io::Error>()).any(|error| {
             matches!(error.kind(), std::io::ErrorKind::ConnectionReset | std::io::ErrorKind::UnexpectedEof)
@@ -69,7 +69,7 @@ where
             return Err(anyhow!("{cause}, on each of {ATTEMPTS} tries"));
         }
         if pause > LONGEST_PAUSE {
-            return Err(anyhow!("{cause}; it asks to be left alone for {} s", pause.as_secs()));
+            return Err(anyhow!("{cause}; it asks to retry after {} s", pause.as_secs()));
         }
         progress.suspend(|| eprintln!("warning: {cause}; trying again in {:.1} s", pause.as_secs_f32()));
         tokio::time::sleep(pause).await;

@@ -99,7 +99,7 @@ impl Session {
         Ok(self.base.join(path)?)
     }
 
-    /// Sends the request that `complete` fills in. After a 401 it logs in anew, and sends it once more.
+    /// Sends the request that `complete` fills in. After a 401, it logs in again and retries once.
     pub async fn send(
         &self,
         method: Method,
@@ -134,7 +134,7 @@ impl Session {
         if let Some(Secret::IdentityToken(token)) = secret {
             reply = Some(self.refresh(&server, token).send().await?);
         }
-        // A token server that knows no OAuth 2 has no such path or method.
+        // A token server without OAuth 2 support answers 404 or 405.
         let reply = match reply.filter(|reply| ![404, 405].contains(&reply.status().as_u16())) {
             Some(reply) => reply,
             None => {

@@ -19,7 +19,9 @@ pub fn read(chart: &Document) -> Result<Start, yaml::Error> {
 
     let provider = chart.at("maintainers[0]");
     if provider.get("name").str().is_empty() {
-        start.notes.push(provider.error("the chart names no maintainer, so provider.name is its own name; correct it"));
+        start.notes.push(
+            provider.error("the chart names no maintainer, so provider.name is set to the chart's name; correct it"),
+        );
     }
     start.set(
         "provider",
@@ -29,7 +31,7 @@ pub fn read(chart: &Document) -> Result<Start, yaml::Error> {
         chart.at("maintainers").items().partition(|it| !it.get("email").str().is_empty());
     start
         .notes
-        .extend(others.iter().map(|other| other.error("left out of the maintainers, who each need an email address")));
+        .extend(others.iter().map(|other| other.error("left out of the maintainers, because it has no email address")));
     start
         .set("maintainers", reachable.iter().map(|maintainer| pick(maintainer, &["name", "email"])).collect::<Value>());
 

@@ -25,7 +25,7 @@ const NAMED_ANNOTATIONS: [(&str, &str); 5] = [
     ("capabilities", "capabilities"),
     ("olm.skipRange", "skipRange"),
 ];
-/// Annotations that `generate` derives, and those that tell of one build.
+/// Annotations that `generate` derives, and those that describe a single build.
 const DROPPED_ANNOTATIONS: [&str; 6] = [
     "alm-examples",
     "containerImage",
@@ -100,11 +100,11 @@ fn icon(csv: &Document, start: &mut Start) {
             start.attachments.push((format!("icon.{ending}"), image));
             start.set("icon", format!("icon.{ending}"));
         }
-        _ => start.notes.push(icon.error("left out, as it is no SVG, PNG, JPEG or GIF in base64")),
+        _ => start.notes.push(icon.error("left out, as it is not an SVG, PNG, JPEG or GIF in base64")),
     }
 }
 
-/// What a bundle says outside its CSV, and what only a finished CSV has.
+/// Reads the settings from a bundle's other files, and from the parts of the CSV that a CSV base lacks.
 fn bundle_settings(bundle: &Bundle, start: &mut Start) {
     start.set("channels", bundle.channels());
     start.set("defaultChannel", bundle.annotation_text("channel.default"));
@@ -121,7 +121,7 @@ fn bundle_settings(bundle: &Bundle, start: &mut Start) {
         accounts.iter().copied().filter(|name| !deployed.contains(name)).collect::<Value>(),
     );
 
-    // As files these hold in one namespace, and in the CSV they would hold in all that are watched.
+    // As separate files these roles apply in one namespace. In the CSV they would apply in every watched namespace.
     let local = bundle.objects.iter().filter(|binding| {
         let role = |object: &Document| object.kind() == "Role" && object.name() == binding.at("roleRef.name").str();
         let is_ours = |subject: Node| {
@@ -152,7 +152,7 @@ fn bundle_settings(bundle: &Bundle, start: &mut Start) {
     }
 }
 
-/// Edges belong to one release, and a package file to all of them.
+/// Upgrade edges become flags, because they belong to one release while the package file applies to all releases.
 fn release_flags(bundle: &Bundle, start: &mut Start) -> Result<()> {
     let own = bundle.version()?;
     for (flag, value) in [

@@ -97,7 +97,7 @@ fn admission_webhooks(bundle: &Bundle, services: &mut Services) -> Vec<Value> {
     ["Mutating", "Validating"].into_iter().filter_map(&mut configuration).collect()
 }
 
-/// The Services that lead to webhooks. OLM makes its own, so a bundle need not have them.
+/// The Services in front of webhooks. OLM creates its own, so a bundle need not have them.
 struct Services<'a> {
     bundle: &'a Bundle,
     added: Vec<Value>,

@@ -36,7 +36,7 @@ pub fn manifests(bundle: &Bundle, folder: &Path) -> Changes {
     Changes { written: manifests::of(bundle).into_iter().map(file).collect(), removed: Vec::new() }
 }
 
-/// Fails if a file would take the place of a different one.
+/// Fails if a write would overwrite a file that has different contents.
 pub fn require_new(changes: &Changes) -> Result<()> {
     for (path, contents) in &changes.written {
         ensure!(

@@ -1,4 +1,4 @@
-//! A first package file, and what goes with it.
+//! An initial package file, and the files that accompany it.
 
 use std::path::Path;
 
@@ -9,16 +9,16 @@ use crate::{
     yaml,
 };
 
-/// A package file in the making.
+/// A package file that is being built.
 #[derive(Default)]
 pub struct Start {
     /// In the order in which a person would read them.
     settings: Vec<(&'static str, Value)>,
-    /// Files that the package file names, and that lie beside it.
+    /// Files that the package file refers to, which are written beside it.
     pub(super) attachments: Vec<(String, Vec<u8>)>,
     /// What could not be carried over.
     pub notes: Vec<yaml::Error>,
-    /// The flags that make `generate` give the release that this started from.
+    /// The flags that make `generate` reproduce the release that was read.
     pub release_flags: Vec<String>,
 }
 
@@ -30,7 +30,7 @@ impl Start {
         }
     }
 
-    /// The package file at `path`, and what lies beside it.
+    /// Returns the writes for the package file at `path` and for its attachments.
     pub fn files(&self, path: &Path) -> Changes {
         let text: String = self.settings.iter().map(|(key, value)| yaml::to_string(&json!({*key: value}))).collect();
         let beside = self.attachments.iter().map(|(name, contents)| (path.with_file_name(name), contents.clone()));

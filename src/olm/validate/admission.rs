@@ -14,7 +14,8 @@ use crate::{
 
 /// A longer value is not quoted in a message.
 const MAX_QUOTED: usize = 200;
-/// The validator would read `pattern` as JavaScript does, so it gets ours under another name.
+/// The validator would read `pattern` as a JavaScript regular expression, so we rename the keyword and implement it
+/// ourselves.
 const GO_PATTERN: &str = "x-go-pattern";
 
 /// A field, and what is wrong with it.
@@ -36,7 +37,7 @@ pub fn faults<'a>(resource: &Node<'a>, schema: &Value) -> Vec<Fault<'a>> {
 pub fn admit<'a>(node: &Node<'a>, schema: &Value, level: Level) -> (Value, Vec<Fault<'a>>) {
     let mut faults = Vec::new();
     let stored = prune_and_default(node, schema, level, &mut faults);
-    // OpenAPI 3.0 schemas are JSON Schema's fourth draft, but for patterns, and for nulls, which are pruned by now.
+    // OpenAPI 3.0 schemas follow JSON Schema draft 4, except for patterns and nulls. Nulls have been pruned by now.
     let options = jsonschema::draft4::options().should_validate_formats(false);
     let options = options.with_keyword(GO_PATTERN, |_, text, _| Ok(Box::new(GoPattern::new(text))));
     match options.build(&relevant_part(schema, &[&stored])) {
@@ -105,12 +106,12 @@ fn relevant_part(schema: &Value, values: &[&Value]) -> Value {
                 branches.iter().map(|branch| relevant_part(branch, values)).collect()
             }
             ("not", _) => relevant_part(rule, values),
-            // An optional field lists null among its choices, which no message should offer as a value to write.
+            // An optional field's enum includes null, which error messages should not suggest as a value.
             ("enum", Value::Array(choices)) => {
                 let mut seen = HashSet::new();
                 choices.iter().filter(|choice| !choice.is_null() && seen.insert(*choice)).cloned().collect()
             }
-            // The fourth draft refuses these lists with repeats or with nothing in them; the API server does not.
+            // Draft 4 rejects a `required` list that is empty or has duplicates, but the API server accepts it.
             ("required", Value::Array(names)) if names.is_empty() => continue,
             ("required", Value::Array(names)) => {
                 let mut seen = HashSet::new();
@@ -171,7 +172,7 @@ fn defaults(schema: &Value) -> Map<String, Value> {
     schema["properties"].as_object().into_iter().flatten().filter_map(default).collect()
 }
 
-/// The first item of a list of type `set` or `map` whose key an earlier one has.
+/// The index of the first item with a duplicate key, in a list of type `set` or `map`.
 fn first_repeat(items: &[Value], schema: &Value) -> Option<usize> {
     let keys = schema["x-kubernetes-list-map-keys"].as_array().into_iter().flatten().filter_map(Value::as_str);
     let mut seen = HashSet::new();

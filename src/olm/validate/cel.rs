@@ -40,9 +40,9 @@ const RESERVED_WORDS: [&str; 21] = [
     "while",
 ];
 
-/// The parser and the interpreter recurse once for each operator, so a longer rule is not looked at.
+/// The parser and the interpreter recurse once for each operator, so longer rules are not checked.
 const MAX_RULE_BYTES: usize = 4096;
-/// What a rule of that length may take. Only what is used is ever allocated.
+/// The stack that a rule of that length may need. Only the pages that are used are ever allocated.
 pub const STACK_BYTES: usize = 256 << 20;
 
 type Parsed = Result<Arc<IdedExpr>, String>;
@@ -125,7 +125,8 @@ pub fn broken_rules<'a>(node: &Node<'a>, stored: &Value, schema: &Value) -> Vec<
     faults
 }
 
-/// A rule that needs a function which the interpreter lacks gives no verdict, and neither does one on `oldSelf`.
+/// Returns why `subject` breaks `rule`, if it does. Rules that use `oldSelf`, or a function that the interpreter lacks,
+/// are skipped.
 fn objection(rule: &Value, subject: &Value, schema: &Value) -> Option<String> {
     let text = rule["rule"].as_str().filter(|text| text.len() <= MAX_RULE_BYTES && fault(text, schema).is_none())?;
     let expression = parse(text).ok().filter(|expression| !expression.references().has_variable("oldSelf"))?;
@@ -182,7 +183,7 @@ fn to_cel(value: &Value, schema: &Value) -> cel::Value {
     }
 }
 
-/// How a rule spells a field whose name is no identifier in CEL.
+/// Escapes a field name that is not a valid CEL identifier.
 fn escaped(name: &str) -> String {
     if RESERVED_WORDS.contains(&name) {
         return format!("__{name}__");

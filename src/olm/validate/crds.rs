@@ -89,7 +89,7 @@ fn definition(crd: Crd, findings: &mut Findings) {
     require(
         !is_v1 || !is_protected || is_approved,
         "spec.group",
-        "is Kubernetes' own, and needs api-approved.kubernetes.io",
+        "is reserved for Kubernetes, and needs the annotation api-approved.kubernetes.io",
     );
     require(!is_v1 || !crd.0.at("spec.preserveUnknownFields").is_true(), "spec.preserveUnknownFields", "must be false");
     let converts = text("spec.conversion.strategy") == "Webhook";

@@ -17,7 +17,7 @@ pub fn check(bundle: &Bundle, findings: &mut Findings) {
     let csv = &bundle.csv;
     schema::check_csv(&csv.root(), findings);
     objects::check_metadata(csv, findings);
-    // OLM goes by the kind alone, and writes its own apiVersion.
+    // OLM identifies a CSV by its kind alone, and writes its own apiVersion.
     for (rule, field, wanted) in [
         (API_VERSION, "apiVersion", "operators.coreos.com/v1alpha1"),
         (CSV_FIELD, "spec.install.strategy", "deployment"),
@@ -103,7 +103,7 @@ fn annotations(bundle: &Bundle, findings: &mut Findings) {
             ("olm.properties", _) => match bundle.annotated_properties() {
                 Ok(_) => findings.add(PROPERTIES_ANNOTATION, &node, "properties are set in an annotation"),
                 Err(error) => {
-                    findings.add(PROPERTY, &node, format!("olm.properties is no JSON list of properties: {error}"))
+                    findings.add(PROPERTY, &node, format!("olm.properties is not a JSON list of properties: {error}"))
                 }
             },
             ("olm.skipRange", range) if !range.is_empty() => {

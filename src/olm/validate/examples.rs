@@ -23,7 +23,9 @@ pub fn check(bundle: &Bundle, findings: &mut Findings) {
     };
     let list = match parsed {
         Ok(stream) => stream.documents,
-        Err(reason) => return findings.add(EXAMPLES, &annotation, format!("the examples are no JSON array: {reason}")),
+        Err(reason) => {
+            return findings.add(EXAMPLES, &annotation, format!("the examples are not a JSON array: {reason}"));
+        }
     };
     let examples: Vec<Node> = list.iter().flat_map(|list| list.root().items()).collect();
 

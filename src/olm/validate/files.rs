@@ -73,7 +73,7 @@ fn annotations(bundle: &Bundle, findings: &mut Findings) {
     }
 }
 
-/// opm tells a bundle's image from others by one label. Other tools read the rest.
+/// opm recognises a bundle's image by its package label. Other tools read the remaining labels.
 fn image_labels(bundle: &Bundle, findings: &mut Findings) {
     let Some(labels) = &bundle.image_labels else { return };
     if !labels.contains_key(&bundle::annotation_key("package")) {
@@ -104,7 +104,8 @@ fn size(bundle: &Bundle, findings: &mut Findings) {
     }
     let size: usize = files().map(|contents| gzipped(contents, Compression::default())).sum();
     if size > near {
-        let message = format!("the files take {} KiB gzipped, and OLM holds {} KiB", size >> 10, MAX_GZIPPED >> 10);
+        let message =
+            format!("the files take {} KiB gzipped, and OLM's limit is {} KiB", size >> 10, MAX_GZIPPED >> 10);
         let rule = if size > MAX_GZIPPED { SIZE } else { SIZE_NEAR_LIMIT };
         findings.add_error(rule, Location::file(bundle.tree.name("manifests")).error(message));
     }
@@ -118,7 +119,7 @@ fn check_dependency(dependency: &Node) -> Result<(), String> {
         "olm.label" => &["label"],
         "olm.constraint" if value.value().is_object() => &[],
         "olm.constraint" => return Err("an olm.constraint needs a value".to_owned()),
-        _ => return Err(format!("{kind:?} is no type of dependency")),
+        _ => return Err(format!("{kind:?} is not a known type of dependency")),
     };
     match needed.iter().find(|field| value.get(field).str().is_empty()) {
         Some(missing) => Err(format!("an {kind} dependency needs value.{missing}, as text")),

@@ -1,4 +1,4 @@
-//! What the CSV installs: Deployments and rights.
+//! Checks what the CSV installs: Deployments and permissions.
 
 use super::rules::*;
 use crate::{
@@ -40,7 +40,7 @@ fn deployments(bundle: &Bundle, findings: &mut Findings) {
             }
         }
         for container in deployment.at("spec.template.spec.containers").items() {
-            // Kubernetes takes limits for requests, but operator-sdk asks for the requests themselves.
+            // Kubernetes defaults requests to the limits, but operator-sdk wants explicit requests.
             if container.at("resources.requests").fields().next().is_none() {
                 let message = format!("container {} requests no resources", container.get("name").str());
                 findings.add(RESOURCE_REQUESTS, &container, message);
@@ -74,7 +74,7 @@ fn rights(rule: &Node, findings: &mut Findings) {
     {
         findings.add(CRD_RIGHTS, rule, "the operator may create or patch CRDs");
     }
-    // A rule names no version, so only a resource that is gone in every version is worth a word.
+    // A rule names no API version, so only resources that were removed from every version are reported.
     if has(rule, "apiGroups", &["policy"]) && has(rule, "resources", &["podsecuritypolicies"]) {
         findings.add(API_DEPRECATED, rule, "podsecuritypolicies were removed in Kubernetes 1.25");
     }

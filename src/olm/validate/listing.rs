@@ -49,7 +49,7 @@ pub fn check(bundle: &Bundle, findings: &mut Findings) {
 
     let level = bundle.csv_annotation("capabilities");
     if !level.is_absent() && !CAPABILITY_LEVELS.contains(&level.str()) {
-        findings.add(CAPABILITIES, &level, format!("{:?} is no capability level", level.str()));
+        findings.add(CAPABILITIES, &level, format!("{:?} is not a capability level", level.str()));
     }
     let categories = bundle.csv_annotation("categories");
     for name in categories.str().split(',').map(str::trim).filter(|_| !categories.is_absent()) {
@@ -67,7 +67,7 @@ fn icon(bundle: &Bundle, findings: &mut Findings) {
     } else if !icons.item(1).is_absent() {
         findings.add(ICON, &icons.item(1), "the CSV has several icons");
     } else if !ICON_TYPES.contains(&kind.str()) {
-        findings.add(ICON, &kind, format!("{:?} is no type of icon", kind.str()));
+        findings.add(ICON, &kind, format!("{:?} is not a supported icon type", kind.str()));
     } else if data.str().trim().is_empty() {
         findings.add(ICON, &data, "the icon is empty");
     } else if bundle::icon(&bundle.csv).is_none() {

@@ -1,4 +1,4 @@
-//! The objects beside the CSV.
+//! Checks the bundle's objects other than the CSV.
 
 use std::collections::BTreeMap;
 
@@ -17,7 +17,7 @@ use crate::{
 
 const MAX_ANNOTATIONS: usize = 256 << 10;
 
-/// The kinds that OLM creates through a client of their own, whatever their `apiVersion` says.
+/// The kinds that OLM creates through a typed client, whatever their `apiVersion` says.
 const KNOWN_BY_KIND: [&str; 9] = [
     bundle::CSV_KIND,
     "ClusterRole",
@@ -57,7 +57,7 @@ pub fn check(bundle: &Bundle, kube_version: Option<&Version>, findings: &mut Fin
         let (kind, name) = (object.kind(), object.name());
         check_metadata(object, findings);
         if let Some(first) = seen.insert((kind, name), object.root().location().file) {
-            // OLM applies one after the other, but refuses a second CRD.
+            // OLM applies duplicate objects one after the other, but refuses a duplicate CRD.
             let rule = if kind == crd::KIND { CRD_INVALID } else { DUPLICATE_OBJECT };
             findings.add(rule, &object.at("metadata.name"), format!("{kind} {name} is also in {first}"));
         }
@@ -89,7 +89,7 @@ pub fn check(bundle: &Bundle, kube_version: Option<&Version>, findings: &mut Fin
                 }
             }
             _ if !bundle::KINDS.contains(&kind) => {
-                findings.add(KIND, &object.at("kind"), format!("OLM installs no {kind}"))
+                findings.add(KIND, &object.at("kind"), format!("OLM does not install the kind {kind}"))
             }
             _ => {}
         }
@@ -122,7 +122,7 @@ pub fn check_metadata(object: &Document, findings: &mut Findings) {
     let size: usize = annotations.fields().map(|(key, node)| key.len() + node.str().len()).sum();
     if size > MAX_ANNOTATIONS {
         let message =
-            format!("the annotations take {} KiB, and Kubernetes holds {} KiB", size >> 10, MAX_ANNOTATIONS >> 10);
+            format!("the annotations take {} KiB, and Kubernetes' limit is {} KiB", size >> 10, MAX_ANNOTATIONS >> 10);
         findings.add(METADATA, &annotations, message);
     }
 }

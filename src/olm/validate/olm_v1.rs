@@ -46,8 +46,8 @@ pub fn judge(bundle: &Bundle) -> Verdict {
         (depends, "it has dependencies"),
         (lists("spec.apiservicedefinitions.owned"), "it owns API services"),
         (!all && !one, "it supports no install mode that OLM v1 offers"),
-        (!deployments.all(is_subdomain), "a Deployment's name is no DNS name"),
-        (!names().all(|(_, name)| is_subdomain(name)), "a webhook's name is no DNS name"),
+        (!deployments.all(is_subdomain), "a Deployment's name is not a DNS name"),
+        (!names().all(|(_, name)| is_subdomain(name)), "a webhook's name is not a DNS name"),
         (has_repeats(names()), "two webhooks have the same type and name"),
         (has_repeats(converted), "two webhooks convert the same CRD"),
         (

@@ -33,7 +33,7 @@ const ASKED_FEATURES: [&str; 7] = [
 const OTHER_FEATURES: [&str; 3] = ["cnf", "cni", "csi"];
 pub const ARCHITECTURE_PREFIX: &str = "operatorframework.io/arch.";
 pub const OS_PREFIX: &str = "operatorframework.io/os.";
-/// The names that people use for an architecture, and Go's, which consoles compare.
+/// Common aliases of architectures, and the Go names that consoles compare against.
 const ARCHITECTURE_ALIASES: [(&str, &str); 4] =
     [("x86_64", "amd64"), ("x86-64", "amd64"), ("aarch64", "arm64"), ("ppc64el", "ppc64le")];
 
@@ -69,7 +69,8 @@ impl fmt::Display for OpenShift {
     }
 }
 
-/// Reads `v4.12` (and later), `=v4.12`, `v4.12-v4.16`, and the older `v4.5,v4.6`, which has no end either.
+/// Parses `v4.12` (that release and later), `=v4.12`, `v4.12-v4.16`, and the older `v4.5,v4.6`, which is also
+/// open-ended.
 fn releases(text: &str) -> Option<RangeInclusive<OpenShift>> {
     let parse = |text: &str| OpenShift::parse(text).filter(|_| text.contains('.'));
     let range = match (text.trim().strip_prefix('='), text.split_once('-')) {
@@ -97,7 +98,7 @@ fn max_version(bundle: &Bundle, findings: &mut Findings) -> Option<OpenShift> {
     for property in bundle.properties().iter().filter(|property| property.kind == MAX_VERSION_PROPERTY) {
         let text = property.value.as_str().map_or_else(|| property.value.to_string(), str::to_owned);
         let message = match OpenShift::parse(&text) {
-            None => format!("{MAX_VERSION_PROPERTY} {} is no version such as \"4.16\"", property.value),
+            None => format!("{MAX_VERSION_PROPERTY} {} is not a version such as \"4.16\"", property.value),
             Some(version) if *maximum.get_or_insert(version) != version => {
                 format!("{MAX_VERSION_PROPERTY} is set twice")
             }
@@ -111,7 +112,7 @@ fn max_version(bundle: &Bundle, findings: &mut Findings) -> Option<OpenShift> {
 fn versions(bundle: &Bundle, text: &str, maximum: Option<OpenShift>, findings: &mut Findings) {
     let label = bundle.label(VERSIONS_LABEL);
     let Some(releases) = releases(text) else {
-        return findings.add(OPENSHIFT_VERSIONS, &label, format!("{VERSIONS_LABEL} {text:?} is no range"));
+        return findings.add(OPENSHIFT_VERSIONS, &label, format!("{VERSIONS_LABEL} {text:?} is not a valid range"));
     };
     if let Some(maximum) = maximum.filter(|maximum| maximum < releases.start()) {
         let message =
@@ -136,18 +137,22 @@ fn features(bundle: &Bundle, findings: &mut Findings) {
         let Some(feature) = key.strip_prefix(FEATURE_PREFIX) else { continue };
         if !known().any(|known| known == feature) {
             let hint = near_miss(feature, known()).map(|near| format!("; did you mean {near}?")).unwrap_or_default();
-            findings.add(FEATURE_ANNOTATION, &node, format!("OpenShift knows no feature {feature:?}{hint}"));
+            findings.add(FEATURE_ANNOTATION, &node, format!("OpenShift has no feature {feature:?}{hint}"));
         } else if !["true", "false"].contains(&node.str()) {
             findings.add(FEATURE_ANNOTATION, &node, format!("{key} is {}", node.value()));
         }
     }
     let list = annotations.get(FEATURE_LIST);
     if !list.str().is_empty() && serde_json::from_str::<Vec<String>>(list.str()).is_err() {
-        findings.add(FEATURE_ANNOTATION, &list, format!("{FEATURE_LIST} is no JSON list"));
+        findings.add(FEATURE_ANNOTATION, &list, format!("{FEATURE_LIST} is not a JSON list"));
     }
     let unstated: Vec<&str> = ASKED_FEATURES.into_iter().filter(|name| feature(bundle, name).is_absent()).collect();
     if !unstated.is_empty() && bundle.labels.contains_key(VERSIONS_LABEL) {
-        findings.add(FEATURES_UNSTATED, &annotations, format!("nothing is said of {}", unstated.join(", ")));
+        findings.add(
+            FEATURES_UNSTATED,
+            &annotations,
+            format!("there is no feature annotation for {}", unstated.join(", ")),
+        );
     }
 }
 

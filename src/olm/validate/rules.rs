@@ -1,4 +1,4 @@
-//! Every rule that a bundle is judged by. Ids are for ever: CI jobs filter on them.
+//! The rules of `validate`. Their ids must never change, because CI jobs filter on them.
 
 crate::olm::finding::rules! {
     Error SYNTAX "syntax" "Make the file valid YAML or JSON that holds one Kubernetes object.";
@@ -23,9 +23,9 @@ crate::olm::finding::rules! {
     Warning KIND_RECENT "kind-recent" "Remove the object if the bundle must install on older OLM releases.";
     Error METADATA "metadata"
         "Give the object an apiVersion and a name, and labels and annotations that Kubernetes accepts.";
-    Warning API_VERSION "api-version" "Write the apiVersion of this kind; OLM does without it, and other tools do not.";
+    Warning API_VERSION "api-version" "Write the apiVersion of this kind; OLM does not need it, but other tools do.";
     Warning DUPLICATE_OBJECT "duplicate-object" "Keep one file for each object.";
-    Installable SERVICE_ACCOUNT "service-account" "Remove the file: OLM makes the accounts of the CSV's Deployments.";
+    Installable SERVICE_ACCOUNT "service-account" "Remove the file: OLM creates the accounts of the CSV's Deployments.";
     Warning DISRUPTION_BUDGET "disruption-budget" "Let at least one pod be evicted.";
     Error API_REMOVED "api-removed" "Move the object to its API's current version.";
     Warning API_DEPRECATED "api-deprecated" "Move to the API's current version, or to its successor.";
@@ -37,7 +37,7 @@ crate::olm::finding::rules! {
     Warning UNKNOWN_FIELD "unknown-field" "Correct the field's spelling or indentation, or remove it.";
     Error VERSION "version" "Set spec.version to a semantic version above 0.0.0, without a v.";
     Error RELEASE "release"
-        "Give a release such as 2 only to a version without +, and name the CSV PACKAGE-vVERSION-RELEASE.";
+        "Set a release such as 2 only if the version has no +, and name the CSV PACKAGE-vVERSION-RELEASE.";
     Installable ANNOTATION_CASE "annotation-case" "Spell the annotation with OLM's letter case.";
     Taste PROPERTIES_ANNOTATION "properties-annotation" "Move the properties to metadata/properties.yaml.";
     Error SKIP_RANGE "skip-range"

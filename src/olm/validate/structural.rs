@@ -15,7 +15,7 @@ use crate::{
 const TYPES: [&str; 6] = ["array", "boolean", "integer", "number", "object", "string"];
 const UNSUPPORTED: [&str; 6] = ["$ref", "additionalItems", "definitions", "dependencies", "id", "patternProperties"];
 const JUNCTORS: [&str; 3] = ["allOf", "anyOf", "oneOf"];
-/// Below a junctor a schema may restrict values, and not say what they are.
+/// Inside `allOf`, `anyOf`, `oneOf` or `not`, a schema may restrict values but may not use these keywords.
 const NOT_BELOW_JUNCTORS: [&str; 6] = ["additionalProperties", "default", "description", "nullable", "title", "type"];
 const REASONS: [&str; 4] = ["FieldValueDuplicate", "FieldValueForbidden", "FieldValueInvalid", "FieldValueRequired"];
 
@@ -70,11 +70,7 @@ impl<'a> Walk<'a, '_> {
             "properties" => fields(rule).all(|(name, _)| ["name", "generateName"].contains(&name)),
             _ => ["type", "default"].contains(&keyword) || !is_set(rule),
         });
-        self.require(
-            is_plain,
-            "properties.metadata",
-            "may say nothing but its type, and restrict name and generateName",
-        );
+        self.require(is_plain, "properties.metadata", "may only set its type and restrict name and generateName");
     }
 
     fn field(&mut self, schema: &'a Value) {
@@ -95,7 +91,7 @@ impl<'a> Walk<'a, '_> {
                 }),
                 "items" | "additionalProperties" => {
                     let is_apart = keyword == "items" || rule == true || !has_properties;
-                    self.require(is_apart, keyword, "may not stand beside properties");
+                    self.require(is_apart, keyword, "may not be set together with properties");
                     if rule.is_object() {
                         self.below(&[Step::Key(keyword)], |walk| walk.field(rule));
                     }
@@ -122,12 +118,12 @@ impl<'a> Walk<'a, '_> {
         }
     }
 
-    /// A keyword that may stand both in a field's schema and below a junctor.
+    /// Checks a keyword that may appear both in a field's schema and inside `allOf`, `anyOf`, `oneOf` or `not`.
     fn restriction(&mut self, keyword: &'a str, rule: &'a Value) {
         match keyword {
             "pattern" => {
                 if let Some(reason) = rule.as_str().and_then(pattern::fault) {
-                    self.require(false, keyword, &format!("is no regular expression to Go: {reason}"));
+                    self.require(false, keyword, &format!("is not a valid Go regular expression: {reason}"));
                 }
             }
             "uniqueItems" => self.require(rule != true, keyword, "may not be true; use the list type set"),
@@ -144,7 +140,7 @@ impl<'a> Walk<'a, '_> {
     fn below_junctor(&mut self, schema: &'a Value) {
         for (keyword, rule) in fields(schema).filter(|(_, rule)| is_set(rule)) {
             let says_what_it_is = NOT_BELOW_JUNCTORS.contains(&keyword) || keyword.starts_with("x-kubernetes-");
-            self.require(!says_what_it_is, keyword, "may not stand below allOf, anyOf, oneOf or not");
+            self.require(!says_what_it_is, keyword, "may not be set inside allOf, anyOf, oneOf or not");
             match keyword {
                 "properties" => fields(rule).for_each(|(name, field)| {
                     self.below(&[Step::Key(keyword), Step::Key(name)], |walk| walk.below_junctor(field));
@@ -158,7 +154,7 @@ impl<'a> Walk<'a, '_> {
     fn default(&mut self, schema: &Value) {
         let default = self.here().get("default");
         let (stored, mut faults) = admission::admit(&default, schema, Level::Field);
-        // Unlike a resource, a default is judged before the defaults of its own fields are filled in.
+        // Unlike a resource, a default is validated before the defaults of its own fields are filled in.
         let required = items(&schema["required"]).filter_map(Value::as_str).filter(|_| stored.is_object());
         let missing = required.filter(|name| default.value().get(name).is_none());
         faults.extend(missing.map(|name| (default.clone(), format!("{name:?} is a required property"))));
@@ -204,7 +200,11 @@ impl<'a> Walk<'a, '_> {
             "message",
             "is needed, as the rule has several lines",
         );
-        self.require(reason.is_empty() || REASONS.contains(&reason), "reason", "must be one such as FieldValueInvalid");
+        self.require(
+            reason.is_empty() || REASONS.contains(&reason),
+            "reason",
+            "must be a reason such as FieldValueInvalid",
+        );
         for key in ["rule", "messageExpression"] {
             let expression = rule[key].as_str().filter(|expression| !expression.trim().is_empty());
             if let Some(reason) = expression.and_then(|expression| cel::fault(expression, schema)) {

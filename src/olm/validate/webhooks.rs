@@ -25,7 +25,7 @@ pub fn check(bundle: &Bundle, findings: &mut Findings) {
         match kind.str() {
             CONVERSION_TYPE => conversion(bundle, findings),
             known if ADMISSION_TYPES.contains(&known) => admission_name(&name, findings),
-            unknown => findings.add(WEBHOOK, &kind, format!("{unknown:?} is no type of webhook")),
+            unknown => findings.add(WEBHOOK, &kind, format!("{unknown:?} is not a known type of webhook")),
         }
         for rule in webhook.get("rules").items().filter(guards_olm) {
             let message =
@@ -51,13 +51,13 @@ fn conversion(bundle: &Bundle, findings: &mut Findings) {
 fn admission_name(name: &Node, findings: &mut Findings) {
     let text = name.str();
     if !names::is_subdomain(text) || text.split('.').count() < 3 {
-        findings.add(WEBHOOK_NAME, name, format!("{text:?} is no lower-case domain name of at least three parts"));
+        findings.add(WEBHOOK_NAME, name, format!("{text:?} is not a lower-case domain name of at least three parts"));
     } else if !names::is_label_value(text) {
-        findings.add(WEBHOOK_NAME, name, format!("{text} has {} characters, and OLM takes 63", text.len()));
+        findings.add(WEBHOOK_NAME, name, format!("{text} has {} characters, and OLM's limit is 63", text.len()));
     }
 }
 
-/// OLM looks for the kinds of webhook configurations, so a rule that names their resources passes.
+/// OLM compares against the kind names of webhook configurations, so a rule that uses their resource names passes.
 fn guards_olm(rule: &Node) -> bool {
     let configurations = ["*", "MutatingWebhookConfiguration", "ValidatingWebhookConfiguration"];
     has(rule, "apiGroups", &["*", "operators.coreos.com"])

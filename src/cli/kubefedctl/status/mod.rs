@@ -1,4 +1,4 @@
-//! `status`: the members, and where each federated object is or why it is not.
+//! `status`: lists the members, and shows which of them have each federated object and why the others do not.
 
 mod rows;
 
@@ -22,10 +22,10 @@ use crate::yaml;
 pub struct Status {
     #[command(flatten)]
     selection: Selection,
-    /// Only this member, with a row for each object that is not in it too
+    /// Show only this member, including a row for each object that has no copy in it
     #[arg(long, value_name = "CLUSTER")]
     cluster: Option<String>,
-    /// Print the rows for a program to read
+    /// Print the rows in a machine-readable format
     #[arg(short, long, value_name = "FORMAT")]
     output: Option<Format>,
 }
@@ -47,7 +47,7 @@ impl Status {
         let listed = selected.list(&host).await?;
         let mut rows: Vec<_> = listed.iter().flat_map(|(config, object)| fleet.rows(config, object)).collect();
         rows.retain(|row| cluster.is_none_or(|cluster| row.cluster == cluster || row.cluster.is_empty()));
-        // Asked about everything, the clusters that a placement simply does not select would bury the rest.
+        // In an unfiltered listing, rows for clusters that a placement does not select would bury the rest.
         rows.retain(|row| !row.is_unselected || cluster.is_some() || selected.name.is_some());
         rows.sort_by_cached_key(|row| [&row.namespace, &row.kind, &row.name, &row.cluster].map(String::clone));
         let members: Vec<_> = fleet.members.iter().filter(|it| cluster.is_none_or(|name| it.name == name)).collect();
@@ -70,7 +70,7 @@ impl Status {
 
 async fn fleet(host: &HostCluster, namespace: &str) -> Result<Fleet> {
     let members = host.cluster.list(&kinds::CLUSTER, &host.namespace).await?.iter().map(MemberRow::of).collect();
-    // These only add to the rows, so a user who may not read them goes without.
+    // These only add detail to the rows, so they are skipped if the user may not read them.
     let optional = async |kind: Kind| host.cluster.list(&kind, namespace).await.unwrap_or_default();
     let mut namespaces = BTreeMap::new();
     for config in host.type_configs().await?.iter().filter(|config| config.spec.target_type.is_namespace()) {

@@ -52,7 +52,7 @@ impl MemberRow {
     }
 }
 
-/// One object in one cluster; or, without a cluster, something that holds for the whole object.
+/// One object in one cluster. A row without a cluster applies to the whole object.
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct ObjectRow {
     pub namespace: String,
@@ -62,7 +62,7 @@ pub struct ObjectRow {
     state: String,
     health: String,
     detail: String,
-    /// The cluster has no copy because the placements mean it to have none.
+    /// Whether the cluster has no copy because the placements deliberately exclude it.
     #[serde(skip)]
     pub is_unselected: bool,
 }
@@ -73,12 +73,12 @@ impl ObjectRow {
     }
 }
 
-/// What explains an object's rows, apart from the object itself.
+/// The context that is needed to explain an object's rows.
 pub struct Fleet {
     pub members: Vec<MemberRow>,
     /// The placement of each federated namespace.
     pub namespaces: BTreeMap<String, Placement>,
-    /// By the UID of their federated object. They hold what upstream's CRDs prune from its status.
+    /// PropagatedVersions, by the UID of their federated object. They hold what upstream's CRDs prune from its status.
     pub records: BTreeMap<String, PropagatedVersionStatus>,
 }
 
@@ -130,7 +130,7 @@ impl Fleet {
         ObjectRow { health, ..row.about(&cluster.name, cluster.status.as_deref().unwrap_or(good), &detail) }
     }
 
-    /// The control plane passes over a name that it does not know.
+    /// Returns a row for each unknown cluster that the object names. The control plane ignores such names.
     fn unknown_names(&self, row: &ObjectRow, object: &Value) -> Vec<ObjectRow> {
         let placed = items(&object["spec"]["placement"]["clusters"]).map(|it| (it["name"].as_str(), "the placement"));
         let overridden = items(&object["spec"]["overrides"]).map(|it| (it["clusterName"].as_str(), "an override"));

@@ -1,5 +1,5 @@
-//! Addresses for load balancers that have only a host name, as on AWS. A name with addresses from several clusters
-//! cannot be a CNAME, so they are resolved here.
+//! Resolves load balancers that have only a host name, as on AWS. A DNS name that points at several clusters cannot be
+//! a CNAME, so we need their addresses.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::net::IpAddr;
@@ -17,8 +17,8 @@ const LOOKUP_PATIENCE: Duration = Duration::from_secs(5);
 pub struct Hostnames(BTreeMap<String, Vec<IpAddr>>);
 
 impl Hostnames {
-    /// Resolves the host names in `clusters`, and lists those that fail. These keep their addresses, so that a fault
-    /// of the resolver takes no cluster out of service.
+    /// Resolves the host names in `clusters`, and also returns the names that failed. A name that fails keeps its
+    /// previous addresses, so that a resolver outage takes no cluster out of service.
     pub async fn refreshed(mut self, clusters: &[ClusterDns]) -> (Self, Vec<String>) {
         let entry_points = clusters.iter().flat_map(|cluster| &cluster.load_balancer.ingress);
         let names: BTreeSet<&String> =

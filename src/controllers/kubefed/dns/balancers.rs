@@ -44,7 +44,7 @@ impl Balancers {
         }
     }
 
-    /// What each member contributes. One that is ready but cannot be read just now keeps the part that it had `before`.
+    /// Returns each member's DNS entry. A member that is ready but cannot be read now keeps its entry from `before`.
     pub fn survey(&self, roster: &Roster, key: &Key, record: &impl Record, before: &[ClusterDns]) -> Vec<ClusterDns> {
         let entry = |member: &Member| {
             let earlier = || before.iter().find(|it| it.cluster == member.name).map(|it| it.load_balancer.clone());
@@ -74,7 +74,8 @@ impl Balancers {
     }
 }
 
-/// Queues the record that an object bears on, unless the change is none that DNS sees. Slices change with every pod.
+/// Queues the DNS record that an object affects, unless the change is irrelevant to DNS. The filter matters because
+/// EndpointSlices change with every pod.
 fn waker<R: Record, T: PartialEq>(
     records: &Resources<Resource<R>>,
     record_of: fn(&Cached<T>) -> Key,

@@ -49,14 +49,14 @@ pub const PERMISSIONS: &[Permission] = &[
         GROUP,
         "servicednsrecords/status ingressdnsrecords/status",
         "patch",
-        "Report each member's part.",
+        "Report each member's load balancers.",
     ),
     Permission::new(
         Reach::Watched,
         GROUP,
         "servicednsrecords/finalizers ingressdnsrecords/finalizers",
         "update",
-        "Own the DNSEndpoints.",
+        "Set owner references on the DNSEndpoints.",
     ),
     Permission::new(
         Reach::Watched,
@@ -82,7 +82,7 @@ struct Publisher<R> {
     records: Resources<Resource<R>>,
     domains: Cache<String>,
     endpoints: Children<DNSEndpoint>,
-    /// Watched only while there is a record, so that a federation without any pays nothing.
+    /// Watched only while a record exists, so that a federation without records runs no extra watches.
     balancers: Mutex<Option<Arc<Balancers>>>,
     hostnames: Mutex<HashMap<Key, Hostnames>>,
 }
@@ -152,7 +152,7 @@ impl<R: Record> Publisher<R> {
         (sites, unresolved)
     }
 
-    /// Makes the record's DNSEndpoint hold `endpoints`, and returns its name.
+    /// Writes `endpoints` to the record's DNSEndpoint, and returns the DNSEndpoint's name.
     async fn write(&self, owner: &Meta, endpoints: Vec<Endpoint>) -> Result<String, Halt> {
         let name = shorten(&format!("{}-{}", R::SOURCE.name.to_lowercase(), owner.key.name), "", 253);
         let metadata = owner.key.sibling(&name).metadata();
@@ -175,7 +175,7 @@ fn verdict(source: &Kind, endpoint: &str, sites: &[Site], unresolved: &[String])
         .into()),
         serving => Ok(Ready {
             reason: "Published",
-            message: format!("DNSEndpoint {endpoint} leads to {serving} of {} clusters", sites.len()),
+            message: format!("DNSEndpoint {endpoint} points at {serving} of {} clusters", sites.len()),
         }),
     }
 }

@@ -6,7 +6,8 @@ use std::net::IpAddr;
 
 use crate::api::kubefed::dns::{DEFAULT_TTL, Endpoint, IngressDnsRecordSpec, ServiceDnsRecordSpec};
 
-/// A cluster, as DNS sees it. One that is down has no addresses but keeps its names, which then lead elsewhere.
+/// The parts of a cluster that matter to DNS. A cluster that is down has no addresses, but its zone and region names
+/// remain and point at other clusters.
 #[derive(Clone, Debug, Default)]
 pub struct Site {
     pub region: Option<String>,
@@ -17,7 +18,8 @@ pub struct Site {
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Invalid {
     #[error(
-        "{field}: {value:?} makes no DNS name; use letters, digits and hyphens, at most 63 between dots and 253 in all"
+        "{field}: {value:?} does not form a valid DNS name; use letters, digits and hyphens, \
+         at most 63 between dots and 253 in all"
     )]
     Name { field: &'static str, value: String },
     #[error("spec.recordTTL: {0} is out of range; give seconds from 1 to 2147483647")]
@@ -51,7 +53,7 @@ impl fmt::Display for Name {
     }
 }
 
-/// The addresses under one name, and the name that stands in while there are none.
+/// The addresses of one name, and the CNAME target to use while there are none.
 #[derive(Default)]
 struct Answer {
     addresses: BTreeSet<IpAddr>,
@@ -94,8 +96,9 @@ impl Answers {
     }
 }
 
-/// Global, region and zone names for the Service `namespace/name`. An empty zone leads to its region, and an empty
-/// region to the global name. A cluster without a usable region counts for the global name alone.
+/// Returns the global, region and zone names for the Service `namespace/name`. A zone without addresses points at its
+/// region, and a region without addresses at the global name. A cluster without a usable region contributes only to the
+/// global name.
 pub fn for_service(
     namespace: &str,
     name: &str,

@@ -51,7 +51,7 @@ impl<T: Send + Sync + 'static> MemberCaches<T> {
         Self::start_naming(members, kind, selector, view, move |change| wake(change.map(|(_, change)| change)))
     }
 
-    /// Like `start`, and `wake` also gets the name of the member that changed.
+    /// Like `start`, but `wake` also gets the name of the member that changed.
     pub fn start_naming(
         members: &Members,
         kind: Kind,

@@ -1,4 +1,4 @@
-//! From a KubeFedCluster and its token to a client.
+//! Builds a client from a KubeFedCluster and its token.
 
 use std::{sync::Arc, time::Duration};
 
@@ -68,7 +68,7 @@ fn endpoint(text: &str) -> Option<http::Uri> {
     (plain_host && matches!(url.scheme_str(), Some("http" | "https"))).then_some(url)
 }
 
-/// kube's own client checks a certificate wholly or not at all.
+/// Builds a client that skips only some certificate checks. kube's own client can skip only all of them or none.
 fn lenient_client(config: &kube::Config, skipped: &[TlsValidation]) -> Result<kube::Client, Unusable> {
     let roots = config.root_cert.as_ref().filter(|_| config.proxy_url.is_none()).ok_or(Unusable::PartialValidation)?;
     let mut tls = config.rustls_client_config().map_err(Box::new)?;
@@ -84,7 +84,7 @@ fn lenient_client(config: &kube::Config, skipped: &[TlsValidation]) -> Result<ku
     Ok(kube::Client::new(service, &config.default_namespace))
 }
 
-/// Always checks the chain of signatures, and overlooks the name or the dates as asked.
+/// Always verifies the certificate chain, but skips the name or validity checks as configured.
 #[derive(Debug)]
 struct Lenient {
     strict: Arc<WebPkiServerVerifier>,

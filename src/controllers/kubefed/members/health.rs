@@ -1,4 +1,4 @@
-//! From a run of probes to a cluster's status.
+//! Derives a cluster's status from its probe results.
 
 use std::collections::BTreeSet;
 
@@ -36,12 +36,12 @@ impl Probe {
 pub struct Health {
     verdict: Option<Probe>,
     contrary: u32,
-    /// Stands in for the verdict's reason until the first probe.
+    /// The reason from the stored status, which is reported until the first probe.
     stored_reason: Option<String>,
 }
 
 impl Health {
-    /// Goes on from a stored status, so that a new leader does not give up on a cluster at its first failed probe.
+    /// Starts from the stored status, so that a new leader does not mark a cluster unready after a single failed probe.
     pub fn resume(status: &KubeFedClusterStatus) -> Self {
         let stored_reason = status.ready_condition().and_then(|ready| ready.reason.clone());
         Self { verdict: status.is_ready().then_some(Probe::Ok), contrary: 0, stored_reason }
@@ -58,7 +58,7 @@ impl Health {
         Err(format!("its KubeFedCluster reports {reason}"))
     }
 
-    /// Counts `probe`, and gives the verdict.
+    /// Records `probe`, and returns the resulting verdict.
     pub fn observe(&mut self, probe: Probe, check: &ClusterHealthCheck) -> Probe {
         let passed = probe == Probe::Ok;
         let threshold = if passed { check.success_threshold } else { check.failure_threshold };
@@ -73,7 +73,7 @@ impl Health {
     }
 }
 
-/// The conditions for `verdict`. They are `previous` itself when they say the same.
+/// Returns the conditions for `verdict`. A condition in `previous` is reused if its status and message are unchanged.
 pub fn conditions(verdict: &Probe, previous: &[ClusterCondition], now: &Time) -> Vec<ClusterCondition> {
     let reason = verdict.reason();
     let facts = match verdict {
@@ -106,7 +106,7 @@ pub fn conditions(verdict: &Probe, previous: &[ClusterCondition], now: &Time) ->
         .collect()
 }
 
-/// Since when a cluster with this status has not been ready: for ever, if it has never been probed with success.
+/// Returns when the cluster became unready, or `Timestamp::MIN` if no probe of it has ever succeeded.
 pub fn away_since(status: &KubeFedClusterStatus) -> Option<Timestamp> {
     match status.ready_condition() {
         None => Some(Timestamp::MIN),
@@ -116,7 +116,7 @@ pub fn away_since(status: &KubeFedClusterStatus) -> Option<Timestamp> {
     }
 }
 
-/// Sets the zones and region that `nodes` name. Where they name none, what was set by hand stays.
+/// Sets the zones and region from the labels of `nodes`. If the nodes have no such labels, values set by hand are kept.
 pub fn locate(status: &mut KubeFedClusterStatus, nodes: &[Value]) {
     let named = |topic: &str| -> BTreeSet<String> {
         let keys = [format!("topology.kubernetes.io/{topic}"), format!("failure-domain.beta.kubernetes.io/{topic}")];

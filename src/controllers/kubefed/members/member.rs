@@ -20,11 +20,11 @@ pub struct Member {
     pub labels: Labels,
     pub zones: Vec<String>,
     pub region: Option<String>,
-    /// The way in while it is ready; otherwise why it is not.
+    /// The connection to the member while it is ready, or else the reason that it is not ready.
     pub link: Result<Link, String>,
-    /// When this process saw its readiness flip, if it has.
+    /// When this process last saw the member's readiness change, if ever.
     pub flipped: Option<Instant>,
-    /// While it is not ready: a time since which nothing has been written to it, if one is known.
+    /// While the member is not ready: a time since which nothing has been written to it, if one is known.
     pub away_since: Option<Timestamp>,
     pub cordon: Cordon,
 }
@@ -35,11 +35,12 @@ impl Member {
     }
 }
 
-/// One set of credentials for one endpoint. A rotation makes a new link, which is unequal to the old.
+/// A connection to one endpoint with one set of credentials. A token rotation creates a new link, unequal to the old
+/// one.
 #[derive(Clone)]
 pub struct Link {
     pub client: Client,
-    /// Bounds the writes that are under way in this member.
+    /// Limits the number of concurrent writes to this member.
     pub turns: Arc<Semaphore>,
 }
 
@@ -49,7 +50,7 @@ impl PartialEq for Link {
     }
 }
 
-/// Each cluster's labels, as placement takes them.
+/// Returns each cluster's labels, in the form that `placement` needs.
 pub fn labels(roster: &Roster) -> BTreeMap<String, Labels> {
     roster.values().map(|member| (member.name.clone(), member.labels.clone())).collect()
 }

@@ -1,6 +1,6 @@
-//! The joined clusters: who they are, which can be used, and what is in them.
+//! The joined clusters: the list of them, their readiness, and caches of their objects.
 //!
-//! Nothing here waits for a member on another's behalf: each has its own client, prober and watches.
+//! Each member has its own client, prober and watches, so a slow member never delays another.
 
 mod caches;
 mod connection;
@@ -42,7 +42,7 @@ pub struct Members {
 }
 
 impl Members {
-    /// Returns once every KubeFedCluster is on the roster, which needs no member to answer.
+    /// Returns once every KubeFedCluster is in the roster. It does not wait for any member to respond.
     pub async fn start(context: &Context, config: &KubeFedConfigSpec, scope: Scope) -> Self {
         let (roster, registry) = Registry::start(context, config.cluster_health_check.clone()).await;
         Self {

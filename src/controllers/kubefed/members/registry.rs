@@ -1,4 +1,4 @@
-//! Keeps the roster: a link and a prober for each KubeFedCluster.
+//! Maintains the roster of members, with a link and a prober for each KubeFedCluster.
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, LazyLock};
@@ -28,10 +28,10 @@ use crate::runtime::{
 
 const NODE: Kind = Kind::new("v1", "Node", "nodes");
 const CONCURRENT_WRITES: usize = 8;
-/// Listing nodes is costly in a large cluster, so only one passed probe in this many does it.
+/// Listing nodes is expensive in a large cluster, so it is done only once in this many successful probes.
 const PROBES_PER_SURVEY: u32 = 6;
 
-/// It outlives the registry, which is made anew with each KubeFedConfig.
+/// A static, because the registry is recreated whenever the KubeFedConfig changes.
 pub static READY: LazyLock<Family<[(&str, String); 1], Gauge>> = LazyLock::new(Family::default);
 
 /// A KubeFedCluster as it is cached.
@@ -51,9 +51,9 @@ pub struct Registry {
 
 struct Entry {
     uid: String,
-    /// A digest of what the link was made from, or why none can be made.
+    /// A digest of the link's spec and token, or the reason that they cannot be read.
     credentials: Option<Result<String, String>>,
-    /// The last link that could be made. It outlives a Secret that is briefly missing.
+    /// The last link that could be created. It is kept if the Secret is briefly missing.
     link: Option<Link>,
     health: Health,
     prober: Option<Task>,
@@ -81,7 +81,7 @@ impl Registry {
         let probers = StopProbers(registry.clone());
         registry.clusters.cache.synced().await;
         for cluster in registry.clusters.cache.all() {
-            // The queue holds each of them too, and retries a failure.
+            // Every cluster is also in the queue, which retries any failure.
             let _ = registry.reconcile(cluster.meta.key.clone()).await;
         }
         let roster = registry.roster.subscribe();
@@ -124,7 +124,7 @@ impl Registry {
         Ok(credentials.map(drop)?)
     }
 
-    /// The outer error is the host's failure, the inner one the user's.
+    /// The outer error is a failed request to the host. The inner error is a mistake in the user's configuration.
     async fn credentials(&self, cluster: &Cached<JoinedCluster>) -> Result<Result<Credentials, String>, ApiError> {
         let spec = match &cluster.view.spec {
             Ok(spec) if spec.secret_ref.name.is_empty() => return Ok(Err("spec.secretRef.name is empty".into())),
@@ -184,7 +184,7 @@ impl Registry {
         }
     }
 
-    /// `signed_in_with` is the token's source, after a probe that passed.
+    /// `signed_in_with` holds the token's source if the probe succeeded, and is `None` otherwise.
     async fn report(
         &self,
         key: &Key,
@@ -235,7 +235,7 @@ impl Registry {
     }
 }
 
-/// Probers hold the registry that holds them, so they must be let go by hand.
+/// Probers and the registry hold references to each other, so this guard breaks the cycle when it is dropped.
 struct StopProbers(Arc<Registry>);
 
 impl Drop for StopProbers {
@@ -252,7 +252,7 @@ struct Credentials {
 #[derive(Clone, PartialEq)]
 struct Token {
     bytes: Vec<u8>,
-    /// The Secret in the member that it is from, if `kubefedctl rotate` has said so.
+    /// The Secret in the member that the token came from, if `kubefedctl rotate` recorded it.
     source: Option<String>,
 }
 
@@ -278,7 +278,7 @@ async fn probe(client: &Result<Client, String>) -> Probe {
     }
 }
 
-/// What a member says of itself. Whatever it does not answer keeps its last value.
+/// A member's version and nodes. If either request fails, the status keeps the previous value.
 #[derive(Default)]
 struct Survey {
     version: Option<String>,

@@ -1,4 +1,4 @@
-//! What a new control plane starts with: a KubeFedConfig and the default types. They are the user's to edit.
+//! What a new control plane starts with: a KubeFedConfig and the default types. The user may edit them afterwards.
 
 use serde_json::{Value, json};
 
@@ -8,7 +8,7 @@ use crate::api::kubefed::types::FederatedType;
 use crate::controllers::kubefed::kinds;
 use crate::runtime::{ApiError, Client, Key, Meta, Problem, digest};
 
-/// On the CRDs that we made: a digest of what we made them from, so that a later release can bring them up to date.
+/// On the CRDs that we created: a digest of their definition, so that a later release can tell when to update them.
 const SCHEMA_ANNOTATION: &str = "paddock/schema";
 
 /// The CRDs of `FederatedType::defaults`, for RBAC.
@@ -30,13 +30,13 @@ pub async fn create_types(client: &Client, owner: &Meta) -> Result<(), Problem> 
                 client.create(kind, &object).await?;
                 continue;
             };
-            // Defaults are made once, so one that is about to go must not count as there.
+            // The defaults are created only once, so one that is about to be deleted must not count as existing.
             let is_predecessors =
                 live.controller().is_some_and(|it| it.kind == kinds::KUBEFED.name && it.uid != owner.uid);
             if is_predecessors || live.deleted.is_some() {
                 return Err(Problem::transient(
                     "OldTypesRemain",
-                    format!("waiting for the old {kind} {} to go", live.key),
+                    format!("waiting for the old {kind} {} to be deleted", live.key),
                 ));
             }
         }
@@ -44,7 +44,7 @@ pub async fn create_types(client: &Client, owner: &Meta) -> Result<(), Problem> 
     Ok(())
 }
 
-/// Brings the CRDs that an earlier release made up to date.
+/// Updates the CRDs that an earlier release created.
 pub async fn upgrade_types(client: &Client) -> Result<(), ApiError> {
     for wanted in FederatedType::defaults().iter().map(crd) {
         let (key, schema) = (Key::of(&wanted), &wanted["metadata"]["annotations"][SCHEMA_ANNOTATION]);

@@ -1,6 +1,6 @@
-//! The `kubefed-operator` controller: what the package installs, and the rights that it needs.
+//! The `kubefed-operator` controller: what the package installs, and the permissions that it needs.
 //!
-//! It has neither `escalate` nor `bind`, so it holds each right that it hands to a control plane.
+//! It has neither `escalate` nor `bind`, so it must hold every permission that it grants to a control plane.
 
 mod defaults;
 mod plan;
@@ -73,8 +73,20 @@ fn permissions() -> Vec<Permission> {
     const CRDS: &str = "customresourcedefinitions";
     let own = [
         Permission::new(Cluster, OPERATOR, "kubefeds", "list watch", "Find control planes whose scopes overlap."),
-        Permission::new(Watched, OPERATOR, "kubefeds kubefeds/status", "patch", "Hold a finalizer, and report."),
-        Permission::new(Watched, OPERATOR, "kubefeds/finalizers", "update", "Own what is installed."),
+        Permission::new(
+            Watched,
+            OPERATOR,
+            "kubefeds kubefeds/status",
+            "patch",
+            "Add and remove a finalizer, and report status.",
+        ),
+        Permission::new(
+            Watched,
+            OPERATOR,
+            "kubefeds/finalizers",
+            "update",
+            "Set owner references on the installed objects.",
+        ),
         Permission::new(Watched, "apps", "deployments", KEEP, "Run the control plane."),
         Permission::new(Watched, "", "serviceaccounts", KEEP, "Give the control plane an identity."),
         Permission::new(
@@ -82,9 +94,15 @@ fn permissions() -> Vec<Permission> {
             RBAC,
             "roles rolebindings",
             KEEP,
-            "Grant a control plane its rights in its namespace.",
+            "Grant a control plane its permissions in its namespace.",
         ),
-        Permission::new(Cluster, RBAC, "clusterroles clusterrolebindings", KEEP, "Grant the rights of scope Cluster."),
+        Permission::new(
+            Cluster,
+            RBAC,
+            "clusterroles clusterrolebindings",
+            KEEP,
+            "Grant cluster-wide permissions to a control plane with scope Cluster.",
+        ),
         Permission::new(
             Watched,
             "core.kubefed.io",
@@ -96,7 +114,7 @@ fn permissions() -> Vec<Permission> {
         Permission::new(Cluster, "apiextensions.k8s.io", CRDS, "get patch", "Upgrade the default federated kinds.")
             .only(defaults::CRD_NAMES),
     ];
-    // A control plane's own namespace is any that the operator serves, and its scope may be the cluster.
+    // A control plane can be in any namespace that the operator watches, and its scope can be the whole cluster.
     let handed_on = control_plane::permissions().into_iter().map(|permission| Permission {
         reach: if permission.reach == Reach::Own { Watched } else { Cluster },
         ..permission

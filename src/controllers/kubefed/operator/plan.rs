@@ -1,4 +1,4 @@
-//! Whether a KubeFed is honoured, and the objects that make up its control plane.
+//! Decides whether a KubeFed is admitted, and builds the objects of its control plane.
 
 use std::collections::BTreeSet;
 use std::time::Duration;
@@ -18,19 +18,20 @@ pub const DEPLOYMENT: &str = "kubefed-controller-manager";
 /// Also the name of its Role and RoleBinding.
 pub const ACCOUNT: &str = "kubefed-controller";
 
-/// The scope that a KubeFed asks for, or holds.
+/// The scope that a KubeFed requests or has been granted.
 #[derive(Clone, Debug)]
 pub struct Claim {
     pub key: Key,
     pub scope: Scope,
 }
 
-/// Refuses what would give a namespace's editors the cluster, or two control planes the same objects.
+/// Refuses a claim that would give a namespace's editors control of the cluster, or would make two control planes
+/// manage the same objects.
 pub fn admit(claim: &Claim, trusted_namespaces: &BTreeSet<String>, established: &[Claim]) -> Result<(), Problem> {
     if claim.scope == Scope::Cluster && !trusted_namespaces.contains(&claim.key.namespace) {
         let message = format!(
-            "spec.scope: Cluster is honoured only in the operator's own namespace and in those of its \
-             TRUSTED_NAMESPACES; use Namespaced, or ask the cluster's admin to add {}",
+            "spec.scope: Cluster is honoured only in the operator's own namespace and in those that \
+             TRUSTED_NAMESPACES lists; use Namespaced, or ask the cluster's admin to add {}",
             claim.key.namespace
         );
         return Err(Problem::stalled("NamespaceNotTrusted", message));
@@ -42,7 +43,7 @@ pub fn admit(claim: &Claim, trusted_namespaces: &BTreeSet<String>, established: 
         Some(Claim { key, scope }) => Err(Problem::stalled(
             "ScopeOverlaps",
             format!(
-                "the KubeFed {key}, with scope {scope}, already serves objects that this one would; delete one of them"
+                "the KubeFed {key}, with scope {scope}, already covers objects in this one's scope; delete one of them"
             ),
         )),
         None => Ok(()),
@@ -68,7 +69,7 @@ pub fn role_binding(namespace: &str) -> RoleBinding {
     RoleBinding { metadata: key.metadata(), role_ref: role_ref::<Role>(key), subjects: Some(vec![subject(namespace)]) }
 }
 
-/// Only scope Cluster has one.
+/// Only a control plane with scope Cluster has a ClusterRole.
 pub fn cluster_role(namespace: &str, needed: &[Permission]) -> ClusterRole {
     let rules = Some(rules(needed, &[Reach::Watched, Reach::Cluster]));
     ClusterRole { metadata: cluster_role_key(namespace).metadata(), rules, aggregation_rule: None }
@@ -93,7 +94,7 @@ fn subject(namespace: &str) -> Subject {
 
 pub fn control_plane(namespace: &str, image: &str, election: &LeaderElect) -> Deployment {
     let times = |it: &LeaderElect| [it.lease_duration.0, it.renew_deadline.0, it.retry_period.0];
-    // Without the webhook nothing else stops timings that the pods would refuse to start with.
+    // Without the webhook, nothing else rejects timings that would prevent the pods from starting.
     let usable = |[lease, renew, retry]: &[Duration; 3]| {
         lease.as_secs() < 86_400 && lease > renew && renew > retry && retry.as_millis() > 0
     };

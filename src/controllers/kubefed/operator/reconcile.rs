@@ -1,4 +1,4 @@
-//! Installs, mends and removes the control plane of each KubeFed. It has no client for any member.
+//! Installs, repairs and removes the control plane of each KubeFed. It never connects to a member.
 
 use std::sync::Arc;
 
@@ -29,7 +29,7 @@ const VERSION: &str = env!("CARGO_PKG_VERSION");
 
 type KubeFed = Cached<Resource<KubeFedSpec>>;
 
-/// The scope that it has been granted, if any.
+/// The scope that the KubeFed has been granted, if any.
 fn held_scope(kubefed: &KubeFed) -> Option<Scope> {
     kubefed.view.recorded("scope")
 }
@@ -39,7 +39,7 @@ type Config = Result<KubeFedConfigSpec, InvalidField>;
 struct Installer {
     context: Context,
     settings: Arc<Settings>,
-    /// Those of the whole cluster, since another operator's may overlap.
+    /// The KubeFeds of the whole cluster, because one that another operator manages may overlap with ours.
     kubefeds: Resources<Resource<KubeFedSpec>>,
     configs: Cache<Config>,
     deployments: Children<Deployment, Rollout>,
@@ -65,7 +65,7 @@ pub async fn run(context: Context, settings: Arc<Settings>) {
         context: context.clone(),
         settings,
     };
-    // One KubeFed's claim or going decides about another, and there are few of them.
+    // Changing or deleting one KubeFed can decide whether another is admitted. There are few, so requeue all of them.
     this.configs.on_any_change(this.kubefeds.wake_all());
     this.kubefeds.cache.on_any_change(this.kubefeds.wake_all());
     tokio::join!(this.kubefeds.cache.synced(), this.configs.synced(), this.deployments.cache.synced());
@@ -102,13 +102,13 @@ impl Installer {
     fn admit(&self, kubefed: &KubeFed) -> Result<Scope, Problem> {
         let meta = &kubefed.meta;
         let scope = kubefed.view.spec()?.scope;
-        // Two operators may each admit one at the same instant; then the older stays.
+        // If two operators admit overlapping KubeFeds at the same instant, the older KubeFed wins.
         let is_established = held_scope(kubefed) == Some(scope);
         let counts = |other: &Meta| {
             other.uid != meta.uid && (!is_established || (other.created, &other.key) < (meta.created, &meta.key))
         };
         let established: Vec<_> = (self.kubefeds.cache.all().iter().filter(|other| counts(&other.meta)))
-            // One that we have finished removing holds no place, whatever else keeps it from going.
+            // A KubeFed that we have uninstalled no longer claims its scope, even if other finalizers remain on it.
             .filter(|other| !other.is_deleting() || other.meta.has_finalizer(FINALIZER))
             .filter_map(|other| Some(Claim { key: other.meta.key.clone(), scope: held_scope(other)? }))
             .collect();
@@ -120,7 +120,7 @@ impl Installer {
         let (client, owner) = (&self.context.client, &kubefed.meta);
         let namespace = &owner.key.namespace;
         self.kubefeds.add_finalizer(owner, FINALIZER).await?;
-        // The claim is stored before anything is granted, so that a crash cannot leave rights that nothing records.
+        // Store the scope before granting anything, so that a crash cannot leave permissions that are not recorded.
         if status.scope.replace(scope) != Some(scope) {
             self.kubefeds.cache.write_status(owner, &json!(status)).await?;
             self.revoke_unclaimed(namespace).await?;
@@ -150,7 +150,8 @@ impl Installer {
         Ok(Ready { reason: "Installed", message: "the control plane is running".into() })
     }
 
-    /// The KubeFedConfig, created if it is missing. One that cannot be read does not stop the rest from being mended.
+    /// Returns the KubeFedConfig, creating it if it is missing. An invalid one does not stop the other objects from
+    /// being repaired.
     async fn config(&self, owner: &Meta, scope: Scope) -> Result<Config, Halt> {
         let key = owner.key.sibling(CONFIG_NAME);
         let config = match self.configs.get(&key) {
@@ -162,7 +163,7 @@ impl Installer {
                 "ScopeMismatch",
                 format!(
                     "spec.scope is {scope}, but KubeFedConfig {key} has scope {}, which cannot change; \
-                     set the same scope, or delete the KubeFedConfig to have it made anew",
+                     set the same scope, or delete the KubeFedConfig so that the operator recreates it",
                     config.scope
                 ),
             )
@@ -171,7 +172,8 @@ impl Installer {
         }
     }
 
-    /// Removes what this KubeFed installed, if it did. The garbage collector takes its settings when it is deleted.
+    /// Removes whatever this KubeFed installed. Its settings are left for the garbage collector, which removes them
+    /// when the KubeFed is deleted.
     async fn uninstall(&self, kubefed: &KubeFed) -> Result<(), Halt> {
         let (client, owner) = (&self.context.client, &kubefed.meta);
         if held_scope(kubefed).is_none() {
@@ -184,7 +186,7 @@ impl Installer {
         self.cluster_roles.remove(owner, &cluster_wide).await?;
         self.accounts.remove(owner, &local).await?;
         self.deployments.remove(owner, &owner.key.sibling(plan::DEPLOYMENT)).await?;
-        // No controller is left to let these go, and they would keep the namespace from ever being deleted.
+        // No controller is left to remove these finalizers, and they would block the namespace's deletion forever.
         for config in client.list(&kinds::TYPE_CONFIG, &owner.key.namespace, "").await?.iter().map(Meta::of) {
             if config.has_finalizer(TYPE_CONFIG_FINALIZER) {
                 client
@@ -195,8 +197,8 @@ impl Installer {
         Ok(())
     }
 
-    /// Takes back cluster-wide rights that no KubeFed in `namespace` holds: its scope was narrowed, or its finalizer
-    /// was removed by hand.
+    /// Revokes cluster-wide permissions that no KubeFed in `namespace` claims. They are left behind when a KubeFed's
+    /// scope is narrowed, or when its finalizer is removed by hand.
     async fn revoke_unclaimed(&self, namespace: &str) -> Result<(), Halt> {
         let holds = |it: &Arc<KubeFed>| it.meta.key.namespace == namespace && held_scope(it) == Some(Scope::Cluster);
         if self.kubefeds.cache.health("") != Health::Live || self.kubefeds.cache.all().iter().any(holds) {

@@ -14,8 +14,8 @@ use crate::controllers::kubefed::members::{Member, Roster};
 use crate::controllers::kubefed::placement;
 use crate::runtime::Problem;
 
-/// The members that count as ready, and how soon that answer changes by itself. With `delays`, a member that has just
-/// come or gone is treated as in the `last` schedule, so that a blip moves nothing.
+/// Returns the members that count as ready, and the time until the next delay expires. With `delays`, a member whose
+/// readiness has just changed is treated as in the `last` schedule, so that a brief outage moves no replicas.
 pub fn steady<'a>(
     roster: &'a Roster,
     last: &[ScheduledCluster],
@@ -35,8 +35,8 @@ pub fn steady<'a>(
     (roster.values().filter(counts).collect(), waits.into_iter().min())
 }
 
-/// Those of `members` that the selector in the workload's `own` placement matches, if that is to count, and that have
-/// the workload's namespace: replicas given to any other would never run. Having none is an error.
+/// Filters `members` by the selector in the workload's `own` placement, if given, and by the placement of its
+/// `namespace`, because replicas cannot run where the namespace is missing. It is an error if no member remains.
 pub fn allowed<'a>(
     mut members: Vec<&'a Member>,
     own: Option<&Value>,
@@ -69,8 +69,8 @@ pub fn allowed<'a>(
     }
 }
 
-/// The names of the members that `may_return`, that the `workload` is placed in, and that are not `chosen` for now. They
-/// stay placed, since a member that returned to find itself left out would have its running copy deleted.
+/// Returns the members in `may_return` that the `workload` is placed in but that are not `chosen` now. They stay in the
+/// placement, because otherwise their running copies would be deleted when they became ready again.
 pub fn away(may_return: Vec<&Member>, chosen: &[&Member], workload: &Value) -> BTreeSet<String> {
     let others = may_return.into_iter().filter(|member| chosen.iter().all(|it| it.name != member.name));
     let labels = others.map(|member| (member.name.clone(), member.labels.clone())).collect();

@@ -18,14 +18,14 @@ impl Present<'_> {
         self.usages.get(cluster)?.as_ref()
     }
 
-    /// The replicas that a cluster was asked for and has been given.
+    /// The replicas that a cluster has: the lower of its last scheduled count and its copy's `spec.replicas`.
     fn replicas(&self, cluster: &str) -> u32 {
         let asked = self.last.iter().find(|it| it.name == cluster).map(|it| it.replicas);
         asked.into_iter().chain(self.usage(cluster).map(|usage| usage.desired)).min().unwrap_or(0)
     }
 }
 
-/// `spec` with a cordoned cluster limited to what it has, and a draining one to nothing.
+/// Returns `spec` with each cordoned cluster capped at its current replicas, and each draining cluster at zero.
 pub fn limited<'a>(spec: &Spec, cordons: impl Iterator<Item = (&'a str, Cordon)>, present: Present) -> Spec {
     let mut limited = spec.clone();
     limited.clusters.extend(spec.preference("*").map(|others| ("*".to_owned(), others)));
@@ -44,13 +44,13 @@ pub fn limited<'a>(spec: &Spec, cordons: impl Iterator<Item = (&'a str, Cordon)>
     limited
 }
 
-/// `planned`, except that shrinking clusters keep as many replicas as are not yet ready where they are planned.
+/// Returns `planned`, except that shrinking clusters keep enough replicas to cover those not yet ready elsewhere.
 pub fn held_back(planned: &[ScheduledCluster], total: u32, present: Present) -> Vec<ScheduledCluster> {
     let ready =
         |cluster: &ScheduledCluster| present.usage(&cluster.name).map_or(0, |it| it.ready.min(cluster.replicas));
     let mut lacking = planned.iter().fold(total, |lacking, cluster| lacking.saturating_sub(ready(cluster)));
     let mut held = planned.to_vec();
-    // Replicas that are not ready stand in for nothing, so those that are ready are kept first.
+    // Only ready replicas can cover for missing ones, so they are kept first.
     let most_ready = |name: &str| present.usage(name).map_or(0, |usage| usage.ready);
     for is_ready_only in [true, false] {
         for cluster in &mut held {

@@ -34,7 +34,7 @@ use crate::controllers::declaration::{Permission, Reach};
 use crate::runtime::{Cache, Cached, Concurrency, Halt, Health, Key, Problem, Resources};
 
 const GROUP: &str = "scheduling.kubefed.io";
-/// A pod that fails to schedule changes nothing that is watched, so unready workloads are looked at this often.
+/// We do not watch pods, so workloads that are not ready are polled at this interval to find unschedulable pods.
 const POD_CHECK: Duration = Duration::from_secs(15);
 
 pub const PERMISSIONS: &[Permission] = &[
@@ -52,7 +52,7 @@ struct Scheduler {
     federation: Federation,
     preferences: Resources<Resource<Spec>>,
     type_configs: Cache<Option<FederatedTypeConfigSpec>>,
-    /// Watched only while a preference needs them, so that a federation without any pays nothing.
+    /// Watched only while a preference needs them, so that a federation without preferences runs no extra watches.
     workloads: Mutex<BTreeMap<TargetKind, Arc<Workloads>>>,
 }
 
@@ -80,7 +80,7 @@ impl Scheduler {
         ready::report(&self.preferences, &preference, status, outcome).await
     }
 
-    /// Brings `status` up to the schedule that the target now has.
+    /// Schedules the target workload, and updates `status` to match.
     async fn schedule(
         &self,
         preference: &Cached<Resource<Spec>>,
@@ -110,7 +110,8 @@ impl Scheduler {
         let namespace = workloads.namespace_placement(&key.namespace);
         let chosen = candidates::allowed(steady, own, namespace.as_ref())?;
         let mut may_return = candidates::allowed(roster.values().collect(), own, namespace.as_ref())?;
-        // A guard may be holding these copies. They must still be placed at the moment when their namespace is again.
+        // A deletion guard may be keeping copies in members that the namespace's placement now excludes. Keep them in
+        // the workload's placement, so that they are not deleted when the namespace is placed there again.
         let with_namespace = candidates::allowed(roster.values().collect(), None, namespace.as_ref())?;
         let without = roster.values().filter(|member| with_namespace.iter().all(|it| it.name != member.name));
         may_return.extend(without.filter(|member| workloads.may_have_copy(member, key)));

@@ -14,7 +14,7 @@ pub struct Load {
     pub capacity: Option<u32>,
 }
 
-/// One cluster's part of a plan.
+/// One cluster's share of a plan.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Share {
     /// Replicas that are expected to run.
@@ -48,7 +48,7 @@ impl Candidate<'_> {
         self.maximum().min(self.load.capacity.unwrap_or(u32::MAX))
     }
 
-    /// Grows towards `wanted` as far as limits and `remainder` allow, and returns the growth.
+    /// Raises the share to `wanted`, as far as the limits and `remainder` allow, and returns the increase.
     fn raise_to(&mut self, wanted: u32, remainder: &mut u32) -> u32 {
         let growth = wanted.min(self.limit()).saturating_sub(self.share.placed).min(*remainder);
         self.share.placed += growth;
@@ -128,7 +128,7 @@ fn share_by_weight(candidates: &mut [Candidate], remainder: &mut u32) -> bool {
     progressed
 }
 
-/// 32-bit FNV-1. Upstream KubeFed orders by it, so a workload that we take over stays where it is.
+/// 32-bit FNV-1. Upstream KubeFed breaks ties with the same hash, so a workload that we adopt stays where it is.
 fn fnv1(cluster: &str, key: &str) -> u32 {
     cluster.bytes().chain(key.bytes()).fold(0x811c_9dc5, |hash, byte| hash.wrapping_mul(0x0100_0193) ^ u32::from(byte))
 }

@@ -1,7 +1,7 @@
-//! From what members report to a replica count for each, steadily.
+//! Computes each member's replica count from what the members report, without oscillating.
 //!
-//! Taking replicas from a full cluster also takes away the pending pods that showed it to be full. The last
-//! schedule, kept in the preference's status, supplies what the members no longer show.
+//! Moving replicas out of a full cluster also removes the pending pods that showed it was full. The last schedule,
+//! stored in the preference's status, therefore remembers each cluster's capacity.
 
 use std::collections::BTreeMap;
 
@@ -28,7 +28,8 @@ pub fn schedule(
                     Load { current: usage.ready, capacity: (usage.stuck > 0).then(|| usage.fitting()) }
                 }
                 (None, Some(last)) => Load { current: last.replicas, capacity: last.capacity },
-                // What a returning cluster still runs has already been replaced elsewhere.
+                // A cluster that rejoins the schedule starts from zero, because its replicas were already replaced
+                // elsewhere.
                 (_, None) => Load::default(),
             };
             (name.clone(), load)
@@ -42,14 +43,15 @@ pub fn schedule(
         .into_iter()
         .map(|(name, share)| {
             let capacity = loads[&name].capacity;
-            // Where replicas would flow back as soon as the cluster looked healthy, one pending pod stays as proof.
+            // If replicas would move back as soon as the cluster stopped looking full, keep one pending pod there as
+            // proof that it still is.
             let proof = capacity.filter(|&fits| unconstrained[&name].placed > fits).map_or(0, |fits| fits + 1);
             ScheduledCluster { replicas: share.replicas().max(proof), capacity, name }
         })
         .collect()
 }
 
-/// Whether the members, taken together, run all that they were asked to.
+/// Whether the members together are running all the replicas that were scheduled.
 #[derive(Clone, Copy, PartialEq)]
 enum Replicas {
     Settled,
@@ -58,7 +60,8 @@ enum Replicas {
 
 fn capacity(usage: &Usage, last: &ScheduledCluster, replicas: Replicas) -> Option<u32> {
     match last.capacity {
-        // A cluster already known to be full gets no second period of grace, and grows only by pods that find a node.
+        // A cluster that is known to be full gets no second grace period. Its capacity grows only as pods are
+        // scheduled.
         Some(known) if usage.unschedulable > 0 => Some(usage.fitting().min(known.max(usage.scheduled))),
         Some(known) if usage.scheduled > known => None,
         // Either the pending pods that we asked for have yet to appear, or their replacements have yet to start.

@@ -1,4 +1,4 @@
-//! Writes a schedule into a FederatedDeployment or FederatedReplicaSet, around what its user wrote there.
+//! Writes a schedule into a FederatedDeployment or FederatedReplicaSet, preserving the user's other overrides.
 
 use std::collections::BTreeSet;
 
@@ -8,8 +8,8 @@ use crate::api::items;
 use crate::api::kubefed::federated::REPLICAS_PATH;
 use crate::api::kubefed::scheduling::ScheduledCluster;
 
-/// The merge patch that gives `target` this schedule, or `None` if it has it. It applies only to the version that
-/// was read, so that it can't undo an edit made meanwhile. The clusters that are `away` keep what they have.
+/// Returns the merge patch that applies `schedule` to `target`, or `None` if nothing would change. The patch is
+/// conditional on the resource version, so it cannot undo a concurrent edit. Clusters in `away` are left as they are.
 pub fn patch(target: &Value, schedule: &[ScheduledCluster], away: &BTreeSet<String>) -> Option<Value> {
     let spec = &target["spec"];
     let clusters: Vec<Value> =

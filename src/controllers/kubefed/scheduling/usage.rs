@@ -1,4 +1,4 @@
-//! How a workload fares in one member, read from the workload and its pods.
+//! A workload's replica counts in one member, read from the workload and its pods.
 
 use k8s_openapi::jiff::{SignedDuration, Timestamp};
 use serde_json::Value;
@@ -17,12 +17,13 @@ pub struct Usage {
     pub scheduled: u32,
     /// Pods for which the member's scheduler has found no node.
     pub unschedulable: u32,
-    /// Those of them that have waited past the period of grace.
+    /// The unschedulable pods that have waited longer than `GRACE`.
     pub stuck: u32,
 }
 
 impl Usage {
-    /// The usage of a workload whose own status says that every replica is ready, so that its pods need no look.
+    /// Returns the usage if the workload's status shows every replica as ready, in which case its pods need not be
+    /// listed.
     pub fn of_ready_workload(workload: &Value) -> Option<Self> {
         let desired = count(&workload["spec"]["replicas"]);
         let all_ready = count(&workload["status"]["readyReplicas"]) == desired;

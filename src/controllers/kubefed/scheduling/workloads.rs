@@ -21,7 +21,7 @@ use crate::controllers::kubefed::ready::Resource;
 use crate::controllers::kubefed::sync::{NamespacePlacements, watch_namespaces};
 use crate::runtime::{Cache, Halt, Health, Key, Kind, Problem, Resources};
 
-/// The longest that one member can hold up a schedule. One that takes longer keeps what it has.
+/// The longest that one member can delay a schedule. A slower member keeps its current replicas.
 const MEMBER_PATIENCE: Duration = Duration::from_secs(3);
 
 #[derive(PartialEq)]
@@ -86,7 +86,7 @@ impl Workloads {
         !matches!(self.copies.get(member, key), Seen::Missing)
     }
 
-    /// How the copy at `key` fares in `member`, or `None` if that cannot be told now.
+    /// Returns the usage of the copy at `key` in `member`, or `None` if it cannot be read now.
     pub async fn usage(&self, member: &Member, key: &Key) -> Option<Usage> {
         tokio::time::timeout(MEMBER_PATIENCE, self.read_usage(member, key)).await.ok().flatten()
     }

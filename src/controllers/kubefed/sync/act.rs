@@ -1,7 +1,7 @@
 //! Carries out one action in one member.
 //!
-//! Caches only suggest work. Each change reads the member's object afresh, and writes with that reading's UID and
-//! version as preconditions, so nothing is changed or deleted that was not just seen to be ours.
+//! Caches only suggest work. Each action reads the member's object again, and writes with the UID and resource version
+//! of that read as preconditions. We therefore change or delete only objects that we have just verified to be ours.
 
 use std::sync::Arc;
 
@@ -32,14 +32,14 @@ pub struct Job {
     pub member: Client,
     pub host: Client,
     pub cache: Option<Cache<CopyView>>,
-    /// Then a create is tried with no reading first. It cannot overwrite anything.
+    /// If true, a create is tried without reading first. That is safe, because a create cannot overwrite anything.
     pub is_likely_absent: bool,
-    /// What the member was last given.
+    /// What was last written to the member.
     pub written: Option<Written>,
-    /// A Job that has run is not made again.
+    /// Whether the copy is a Job that has already run, and so must not be recreated.
     pub is_spent: bool,
     pub adopt: bool,
-    /// The federated object's annotation, as typed.
+    /// The unparsed value of the federated object's `kubefed.io/deleteoption` annotation.
     pub delete_options: Option<String>,
 }
 
@@ -51,7 +51,7 @@ pub enum Verb {
     Unlabel,
 }
 
-/// What the member was found to hold in the end.
+/// What the member contains after the action.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Holds {
     Current(Written),
@@ -65,7 +65,7 @@ pub struct Outcome {
     pub failure: Option<Failure>,
     /// The write that was made or tried.
     pub verb: Option<Verb>,
-    /// What had drifted, if the write only put back what the member had been given before.
+    /// Describes the drift, if the write only restored what had been written before.
     pub repaired: Option<String>,
 }
 
@@ -88,7 +88,8 @@ impl Job {
             match self.create(wanted).await {
                 Ok(outcome) => return outcome,
                 Err(error) if error.code.is_none() => return self.failed(Refused(Some(Verb::Create), error)),
-                // Any refusal may be due to an object of that name, as when it holds a Service's port.
+                // Any rejection may be caused by an existing object of this name, for example one that uses the
+                // Service's port.
                 Err(_) => {}
             }
         }
@@ -153,7 +154,7 @@ impl Job {
             return Ok(Outcome::stuck(
                 Holds::Unknown,
                 ClusterProblem::WaitingForRemoval,
-                "it is being deleted, and will be made again",
+                "it is being deleted, and will be recreated",
             ));
         }
         let earlier_warning = self.written_before(wanted).and_then(|written| written.warning.clone());
@@ -179,7 +180,8 @@ impl Job {
         Ok(Outcome { repaired, ..outcome })
     }
 
-    /// A member's admission may have set an immutable field at creation, and then refuses an update without it.
+    /// Replaces the object. A member's admission may have set an immutable field at creation, and the member then
+    /// rejects updates that lack it. In that case this retries with the fields that no client owns.
     async fn replace(&self, update: &Value, live: &Value) -> Result<Warned, ApiError> {
         let refusal = match self.member.replace_with_warnings(&self.kind, update).await {
             Err(error) if error.code == Some(422) => error,
@@ -207,7 +209,7 @@ impl Job {
         Outcome::done(Holds::Current(Written::new(wanted, &Meta::of(copy), warning)), verb)
     }
 
-    /// The name of a guarded claim that would go with the namespace that is to be deleted.
+    /// Returns the name of a guarded PersistentVolumeClaim that would be deleted along with the namespace, if any.
     async fn guarded_claim(&self) -> Result<Option<String>, Refused> {
         if self.action != Action::DeleteUnlessGuarded {
             return Ok(None);
@@ -220,7 +222,7 @@ impl Job {
         }
     }
 
-    /// Gives a copy that is never updated our own labels. `None` if it has them.
+    /// Sets our labels on a create-only copy. Returns `None` if it already has them.
     async fn label(&self, wanted: &Wanted, live: &Value) -> Result<Option<Value>, Refused> {
         let labels = |object: &Value| -> Value {
             [MANAGED_LABEL, GUARDED_LABEL]
@@ -260,7 +262,8 @@ impl Job {
         Ok(Outcome::done(Holds::Nothing, Some(Verb::Unlabel)))
     }
 
-    /// Deleting that one would take the federated objects with it.
+    /// Whether `live` is the host's own namespace, as when the host is also a member. Deleting that namespace would
+    /// delete the federated objects in it.
     async fn is_hosts_namespace(&self, live: &Value) -> Result<bool, Refused> {
         if !self.source.target.is_namespace() {
             return Ok(false);
@@ -280,7 +283,7 @@ impl Job {
         let never_made = verb == Some(Verb::Create) && matches!(error.code, Some(400..=404 | 422));
         let message = match &self.action {
             Action::Ensure(wanted) if self.kind == SECRET => redact(error.to_string(), &wanted.object),
-            // Here the values are not known, so they cannot be taken out.
+            // The Secret's values are not known here, so they cannot be redacted from the error.
             _ if self.kind == SECRET
                 && verb.is_some()
                 && let Some(code) = error.code =>
@@ -323,7 +326,8 @@ fn delete_options(annotation: Option<&str>, live: &Meta) -> Result<Value, String
     }))
 }
 
-/// A member's admission may quote what it refuses, and Events are read by more people than Secrets are.
+/// Removes a Secret's values from `message`. A member's admission may quote what it rejects, and more people can read
+/// Events than Secrets.
 fn redact(message: String, secret: &Value) -> String {
     let values =
         ["data", "stringData"].into_iter().filter_map(|field| secret[field].as_object()).flat_map(|map| map.values());

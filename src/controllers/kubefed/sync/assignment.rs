@@ -5,18 +5,18 @@ use std::sync::Arc;
 use crate::api::kubefed::core::ApiType;
 use crate::api::kubefed::rules::Rules;
 
-/// What one sync controller does. It is started anew when this changes.
+/// The settings of one sync controller. The controller is restarted when they change.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Assignment {
     pub target: ApiType,
     pub federated: ApiType,
-    /// For a namespaced target.
+    /// Set only if the target is namespaced.
     pub namespaces: Option<NamespaceType>,
     pub collects_status: bool,
     pub rules: Arc<Rules>,
 }
 
-/// What the type config `namespaces` says to the kinds that live in namespaces.
+/// The settings of the `namespaces` type config that affect namespaced kinds.
 #[derive(Clone, Debug, PartialEq)]
 pub struct NamespaceType {
     /// The kind FederatedNamespace.

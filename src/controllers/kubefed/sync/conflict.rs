@@ -1,4 +1,4 @@
-//! Tells a fight with a member's controller from a single edit, and slows our side of it.
+//! Detects when a member's controller keeps undoing our writes, as opposed to a single edit, and backs off our repairs.
 
 use std::time::Duration;
 
@@ -8,13 +8,13 @@ use super::state::{ClusterProblem, Failure};
 use crate::api::kubefed::rules::{MEMBER_ADDS, MEMBER_OWNED};
 use crate::runtime::Backoff;
 
-/// So many repairs in a row are a conflict.
+/// This many repairs in a row count as a conflict.
 const REPAIRS: u32 = 5;
-/// A copy that stays right for this long after a repair's pause starts the count again.
+/// The count is reset if the copy needs no repair for this long after the last pause ends.
 const PEACE: Duration = Duration::from_secs(120);
 const PAUSE: Backoff = Backoff::new(Duration::from_secs(10), Duration::from_secs(600));
 
-/// The repairs of one copy towards one wanted state.
+/// The consecutive repairs of one copy to one desired state.
 pub struct Repairs {
     digest: String,
     count: u32,
@@ -23,7 +23,7 @@ pub struct Repairs {
 }
 
 impl Repairs {
-    /// Counts one more repair towards `digest`. `what` says what had to be put right.
+    /// Counts another repair to the state with this `digest`. `what` describes the drift.
     pub fn after(earlier: Option<Self>, digest: &str, what: &str, now: Instant) -> Self {
         let earlier = earlier.filter(|earlier| earlier.digest == digest && now < earlier.paused_until + PEACE);
         let count = earlier.map_or(1, |earlier| earlier.count.saturating_add(1));
@@ -36,7 +36,7 @@ impl Repairs {
         (now < self.paused_until).then_some(self.paused_until)
     }
 
-    /// The conflict, if these repairs are one and `digest` is still what is wanted.
+    /// Returns the conflict, if there have been enough repairs and `digest` is still the desired state.
     pub fn conflict(&self, digest: &str) -> Option<Failure> {
         (self.count >= REPAIRS && self.digest == digest).then(|| {
             let remedy = format!("stop that, or name the field in the annotation {MEMBER_OWNED} or {MEMBER_ADDS}");

@@ -1,4 +1,4 @@
-//! What is kept of each copy in a member, and of the states that it passed through between two passes.
+//! What is cached of each copy in a member, including the states that it went through between two passes.
 
 use std::collections::{BTreeMap, HashMap};
 
@@ -13,7 +13,7 @@ use crate::runtime::{Change, Key};
 
 #[derive(Debug, Default)]
 pub struct CopyView {
-    /// Only where the type collects it.
+    /// Set only if the type collects status.
     pub status: Option<Value>,
     pub verdict: Option<Verdict>,
 }
@@ -28,7 +28,8 @@ impl CopyView {
 /// What a member's cache knows of the copy.
 pub type Seen = members::Seen<CopyView>;
 
-/// A Job may finish and vanish, and a workload may fail and recover, before a pass looks at the cache.
+/// The health of copies as seen in watch events. A Job can finish and be deleted, and a workload can fail and recover,
+/// before a pass reads the cache.
 #[derive(Default)]
 pub struct Sightings(Mutex<HashMap<Key, BTreeMap<String, Sighting>>>);
 

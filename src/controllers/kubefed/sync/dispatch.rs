@@ -13,7 +13,7 @@ use crate::controllers::kubefed::kinds;
 use crate::controllers::kubefed::members::Roster;
 use crate::runtime::{Key, Task};
 
-/// One object and its copies at one moment.
+/// A snapshot of one federated object and its copies.
 pub struct Situation<'a> {
     pub key: &'a Key,
     pub sources: &'a Sources,
@@ -21,7 +21,7 @@ pub struct Situation<'a> {
     pub seen: BTreeMap<String, Seen>,
     pub namespace_version: Option<String>,
     pub delete_options: Option<String>,
-    /// It has never been reported on.
+    /// Whether the object's status has never been written.
     pub is_new: bool,
 }
 
@@ -32,7 +32,7 @@ impl Propagator {
         Situation { key, sources, roster, seen, namespace_version: None, delete_options: None, is_new: false }
     }
 
-    /// How far each step has come.
+    /// Starts or continues each step, and returns the state of each copy.
     pub(super) fn carry_out(
         &self,
         situation: &Situation,

@@ -1,4 +1,4 @@
-//! What a sync controller reads in the host: its federated objects, and the FederatedNamespaces around them.
+//! What a sync controller reads in the host: its federated objects, and the FederatedNamespaces of their namespaces.
 
 use std::sync::Arc;
 
@@ -22,7 +22,8 @@ pub fn watch_namespaces(federation: &Federation, kind: &ApiType) -> NamespacePla
     Cache::start(federation.watch(kinds::of(kind)), |object| parse_field(&object["spec"], "placement").ok())
 }
 
-/// Whether `object` guards deletion, or leaves that at `default`. Rules that cannot be read may have meant to.
+/// Whether `object` guards deletion, or `default` if it does not say. Invalid rules count as a guard, because they may
+/// have been meant as one.
 pub fn is_guarded(object: &Meta, default: bool) -> bool {
     let before = Rules { guard_deletion: default, ..Rules::default() };
     before.with(object.annotations.iter()).map_or(true, |rules| rules.guard_deletion)

@@ -1,6 +1,6 @@
-//! Whether a copy works, as its own status says.
+//! Determines a copy's health from its status.
 //!
-//! Messages hold no counts, so that a workload that is scaling costs the host no write for each pod.
+//! Messages contain no replica counts, so that scaling a workload does not cause a write in the host for each pod.
 
 use serde_json::Value;
 
@@ -28,7 +28,7 @@ impl Verdict {
         Self { health: CopyHealth::Failed, ..Self::progressing(message) }
     }
 
-    /// Progressing, for the first of `lacks` that holds.
+    /// Returns Progressing with the message of the first true entry in `lacks`, or Healthy if there is none.
     fn unless<const N: usize>(lacks: [(bool, &str); N]) -> Self {
         lacks.into_iter().find(|(holds, _)| *holds).map_or(Self::HEALTHY, |(_, message)| Self::progressing(message))
     }
@@ -38,7 +38,7 @@ const NOT_UPDATED: &str = "not all pods have been updated";
 const NOT_READY: &str = "not all pods are ready";
 const SURPLUS: &str = "old pods have yet to stop";
 
-/// `None` for a copy that says nothing of its health, such as a ConfigMap.
+/// Returns `None` for a copy that does not report its health, such as a ConfigMap.
 pub fn judge(target: &ApiType, copy: &Value) -> Option<Verdict> {
     let Some(judge) = built_in(target) else { return by_convention(copy) };
     let is_seen = number(copy, "observedGeneration") >= generation(copy);

@@ -1,11 +1,11 @@
-//! A Job runs once in each member, although its member may delete it when it has finished.
+//! Ensures that a Job runs only once in each member, even if the member deletes it after it finishes.
 
 use super::health::Verdict;
 use super::source::Source;
 use super::versions::{Holder, Wanted};
 use crate::api::kubefed::federated::CopyHealth;
 
-/// Marks the Job that `holder` was given as spent if it has finished, or could finish and go without our seeing it.
+/// Marks the holder's Job as spent if it has finished, or if its TTL could delete it before we see it finish.
 pub fn note_run(holder: &mut Holder, source: &Source, cluster: &str) {
     let Ok(wanted) = Wanted::of(source, cluster) else { return };
     let was_given = holder.written.as_ref().is_some_and(|written| written.digest == wanted.digest);

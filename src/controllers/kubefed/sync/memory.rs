@@ -14,9 +14,10 @@ use crate::runtime::Cached;
 #[derive(Default)]
 pub struct Memory {
     pub progress: Progress,
-    /// Only for an object that is staged.
+    /// Set only for an object with a staged rollout.
     pub staging: Option<Box<Staging>>,
-    /// That of the last pass, for an edit that brings waves and a change at once.
+    /// The source of the last pass. It supplies the old revision when one edit both adds waves and changes the
+    /// template.
     last_source: Option<Arc<Source>>,
     pub gauges: Gauges,
 }
@@ -26,7 +27,7 @@ impl Memory {
         Self { progress, ..Self::default() }
     }
 
-    /// Begins, follows or ends the staging of `object`, and gives what each cluster's copy is made from.
+    /// Starts, continues or ends the staging of `object`, and returns the source of each cluster's copy.
     pub fn sources(&mut self, object: &Cached<Federated>, stored: Option<&RolloutState>) -> Sources {
         let source = &object.view.source;
         if object.view.fault.is_some() {

@@ -1,4 +1,5 @@
-//! The series of each federated object. They go when it does, or when its type is no longer propagated.
+//! The metric series of each federated object. They are removed when the object is deleted, or when its type is no
+//! longer propagated.
 
 use std::collections::BTreeSet;
 use std::sync::LazyLock;
@@ -21,13 +22,17 @@ enum Series {
     Halted,
 }
 
-/// They outlive the sync controllers, which are made anew with each change to their type.
+/// A static, because a sync controller is recreated whenever its type config changes.
 static FAMILIES: LazyLock<Mutex<[Family<Labels, Gauge>; 3]>> = LazyLock::new(Mutex::default);
 
 pub fn register_metrics(metrics: &Metrics) {
     let [health, problem, halted] = FAMILIES.lock().clone();
-    metrics.register("paddock_kubefed_copy_health", "1 for the health of each copy that has any", health);
-    metrics.register("paddock_kubefed_copy_problem", "1 for what keeps a copy from being up to date", problem);
+    metrics.register("paddock_kubefed_copy_health", "1 for the current health of each copy that reports one", health);
+    metrics.register(
+        "paddock_kubefed_copy_problem",
+        "1 for the problem that keeps a copy from being up to date",
+        problem,
+    );
     metrics.register("paddock_kubefed_rollout_halted", "1 while a rollout is halted or blocked", halted);
 }
 
@@ -64,7 +69,7 @@ impl Gauges {
         self.replace(series);
     }
 
-    /// A controller that is stopping may overlap with its successor, so each series counts those who show it.
+    /// A controller that is stopping can overlap with its successor, so each series is reference-counted.
     fn replace(&mut self, series: BTreeSet<(Series, Labels)>) {
         let families = FAMILIES.lock();
         for (added, labels) in series.difference(&self.0) {

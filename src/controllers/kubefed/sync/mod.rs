@@ -65,14 +65,14 @@ pub const PERMISSIONS: &[Permission] = &[
         "core.kubefed.io",
         "propagatedversions propagatedversions/status",
         "list watch create patch",
-        "Record what each member was given.",
+        "Record what was written to each member.",
     ),
     Permission::new(
         Reach::Cluster,
         "core.kubefed.io",
         "clusterpropagatedversions clusterpropagatedversions/status",
         "list watch create patch",
-        "Record what each member was given of cluster-scoped kinds.",
+        "Record what was written to each member, for cluster-scoped kinds.",
     ),
     Permission::new(
         Reach::Cluster,
@@ -84,8 +84,8 @@ pub const PERMISSIONS: &[Permission] = &[
     Permission::new(Reach::Watched, "", "events", "create", "Report writes to members."),
 ];
 
-/// Propagates until cancelled. Cancelling leaves the copies as they are. `on_health` hears whether the federated
-/// kind can be read.
+/// Propagates until cancelled. Cancelling leaves the copies as they are. `on_health` is told whether the federated kind
+/// can be read.
 pub async fn run(
     federation: Federation,
     assignment: Assignment,
@@ -142,7 +142,7 @@ pub async fn run(
     tokio::join!(requeue, this.objects.run(Concurrency::at_most(workers), |key| this.reconcile(key)));
 }
 
-/// A FederatedNamespace lives inside the namespace that it stands for.
+/// A FederatedNamespace lives inside the namespace that it federates.
 fn federated_key(target: &ApiType, copy: &Key) -> Key {
     if target.is_namespace() { Key::new(&copy.name, &copy.name) } else { copy.clone() }
 }

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use crate::api::kubefed::federated::{ClusterOverrides, Operation, Override};
 
-/// What makes a copy the copy of its federated object.
+/// The fields that tie a copy to its federated object. Overrides may not change them.
 const IDENTITY: [&str; 4] = ["/kind", "/metadata/name", "/metadata/namespace", "/metadata/generateName"];
 
 #[derive(Debug, PartialEq, thiserror::Error)]
@@ -21,7 +21,7 @@ pub enum OverrideError {
     Path { path: String, problem: &'static str },
 }
 
-/// The overrides for `cluster`. Another cluster's faults do not count.
+/// Returns the overrides for `cluster`. Errors in other clusters' overrides are ignored.
 pub fn for_cluster<'a>(all: &'a [ClusterOverrides], cluster: &str) -> Result<&'a [Override], OverrideError> {
     let mut entries = all.iter().filter(|entry| entry.cluster_name == cluster);
     let overrides = entries.next().map_or(&[][..], |entry| &entry.cluster_overrides);
@@ -40,7 +40,7 @@ pub fn for_cluster<'a>(all: &'a [ClusterOverrides], cluster: &str) -> Result<&'a
     Ok(overrides)
 }
 
-/// `may_be_absent` says of a path whether there need be nothing to remove at it.
+/// `may_be_absent` returns true for paths at which a `remove` may find nothing without that being an error.
 pub fn apply(
     object: &mut Value,
     overrides: &[Override],

@@ -25,14 +25,14 @@ use crate::api::kubefed::{CONFIRM_DELETION_ANNOTATION, DELETE_OPTION_ANNOTATION,
 use crate::controllers::kubefed::members;
 use crate::runtime::{Cached, Health, Key, Meta};
 
-/// What a pass leaves to be written in the host.
+/// The writes to the host that a pass results in.
 pub struct HostUpdates {
     pub news: Vec<(String, Outcome)>,
     /// `None` while a member has yet to answer.
     pub found: Option<Result<Findings, Hold>>,
-    /// `None` while the record can wait.
+    /// `None` if the PropagatedVersion need not be written yet.
     pub record: Option<(Sources, Holders)>,
-    /// Those of the federated object that are to change.
+    /// The changes to the federated object's annotations.
     pub annotations: Map<String, Value>,
     pub is_acting: bool,
 }
@@ -49,7 +49,7 @@ impl Propagator {
             let progress = Progress::new(&meta.uid, self.recorded_holders(object, stored.as_ref()));
             *memory = Memory::new(progress);
         }
-        // These come before the caches are read, since a task has put what it saw there by the time it ends.
+        // Collect finished tasks before reading the caches, because a task updates the cache before it ends.
         let news = memory.progress.collect();
         let rechecked = memory.staging.as_ref().map(|staging| staging.rechecked()).unwrap_or_default();
         let sources = memory.sources(object, stored.as_ref());
@@ -148,7 +148,8 @@ impl Propagator {
         }
     }
 
-    /// Where the PropagatedVersion is lost, any cluster that the status names may hold a copy.
+    /// Loads the holders from the PropagatedVersion. If that is lost, any cluster that the status names may hold a
+    /// copy.
     fn recorded_holders(&self, object: &Cached<Federated>, rollout: Option<&RolloutState>) -> Holders {
         let named = || object.view.status.clusters.iter().map(|cluster| (cluster.name.clone(), Holder::default()));
         self.records
@@ -156,7 +157,7 @@ impl Propagator {
             .unwrap_or_else(|| named().collect())
     }
 
-    /// Sees to it that the object is looked at again when `decision` could change.
+    /// Requeues the object for when `decision` could change, and starts any recheck that it asks for.
     fn follow_up(&self, decision: &Decision, staging: &mut Staging, situation: &Situation) {
         let (queue, key, clusters) = (self.objects.queue.clone(), situation.key.clone(), &decision.to_recheck);
         let retry = (!clusters.is_empty()).then_some(rollout::FRESH);
@@ -181,7 +182,7 @@ fn life_of(object: &Cached<Federated>) -> Life {
     }
 }
 
-/// Brings each holder's verdict up to date, and for a Job, whether it has run.
+/// Updates each holder's health and, for a Job, whether it has run.
 fn note_copies(holders: &mut Holders, situation: &Situation, sightings: &BTreeMap<String, Sighting>) {
     for (cluster, holder) in holders {
         match (situation.seen.get(cluster).and_then(Seen::present), sightings.get(cluster)) {
@@ -195,7 +196,7 @@ fn note_copies(holders: &mut Holders, situation: &Situation, sightings: &BTreeMa
     }
 }
 
-/// The result in each cluster that has answered, and is placed or has yet to lose its copy.
+/// Returns the result for each cluster that has answered, and that is selected or still has a copy.
 fn results(
     plan: &Plan,
     states: BTreeMap<String, CopyState>,
@@ -236,7 +237,7 @@ fn state_annotation(
     Some((STATE_ANNOTATION.into(), value))
 }
 
-/// A confirmation counts once: it is taken back as soon as its cluster has no copy left to lose.
+/// Each confirmation counts only once, so it is removed as soon as its cluster has no copy left to delete.
 fn unspent_confirmations(confirmed: &BTreeSet<String>, results: &ClusterResults) -> Option<(String, Value)> {
     let is_needed = |cluster: &&String| results.get(*cluster).is_some_and(|result| !result.is_placed);
     let needed: Vec<_> = confirmed.iter().filter(is_needed).cloned().collect();

@@ -1,7 +1,7 @@
-//! What to do in each member about one federated object. Every decision to delete is made here.
+//! Decides what to do in each member for one federated object. Every decision to delete is made here.
 //!
-//! A copy is deleted only when its federated object is being deleted, or when a placement that was read without
-//! fault leaves its cluster out. Whatever is merely unknown leaves copies alone.
+//! A copy is deleted only when its federated object is being deleted, or when a valid placement excludes its cluster.
+//! If any input is unknown, the copies are left alone.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -17,7 +17,7 @@ use crate::api::kubefed::federated::{Labels, Placement};
 use crate::controllers::kubefed::members::Roster;
 use crate::controllers::kubefed::placement::{self, PlacementError};
 
-/// Their FederatedNamespace governs their contents, but they themselves are never written or deleted.
+/// These namespaces are never written or deleted, although their FederatedNamespaces still govern their contents.
 const SYSTEM_NAMESPACES: [&str; 4] = ["default", "kube-system", "kube-public", "kube-node-lease"];
 
 pub struct Observed<'a> {
@@ -56,7 +56,7 @@ pub struct Plan {
     pub placed: BTreeSet<String>,
     /// The clusters that may have a copy.
     pub holding: BTreeSet<String>,
-    /// One for each cluster that is placed or holds a copy. No other cluster can fail the object.
+    /// A step for each cluster that is selected or has a copy. Other clusters cannot make the object's status fail.
     pub steps: BTreeMap<String, Step>,
 }
 
@@ -69,14 +69,14 @@ pub enum Step {
     Act(Action),
 }
 
-/// None changes a member's object without reading it afresh.
+/// No action changes an existing object without first reading it from the member.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Action {
     Ensure(Wanted),
     Delete,
     /// Deletes a namespace, unless a guarded claim is in it.
     DeleteUnlessGuarded,
-    /// Makes sure that a guarded copy is gone already.
+    /// Verifies that a guarded copy is already gone, without deleting it.
     Forget,
     Unlabel,
 }
@@ -103,7 +103,7 @@ pub fn plan(observed: &Observed) -> Result<Plan, Hold> {
     let steps = seen.iter().filter_map(|(cluster, seen)| {
         let is_concerned = placed.contains(cluster) || holding.contains(cluster);
         let step = match (seen, observed.life) {
-            // A crash can lose the record of a copy just made, and this is the last chance to find it.
+            // A crash can lose the record of a new copy, and this is the last chance to find that copy.
             (Seen::Loading, Life::Deleted | Life::Orphaned) if !is_concerned => Step::Wait,
             _ if !is_concerned => return None,
             (_, Life::Deleted | Life::Orphaned) if !holding.contains(cluster) && was_never_there(observed, cluster) => {
@@ -144,7 +144,7 @@ fn select(observed: &Observed, holding: &BTreeSet<String>) -> Result<Selection, 
     Ok(Selection { placed: &select(&source.spec.placement, "")? & &with_namespace, with_namespace })
 }
 
-/// Whether the member has been away for all of the object's life, so that it cannot have been given a copy.
+/// Whether the member has been unready since before the object was created, and so cannot have a copy.
 fn was_never_there(observed: &Observed, cluster: &str) -> bool {
     let away_since = observed.roster.get(cluster).and_then(|member| member.away_since);
     away_since.zip(observed.created).is_some_and(|(away_since, created)| away_since < created)
@@ -172,7 +172,7 @@ fn keep_present(observed: &Observed, cluster: &str, seen: &Seen) -> Step {
 /// The step for a copy in a cluster that the placement leaves out.
 fn withdraw(observed: &Observed, cluster: &str, seen: &Seen, has_namespace: bool) -> Step {
     let source = &observed.sources.current;
-    // A namespace's guard covers its claims, and all that would go with the namespace itself.
+    // A namespace's guard covers its PersistentVolumeClaims, and everything that would be deleted with the namespace.
     let is_guarded = source.rules.guard_deletion
         || matches!(observed.namespace, NamespaceRule::Placed { is_guarded: true, .. })
             && (source.target.is_claim() || !has_namespace);

@@ -1,7 +1,7 @@
-//! The actions under way for one object, and what came of earlier ones.
+//! The actions in progress for one object, and the outcomes of earlier ones.
 //!
-//! A reconcile never waits for a member. It starts an action as a task, and the task's end queues the object again.
-//! Each member has at most one action per object at a time, so a create and a delete cannot overtake each other.
+//! A reconcile never waits for a member. It starts each action as a task, which requeues the object when it ends. Each
+//! member has at most one action per object at a time, so a create and a delete cannot overtake each other.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, OnceLock};
@@ -18,7 +18,7 @@ use crate::controllers::kubefed::members::{Link, Member, Roster};
 use crate::runtime::{Backoff, Task};
 
 const RETRY: Backoff = Backoff::new(Duration::from_secs(5), Duration::from_secs(60));
-/// How long a new copy stays off the record while other members have yet to answer, so that all share one write.
+/// How long to delay recording a new copy while other members have yet to answer, so that one write records them all.
 const RECORD_PATIENCE: Duration = Duration::from_secs(1);
 
 /// Where a task leaves its outcome.
@@ -26,22 +26,22 @@ pub type Slot = Arc<OnceLock<Outcome>>;
 
 #[derive(Default)]
 pub struct Progress {
-    /// The federated object's; empty for copies that have none.
+    /// The federated object's UID. It is empty for copies that have no federated object.
     pub uid: String,
     pub holders: Holders,
     attempts: BTreeMap<String, Attempt>,
     repairs: BTreeMap<String, Repairs>,
-    /// When news that is not on record must go there.
+    /// The deadline for writing unrecorded outcomes to the PropagatedVersion.
     record_by: Option<Instant>,
 }
 
-/// An action with all that could change its outcome. While that stays the same, it is repeated only with backoff.
+/// An action, with every input that could change its outcome. An identical request is repeated only with backoff.
 #[derive(PartialEq)]
 pub struct Request {
     pub action: Action,
     pub link: Link,
     pub copy_version: Option<String>,
-    /// That of the FederatedNamespace.
+    /// The resource version of the FederatedNamespace.
     pub namespace_version: Option<String>,
     pub delete_options: Option<String>,
 }
@@ -49,9 +49,9 @@ pub struct Request {
 struct Attempt {
     request: Request,
     slot: Slot,
-    /// When the outcome was taken in.
+    /// When the outcome was collected.
     ended: Option<Instant>,
-    /// How this action last failed; it stays the news while a retry is under way.
+    /// The action's last failure, which is still reported while a retry is in progress.
     failure: Option<Failure>,
     repeats: u32,
     _task: Task,
@@ -68,7 +68,7 @@ impl Progress {
         Self { uid: uid.to_owned(), holders, ..Self::default() }
     }
 
-    /// Takes in the actions that have ended. Returns those that are news: writes, and failures not seen before.
+    /// Collects the actions that have ended. Returns those worth reporting: writes, and failures not seen before.
     pub fn collect(&mut self) -> Vec<(String, Outcome)> {
         let mut news = Vec::new();
         for (cluster, attempt) in self.attempts.iter_mut().filter(|(_, attempt)| attempt.ended.is_none()) {
@@ -98,12 +98,12 @@ impl Progress {
         self.holders.get(cluster)?.written.as_ref()
     }
 
-    /// The conflict that pauses the repair of the copy in `cluster` towards `digest`.
+    /// Returns the conflict, if one has paused repairs of the copy in `cluster` to the state with this `digest`.
     pub fn pausing_conflict(&self, cluster: &str, digest: &str) -> Option<Failure> {
         self.repairs.get(cluster).filter(|repairs| repairs.paused_until(Instant::now()).is_some())?.conflict(digest)
     }
 
-    /// Has `request` carried out in `cluster`, calling `start` unless that is under way or was just done.
+    /// Calls `start` to carry out `request` in `cluster`, unless the request is in progress or has just finished.
     pub fn pursue(&mut self, cluster: &str, request: Request, start: impl FnOnce(Slot) -> Task) -> CopyState {
         let earlier = self.attempts.get(cluster).filter(|earlier| earlier.request.link == request.link);
         let same_action = earlier.filter(|earlier| earlier.request.action == request.action);
@@ -119,7 +119,7 @@ impl Progress {
             None => 0,
         };
         if let Action::Ensure(wanted) = &request.action {
-            // Whatever becomes of the request, the member may hold a copy from now on, and not the one recorded.
+            // Whatever the outcome, the member may have a copy from now on, and it may differ from the recorded one.
             self.holders
                 .entry(cluster.to_owned())
                 .or_default()
@@ -132,7 +132,8 @@ impl Progress {
         unfinished
     }
 
-    /// Forgets, and cancels, what is no longer pursued or has lost its member.
+    /// Drops the state of clusters that have left, and cancels actions that are no longer needed or whose member is
+    /// unready.
     pub fn tidy(&mut self, pursued: &BTreeSet<String>, roster: &Roster) {
         self.holders.retain(|cluster, _| roster.contains_key(cluster));
         self.repairs.retain(|cluster, _| self.holders.contains_key(cluster));
@@ -161,13 +162,13 @@ impl Progress {
 }
 
 impl Attempt {
-    /// A create that was abandoned could land after the delete that follows it. A delete that still waits for a
-    /// slow member is called off, so that correcting a placement in time saves the copy.
+    /// A create must finish, because a cancelled one could still arrive after the delete that follows it. A delete that
+    /// is waiting for a slow member can be cancelled, so that correcting a placement in time saves the copy.
     fn must_finish(&self) -> bool {
         self.ended.is_none() && matches!(self.request.action, Action::Ensure(_))
     }
 
-    /// A copy that was just written and still looks wrong is tried again too; one that is gone stays gone.
+    /// Failures are retried, and so is a successful write if the copy still looks wrong. A successful removal is not.
     fn retry_at(&self) -> Option<Instant> {
         let unsettled = self.failure.is_some() || matches!(self.request.action, Action::Ensure(_));
         self.ended.filter(|_| unsettled).map(|ended| ended + RETRY.delay(self.repeats))

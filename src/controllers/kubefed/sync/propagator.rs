@@ -1,4 +1,4 @@
-//! All that one sync controller holds. Its work is in `reconcile`, `pass`, `dispatch` and `strays`.
+//! The state of one sync controller. Its methods are in `reconcile`, `pass`, `dispatch` and `strays`.
 
 use std::collections::HashMap;
 use std::sync::Arc;

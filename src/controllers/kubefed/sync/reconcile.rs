@@ -1,4 +1,4 @@
-//! One reconcile of one federated object: makes a pass, and writes what came of it in the host.
+//! Reconciles one federated object: runs a pass, and writes the results to the host.
 
 use futures::future::join_all;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
@@ -32,7 +32,7 @@ impl Propagator {
         if object.is_deleting() && !is_acting && matches!(&found, Some(Ok(left)) if left.clusters.is_empty()) {
             return self.objects.remove_finalizer(&object.meta, SYNC_FINALIZER).await;
         }
-        // The record goes first: once the status says that all is well, a restart must write nothing.
+        // Write the PropagatedVersion first, so that once the status reports success, a restart writes nothing.
         let mut stored = Ok(());
         if let Some((sources, holders)) = record.filter(|_| !object.is_deleting()) {
             stored = self.records.store(self.objects.cache.kind(), &object.meta, &sources, &holders).await;
@@ -40,7 +40,7 @@ impl Propagator {
         if !annotations.is_empty() {
             let patch = annotating(&object.meta, annotations);
             match self.objects.cache.merge_patch(&key, &patch).await {
-                // The edit queues the object, and that pass reports on the new state.
+                // The edit requeues the object, and the next pass reports on the new state.
                 Ok(_) => return Ok(stored?),
                 Err(error) if error.is_conflict() || error.is_not_found() => return Err(Halt::Conflict),
                 Err(error) => stored = Err(error),

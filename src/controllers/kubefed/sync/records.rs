@@ -14,20 +14,20 @@ use crate::runtime::{ApiError, Cache, Cached, Key, Kind, Meta};
 #[derive(Clone)]
 pub struct Records {
     namespaced: Cache<Record>,
-    /// Only with scope Cluster.
+    /// Set only with scope Cluster.
     cluster_wide: Option<Cache<Record>>,
 }
 
 /// The status of a PropagatedVersion, if it can be read.
 type Record = Option<PropagatedVersionStatus>;
 
-/// KubeFed gives a record a plain owner reference, not a controller's.
+/// KubeFed gives a PropagatedVersion a plain owner reference, not a controller reference.
 fn is_about(record: &Cached<Record>, owner: &Meta) -> bool {
     record.meta.references.iter().any(|reference| reference.uid == owner.uid)
 }
 
 impl Records {
-    /// Returns once they are all read.
+    /// Returns once all PropagatedVersions are cached.
     pub async fn start(federation: &Federation) -> Self {
         let start = |kind| Cache::start(federation.watch(kind), |object: &Value| parse_field(object, "status").ok());
         let namespaced = start(kinds::VERSION);

@@ -1,4 +1,4 @@
-//! From a federated object to the object that one member should hold.
+//! Renders a federated object into the object that one member should have.
 
 use serde_json::{Map, Value, json};
 
@@ -11,7 +11,7 @@ use crate::api::kubefed::field_path::FieldPath;
 use crate::api::kubefed::{GUARDED_LABEL, MANAGED_KEYS_ANNOTATION, MANAGED_LABEL};
 
 impl Source {
-    /// The copy for `cluster`; given the `live` one, with what that member owns kept.
+    /// Renders the copy for `cluster`. If `live` is given, the fields that the member owns are taken from it.
     pub fn render(&self, cluster: &str, live: Option<&Value>) -> Result<Value, Failure> {
         let overrides = self.overrides_for(cluster)?;
         let mut object = self.template()?;
@@ -43,7 +43,8 @@ impl Source {
         self.spec.template.as_ref()?.get("metadata")?.get(field)
     }
 
-    /// The rest of a template's metadata (finalizers, owners, versions) belongs to the cluster it was copied from.
+    /// Returns the template with only the labels and annotations of its metadata. The rest (finalizers, owners,
+    /// versions) belongs to the cluster that it was copied from.
     fn template(&self) -> Result<Value, Failure> {
         let strings = |field| {
             string_map(self.template_metadata(field)).map_err(|problem| {
@@ -95,7 +96,7 @@ impl Source {
     }
 }
 
-/// The paths at which `overrides` have left `object` nothing. What the member puts there goes too.
+/// The paths that `overrides` have removed from `object`. Anything that the member adds at those paths is removed too.
 pub fn removed(object: &Value, overrides: &[Override]) -> impl Iterator<Item = FieldPath> {
     let removals = overrides.iter().filter(|entry| entry.removes() && object.pointer(&entry.path).is_none());
     removals.map(|entry| FieldPath::of(&entry.path))

@@ -1,4 +1,4 @@
-//! All that a copy is made from. `render` makes it.
+//! The inputs from which `render` builds a copy.
 
 use std::sync::Arc;
 

@@ -1,4 +1,4 @@
-//! What each cluster's copy is made from. That differs between clusters only during a staged rollout.
+//! The source of each cluster's copy. Sources differ between clusters only during a staged rollout.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -9,7 +9,7 @@ use crate::api::kubefed::rollout::{Revision, RevisionId, RolloutState};
 pub struct Sources {
     /// The federated object as it is now.
     pub current: Arc<Source>,
-    /// `None` without a rollout. With one, a cluster that has no entry is given nothing.
+    /// `None` if there is no rollout. During a rollout, nothing is written to a cluster that has no entry.
     staged: Option<BTreeMap<String, Stage>>,
 }
 
@@ -23,7 +23,7 @@ impl Sources {
         Self { current: current.clone(), staged: rollout.map(|state| stages(current, state)) }
     }
 
-    /// `None` for a cluster whose copy, or lack of one, is to stay as it is.
+    /// Returns `None` if nothing should be written to the cluster, whether or not it has a copy.
     pub fn of(&self, cluster: &str) -> Option<&Arc<Source>> {
         match self.staged.as_ref().map_or(Some(&Stage::Current), |staged| staged.get(cluster))? {
             Stage::Current => Some(&self.current),

@@ -1,4 +1,4 @@
-//! How an object stands in each member.
+//! The state of a federated object in each member.
 
 use std::{collections::BTreeMap, fmt};
 
@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::health::Verdict;
 use crate::api::kubefed::rules::InvalidRule;
 
-/// The values of `status.clusters[].status`, spelled as they are written.
+/// The values of `status.clusters[].status`. The variant names are written to the status verbatim.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ClusterProblem {
     WaitingForRemoval,
@@ -39,7 +39,7 @@ pub struct Failure {
 
 impl Failure {
     pub fn new(problem: ClusterProblem, message: impl fmt::Display) -> Self {
-        // A member may answer with any amount of text, and the status has an entry for each member.
+        // Truncated, because a member can return any amount of text and the status has an entry for each member.
         Self { problem, message: message.to_string().chars().take(800).collect() }
     }
 
@@ -48,7 +48,7 @@ impl Failure {
     }
 }
 
-/// Why no member can be told anything. Copies stay as they are.
+/// Why the object cannot be propagated to any member. Existing copies are left as they are.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 pub enum Hold {
     #[error("namespace {0} has no FederatedNamespace; create one named {0} in it")]
@@ -72,7 +72,7 @@ impl Hold {
     }
 }
 
-/// One for each cluster that is placed, or has yet to lose its copy.
+/// A result for each cluster that is selected or still has a copy.
 pub type ClusterResults = BTreeMap<String, ClusterResult>;
 
 #[derive(Clone, Debug, Default)]

@@ -1,4 +1,4 @@
-//! The status of a federated object, and the Events that tell of a change in it.
+//! The status of a federated object, and the Events that report changes to it.
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 
@@ -16,10 +16,10 @@ const LONGEST_MESSAGE: usize = 2000;
 #[derive(Default)]
 pub struct Findings {
     pub clusters: ClusterResults,
-    /// Whether the kind is one of the built-in ones with health. A custom kind shows that by its copies.
+    /// Whether the kind is a built-in one that reports health. For a custom kind, that is inferred from its copies.
     pub has_health: bool,
     pub rollout: Option<Phase>,
-    /// What is passed over in the federated object itself.
+    /// Warnings about parts of the federated object that are ignored.
     pub warnings: Vec<String>,
 }
 
@@ -55,8 +55,9 @@ pub fn status(
     status
 }
 
-/// `status` without the fields that the federated CRD has pruned from `stored`, which must not look like news on
-/// every pass. Upstream's CRDs have no messages, and only those of today's `kubefedctl enable` have `health`.
+/// Removes from `status` the fields that the federated CRD has pruned from `stored`, so that they do not look like a
+/// change on every pass. Upstream's CRDs have no messages, and only CRDs from the current `kubefedctl enable` have
+/// `health`.
 fn as_stored(mut status: FederatedStatus, stored: &FederatedStatus) -> FederatedStatus {
     if stored.conditions.iter().any(|condition| condition.reason.is_some() && condition.message.is_none()) {
         status.conditions.iter_mut().for_each(|condition| condition.message = None);
@@ -110,7 +111,7 @@ fn health(found: &Findings) -> Option<FederatedCondition> {
     let parts: Vec<_> = unwell.iter().map(|(_, name, why)| format!("{name}: {why}")).collect();
     Some(match unwell.first() {
         Some((worst, ..)) => condition(HEALTHY, "False", &worst.to_string(), &parts.join("; ")),
-        None => condition(HEALTHY, "True", &CopyHealth::Healthy.to_string(), "every copy is up to date and works"),
+        None => condition(HEALTHY, "True", &CopyHealth::Healthy.to_string(), "every copy is up to date and healthy"),
     })
 }
 
@@ -135,7 +136,8 @@ fn cluster_status((name, result): (&String, &ClusterResult)) -> ClusterStatus {
     }
 }
 
-/// What in `status` needs a person and was not in `previous`. With upstream's CRDs only these carry the message.
+/// Returns Events for the changes since `previous` that someone should know about. With upstream's CRDs, the messages
+/// appear only in these Events.
 pub fn events(previous: &FederatedStatus, status: &FederatedStatus) -> Vec<Event> {
     let conditions = status.conditions.iter().filter_map(|condition| {
         let (reason, message) = (condition.reason.as_deref()?, condition.message.as_deref()?);

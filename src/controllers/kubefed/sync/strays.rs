@@ -1,4 +1,4 @@
-//! A labelled copy without a federated object is let go, never deleted.
+//! A copy that has our label but no federated object is unlabelled, never deleted.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -17,7 +17,7 @@ impl Propagator {
         self.sightings.take(key);
         let sources = Sources::new(&Arc::new(federated::source(&self.assignment, key, FederatedSpec::default())), None);
         let situation = self.observe(key, &sources);
-        // A member's controller may pass our label on to what it makes, as from a Service to its Endpoints.
+        // A member's controller may copy our label to objects that it creates, such as from a Service to its Endpoints.
         let is_stray = |seen: &Seen| seen.present().is_some_and(|copy| copy.meta.controller().is_none());
         let strays = situation.seen.iter().filter(|(_, seen)| is_stray(seen));
         let steps: BTreeMap<_, _> = strays.map(|(cluster, _)| (cluster.clone(), Step::Act(Action::Unlabel))).collect();

@@ -1,4 +1,5 @@
-//! The record of what each member was last given, which lets a settled copy cost no request, even after a restart.
+//! The record of what was last written to each member. With it, an up-to-date copy needs no request, even after a
+//! restart.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -17,7 +18,7 @@ use crate::api::kubefed::field_path::FieldPath;
 use crate::api::kubefed::rules::Rules;
 use crate::runtime::{Meta, StringMap, shorten};
 
-/// The members that hold a copy, or may.
+/// The members that have a copy, or may have one.
 pub type Holders = BTreeMap<String, Holder>;
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -26,12 +27,12 @@ pub struct Holder {
     pub written: Option<Written>,
     /// The copy's health when it was last seen.
     pub verdict: Option<Verdict>,
-    /// The `Wanted::run` of a Job that must not be made again.
+    /// The `Wanted::run` of a Job that must not be recreated.
     pub spent_run: Option<String>,
 }
 
 impl Holder {
-    /// Whether the last write was of what `source` gives `cluster`.
+    /// Whether the last write matches what `source` renders for `cluster`.
     pub fn was_given(&self, source: &Source, cluster: &str) -> bool {
         self.written
             .as_ref()
@@ -43,13 +44,13 @@ impl Holder {
     }
 }
 
-/// A copy that was seen to be right.
+/// A copy that was seen to be up to date.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Written {
-    /// The `Wanted::digest` that it was right for.
+    /// The `Wanted::digest` that the copy matched.
     pub digest: String,
     pub version: String,
-    /// Tells a copy from one made anew with the same generation. A PropagatedVersion has no place for it.
+    /// Detects a copy that was recreated with the same generation. A PropagatedVersion has no field for it.
     pub uid: Option<String>,
     pub warning: Option<String>,
 }
@@ -72,7 +73,7 @@ impl Written {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Wanted {
     pub object: Value,
-    /// It covers all that decides what an update makes of the member's object.
+    /// A digest of every input that affects the result of an update.
     pub digest: String,
     /// For a Job, a digest of its pod template.
     pub run: Option<String>,
@@ -84,7 +85,8 @@ pub struct Wanted {
 impl Wanted {
     pub fn of(source: &Source, cluster: &str) -> Result<Self, Failure> {
         let (object, overrides) = (source.render(cluster, None)?, source.overrides_for(cluster)?);
-        // An override beats the member's value, so even one that repeats the template makes a difference.
+        // An override takes precedence over the member's value, so even one that repeats the template changes the
+        // result.
         let overridden = Vec::from_iter(overrides.iter().map(|entry| &entry.path));
         Ok(Self {
             digest: digest(&json!([object, source.spec.retain_replicas, overridden, field_rules(&source.rules)])),
@@ -109,7 +111,7 @@ impl Wanted {
     }
 }
 
-/// `None` if there are none.
+/// Returns `None` if there are no field rules.
 fn field_rules(rules: &Rules) -> Option<Value> {
     let texts = |paths: &BTreeSet<FieldPath>| Vec::from_iter(paths.iter().map(FieldPath::to_string));
     (rules.create_only || !rules.member_owned.is_empty() || !rules.member_adds.is_empty())
@@ -128,7 +130,7 @@ pub fn record_name(kind: &str, name: &str) -> String {
     shorten(&format!("{}-{name}", kind.to_lowercase()), "", 253)
 }
 
-/// What to store. A holder that has not been given what it should have has an empty version.
+/// Builds the status to store. A holder whose copy is not up to date gets an empty version.
 pub fn store(sources: &Sources, holders: &Holders) -> PropagatedVersionStatus {
     let cluster_versions = holders.iter().map(|(cluster, holder)| {
         let is_current = sources.of(cluster).is_some_and(|source| holder.was_given(source, cluster));
@@ -146,7 +148,7 @@ pub fn store(sources: &Sources, holders: &Holders) -> PropagatedVersionStatus {
     PropagatedVersionStatus { template_version, overrides_version, cluster_versions: cluster_versions.collect() }
 }
 
-/// The inverse of `store`. A record of another spec still says who holds copies.
+/// The inverse of `store`. A record of a different spec still shows which members have copies.
 pub fn load(sources: &Sources, record: &PropagatedVersionStatus) -> Holders {
     let same_spec = spec_digests(sources) == (record.template_version.clone(), record.overrides_version.clone());
     let holders = record.cluster_versions.iter().cloned().map(|recorded| {
@@ -160,7 +162,7 @@ pub fn load(sources: &Sources, record: &PropagatedVersionStatus) -> Holders {
     holders.collect()
 }
 
-/// The digests of the template, and of all else that decides what members are given.
+/// Returns a digest of the template, and a digest of everything else that affects what is written to members.
 fn spec_digests(sources: &Sources) -> (String, String) {
     let (spec, held_back) = (&sources.current.spec, sources.held_back());
     let template = spec.template.as_ref().map(|template| digest(&json!(template))).unwrap_or_default();

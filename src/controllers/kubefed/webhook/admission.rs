@@ -1,4 +1,4 @@
-//! The webhook's four hooks: where each is served, what it sees, and its answer to an AdmissionReview.
+//! The webhook's four hooks: their paths, their resources, and their responses to an AdmissionReview.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
@@ -26,7 +26,7 @@ impl Hook {
         }
     }
 
-    /// The resource in `core.kubefed.io` that it judges, then any subresource.
+    /// The resource in `core.kubefed.io` that the hook applies to, followed by any subresource.
     pub fn resources(self) -> &'static [&'static str] {
         match self {
             Self::ValidateTypeConfig => &["federatedtypeconfigs", "federatedtypeconfigs/status"],
@@ -48,7 +48,7 @@ impl Hook {
                 }
                 Vec::new()
             }
-            // An invalid object from before the webhook must still be able to shed its finalizers.
+            // It must be possible to remove the finalizers of an invalid object that predates the webhook.
             _ if !old["metadata"]["deletionTimestamp"].is_null() => Vec::new(),
             (Self::ValidateTypeConfig, false) => validate::type_config(object),
             (Self::ValidateTypeConfig, true) => validate::type_config_status(object),

@@ -1,6 +1,6 @@
-//! The webhook's serving certificate: issuing one, and telling whether one still serves.
+//! Issues the webhook's serving certificate, and checks whether an existing one is still valid.
 //!
-//! Each certificate has an authority of its own, whose key is thrown away after signing it.
+//! Each certificate has its own CA, whose key is discarded after signing.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -33,8 +33,8 @@ pub struct Serving {
 }
 
 impl Serving {
-    /// These credentials if they will serve `host` for a good while after `now`, or else new ones. The authority
-    /// before stays trusted, because pods present the old certificate until their volume is refreshed.
+    /// Returns these credentials if they are valid for `host` until `RENEW_BEFORE` after `now`, and new ones otherwise.
+    /// The previous CA stays trusted, because pods present the old certificate until their volume is refreshed.
     pub fn renewed(self, host: &str, now: UnixTime) -> Result<Self, rcgen::Error> {
         let now = Duration::from_secs(now.as_secs());
         if self.verify(host, now).is_ok() && self.verify(host, now + RENEW_BEFORE).is_ok() {

@@ -1,4 +1,4 @@
-//! Checks on one field of an object, which collect their findings so that a user sees all of them at once.
+//! Checks on one field of an object. They collect their errors, so that a user sees all of them at once.
 
 use std::cell::RefCell;
 use std::fmt::Display;
@@ -56,7 +56,7 @@ impl<'a> Field<'a> {
         }
     }
 
-    /// For a value that may hold a password.
+    /// Like `require`, but does not quote the value, which may contain a password.
     pub fn require_unquoted(&self, holds: bool, rule: impl Display) {
         if !holds {
             self.faults.borrow_mut().push(format!("{}: {rule}", self.path));

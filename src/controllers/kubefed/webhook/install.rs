@@ -1,7 +1,7 @@
-//! Installs, mends and removes the webhook of a KubeFedWebHook, and keeps its certificate valid.
+//! Installs, repairs and removes the webhook of a KubeFedWebHook, and keeps its certificate valid.
 //!
-//! A cluster has room for one of scope Cluster, and a namespace for one of its own: whichever KubeFedWebHook owns the
-//! two registrations has the place.
+//! There can be only one webhook of scope Cluster per cluster, and one of scope Namespaced per namespace. The
+//! KubeFedWebHook that owns the two registrations (webhook configurations) wins.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -38,17 +38,23 @@ const OPERATOR: &str = "operator.kubefed.io";
 const ADMISSION: &str = "admissionregistration.k8s.io";
 const CONFIGURATIONS: &str = "validatingwebhookconfigurations mutatingwebhookconfigurations";
 
-/// Beside the rights on Deployments, ServiceAccounts and Events that the operator has for control planes.
+/// These are in addition to the operator's permissions on Deployments, ServiceAccounts and Events for control planes.
 pub const PERMISSIONS: &[Permission] = &[
     Permission::new(
         Reach::Watched,
         OPERATOR,
         "kubefedwebhooks",
         "list watch patch",
-        "Install the webhook, holding a finalizer.",
+        "Find the webhooks to install, and add and remove a finalizer.",
     ),
     Permission::new(Reach::Watched, OPERATOR, "kubefedwebhooks/status", "patch", "Report on the webhook."),
-    Permission::new(Reach::Watched, OPERATOR, "kubefedwebhooks/finalizers", "update", "Own the webhook's objects."),
+    Permission::new(
+        Reach::Watched,
+        OPERATOR,
+        "kubefedwebhooks/finalizers",
+        "update",
+        "Set owner references on the webhook's objects.",
+    ),
     Permission::new(
         Reach::Watched,
         "",
@@ -64,11 +70,11 @@ pub const PERMISSIONS: &[Permission] = &[
         ADMISSION,
         CONFIGURATIONS,
         "get list watch create patch delete",
-        "Register each webhook. RBAC cannot limit a create by name, nor match the names of Namespaced ones.",
+        "Register each webhook. RBAC cannot limit a create by name, or match the names of Namespaced webhooks.",
     ),
 ];
 
-/// The authorities that a registration trusts, as PEM. One that has no webhook called yet has none.
+/// The CAs that a registration trusts, as PEM. It is empty while the registration lists no webhooks.
 type Authorities = String;
 
 type Webhook = Resource<Option<KubeFedWebHookSpec>>;
@@ -104,12 +110,12 @@ pub async fn run(context: Context, settings: Arc<Settings>) {
         context: context.clone(),
         settings,
     };
-    // One KubeFedWebHook's going makes room for another.
+    // Deleting one KubeFedWebHook frees its registrations for another.
     this.webhooks.depend_on(&this.validating.cache);
     this.webhooks.depend_on(&this.mutating.cache);
     this.webhooks.depend_on(&this.kubefeds);
     tokio::join!(this.webhooks.cache.synced(), this.kubefeds.synced());
-    // One at a time, so that two never get a registration each.
+    // One at a time, so that two KubeFedWebHooks never end up with one registration each.
     this.webhooks.run(Concurrency::at_most(1), |key| this.reconcile(key)).await;
 }
 
@@ -129,7 +135,7 @@ impl Installer {
             self.uninstall(&webhook.meta).await?;
             let message = format!(
                 "a KubeFedWebHook makes the API server call its pods, so it is honoured only in the operator's own \
-                 namespace and in those of its TRUSTED_NAMESPACES; move it, or ask the cluster's admin to add {}",
+                 namespace and in those that TRUSTED_NAMESPACES lists; move it, or ask the cluster's admin to add {}",
                 key.namespace
             );
             Err(Problem::stalled("NamespaceNotTrusted", message).into())
@@ -137,7 +143,8 @@ impl Installer {
         ready::report(&self.webhooks, &webhook, status, outcome).await
     }
 
-    /// The recorded scope comes last, so that a webhook does not spread over the cluster when its KubeFed is deleted.
+    /// The recorded scope is the last fallback before the default, so that a Namespaced webhook does not become
+    /// cluster-wide when its KubeFed is deleted.
     fn scope(&self, webhook: &Cached<Webhook>) -> Scope {
         let chosen = webhook.view.spec().ok().and_then(|spec| spec.as_ref()?.scope);
         let beside = self.kubefeds.all_in(&webhook.meta.key.namespace);
@@ -162,7 +169,8 @@ impl Installer {
         let key = owner.key.sibling(NAME);
         let rollout = self.deployments.summary(&key).unwrap_or(Rollout::Unavailable);
 
-        // Once the webhook is called, KubeFed's settings cannot be written without it. So that waits for its first pod.
+        // Once the hooks are registered, KubeFed's settings cannot be written unless the webhook is up. So register
+        // them only after its first pod is available.
         let authorities = (trusted.is_some() || rollout == Rollout::Available).then_some(authorities.as_str());
         self.validating.sync(owner, &validating, Some(registration.validating(authorities).into())).await?;
         self.mutating.sync(owner, &mutating, Some(registration.mutating(authorities).into())).await?;
@@ -180,11 +188,12 @@ impl Installer {
         Ok(self.mutating.remove(owner, &registration.mutating_key()).await?)
     }
 
-    /// Makes the Secret hold a good certificate. `trusted` stands in for the authorities of a Secret that was deleted.
+    /// Ensures that the Secret holds a valid certificate. If the Secret was deleted, `trusted` supplies its previous
+    /// CAs.
     async fn certificate(&self, owner: &Meta, trusted: Authorities) -> Result<Serving, Halt> {
         let key = owner.key.sibling(SECRET);
         self.webhooks.queue.add_after(owner.key.clone(), CERTIFICATE_CHECK);
-        // Read afresh each time, since no cache holds a Secret's values.
+        // Read from the API server each time, because Secret values are never cached.
         let stored = self.context.client.get(&kinds::SECRET, &key).await?;
         let found = self.secrets.identify(owner, stored.as_ref());
         let serving = match &stored {
@@ -198,7 +207,8 @@ impl Installer {
         Ok(serving)
     }
 
-    /// Removes what `owner` installed, if it did. The registrations go first, so that nothing is blocked meanwhile.
+    /// Removes whatever `owner` installed. The registrations are removed first, so that no writes are blocked
+    /// meanwhile.
     async fn uninstall(&self, owner: &Meta) -> Result<(), Halt> {
         if !owner.has_finalizer(FINALIZER) {
             return Ok(());
@@ -218,7 +228,7 @@ impl Installer {
             for registration in cache.all().iter().filter(|registration| !registration.is_deleting()) {
                 let Some(owner) = registration.meta.owner() else { continue };
                 let is_gone = self.webhooks.cache.get(&owner.key).is_none_or(|webhook| webhook.meta.uid != owner.uid);
-                // A namespace that is not watched is another operator's to judge.
+                // If we do not watch the owner's namespace, the registration is another operator's responsibility.
                 if is_gone && self.webhooks.cache.health(&owner.key.namespace) == Health::Live {
                     cache.delete(&registration.meta).await?;
                 }
@@ -236,7 +246,7 @@ async fn free_or_ours<K: StoredForm>(
     let found = children.find(owner, key, Lookup::Fresh).await?;
     if matches!(found, Found::Foreign) {
         let message = format!(
-            "{} {} belongs to another webhook, and there is room for one; remove that, or this KubeFedWebHook",
+            "{} {} belongs to another webhook, and cannot be shared; remove the other webhook or this KubeFedWebHook",
             children.cache.kind(),
             key.name
         );

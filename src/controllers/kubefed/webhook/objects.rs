@@ -36,7 +36,7 @@ pub fn secret(namespace: &str, serving: &Serving) -> Secret {
     }
 }
 
-/// What is not text reads as empty, and is then replaced like anything else that does not serve.
+/// A value that is not UTF-8 is read as empty, and is then replaced like any other invalid certificate.
 pub fn serving(secret: &SecretData) -> Serving {
     let pem = |name| String::from_utf8(secret.bytes(name).unwrap_or_default().into()).unwrap_or_default();
     Serving { certificate: pem("tls.crt"), key: pem("tls.key"), authorities: pem("ca.crt") }

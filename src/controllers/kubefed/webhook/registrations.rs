@@ -39,7 +39,7 @@ impl Registration<'_> {
         }
     }
 
-    /// With no `authorities`, it holds the name and has no webhook called.
+    /// Without `authorities`, the configuration lists no webhooks and only reserves the name.
     pub fn validating(self, authorities: Option<&str>) -> ValidatingWebhookConfiguration {
         let webhooks = authorities.map(|trusted| Hook::VALIDATING.map(|hook| webhook(hook, self, trusted)).into());
         ValidatingWebhookConfiguration { metadata: self.validating_key().metadata(), webhooks }

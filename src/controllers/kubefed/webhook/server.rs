@@ -1,4 +1,4 @@
-//! `kubefed-webhook`: serves the hooks over TLS. It asks the API server nothing, so it needs no rights.
+//! `kubefed-webhook`: serves the hooks over TLS. It makes no requests to the API server, so it needs no permissions.
 
 use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
@@ -75,7 +75,7 @@ impl ResolvesServerCert for Mounted {
     }
 }
 
-/// Shakes hands beside accepting, so that a silent client holds up no other.
+/// Runs TLS handshakes concurrently with accepting connections, so that a stalled client does not block others.
 struct TlsListener {
     tcp: TcpListener,
     acceptor: TlsAcceptor,

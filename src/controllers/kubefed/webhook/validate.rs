@@ -1,4 +1,4 @@
-//! The rules for KubeFed's configuration kinds. Each function lists every fault of one object.
+//! The validation rules for KubeFed's configuration kinds. Each function returns every error in one object.
 
 use serde_json::Value;
 use url::Url;

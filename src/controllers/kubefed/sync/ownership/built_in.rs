@@ -55,7 +55,7 @@ pub fn assigned(source: &Source, object: &Value) -> Vec<(&'static str, Keep)> {
 
 fn service(spec: &Value) -> Vec<(&'static str, Keep)> {
     let mut paths = Vec::new();
-    // A headless template must fail on a Service that has an address, not pass for applied.
+    // If the template is headless and the Service has an address, the update must fail instead of appearing to succeed.
     if spec["type"] != "ExternalName" && spec["clusterIP"] != "None" {
         paths.extend([("/spec/clusterIP", Present), ("/spec/clusterIPs", Present)]);
     }
@@ -78,7 +78,8 @@ pub fn keep_assigned(source: &Source, object: &mut Value, live: &Value) {
     for (pointer, when) in assigned(source, object) {
         keep(object, live, FieldPath::of(pointer).steps(), when);
     }
-    // These are the member's while the template is silent, but a value that has left the template goes.
+    // The member owns these fields if the template omits them, but a value that we wrote and the template has since
+    // dropped is removed.
     let mut keep_if_members = |field| {
         if !we_set(live, field) {
             keep(object, live, &["spec", field], UnlessSet);
@@ -108,7 +109,7 @@ fn keep_node_ports(object: &mut Value, live: &Value) {
     }
 }
 
-/// Reverting the mark of `kubectl rollout restart` would restart the pods a second time.
+/// Keeps the later `kubectl rollout restart` timestamp. Reverting it would restart the pods a second time.
 fn keep_later_restart(object: &mut Value, live: &Value) {
     let time = |object: &Value| object.pointer(RESTARTED_AT)?.as_str()?.parse::<Timestamp>().ok();
     let is_readable = object.pointer(RESTARTED_AT).is_none() || time(object).is_some();
@@ -117,7 +118,7 @@ fn keep_later_restart(object: &mut Value, live: &Value) {
     }
 }
 
-/// A warning for each address or port of a Service that the template asks for, and `update` keeps otherwise.
+/// Returns a warning for each address or port in a Service's template where `update` keeps a different value.
 pub fn overruled(source: &Source, wanted: &Value, update: &Value) -> Vec<String> {
     if !source.target.group.is_empty() || source.target.kind != "Service" {
         return Vec::new();

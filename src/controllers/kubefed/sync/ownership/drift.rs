@@ -1,4 +1,4 @@
-//! Whether a copy has drifted, and in what.
+//! Detects whether a copy has drifted, and in which fields.
 
 use std::collections::BTreeSet;
 
@@ -10,8 +10,8 @@ use super::paths::contains;
 /// A conflict's message names at most this many fields.
 const MOST_PATHS: usize = 5;
 
-/// Whether writing `update` would change nothing, given that the same template was written before: then the rest
-/// of `live` is the server's defaults, unless someone has added to it.
+/// Whether writing `update` would change nothing. This assumes that the same template was written before, so that any
+/// other fields of `live` are server defaults unless another manager owns them.
 pub fn already_holds(live: &Value, update: &Value) -> bool {
     let count = |object: &Value, field: &str| object["metadata"][field].as_object().map_or(0, |map| map.len());
     let mut with_others = update.clone();
@@ -21,7 +21,7 @@ pub fn already_holds(live: &Value, update: &Value) -> bool {
         && ["labels", "annotations"].into_iter().all(|field| count(live, field) == count(update, field))
 }
 
-/// Says who had changed which fields of `drifted`, without any value.
+/// Describes who changed which fields of `drifted`. It includes no values.
 pub fn describe_repair(drifted: &Value, repaired: &Value) -> String {
     let mut paths = Vec::new();
     differences(drifted, repaired, String::new(), &mut paths);

@@ -6,13 +6,14 @@ use super::paths::{self, contains};
 use crate::api::items;
 use crate::api::kubefed::field_path::FieldPath;
 
-/// What tells each item of the list at `path`: its name, or the whole of an item that has none.
+/// Returns the identity of each item in the list at `path`: its name, or the whole item if it has no name.
 pub fn identities(object: &Value, path: &FieldPath) -> Vec<Value> {
     let identity = |item: &Value| item.get("name").map_or_else(|| item.clone(), |name| json!({"name": name}));
     paths::find(object, path.steps()).into_iter().flat_map(items).map(identity).collect()
 }
 
-/// Adds the member's items to the list at `path`, each in its place. `ours_before` are the identities last written.
+/// Merges the member's items into the list at `path`, keeping their positions. `ours_before` holds the identities of
+/// the items that we last wrote.
 pub fn unite(object: &mut Value, path: &FieldPath, live: &[Value], ours_before: &[Value]) {
     let ours_now = identities(object, path);
     let is_ours = |item: &Value| ours_now.iter().chain(ours_before).any(|identity| contains(item, identity));

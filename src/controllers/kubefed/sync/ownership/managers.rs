@@ -13,12 +13,12 @@ fn entries(live: &Value) -> impl Iterator<Item = &Value> {
     items(&live["metadata"]["managedFields"])
 }
 
-/// The entries of others who have set more than metadata and status.
+/// The entries of other managers that own more than metadata and status.
 pub fn others(live: &Value) -> impl Iterator<Item = &Value> {
     entries(live).filter(|entry| entry["manager"] != FIELD_MANAGER && content(entry).next().is_some())
 }
 
-/// The members of an entry's FieldsV1 set, apart from metadata and status.
+/// The elements of an entry's FieldsV1 set, other than metadata and status.
 fn content(entry: &Value) -> impl Iterator<Item = (&String, &Value)> {
     entry["fieldsV1"].as_object().into_iter().flatten().filter(|(key, _)| *key != "f:metadata" && *key != "f:status")
 }
@@ -29,8 +29,8 @@ pub fn we_set(live: &Value, field: &str) -> bool {
     ours.any(|entry| entry["fieldsV1"]["f:spec"].get(format!("f:{field}")).is_some())
 }
 
-/// Starts the record of owners afresh for an object that is being adopted. Whoever made it would otherwise go on
-/// owning its defaults, which would look like drift.
+/// Resets `managedFields` on an object that is being adopted. Otherwise its creator would continue to own the defaulted
+/// fields, which would look like drift.
 pub fn forget_the_maker(object: &mut Value, live: &Value) {
     if !entries(live).any(|entry| entry["manager"] == FIELD_MANAGER) {
         object["metadata"]["managedFields"] = json!([{
@@ -43,12 +43,12 @@ pub fn forget_the_maker(object: &mut Value, live: &Value) {
     }
 }
 
-/// Copies from `live` what others have set and `object` lacks. Lists gain no items.
+/// Copies from `live` the fields that other managers own and `object` lacks. It adds no items to lists.
 pub fn add_others_fields(object: &mut Value, live: &Value) {
     others(live).flat_map(content).for_each(|(key, owned)| add_owned(object, live, key, owned));
 }
 
-/// Copies from `live` what one member of a FieldsV1 set names and `object` lacks.
+/// Copies from `live` the fields that one element of a FieldsV1 set names and `object` lacks.
 fn add_owned(object: &mut Value, live: &Value, key: &str, owned: &Value) {
     let children = || owned.as_object().into_iter().flatten();
     if let Some(name) = key.strip_prefix("f:") {
@@ -81,7 +81,7 @@ fn item_identity(key: &str) -> Option<Value> {
     serde_json::from_str(key.strip_prefix("k:")?).ok()
 }
 
-/// Copies from `live` what `object` lacks and no client has set. That is what the member's admission added, which
+/// Copies from `live` the fields that `object` lacks and no client owns. The member's admission added those, and they
 /// may be immutable.
 pub fn fill_unowned(object: &mut Value, live: &Value) {
     let sets: Vec<_> = entries(live).map(|entry| &entry["fieldsV1"]).collect();

@@ -1,7 +1,8 @@
-//! What an update keeps of the member's object.
+//! Decides which parts of the member's object an update preserves.
 //!
-//! The host owns every field of a copy, and replaces it whole. The exceptions are the member's own metadata and status,
-//! the fields in `built_in`, and the paths that the user's rules name. Who made a change never matters.
+//! The host owns every field of a copy, and an update replaces the whole object. The exceptions are the member's own
+//! metadata and status, the fields in `built_in`, and the paths that the user's rules name. Ownership never depends on
+//! who made a change.
 
 mod built_in;
 mod drift;
@@ -22,13 +23,13 @@ use super::source::Source;
 use crate::api::kubefed::MANAGED_KEYS_ANNOTATION;
 use crate::api::kubefed::field_path::FieldPath;
 
-/// The value of the managed-keys annotation: our share of what both sides may add to.
+/// The value of the managed-keys annotation: our entries in the maps and lists that both host and member may add to.
 #[derive(Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct ManagedKeys {
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     pub annotations: BTreeSet<String>,
-    /// By the path of their list.
+    /// The identities of our items, by the path of their list.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub items: BTreeMap<String, Vec<Value>>,
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
@@ -42,13 +43,14 @@ impl ManagedKeys {
     }
 }
 
-/// Gives `object` the member's values of the fields that the member owns. It runs before overrides, which beat it.
+/// Copies the member-owned fields from `live` to `object`. This runs before the overrides, so that they take
+/// precedence.
 pub fn keep_members_fields(source: &Source, object: &mut Value, live: &Value) {
     built_in::keep_assigned(source, object, live);
     source.rules.member_owned.iter().for_each(|path| keep(object, live, path.steps(), Keep::PresentOrAbsent));
 }
 
-/// Whether the member may supply the field at `path`, so that an override may remove it though the template lacks it.
+/// Whether the member may set the field at `path`. If so, an override may remove it even though the template lacks it.
 pub fn may_supply(source: &Source, object: &Value, path: &FieldPath) -> bool {
     let metadata = ["/metadata/labels/*", "/metadata/annotations/*"].map(FieldPath::of);
     let assigned = built_in::assigned(source, object).into_iter().map(|(pointer, _)| FieldPath::of(pointer));
@@ -62,13 +64,13 @@ fn shared(source: &Source) -> BTreeSet<FieldPath> {
     built_in.chain(source.rules.member_adds.iter().cloned()).collect()
 }
 
-/// What tells our items in each shared list of `object` from the member's.
+/// Returns the identities of our items in each shared list of `object`, to distinguish them from the member's.
 pub fn our_items(source: &Source, object: &Value) -> BTreeMap<String, Vec<Value>> {
     let lists = shared(source).into_iter().map(|path| (path.to_string(), lists::identities(object, &path)));
     lists.filter(|(_, items)| !items.is_empty()).collect()
 }
 
-/// Adds what the member has put on `live` and may keep.
+/// Copies to `object` what the member has added to `live` and is allowed to keep.
 pub fn keep_members_additions(source: &Source, object: &mut Value, live: &Value) {
     let ours = ManagedKeys::on(live);
     for (field, ours) in [("labels", ours.labels), ("annotations", ours.annotations)] {
@@ -99,7 +101,7 @@ pub fn keep_members_additions(source: &Source, object: &mut Value, live: &Value)
             None => {}
         }
     }
-    // In a shared map, the record of owners is all that tells the member's keys.
+    // In a shared map, only `managedFields` identifies the member's keys, so it must not be reset.
     if !shares_a_map {
         managers::forget_the_maker(object, live);
     }

@@ -7,7 +7,7 @@ use serde_json::Value;
 use crate::api::items;
 use crate::api::kubefed::field_path::ANY;
 
-/// When the member's value of a field takes the place of the template's.
+/// When the member's value of a field replaces the template's.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Keep {
     /// Always, and a field that the member lacks is left out.
@@ -18,7 +18,8 @@ pub enum Keep {
     UnlessSet,
 }
 
-/// Gives `place` what `live` has at `steps`. A template of the wrong shape is left for the member to refuse.
+/// Copies the value at `steps` from `live` to `place`. If the template has the wrong structure there, it is left for
+/// the member to reject.
 pub fn keep(place: &mut Value, live: &Value, steps: &[impl AsRef<str>], when: Keep) {
     let Some((step, rest)) = steps.split_first() else {
         let is_taken = match when {
@@ -80,7 +81,7 @@ pub fn find<'a>(object: &'a Value, steps: &[String]) -> Option<&'a Value> {
     })
 }
 
-/// Like `find`, and maps that are missing on the way are made.
+/// Like `find`, but creates any missing maps along the path.
 pub fn make<'a>(object: &'a mut Value, steps: &[String]) -> Option<&'a mut Value> {
     steps.iter().try_fold(object, |place, step| match place {
         Value::Array(list) => {
@@ -95,7 +96,8 @@ fn names(step: &str, index: usize, item: &Value) -> bool {
     step == ANY || item["name"] == step || step.parse() == Ok(index)
 }
 
-/// The item of `list` that stands for `item`: the one of its name, or for an item without a name, at its place.
+/// Returns the item of `list` that corresponds to `item`: the one with the same name or, if `item` has no name, the one
+/// at the same index.
 pub fn counterpart<'a>(list: &'a Value, index: usize, item: &Value) -> Option<&'a Value> {
     match item.get("name") {
         Some(name) => items(list).find(|other| other["name"] == *name),
@@ -103,7 +105,7 @@ pub fn counterpart<'a>(list: &'a Value, index: usize, item: &Value) -> Option<&'
     }
 }
 
-/// Whether `live` has all that `part` has, and lists of the same length.
+/// Whether `live` contains every field of `part`. Lists must have the same length.
 pub fn contains(live: &Value, part: &Value) -> bool {
     match (live, part) {
         (Value::Object(live), Value::Object(part)) => part.iter().all(|(key, part)| match live.get(key) {

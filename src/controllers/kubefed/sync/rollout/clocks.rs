@@ -1,5 +1,5 @@
-//! How long each copy has been healthy, or has not. The clocks are in memory, so a restart starts them again: that
-//! delays a wave, and never starts one early.
+//! Tracks how long each copy has been healthy or unhealthy. The clocks are in memory, so a restart resets them. That
+//! can delay a wave, but never starts one early.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -25,7 +25,7 @@ pub enum Standing {
 pub struct Clocks(BTreeMap<String, Clock>);
 
 struct Clock {
-    /// It starts again when any of these changes.
+    /// The clock is reset when any of these changes.
     measures: Measured,
     since: Instant,
     failed_since: Option<Instant>,
@@ -38,7 +38,7 @@ struct Measured {
     is_healthy: bool,
 }
 
-/// One placed cluster in one pass.
+/// The state of one selected cluster in one pass.
 pub struct Reading<'a> {
     /// `None` while the member has yet to answer.
     pub result: Option<&'a ClusterResult>,
@@ -79,7 +79,7 @@ impl Clocks {
     }
 }
 
-/// A copy of a kind without health is healthy once it is delivered.
+/// A copy whose kind reports no health counts as healthy once it has been written.
 fn health_of(result: Option<&ClusterResult>) -> (CopyHealth, String) {
     match result {
         None => (CopyHealth::Progressing, "its member has not answered".into()),

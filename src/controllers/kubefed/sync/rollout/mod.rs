@@ -1,8 +1,8 @@
 //! Staged rollouts: a change reaches one wave of clusters after another.
 //!
-//! Copies are only ever made from a state that is stored in the host. A pass plans from the stored state, decides on
-//! the next, and stores that for the pass that follows. So a wave that has started is never forgotten, and a leader
-//! that has been replaced cannot start one.
+//! Copies are only ever rendered from a rollout state that is stored in the host. A pass plans from the stored state,
+//! decides the next state, and stores it for the following pass. A wave that has started is therefore never forgotten,
+//! and a leader that has been replaced cannot start one.
 
 mod clocks;
 mod recheck;
@@ -18,21 +18,22 @@ use super::versions::Holders;
 use crate::api::kubefed::rollout::{Revision, RolloutState, STATE_ANNOTATION};
 use crate::runtime::Meta;
 
-/// The most that revisions may take of the 256 KiB that an object's annotations have.
+/// How much of the 256 KiB limit on an object's annotations the revisions may use.
 const MOST_BYTES: usize = 128 << 10;
 const ANNOTATION_BYTES: usize = 240 << 10;
 
-/// What is in memory of one object's rollout.
+/// The in-memory state of one object's rollout.
 #[derive(Default)]
 pub struct Staging {
-    /// The latest state that was seen stored. It outlives a `kubectl replace` that drops the annotation.
+    /// The latest stored state that we have seen. It survives a `kubectl replace` that drops the annotation.
     pub state: RolloutState,
     pub clocks: Clocks,
     pub recheck: Option<Recheck>,
 }
 
 impl Staging {
-    /// For an object that has just been given waves. Each copy is held at the first of `known` that it was made from.
+    /// Starts staging an object that has just been given waves. Each cluster is pinned to the first source in `known`
+    /// that its copy was rendered from.
     pub fn begin(uid: &str, known: &[&Source], holders: &Holders) -> Self {
         let mut state = RolloutState { uid: uid.to_owned(), ..RolloutState::default() };
         for (cluster, holder) in holders {
@@ -41,7 +42,7 @@ impl Staging {
             state.clusters.insert(cluster.clone(), revision.id());
             state.revisions.insert(revision.id(), revision);
         }
-        // The revision that every copy has is the one to go back to.
+        // The revision that every copy has is the one to roll back to.
         let is_everywhere = |revision: &Revision| {
             let held = |cluster| state.revisions.get(state.clusters.get(cluster)?);
             holders.keys().all(|cluster| held(cluster).is_some_and(|held| held.is_same_in(revision, cluster)))
@@ -50,7 +51,7 @@ impl Staging {
         Self { state, ..Self::default() }
     }
 
-    /// Takes in what the object's annotation says, unless that is older than what it said before.
+    /// Adopts the state from the object's annotation, unless it is older than the state that we already have.
     pub fn follow(&mut self, stored: Option<&RolloutState>) {
         if let Some(stored) = stored.filter(|stored| stored.serial >= self.state.serial) {
             self.state = stored.clone();
@@ -62,7 +63,8 @@ impl Staging {
     }
 }
 
-/// How many bytes are left for revisions, if `kubectl apply` keeps its own copy of the spec in an annotation too.
+/// Returns how many bytes are left for revisions, allowing for `kubectl apply` to store a copy of the object in an
+/// annotation too.
 pub fn room(object: &Meta, source: &Source) -> usize {
     let others = object.annotations.iter().filter(|(key, _)| *key != STATE_ANNOTATION);
     let others: usize = others.map(|(key, value)| key.len() + value.len()).sum();

@@ -1,4 +1,4 @@
-//! Reads the copies of finished waves afresh, just before the next wave starts.
+//! Reads the copies of finished waves directly from their members, just before the next wave starts.
 
 use std::collections::BTreeSet;
 use std::sync::{Arc, OnceLock};
@@ -10,7 +10,7 @@ use tokio::time::Instant;
 use super::super::copies::CopyView;
 use crate::runtime::{Cache, Client, Key, Task};
 
-/// An answer counts for this long. After a failure, the next try waits as long.
+/// How long a result remains valid. It is also the delay before a failed recheck is retried.
 pub const FRESH: Duration = Duration::from_secs(2);
 
 pub struct Recheck {
@@ -21,7 +21,7 @@ pub struct Recheck {
 }
 
 impl Recheck {
-    /// What the members answer goes into their caches, and then `wake` is called.
+    /// Reads the copies into the members' caches, and then calls `wake`.
     pub fn start(
         clusters: BTreeSet<String>,
         members: Vec<(Client, Cache<CopyView>)>,
@@ -48,7 +48,7 @@ impl Recheck {
         self.outcome.get().is_some_and(|(ended, passed)| *passed && ended.elapsed() < FRESH).then_some(&self.clusters)
     }
 
-    /// Whether it is about `clusters`, and is under way or has just ended.
+    /// Whether this recheck is for `clusters`, and is in progress or has just ended.
     pub fn stands_for(&self, clusters: &BTreeSet<String>) -> bool {
         self.clusters == *clusters && self.outcome.get().is_none_or(|(ended, _)| ended.elapsed() < FRESH)
     }

@@ -1,4 +1,4 @@
-//! Decides which revision each cluster is to hold. Pure.
+//! Decides which revision each cluster should have. Pure.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
@@ -12,20 +12,20 @@ use crate::api::kubefed::rollout::{Revision, RevisionId, RolloutState};
 use crate::api::kubefed::rules::{ROLLOUT_WAVES, RolloutRules};
 use crate::controllers::kubefed::placement;
 
-/// A Deployment keeps the failure of its last template for a moment after it has taken up the next.
+/// A Deployment briefly keeps reporting its previous template's failure after it has observed a new template.
 const FAILURE_GRACE: Duration = Duration::from_secs(2);
 
 pub struct Observed<'a> {
     pub rules: &'a RolloutRules,
     /// The federated object's present revision.
     pub target: &'a Revision,
-    /// Of every joined cluster.
+    /// The labels of every joined cluster.
     pub labels: &'a BTreeMap<String, Labels>,
     /// The clusters that may have a copy.
     pub holding: &'a BTreeSet<String>,
-    /// How each placed cluster fares with the revision that it is to hold.
+    /// The health of each selected cluster's copy, at the revision that the cluster should have.
     pub standings: &'a BTreeMap<String, Standing>,
-    /// The clusters whose copies have just been read afresh.
+    /// The clusters whose copies have just been read directly from the member.
     pub rechecked: &'a BTreeSet<String>,
     /// How many bytes the revisions may take.
     pub room: usize,
@@ -71,7 +71,7 @@ impl fmt::Display for Phase {
             Self::Blocked(wave) => {
                 write!(f, "the wave {wave} matches no joined cluster; label one, or correct {ROLLOUT_WAVES}")
             }
-            Self::NotPlaced => write!(f, "no cluster is placed"),
+            Self::NotPlaced => write!(f, "no cluster is selected"),
         }
     }
 }
@@ -79,7 +79,8 @@ impl fmt::Display for Phase {
 pub struct Decision {
     pub state: RolloutState,
     pub phase: Phase,
-    /// The next wave starts once these copies have been read afresh, since a member that hangs leaves its cache stale.
+    /// The clusters whose copies must be read directly before the next wave starts, because the cache of an
+    /// unresponsive member is stale.
     pub to_recheck: BTreeSet<String>,
     pub look_again: Option<Duration>,
 }
@@ -114,7 +115,7 @@ impl Decision {
         if waiting.is_empty() && unwell.is_empty() && !started.is_empty() {
             self.complete();
         }
-        // What has been healthy everywhere needs no staging, and an undo cannot wait.
+        // A revision that has been healthy everywhere needs no staging, and an undo is urgent.
         if self.state.stable.as_ref() == Some(&id) {
             let released = self.release(waiting.into_keys());
             return match self.state.is_complete {
@@ -194,14 +195,15 @@ impl Decision {
         clusters
     }
 
-    /// Whether `time` has reached `limit`. If not, there is another look when it will have.
+    /// Whether `time` has reached `limit`. If not, this schedules another pass for when it will.
     fn has_lasted(&mut self, time: Duration, limit: Duration) -> bool {
         let left = limit.checked_sub(time).filter(|left| !left.is_zero());
         self.look_again = self.look_again.into_iter().chain(left).min();
         left.is_none()
     }
 
-    /// A cluster that is placed during a rollout, as in a failover, cannot wait for its wave with nothing.
+    /// A cluster that is selected during a rollout, as in a failover, must not be left without a copy until its wave
+    /// starts.
     fn give_newcomers_the_stable_revision(&mut self, observed: &Observed) {
         let state = &mut self.state;
         let Some(stable) = state.stable.as_ref().and_then(|id| state.revisions.get(id)).cloned() else { return };
@@ -215,7 +217,8 @@ impl Decision {
     }
 }
 
-/// Keeps the content of the revisions that are still named, those that matter most first.
+/// Drops the contents of revisions that are no longer referenced, and of the least important ones if they do not all
+/// fit.
 fn prune(state: &mut RolloutState, mut room: usize) {
     let held = state.clusters.values().filter(|id| **id != state.target);
     let named: Vec<&RevisionId> =
