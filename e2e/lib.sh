@@ -122,7 +122,8 @@ operator_image() {
   echo "$REGISTRY/paddock:${1:-$VERSION}-$RUN_ID"
 }
 
-# idle_agent_image [VERSION]: stands in for an agent, as no Azure DevOps is at hand. It waits until it is stopped.
+# idle_agent_image [VERSION]: an image that replaces the agent, since there is no Azure DevOps here. It waits until it
+# is stopped.
 idle_agent_image() {
   printf '#!/bin/sh\ntrap exit TERM\nsleep infinity &\nwait\n' >"$WORK/idle-agent"
   image_of "paddock-agent:${1:-$VERSION}" "$WORK/idle-agent" "$(type -P sh)" "$(type -P bash)" "$(type -P sleep)"
@@ -225,7 +226,7 @@ spec:
   additionalSelector: {app: e2e-agent}
   ip: [192.0.2.10]
 END
-  # After a failure, no operator may be left to take its finalizer off.
+  # After a failure, there may be no operator left to remove the target's finalizer.
   at_exit "kubectl -n $1 patch cdtarget e2e --type merge -p '{\"metadata\": {\"finalizers\": null}}' 2>/dev/null"
   at_exit kubectl -n "$1" delete cdtarget e2e --wait=false '2>/dev/null'
 }

@@ -10,7 +10,7 @@ function skip(test, need) {
   }
 }
 
-# The harness knows no skips, and has counted such a test as passed unless it went on to fail.
+# The harness has no notion of a skipped test, and has counted such a test as passed unless it went on to fail.
 FILENAME == report && $1 == "skipped" && !($2 in has_failed) {
   if (!($2 in needs)) {
     passed--

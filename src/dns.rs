@@ -16,12 +16,12 @@ use crate::fence::{Answer, Host};
 pub const SHORTEST_TTL: Duration = Duration::from_secs(1);
 const LONGEST_TTL: Duration = Duration::from_secs(300);
 
-/// A DNS client. A machine without a usable configuration fails each lookup, not the program.
+/// A DNS client. On a machine without a usable DNS configuration, each lookup fails but the program keeps running.
 #[derive(Clone)]
 pub struct Dns(Result<TokioResolver, String>);
 
 impl Dns {
-    /// No `servers` means the system's.
+    /// If `servers` is empty, the system's name servers are used.
     pub fn new(servers: &[SocketAddr]) -> Self {
         let server = |address: &SocketAddr| {
             let mut server = NameServerConfig::udp_and_tcp(address.ip());
@@ -37,7 +37,7 @@ impl Dns {
         };
         let resolver = builder.and_then(|mut builder| {
             let options = builder.options_mut();
-            // Each caller keeps its own answers, and agents do not see this machine's hosts file.
+            // Each caller caches its own answers, and agents do not see this machine's hosts file.
             (options.cache_size, options.use_hosts_file) = (0, ResolveHosts::Never);
             (options.timeout, options.attempts) = (Duration::from_secs(2), 1);
             builder.build()
@@ -45,14 +45,14 @@ impl Dns {
         Self(resolver.map_err(|error| format!("DNS is not set up: {error}")))
     }
 
-    /// A and AAAA, through any CNAMEs, and how long the answer holds. If either fails, the whole does, so
-    /// that half an answer never closes the other half.
+    /// Looks up the A and AAAA records, following CNAMEs, and returns them with their TTL. If either query fails, the
+    /// whole lookup fails, so that a partial answer never closes the other family's addresses.
     pub async fn lookup(&self, host: &Host) -> (Answer, Duration) {
         let resolver = match &self.0 {
             Ok(resolver) => resolver,
             Err(reason) => return (Err(reason.clone()), LONGEST_TTL),
         };
-        // The final dot keeps the operator's own search domains out of it.
+        // The final dot keeps the operator's own search domains from being appended.
         let name = format!("{host}.");
         let (v4, v6) = tokio::join!(resolver.lookup(&name, RecordType::A), resolver.lookup(&name, RecordType::AAAA));
         let (mut addresses, mut ttl, mut is_unknown) = (BTreeSet::new(), LONGEST_TTL, false);
@@ -65,7 +65,7 @@ impl Dns {
                 Err(error) if error.is_no_records_found() => is_unknown |= error.is_nx_domain(),
                 Err(NetError::Timeout) => return (Err("the DNS server did not answer".into()), ttl),
                 Err(NetError::Dns(error)) => return (Err(format!("the DNS server gave an {error}")), ttl),
-                // Other messages hold ports and ids, which would rewrite the status on each try.
+                // Other errors' messages contain ports and ids, so the status would be rewritten on each attempt.
                 Err(_) => return (Err("the DNS server cannot be reached".into()), ttl),
             }
         }

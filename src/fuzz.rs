@@ -1,6 +1,6 @@
 //! What `make fuzz` feeds to our parsers. Each target panics if a promise of its parser is broken.
 //!
-//! Only tests and the fuzzer compile this. Where a target needs several inputs, a line of `===` parts them.
+//! Only tests and the fuzzer compile this. Where a target needs several inputs, a line of `===` separates them.
 
 use std::collections::BTreeMap;
 
@@ -53,7 +53,7 @@ fn policy(input: &[u8]) -> bool {
     true
 }
 
-/// The name that is judged, looked up and logged has one spelling, and stands in what the client sent.
+/// The name that is checked, looked up and logged has only one spelling, and occurs in what the client sent.
 fn assert_is_plain(host: &Host, sent: &[u8]) {
     let name = host.as_str();
     assert!(name.bytes().all(|it| it.is_ascii_lowercase() || it.is_ascii_digit() || b"-.".contains(&it)), "{name}");
@@ -70,7 +70,7 @@ fn hello(input: &[u8]) -> bool {
         bytes.chunks(size).find_map(|piece| reader.read(piece).transpose()).and_then(Result::ok)
     };
     let (whole, in_pieces) = (read(usize::MAX), read(usize::from(*size) + 1));
-    // What follows a hello in the same segment may spoil it, but can never give it another name.
+    // Bytes that follow a hello in the same segment may make it invalid, but can never change its name.
     assert!(whole.is_none() || whole == in_pieces);
     in_pieces.inspect(|host| assert_eq!(Host::from_wire(host.as_str()).as_ref(), Some(host))).is_some()
 }
@@ -87,7 +87,7 @@ fn query(input: &[u8]) -> bool {
     true
 }
 
-/// The method, the target and each Host header stand on a line of their own.
+/// The input has the method, the target and each Host header on separate lines.
 fn request(input: &[u8]) -> bool {
     let mut lines = input.split(|byte| *byte == b'\n').filter(|line| !line.is_empty());
     let start = http::Request::builder().method(lines.next().unwrap_or_default()).uri(lines.next().unwrap_or_default());
@@ -167,7 +167,7 @@ fn bundle(input: &[u8]) -> bool {
 mod tests {
     use std::{fs, path::Path};
 
-    /// An input that once failed is kept beside the sound one.
+    /// An input that once failed is kept beside the valid one.
     #[test]
     fn every_seed_passes_and_the_sound_one_reaches_the_checks() {
         for (name, target) in super::TARGETS {

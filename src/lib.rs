@@ -1,4 +1,4 @@
-//! A Kubernetes operator for fenced Azure Pipelines agents, with its own OLM bundle builder.
+//! A Kubernetes operator for Azure Pipelines agents with restricted egress, with its own OLM bundle builder.
 //!
 //! The programs are the product: this library exports their entry points and nothing else.
 

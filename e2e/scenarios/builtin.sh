@@ -24,7 +24,7 @@ kubectl -n $system run azure --image "$(image_of azure-stand-in:dev "$BIN/azure-
 kubectl -n $system create configmap cdtarget-ports --from-literal ports=443 --from-literal "serverURLs=$url" \
   --from-literal "platformEgress=$(field $system service/azure .spec.clusterIP):8080" --from-literal unlistedEgress=allow >/dev/null
 deploy paddock $system --agent-image "$agent"
-# The operator must outlive its targets, to release them.
+# The operator must outlive its targets, to remove their finalizers.
 at_exit kubectl -n $team delete cdtargets --all --timeout "${PATIENCE}s"
 kubectl -n $team create secret generic token --from-literal "AZP_TOKEN=$token" >/dev/null
 kubectl -n $team apply -f - >/dev/null <<END
@@ -45,7 +45,7 @@ eventually "three jobs succeeded" succeeded 3
 expect "each had an agent of its own" prints 3 azure '[.jobs[].agent] | unique | length'
 eventually "no pod and no registration is left" at_zero
 
-step "a job searches its pod for the token, all through an eviction"
+step "a job searches its pod for the token while the pod is evicted"
 # The pattern matches the token and not itself. The decoy shows that the search works.
 queue "
   search() { grep -rlsa -D skip 'e2e-toke[n]-$RUN_ID' \"\$@\"; }
@@ -65,5 +65,5 @@ eventually "no pod and no registration is left" at_zero
 step "a warm agent, and then deleting the target"
 kubectl -n $team patch cdtarget web --type merge -p '{"spec": {"minReplicaCount": 1}}' >/dev/null
 eventually "one agent is idle" prints 1 field $team cdtarget/web .status.agents.idle
-expect "the target goes" kubectl -n $team delete cdtarget web --timeout 60s
+expect "the target is deleted" kubectl -n $team delete cdtarget web --timeout 60s
 expect "the pool is empty" prints 0 azure '.agents | length'

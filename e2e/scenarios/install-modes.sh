@@ -23,8 +23,8 @@ try_mode() {
     expect "the operator may not read Secrets in $prefix-$name" prints no can get secrets -n "$prefix-$name"
   done
   expect "the admin's policy is in the operator's namespace" kubectl -n "$system" get configmap cdtarget-ports
-  expect "its right to Leases holds at home" prints yes can create leases -n "$system"
-  expect "its right to Leases has not spread" prints no can create leases -n "$prefix-a"
+  expect "it may create Leases in its own namespace" prints yes can create leases -n "$system"
+  expect "it may not create Leases in a team's namespace" prints no can create leases -n "$prefix-a"
 
   for name in $3 $4; do remove_target "$prefix-$name"; done
   unsubscribe paddock "$system"

@@ -9,9 +9,9 @@ images() { field $SYSTEM "deployment/$1" '.spec.template.spec.containers[*].imag
 
 new_namespace $SYSTEM $APP
 
-step "operator-sdk judges the bundle"
+step "operator-sdk validates the bundle"
 verdict=$(operator-sdk bundle validate ./bundle/$PACKAGE --select-optional suite=operatorframework 2>&1) || fail "$verdict"
-# Creating CRDs is the one right that it warns of; docs/federation/olm.md says why it is needed.
+# The permission to create CRDs is the only one that it warns about; docs/federation/olm.md says why it is needed.
 expect "it has no other warning" prints "" bash -c 'grep -i "level=warn" | grep -v "permissions to create CRD"' <<<"$verdict"
 
 step "install $OLD"
@@ -49,7 +49,7 @@ kind: ReplicaSchedulingPreference
 metadata: {name: web}
 spec: {targetKind: FederatedDeployment, totalReplicas: 2}
 EOF
-eventually "the scheduler makes it two" prints 2 field $APP deployment/web .status.readyReplicas
+eventually "the scheduler scales it to two" prints 2 field $APP deployment/web .status.readyReplicas
 kubefedctl status >&2
 
 step "upgrade to $VERSION"
@@ -65,9 +65,10 @@ for deployment in kubefed-admission-webhook kubefed-controller-manager; do
   eventually "$deployment has the new image" prints "$(images $PACKAGE)" images $deployment
   expect "$deployment has rolled" kubectl -n $SYSTEM rollout status deployment/$deployment --timeout "${PATIENCE}s"
 done
-# An edit that members never see shows when the new control plane has judged the Deployment.
+# This edit changes nothing in the members. Its observedGeneration shows when the new control plane has reconciled the
+# Deployment.
 kubectl -n $APP patch federateddeployment web --type merge --patch '{"spec": {"placement": {"clusterSelector": null}}}' >&2
-eventually "the new control plane is at work" \
+eventually "the new control plane has reconciled the edit" \
   prints "$(field $APP federateddeployment/web .metadata.generation)" field $APP federateddeployment/web .status.observedGeneration
 expect "the Deployment is still propagated" prints True condition $APP federateddeployment/web Propagation
 expect "nothing in the member was rewritten" prints "$before" member

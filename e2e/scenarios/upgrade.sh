@@ -1,4 +1,5 @@
-# A Subscription follows the catalog to the next release by itself, and no agent notices: nor when the operator goes.
+# A Subscription upgrades to the catalog's next release by itself. Neither that nor removing the operator affects any
+# agent.
 source e2e/lib.sh
 
 IFS=. read -r major minor _ <<<"$VERSION"

@@ -1,4 +1,4 @@
-//! Addresses and ranges as people write them. What could be read in two ways is refused.
+//! Parses addresses and ranges as people write them. Ambiguous input is refused.
 
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
@@ -9,7 +9,8 @@ use super::pasted::REMARK_HINT;
 /// A hint lists no more ranges than this.
 const MOST_IN_HINT: usize = 16;
 
-/// Private, shared, benchmarking, multicast and reserved. In IPv6 only 2000::/3 is public, less its tunnels to IPv4.
+/// The private, shared, benchmarking, multicast and reserved ranges. In IPv6 only 2000::/3 is public, except for its
+/// tunnels to IPv4.
 pub(super) const NOT_PUBLIC: &str = "10.0.0.0/8 100.64.0.0/10 172.16.0.0/12 192.0.0.0/24 192.168.0.0/16 198.18.0.0/15 \
                                      224.0.0.0/3 2001::/32 2002::/16";
 pub(super) const MAYBE_PUBLIC: &str = "0.0.0.0/0 2000::/3";
@@ -61,7 +62,7 @@ fn not_an_address(text: &str) -> String {
     format!("it is not an IP address or CIDR range{hint}")
 }
 
-/// The ranges that hold exactly `10.0.0.1-10.0.0.9`, or `10.0.0.1-9`.
+/// The CIDR ranges that cover exactly a span such as `10.0.0.1-10.0.0.9` or `10.0.0.1-9`.
 fn dashed_range(text: &str) -> Option<Vec<IpNet>> {
     let (first, last) = text.split_once('-')?;
     Some(match first.parse().ok()? {
@@ -98,7 +99,7 @@ pub fn single(net: &IpNet) -> Option<IpAddr> {
     (net.prefix_len() == net.max_prefix_len()).then(|| net.addr())
 }
 
-/// For lists that are fixed in the code.
+/// Parses a hard-coded list, and panics if it is invalid.
 pub fn known(list: &str) -> Vec<IpNet> {
     list.split_whitespace().map(|text| parse(text).expect("a range written in the code is valid")).collect()
 }
@@ -112,7 +113,7 @@ pub fn behind_nat64(net: &IpNet) -> Option<IpNet> {
     embedded.filter(|_| overlap(net, &PREFIX.into()))
 }
 
-/// The first of the `denied` ranges that `net` touches, itself or through NAT64.
+/// Fails with the first `denied` range that `net` overlaps, directly or through NAT64.
 pub fn check_outside(denied: &[IpNet], net: &IpNet) -> Result<(), String> {
     let behind = behind_nat64(net);
     match denied.iter().find(|denied| behind.iter().chain([net]).any(|net| overlap(denied, net))) {
@@ -129,7 +130,7 @@ pub fn intersection(one: &[IpNet], other: &[IpNet]) -> Vec<IpNet> {
     both
 }
 
-/// Two CIDR ranges are nested or apart.
+/// Two CIDR ranges are always either nested or disjoint.
 pub fn overlap(one: &IpNet, other: &IpNet) -> bool {
     one.contains(other) || other.contains(one)
 }

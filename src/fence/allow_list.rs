@@ -1,4 +1,4 @@
-//! Everything that one target's agents may reach, whatever enforces it.
+//! Everything that one target's agents may reach, regardless of how it is enforced.
 
 use std::collections::BTreeMap;
 use std::net::IpAddr;
@@ -25,12 +25,12 @@ pub struct AllowList {
 /// How host names are opened.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub enum Names {
-    /// There are none, or their addresses are among the rules.
+    /// There are no host names, or their addresses are among the address rules.
     #[default]
     AsAddresses,
-    /// Cilium follows the agents' own lookups.
+    /// Cilium learns the addresses from the agents' own DNS lookups.
     ByCilium(Box<NameRules>),
-    /// The agents connect to the gateway, which passes on what these rules allow.
+    /// The agents connect to the gateway, which forwards what these rules allow.
     ByGateway(Arc<GatewayRules>),
 }
 
@@ -50,7 +50,7 @@ impl AllowList {
         [self.team.clone(), self.shared.clone(), Extra::all_rules(&self.extra)].concat()
     }
 
-    /// The ports on which the API server is open, behind its Service.
+    /// The ports that are open on the API server's own addresses, as opposed to its Service's.
     pub(super) fn api_server_ports(&self) -> Ports {
         let is_api_server = |extra: &&Extra| matches!(&extra.origin, Origin::Service(name) if name.is_api_server());
         let behind = self.extra.iter().filter(is_api_server).filter_map(|extra| extra.rules.first());
@@ -70,14 +70,14 @@ impl AllowList {
         self.shared.iter().any(is_cluster_dns_rule())
     }
 
-    /// Whether agents reach `address` by themselves, on any port.
+    /// Whether agents may connect to `address` without the gateway, on at least one port.
     pub fn opens_directly(&self, address: IpAddr) -> bool {
         let peer = Peer::from(IpNet::from(address.to_canonical()));
         let rules = self.team.iter().chain(&self.shared).chain(self.extra.iter().flat_map(|extra| &extra.rules));
         rules.filter(|rule| !rule.ports.is_empty()).flat_map(|rule| &rule.peers).any(|open| open.covers(&peer))
     }
 
-    /// Of each name's addresses, those that are open. A name with none is left out.
+    /// The open addresses of each name. A name that has none is left out.
     pub(super) fn open_addresses_of<'a>(
         &self,
         names: impl IntoIterator<Item = (&'a Host, &'a Vec<IpAddr>)>,
@@ -103,7 +103,7 @@ impl AllowList {
             || Rule::ports_to(&self.shared, &Peer::Anywhere).contains(port, Protocol::Tcp)
     }
 
-    /// For a preview, in which a name stands for the addresses that it will have.
+    /// Adds a host for a preview, where the name is a placeholder for the addresses that it will resolve to.
     pub fn add_name(&mut self, host: Host, ports: Ports) {
         let rule = NameRule { hosts: vec![host], ports };
         match &mut self.names {
@@ -138,7 +138,8 @@ pub(super) fn listed_ranges(rules: &[Rule]) -> Vec<IpNet> {
     rules.iter().flat_map(|rule| &rule.peers).filter_map(range).collect()
 }
 
-/// A denial beats every other rule, so what the admin has `opened` inside the `denied` ranges is left out of it.
+/// The rule that denies the `denied` ranges. A deny rule overrides every other rule, so it excludes what the admin has
+/// `opened` inside those ranges.
 pub(super) fn denial(denied: &Vec<IpNet>, opened: &[IpNet], ports: Ports) -> Rule {
     Rule::new(IpNet::aggregate(denied).into_iter().filter_map(|net| Peer::block_without(net, opened)), ports)
 }

@@ -1,4 +1,4 @@
-//! What DNS has said of a name, and how its answers age.
+//! The DNS answers for a name, and how old addresses expire.
 
 use std::collections::BTreeSet;
 use std::net::IpAddr;
@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use k8s_openapi::jiff::Timestamp;
 
-/// Bounds a status and a policy, however fast a name rotates.
+/// Limits the size of a status and a NetworkPolicy, however often a name's addresses change.
 const MAX_ADDRESSES_PER_HOST: usize = 64;
 
 /// The result of the latest lookup: a name's addresses, or why there are none.

@@ -1,4 +1,5 @@
-//! Names as Cilium's `toFQDNs` rules, which follow the agents' own lookups and so fit wildcards and CDNs, and back.
+//! Converts host names to and from Cilium's `toFQDNs` rules. Cilium learns the addresses from the agents' own DNS
+//! lookups, so these rules work for wildcards and CDNs.
 
 use std::collections::BTreeSet;
 
@@ -11,22 +12,23 @@ use super::name_servers::{CLUSTER_DNS, DNS_PORT, DnsPods, cluster_dns_rules};
 use super::ports::Range;
 use super::{Host, NameRule, Names, Peer, Ports, Protocol, Rule};
 
-/// The most that Cilium takes in one list.
+/// The most ports that Cilium accepts in one list.
 const PORTS_PER_LIST: usize = 40;
 const ANY_PROTOCOL: &str = "ANY";
 const WITH_TEAM_HOSTS: &str = "DNS, the team's hosts, then the admin's";
-/// In the description, the preset or the grant of each of the last rules follows these.
+/// In a policy's description, these headings precede the names of the presets and grants that its last rules came from,
+/// one name for each rule.
 const THEN_PRESETS: &str = "; then the presets ";
 const THEN_GRANTS: &str = "; then the grants ";
 const NODE_DNS_ONLY: &str = "DNS on the node";
 const WITHOUT_DNS: &str = "The API server, if the target lists it";
-/// A `*` stands for one label, so a zone has a pattern for each depth. A resolver tries a name of up to five labels
-/// under NAMESPACE.svc in the cluster's domain.
+/// A `*` matches one label, so a zone needs a pattern for each depth. Seven covers a name of up to five labels, which a
+/// resolver tries under NAMESPACE.svc in the cluster's domain.
 const DEEPEST_IN_ZONE: usize = 7;
 /// Cilium's name for the node that a pod runs on.
 const OWN_NODE: &str = "host";
 const API_SERVER: &str = "kube-apiserver";
-/// The entities that hold every address outside the cluster.
+/// The entities that include every address outside the cluster.
 const OUTSIDE: [&str; 2] = ["world", "all"];
 
 /// The part of a CiliumNetworkPolicy's spec that we write and read.
@@ -49,7 +51,7 @@ struct EgressRule {
     to_entities: Vec<String>,
     #[serde(rename = "toFQDNs", skip_serializing_if = "Vec::is_empty")]
     to_names: Vec<NameSelector>,
-    /// Only others write these.
+    /// We read these in other people's policies, but never write them.
     #[serde(rename = "toCIDR", skip_serializing_if = "Vec::is_empty")]
     to_plain_ranges: Vec<String>,
     #[serde(rename = "toCIDRSet", skip_serializing_if = "Vec::is_empty")]
@@ -118,7 +120,7 @@ pub(super) fn render(names: &NameRules, selector: &LabelSelector) -> Spec {
         to_ports: port_lists(&names.denied.ports),
         ..EgressRule::default()
     };
-    // Here too an empty list would mean everything.
+    // As in a NetworkPolicy, an empty list would mean everything.
     let denies_something = !denial.to_ranges.is_empty() && !denial.to_ports.is_empty();
     let to_resolvers = names.resolvers.iter().map(|rule| EgressRule {
         to_ranges: rule.peers.iter().filter_map(CidrRule::of).collect(),
@@ -136,8 +138,8 @@ pub(super) fn render(names: &NameRules, selector: &LabelSelector) -> Spec {
 }
 
 impl Spec {
-    /// The policy for agents that have no names for Cilium to follow. Cilium matches no address rule against the node
-    /// itself, so without it a resolver on the host's network would be shut.
+    /// The policy for agents that have no host names to enforce. Cilium never matches an address rule against the node
+    /// itself, so without this policy a resolver on the host network would be blocked.
     pub(super) fn node_dns_only(endpoint_selector: LabelSelector) -> Self {
         Self {
             description: NODE_DNS_ONLY.into(),
@@ -174,7 +176,7 @@ impl Spec {
         self.egress.iter().flatten().map(read).collect()
     }
 
-    /// The name servers that a policy of ours opens for some names only. No NetworkPolicy repeats those.
+    /// The name servers that one of our policies opens for certain names only. No NetworkPolicy repeats these rules.
     pub fn limited_dns_rules(&self) -> Vec<Rule> {
         if self.has_no_names() || self.lookups() == Lookups::Any {
             return Vec::new();
@@ -183,8 +185,8 @@ impl Spec {
         to_pods.chain(self.address_rules().into_iter().skip(CLUSTER_DNS.len())).collect()
     }
 
-    /// The rules that open names, with the preset or the grant of each that a policy of ours says has one. Any other
-    /// counts as the admin's.
+    /// The rules that open names, grouped by origin. The description of one of our policies says which rules came from
+    /// a preset or a grant. All other rules count as the admin's.
     pub fn rules_by_origin(&self) -> NameRules {
         let mut platform = self.name_rules();
         let (rest, grants) = self.description.split_once(THEN_GRANTS).unwrap_or((&self.description, ""));
@@ -198,7 +200,7 @@ impl Spec {
         NameRules { platform, presets, granted, ..NameRules::default() }
     }
 
-    /// Like `read`, for a policy of ours that may have no names to follow.
+    /// Like `read`, for one of our policies that may have no host names.
     pub fn names(&self, team_hosts: &[Host]) -> Names {
         if self.has_no_names() { Names::AsAddresses } else { Names::ByCilium(self.read(team_hosts).into()) }
     }
@@ -228,8 +230,8 @@ impl Spec {
         self.egress.iter().flatten().map(read).filter(|rule| !rule.is_empty()).collect()
     }
 
-    /// What a policy of ours opens and denies. The spec does not say whose a name is, so the rule that has exactly
-    /// `team_hosts` is taken for the team's.
+    /// What one of our policies opens and denies. The spec does not record who listed a name, so the rule that has
+    /// exactly `team_hosts` is assumed to be the team's.
     fn read(&self, team_hosts: &[Host]) -> NameRules {
         let NameRules { mut platform, presets, granted, .. } = self.rules_by_origin();
         let place = platform.iter().position(|rule| rule.hosts == team_hosts).or_else(|| self.unrecorded_team_rule());

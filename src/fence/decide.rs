@@ -46,7 +46,7 @@ pub fn decide(inputs: &Inputs) -> Decision {
             let open = Coverage::of(&allowed.team);
             let is_open = |net: &&IpNet| !open.ports_to(&Peer::from(**net)).is_empty();
             findings.open_addresses = addresses.iter().filter(is_open).count();
-            // The admin's names may only be unreadable for now, and their last answers must outlast that.
+            // The admin's host names may be unreadable only temporarily, so their last DNS answers are kept.
             findings.hosts.clone_from(inputs.earlier_hosts);
             findings
                 .open_services
@@ -56,11 +56,11 @@ pub fn decide(inputs: &Inputs) -> Decision {
     }
 }
 
-/// Names as Cilium follows them, if there is anything for it to do.
+/// The host rules for Cilium, or `Names::AsAddresses` if Cilium has nothing to enforce.
 fn by_cilium(names: NameRules, policy: &Policy, allowed: &AllowList, live: &AllowList) -> Names {
     let has_names = names.open().next().is_some();
-    // Agents that can look up any name may need to, for their addresses in spec.ip or for their server. So that is
-    // taken from them only once the admin has listed the zones.
+    // Agents that can look up any name today may depend on that, to find their server or the addresses in spec.ip. So
+    // their lookups are restricted only once the admin has set internalZones.
     let has_open_dns = matches!(&live.names, Names::ByCilium(live) if live.lookups == Lookups::Any);
     let stays_open = policy.internal_zones.is_none() && (has_open_dns || !has_names);
     let lookups = if stays_open || policy.unlisted != Unlisted::Deny { Lookups::Any } else { policy.lookups() };
@@ -81,7 +81,8 @@ fn by_gateway(mut names: NameRules, policy: &Policy, allowed: &AllowList, hosts:
     Names::ByGateway(GatewayRules::new(names, policy, direct).into())
 }
 
-/// A pod's name server cannot be changed, and a job must not lose its own. This only keeps what is open now.
+/// Keeps the previous name server open: a running pod's name server cannot be changed, and a job must not lose DNS.
+/// This only keeps rules that are open now.
 fn keep_former_name_server(allowed: &mut AllowList, live: &AllowList) {
     let is_cluster_dns = is_cluster_dns_rule();
     let is_former = |rule: &&Rule| match allowed.gateway() {
@@ -89,13 +90,13 @@ fn keep_former_name_server(allowed: &mut AllowList, live: &AllowList) {
         None => gateway_namespace(rule).is_some(),
     };
     let former: Vec<_> = live.shared.iter().filter(is_former).cloned().collect();
-    // They stand where `Limit::narrow` puts them, so that it finds nothing to change.
+    // The rules go where `Limit::narrow` would put them, so that narrowing changes nothing.
     let place =
         if allowed.gateway().is_some() { 0 } else { allowed.shared.iter().filter(|it| is_cluster_dns(it)).count() };
     allowed.shared.splice(place..place, former);
 }
 
-/// It is no news where the admin has asked for that.
+/// Why agents can still look up any name. Returns `None` if the admin has asked for that.
 fn why_dns_is_open(allowed: &AllowList, policy: &Policy) -> Option<&'static str> {
     match &allowed.names {
         Names::ByGateway(_) if allowed.opens_cluster_dns() => {
@@ -103,19 +104,20 @@ fn why_dns_is_open(allowed: &AllowList, policy: &Policy) -> Option<&'static str>
         }
         Names::ByCilium(names) if names.lookups == Lookups::Any => {
             let is_undecided = policy.internal_zones.is_none() && policy.unlisted == Unlisted::Deny;
-            is_undecided.then_some("agents can look up any name, until the admin sets internalZones, if only to none")
+            is_undecided
+                .then_some("agents can look up any name until the admin sets internalZones (none is a valid value)")
         }
         _ => None,
     }
 }
 
-/// What `decide` has `allowed` under `policy`, as a limit on what another install opens.
+/// Turns what `decide` has `allowed` under `policy` into a limit on what another paddock install may open.
 pub fn limit(allowed: &AllowList, policy: &PolicyState) -> Limit {
     Limit { allowed: allowed.clone(), denied: policy.bound().policy.denied }
 }
 
-/// What stays open of the `live` policies, if their team asked for `destinations` and each of the admin's names has the
-/// addresses in its `answers`.
+/// The part of the `live` policies that stays open, assuming that the team asked for `destinations` and that the
+/// admin's host names resolve as in `answers`.
 pub(super) fn narrow_to_policy(
     live: &AllowList,
     destinations: &Destinations,
@@ -127,7 +129,8 @@ pub(super) fn narrow_to_policy(
     let open: Vec<_> = open.iter().filter_map(address::single).collect();
     let record = |host| match answers.get(host) {
         Some(Ok(addresses)) => HostRecord { addresses: addresses.iter().copied().collect(), ..Default::default() },
-        // What closes never opens again. So while a name has no answer, any single address may be one of its.
+        // Narrowing never reopens what it closes. So while a name has no answer, assume that every open single address
+        // may belong to it.
         _ if bound.policy.enforcement != Enforcement::Cilium => {
             HostRecord { addresses: open.clone(), ..Default::default() }
         }
@@ -155,7 +158,7 @@ pub(super) fn narrow_to_policy(
     draft(&inputs, &bound.policy, NameMode::Frozen).into_limit(&bound, &inputs).narrow(live)
 }
 
-/// The names that `decide` wants answers for. One that the admin does not allow is never looked up.
+/// The names for which `decide` needs DNS answers. A name that the admin does not allow is never looked up.
 pub fn names_to_resolve(destinations: &Destinations, policy: &PolicyState) -> BTreeSet<Host> {
     let Some(policy) = policy.valid() else { return BTreeSet::new() };
     let names = || listed_names(destinations, policy, NameMode::of(policy, true), &mut Vec::new()).rules;
@@ -169,7 +172,7 @@ pub fn names_to_resolve(destinations: &Destinations, policy: &PolicyState) -> BT
     }
 }
 
-/// The Services that `decide` wants answers for. One that the admin does not allow is never read.
+/// The Services that `decide` needs to have read. A Service that the admin does not allow is never read.
 pub fn services_to_read(destinations: &Destinations, policy: &PolicyState) -> Vec<ServiceName> {
     let admitted = policy.valid().map(|policy| admit_services(destinations, policy, &mut Vec::new()));
     admitted.unwrap_or_default().into_keys().collect()

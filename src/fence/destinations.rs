@@ -8,7 +8,7 @@ const LONGEST_QUOTE: usize = 256;
 
 #[derive(Clone, Debug, Default)]
 pub struct Destinations {
-    /// The team's.
+    /// The team's namespace.
     pub namespace: String,
     /// Addresses and ranges.
     pub addresses: Entries,
@@ -19,13 +19,13 @@ pub struct Destinations {
     pub name_servers: Entries,
 }
 
-/// One list of a spec. Each entry is judged alone, so a bad one never keeps another from being withdrawn.
+/// One list in a spec. Each entry is checked separately, so a bad entry never blocks the removal of another.
 #[derive(Clone, Debug, Default)]
 pub struct Entries {
     /// Where the list was written, such as `spec.ip`.
     pub field: &'static str,
     pub texts: Vec<String>,
-    /// How many are read.
+    /// The maximum number of entries that are read.
     pub limit: usize,
 }
 
@@ -39,7 +39,7 @@ pub struct Refusal {
 }
 
 impl Entries {
-    /// Each entry alone, as `accept` reads it.
+    /// The individual entries, split as `accept` splits them.
     pub fn split(&self) -> impl Iterator<Item = String> {
         self.texts.iter().flat_map(|text| pasted::split(text)).take(self.limit)
     }
@@ -55,7 +55,7 @@ impl Entries {
         let mut accepted = BTreeMap::new();
         for (count, (index, text)) in parts.enumerate().take(self.limit + 1) {
             let field = format!("{}[{index}]", self.field);
-            let too_many = || Err(format!("it and all after it are past the limit of {} entries", self.limit));
+            let too_many = || Err(format!("it and all later entries are past the limit of {} entries", self.limit));
             match if count < self.limit { read(&text) } else { too_many() } {
                 Ok(item) => drop(accepted.entry(item).or_insert(field)),
                 Err(reason) => {

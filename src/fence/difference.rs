@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::{AllowList, Basis, Coverage, Extra, Listing, NameRule, NameRules, Origin, Peer, Ports, Refusal, Rule};
 
-/// What a grant opens for learning.
+/// The destination that is shown for a learning grant.
 pub const ANY_PUBLIC_HOST: &str = "any public host";
 
 /// Where in an `AllowList` something is opened.
@@ -93,7 +93,8 @@ impl AllowList {
     }
 }
 
-/// If `rules` have the range of `peer` on these `ports`, with other holes in it, those holes are all that differs.
+/// If `rules` open the same range as `peer` on these `ports` but with other exceptions, returns the parts of those
+/// exceptions that `peer` opens, since nothing else differs.
 fn holes_only_in(rules: &[Rule], peer: &Peer, ports: &Ports) -> Option<Vec<String>> {
     let Peer::Block { net, except } = peer else { return None };
     let candidates = rules.iter().filter(|rule| !ports.is_empty() && ports.without(&rule.ports).is_empty());

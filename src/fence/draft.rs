@@ -1,4 +1,4 @@
-//! What one `Policy` gives a team, before it is known how its names are enforced. Each entry is judged alone.
+//! What one `Policy` gives a team, before the enforcement of host names is added. Each entry is checked separately.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::net::IpAddr;
@@ -18,7 +18,7 @@ use super::{
     Origin, Peer, Policy, Ports, Protocol, Refusal, Rule, ServiceName,
 };
 
-/// Each with its field.
+/// The Services that the policy allows, each with the field that lists it.
 pub(super) fn admit_services(
     destinations: &Destinations,
     policy: &Policy,
@@ -30,13 +30,13 @@ pub(super) fn admit_services(
     })
 }
 
-/// What becomes of host names in one decision.
+/// How one decision handles host names.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum NameMode {
     /// Their addresses are opened, as DNS gives them.
     Resolved,
     LeftToCilium,
-    /// Only the names that need other ports than the gateway passes are resolved.
+    /// Only the names that need a port which the gateway does not forward are resolved.
     ThroughGateway,
     /// The admin asks for Cilium, and the cluster has none.
     CiliumMissing,
@@ -59,7 +59,7 @@ impl NameMode {
     fn check_presets_enforceable(self) -> Result<(), String> {
         match self {
             Self::CiliumMissing => Err(Self::NO_CILIUM.into()),
-            Self::Resolved => Err("its hosts have no steady addresses to open; ask for hostPolicy: gateway".into()),
+            Self::Resolved => Err("its hosts have no fixed addresses; ask the admin for hostPolicy: gateway".into()),
             Self::LeftToCilium | Self::ThroughGateway | Self::Frozen => Ok(()),
         }
     }
@@ -78,15 +78,15 @@ impl NameMode {
 pub(super) struct Draft {
     /// The rules by address.
     pub allowed: AllowList,
-    /// The names that passed, with no denial yet.
+    /// The names that the policy allows. The deny rule is not filled in yet.
     pub names: NameRules,
-    /// The team's addresses that passed.
+    /// The team's addresses that the policy allows.
     pub addresses: BTreeSet<IpNet>,
     pub findings: Findings,
 }
 
 impl Draft {
-    /// For a draft from `bound`, which is the most that the team can have been given.
+    /// Turns a draft that was made from `bound` into a limit: the most that the team can have been allowed.
     pub fn into_limit(self, bound: &Bound, inputs: &Inputs) -> Limit {
         let (mut names, policy) = (self.names, &bound.policy);
         if let Some(live) = inputs.live.names.rules() {
@@ -100,13 +100,13 @@ impl Draft {
                 names.presets = kept.cloned().collect();
             }
         }
-        // The gateway's rules hold all that Cilium's do.
+        // The gateway's rules include everything that Cilium's do, so they serve as the limit for both.
         let names = Names::ByGateway(GatewayRules::new(names, policy, BTreeMap::new()).into());
         Limit { allowed: AllowList { names, ..self.allowed }, denied: policy.denied.clone() }
     }
 }
 
-/// The names that a team and its admin have listed, as far as they pass.
+/// The names that a team and its admin have listed, without those that the policy refuses.
 pub(super) struct ListedNames {
     pub rules: NameRules,
     /// Where the team wrote each of its hosts.
@@ -196,7 +196,7 @@ pub(super) fn draft(inputs: &Inputs, policy: &Policy, mode: NameMode) -> Draft {
     Draft { allowed: AllowList { team, shared, extra, names: Names::AsAddresses }, names, addresses, findings }
 }
 
-/// The names that are open by address beside the gateway.
+/// The names that are opened by address although the gateway is in use.
 fn direct_names(inputs: &Inputs, names: &NameRules, mode: NameMode) -> BTreeSet<Host> {
     let earlier = inputs.earlier_hosts.keys().cloned();
     match mode {
@@ -249,7 +249,8 @@ struct Hosts<'a> {
 }
 
 impl Hosts<'_> {
-    /// What the admin has denied of a grant is left out in silence: it is no fault of the team's.
+    /// The parts of a grant that the admin has denied are left out without a refusal, since they are not the team's
+    /// mistake.
     fn granted(&mut self, grant: &Grant) -> Option<Extra> {
         let (policy, refusals) = (self.policy, self.findings.refused.len());
         let mut peers = |destination: &Destination| match destination {
@@ -282,7 +283,8 @@ impl Hosts<'_> {
         }
     }
 
-    /// The addresses of the direct names that `pattern` covers. What fails `admit` is no fault of that entry's.
+    /// The addresses of the `direct` names that `pattern` covers. An address that fails `admit` is not reported as a
+    /// refusal of this entry.
     fn covered(&mut self, pattern: &Host, admit: impl Fn(&IpNet) -> Result<(), String>) -> Vec<IpNet> {
         let names: Vec<_> = self.direct.iter().filter(|name| pattern.covers(name)).cloned().collect();
         let refusals = self.findings.refused.len();
@@ -291,7 +293,7 @@ impl Hosts<'_> {
         nets
     }
 
-    /// The addresses of `host` and its retiring ones, as far as they pass `admit` now.
+    /// The current and retiring addresses of `host` that pass `admit` now.
     fn own_addresses(&mut self, host: &Host, field: &str, admit: impl Fn(&IpNet) -> Result<(), String>) -> Vec<IpNet> {
         let Inputs { answers, earlier_hosts, now, .. } = *self.inputs;
         let mut refuse =
@@ -331,7 +333,7 @@ fn unlisted_rule(policy: &Policy) -> Option<Rule> {
     }
 }
 
-/// The team's own name servers, which the admin's address limits bind like any of its addresses.
+/// The team's own name servers. The admin's address limits apply to them as to the team's other addresses.
 fn name_servers(
     destinations: &Destinations,
     policy: &Policy,

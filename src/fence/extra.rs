@@ -10,14 +10,14 @@ pub enum Origin {
     /// The grant's name.
     Grant(String),
     Service(ServiceName),
-    /// The record is lost. No limit allows such a rule.
+    /// The record of the origin is lost. No limit allows such a rule.
     Unknown,
 }
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Extra {
     pub origin: Origin,
-    /// Each allows something, so each is one rule of the NetworkPolicy.
+    /// None of these is empty, so each becomes exactly one rule of the NetworkPolicy.
     pub rules: Vec<Rule>,
 }
 

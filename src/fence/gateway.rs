@@ -1,6 +1,6 @@
 //! What the gateway lets one target's agents reach. The gateway, `explain` and `who-can` all ask `GatewayRules::judge`.
 //!
-//! No NetworkPolicy can hold these rules, so they are stored as JSON in an annotation of one.
+//! A NetworkPolicy cannot express these rules, so they are stored as JSON in an annotation on one.
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -16,7 +16,7 @@ use super::name_servers::Door;
 use super::policy::{ALWAYS_DENIED, Unlisted};
 use super::{Host, Policy, Ports, Presets, Protocol};
 
-/// Teredo, 6to4 and NAT64 for local use. Each leads to an IPv4 address that cannot be told for sure.
+/// Teredo, 6to4 and local-use NAT64. Each leads to an IPv4 address that cannot be determined reliably.
 const TUNNELS: &str = "2001::/32 2002::/16 64:ff9b:1::/48";
 const OTHER_PORTS: &str = "it is open only on";
 
@@ -28,7 +28,7 @@ pub struct GatewayRules {
     pub learning: Vec<String>,
     pub(super) unlisted: Unlisted,
     pub(super) denied: Vec<IpNet>,
-    /// Where the team's own names may lead. `None` for anywhere.
+    /// The ranges that the team's own hosts may resolve to. `None` allows any address.
     pub(super) allowed: Option<Vec<IpNet>>,
     pub(super) azure_devops: Vec<IpNet>,
     /// The names that NetworkPolicies open by address, with those addresses.
@@ -37,27 +37,28 @@ pub struct GatewayRules {
     pub offer: Offer,
 }
 
-/// What the team may list. It opens nothing, and is there for a team that may not read the admin's policy.
+/// The presets and hosts that the team may list. This opens nothing; it informs a team that is not allowed to read the
+/// admin's policy.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Offer {
     pub presets: Presets,
     pub hosts: Vec<Host>,
 }
 
-/// What is known of where a name leads.
+/// What is known about a name's address.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Resolved {
-    /// The question is whether it may be looked up at all.
+    /// The name has not been resolved. The question is whether it may be looked up at all.
     NotYet,
     To(IpAddr),
-    /// It has no address here, and the company's proxy is to look it up.
+    /// The gateway cannot resolve the name, and leaves that to the company's proxy.
     ByProxy,
 }
 
-/// What lets a connection pass.
+/// The reason why a connection is allowed.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Basis<'a> {
-    /// With the name or the pattern that is listed, and its ports.
+    /// The list, the name or pattern in it that matches, and its ports.
     Listed(Listing<'a>, &'a Host, &'a Ports),
     AzureDevOps,
     /// The admin's `unlistedEgress`.
@@ -74,12 +75,12 @@ pub enum Denial {
     OtherPorts(Ports),
     #[error("its address {0} is refused: {1}")]
     Address(IpAddr, String),
-    #[error("it has no address here, so the admin's allowedCIDRs cannot be checked")]
+    #[error("the gateway cannot resolve it, so the admin's allowedCIDRs cannot be checked")]
     Unjudged,
 }
 
 impl Denial {
-    /// Whether `text` is that of a denial which listing the name may end.
+    /// Whether `text` is the message of a denial that listing the name could fix.
     pub fn is_cured_by_an_entry(text: &str) -> bool {
         text == Self::NotListed.to_string() || text.starts_with(OTHER_PORTS)
     }
@@ -115,7 +116,7 @@ impl GatewayRules {
         for basis in self.bases(host).filter(|basis| self.opens_port(basis, port)) {
             match self.admit(&basis, resolved) {
                 Ok(()) => return Ok(basis),
-                // Outside Azure DevOps' ranges its names are like any other.
+                // An Azure DevOps name that resolves outside Azure DevOps' ranges is treated like any other name.
                 Err(_) if basis == Basis::AzureDevOps => {}
                 Err(denial) => drop(first_denial.get_or_insert(denial)),
             }
@@ -133,7 +134,7 @@ impl GatewayRules {
         self.bases(host).any(|basis| is_lasting(&basis) && self.opens_port(&basis, port))
     }
 
-    /// The TCP ports on which any list holds `host`.
+    /// The TCP ports on which any list covers `host`.
     pub fn listed_ports(&self, host: &Host) -> Ports {
         let holding = self.names.open().filter(|rule| rule.hosts.iter().any(|pattern| pattern.covers(host)));
         holding.flat_map(|rule| rule.ports.ranges()).filter(|range| range.protocol == Protocol::Tcp).collect()
@@ -150,7 +151,7 @@ impl GatewayRules {
         }
     }
 
-    /// Whether the agents may reach everything, so that there is no fence to wait for.
+    /// Whether the agents may reach everything, so that they need not wait for their egress rules to take effect.
     pub fn opens_everything(&self) -> bool {
         self.unlisted == Unlisted::Allow
     }
@@ -159,7 +160,8 @@ impl GatewayRules {
         !self.azure_devops.is_empty() && is_azure_devops(host)
     }
 
-    /// All that may open `host`. Learning comes last, so that it is given only for a name that nothing else opens.
+    /// Every basis that could allow `host`. Learning comes last, so that it is reported only for a name that nothing
+    /// else allows.
     fn bases<'a>(&'a self, host: &Host) -> impl Iterator<Item = Basis<'a>> {
         let listed = self.names.listed().filter_map(|(listing, rule)| {
             Some(Basis::Listed(listing, rule.hosts.iter().find(|pattern| pattern.covers(host))?, &rule.ports))
@@ -202,7 +204,7 @@ impl GatewayRules {
         let reached = address::behind_nat64(&net).unwrap_or(net);
         let is_in = |list: &[IpNet]| list.iter().any(|range| range.contains(&reached));
         if is_in(tunnels) {
-            Err("it is a tunnel to another address".into())
+            Err("it is an IPv6 tunnel address that leads to an IPv4 address".into())
         } else if is_public_only && (!is_in(maybe_public) || is_in(not_public)) {
             Err("it is not public".into())
         } else if ranges.is_some_and(|ranges| !is_in(ranges)) {

@@ -112,7 +112,7 @@ fn probes() -> impl Iterator<Item = Probe> {
     })
 }
 
-/// Through the stored text, as the gateway gets it.
+/// The rules after a round trip through their stored text, as the gateway gets them.
 fn passes(allowed: &AllowList) -> Vec<Probe> {
     let rules = GatewayRules::from_text(&allowed.gateway().unwrap().to_text()).unwrap();
     let passes = |(name, port, address): &Probe| {

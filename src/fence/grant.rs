@@ -1,4 +1,4 @@
-//! One exception to a team's limits, for a time.
+//! A temporary exception to a team's limits.
 
 use std::collections::BTreeMap;
 
@@ -13,7 +13,7 @@ use super::{Enforcement, Grant, Host, NameRule, Peer, Policy, Ports, Refusal};
 const NAT64: &str = "64:ff9b::/96";
 
 impl Grant {
-    /// One entry that cannot be read refuses the whole grant.
+    /// If any entry is invalid, the whole grant is refused.
     pub fn parse(name: &str, to: &[String], is_learning: bool, expires: Timestamp) -> Result<Self, Refusal> {
         let read = |(index, entry): (usize, &String)| {
             let refusal = |reason| Refusal { field: format!("spec.to[{index}]"), entry: entry.clone(), reason };
@@ -23,10 +23,10 @@ impl Grant {
         Ok(Self { name: name.to_owned(), expires, to, is_learning })
     }
 
-    /// Why the first entry that `policy` keeps shut, wholly or in part, stays so.
+    /// Explains the first entry that `policy` keeps closed, wholly or in part.
     pub fn obstacle(&self, policy: &Policy) -> Option<String> {
         if self.is_learning && policy.enforcement != Enforcement::Gateway {
-            return Some("nothing is opened for learning, since that needs hostPolicy: gateway".into());
+            return Some("learning has no effect, since it needs hostPolicy: gateway".into());
         }
         self.to.iter().find_map(|(destination, _)| match destination {
             Destination::Net(net) => {

@@ -30,14 +30,14 @@ impl Host {
         }
     }
 
-    /// A name as a client sent it. It may differ from the result only in letter case and a final dot, so that no server
-    /// can read it as another name than the one that was judged.
+    /// Parses a name as a client sent it. The text may differ from the result only in letter case and a final dot, so
+    /// that no server can read it as a different name from the one that was checked.
     pub fn from_wire(text: &str) -> Option<Self> {
         let is_plain = |host: &Self| host.0.eq_ignore_ascii_case(text.strip_suffix('.').unwrap_or(text));
         Self::parse(text).ok().filter(|host| is_plain(host) && !host.is_wildcard())
     }
 
-    /// For names that are fixed in the code.
+    /// Parses a hard-coded name, and panics if it is invalid.
     pub(super) fn known(text: &str) -> Self {
         Self::parse(text).expect("a name written in the code is valid")
     }

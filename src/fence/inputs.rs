@@ -1,4 +1,4 @@
-//! What a decision is made from, and what a team is told of it.
+//! The inputs of a decision, and the findings that are reported to the team.
 
 use std::collections::BTreeMap;
 
@@ -10,9 +10,9 @@ pub struct Inputs<'a> {
     pub destinations: &'a Destinations,
     pub policy: &'a PolicyState,
     pub has_cilium: bool,
-    /// Where the gateway runs, or would.
+    /// The namespace in which the gateway runs, or would run.
     pub gateway_namespace: &'a str,
-    /// `hostPolicy` has changed to or from `gateway`, and agents still run that have the name server from before.
+    /// `hostPolicy` has changed to or from `gateway`, and some running agents still use the previous name server.
     pub has_agents_on_former_dns: bool,
     /// A name is missing until its first lookup ends.
     pub answers: &'a BTreeMap<Host, Answer>,
@@ -20,18 +20,19 @@ pub struct Inputs<'a> {
     pub services: &'a BTreeMap<ServiceName, ServiceAnswer>,
     /// `Findings::hosts` of the last decision.
     pub earlier_hosts: &'a BTreeMap<Host, HostRecord>,
-    /// What is open now. Under a valid policy, its `shared` matters only for agents on the former DNS, and its `team` never.
+    /// What is open now. Under a valid policy, `live.shared` matters only for agents that use the previous name server,
+    /// and `live.team` is ignored.
     pub live: &'a AllowList,
     pub now: Timestamp,
 }
 
-/// What a team is told of a decision.
+/// What a decision reports to the team.
 #[derive(Debug, Default)]
 pub struct Findings {
     /// How many of the team's addresses and ranges are open, those of hosts included.
     pub open_addresses: usize,
     pub refused: Vec<Refusal>,
-    /// The names whose addresses are followed.
+    /// The names whose addresses paddock tracks.
     pub hosts: BTreeMap<Host, HostRecord>,
     /// The team's names whose addresses are among its rules.
     pub resolved_team_hosts: Vec<Host>,

@@ -8,7 +8,7 @@ use super::{AllowList, GatewayRules, Host};
 /// The name in a query.
 pub enum QueryName<'a> {
     Host(&'a Host),
-    /// One that no host has, such as an SRV record's. This is the longest end of it that is a host's name.
+    /// A name that is not a valid host name, such as an SRV record's. The value is its longest suffix that is one.
     Below(Option<&'a Host>),
 }
 
@@ -16,11 +16,12 @@ pub enum QueryName<'a> {
 pub enum Lookup<'a> {
     /// The addresses that the NetworkPolicies open for this name.
     Direct(&'a [IpAddr]),
-    /// The cluster's name server answers.
+    /// Forward the query to the cluster's name server.
     Forward,
-    /// Like `Forward`, if that gives addresses which the agent may reach by itself. Otherwise like `Gateway`.
+    /// Like `Forward`, if the answer has addresses that the agent may reach directly. Otherwise like `Gateway`.
     ForwardIfOpen,
-    /// The gateway's own address, with no lookup. A name that is refused gets it too, and then a refusal with a cause.
+    /// Answer with the gateway's own address, without a lookup. A name that is not allowed gets this answer too, so
+    /// that the connection can then be refused with a reason.
     Gateway,
     NoSuchName,
 }
@@ -28,7 +29,8 @@ pub enum Lookup<'a> {
 impl AllowList {
     /// `search_domains` are those of the pod that asks.
     pub fn look_up(&self, name: QueryName, search_domains: &[Host]) -> Lookup<'_> {
-        // An agent that started under the gateway still asks it once its target has left.
+        // An agent that started under the gateway keeps using it for DNS after its target has stopped using the
+        // gateway.
         let Some(rules) = self.gateway() else { return Lookup::Forward };
         let host = match name {
             QueryName::Host(host) => host,
@@ -60,7 +62,8 @@ impl AllowList {
     }
 }
 
-/// A resolver tries a name under each search domain first, and goes on to the name itself only if there is no such name.
+/// Whether `host` looks like a name to which a resolver has appended a search domain. A resolver tries each search
+/// domain first, and moves on to the name itself only after NXDOMAIN.
 fn is_a_search(rules: &GatewayRules, host: &Host, search_domains: &[Host]) -> bool {
     let is_known =
         |typed: &Host| rules.names.holds(typed) || rules.is_azure_devops(typed) || rules.names.lookups.hold(typed);

@@ -1,10 +1,10 @@
-//! Egress rules by host name, for an enforcer that can follow names.
+//! Egress rules by host name, which Cilium or the gateway enforces.
 
 use serde::{Deserialize, Serialize};
 
 use super::{Host, Ports, Rule};
 
-/// The names of Azure DevOps itself. In Cilium a `*` stands for one label, so each depth has its pattern.
+/// The names of Azure DevOps itself. In Cilium a `*` matches one label, so each depth needs its own pattern.
 pub(super) const AZURE_DEVOPS_HOSTS: [&str; 6] = [
     "dev.azure.com",
     "*.dev.azure.com",
@@ -24,23 +24,23 @@ pub struct NameRules {
     /// Each with the name of its grant.
     pub granted: Vec<(String, NameRule)>,
     pub lookups: Lookups,
-    /// Under Cilium, paddock never sees these names' addresses, so the enforcer must keep the denied ranges shut.
+    /// Under Cilium, paddock never sees these names' addresses, so Cilium itself must block the denied ranges.
     #[serde(skip)]
     pub denied: Rule,
-    /// Under Cilium, the name servers that are open by address. It learns a name's addresses only from lookups that it
-    /// is told to watch.
+    /// Under Cilium, the name servers that are open by address. Cilium learns a name's addresses only from lookups that
+    /// it is told to watch.
     #[serde(skip)]
     pub resolvers: Vec<Rule>,
 }
 
-/// Each host, on each port.
+/// Allows each of the hosts on each of the ports.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct NameRule {
     pub hosts: Vec<Host>,
     pub ports: Ports,
 }
 
-/// The names that agents may look up, beside those that are open and those of Azure DevOps.
+/// The names that agents may look up, in addition to the open hosts and those of Azure DevOps.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub enum Lookups {
@@ -72,7 +72,7 @@ impl NameRules {
         self.listed().map(|(_, rule)| rule)
     }
 
-    /// Whether any rule holds `host`, on any port.
+    /// Whether any rule covers `host`, on any port.
     pub fn holds(&self, host: &Host) -> bool {
         self.open().flat_map(|rule| &rule.hosts).any(|pattern| pattern.covers(host))
     }
@@ -108,7 +108,7 @@ impl Lookups {
     }
 }
 
-/// Only Microsoft answers for these names, so a query for one carries data to nobody else.
+/// Only Microsoft's name servers answer for these names, so a query for one cannot leak data to anyone else.
 pub(super) fn is_azure_devops(host: &Host) -> bool {
     let name = host.as_str();
     let covers = |pattern: &&str| pattern.strip_prefix('*').map_or(*pattern == name, |suffix| name.ends_with(suffix));

@@ -1,4 +1,4 @@
-//! The rules that lead agents to their name server: the cluster's, or the gateway.
+//! The rules that let agents reach their name server: the cluster's DNS, or the gateway.
 
 use std::collections::BTreeMap;
 
@@ -6,14 +6,15 @@ use super::address::known;
 use super::policy::{Destination, Unlisted};
 use super::{Peer, Policy, Ports, Protocol, Rule};
 
-/// NodeLocal DNSCache, and the two addresses of AKS' LocalDNS. They are on the host's network, so no selector finds them.
+/// NodeLocal DNSCache, and the two addresses of AKS' LocalDNS. They are on the host network, so no pod selector matches
+/// them.
 const NODE_LOCAL_DNS: &str = "169.254.20.10 169.254.10.10 169.254.10.11";
 pub(super) const DNS_PORT: u16 = 53;
 /// Policies see the port after a Service has translated it, and OpenShift's DNS pods listen on 5353.
 pub(super) const CLUSTER_DNS: [DnsPods; 2] =
     [DnsPods { namespace: "kube-system", port: 53 }, DnsPods { namespace: "openshift-dns", port: 5353 }];
 
-/// Of the gateway's Deployment, Service and service account.
+/// The name of the gateway's Deployment, Service and service account.
 pub const GATEWAY_NAME: &str = "paddock-gateway";
 
 pub(super) struct DnsPods {
@@ -21,7 +22,7 @@ pub(super) struct DnsPods {
     pub port: u16,
 }
 
-/// One of the ways into the gateway.
+/// A door is one of the gateway's listeners: a port, and the protocol that it serves there.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Door {
     Dns,
@@ -66,7 +67,7 @@ impl Door {
         if self == Self::Dns { &[Protocol::Tcp, Protocol::Udp] } else { &[Protocol::Tcp] }
     }
 
-    /// Whether a client with no settings reaches this TCP port of a name through the gateway.
+    /// Whether a client without proxy settings can reach this TCP port of a host through the gateway.
     pub fn passes_unaided(port: u16) -> bool {
         [Self::Tls, Self::Http].map(Self::service_port).contains(&port)
     }
@@ -93,7 +94,7 @@ pub fn name_server_rules(policy: &Policy) -> Vec<Rule> {
     cluster_dns_rules().into_iter().chain(platform).chain(anywhere).collect()
 }
 
-/// A test of whether a rule is one of the `cluster_dns_rules`, or a part of one.
+/// Returns a predicate that tests whether a rule is one of the `cluster_dns_rules`, or a part of one.
 pub(super) fn is_cluster_dns_rule() -> impl Fn(&Rule) -> bool {
     let all = cluster_dns_rules();
     move |rule| all.iter().any(|ours| ours.ports == rule.ports && rule.peers.iter().all(|it| ours.peers.contains(it)))

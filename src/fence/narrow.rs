@@ -1,7 +1,8 @@
 //! What stays open of an `AllowList` under a `Limit`.
 //!
-//! Nothing here ever adds access, and a second narrowing by the same limit changes nothing. So it is safe wherever
-//! paddock lacks what it needs to decide: under a broken policy, for a target that is gone, and beside another install.
+//! Nothing here ever adds access, and narrowing twice by the same limit changes nothing more. So it is safe to use
+//! wherever paddock lacks the inputs for a full decision: under a broken policy, for a deleted target, and when another
+//! paddock install serves the same target.
 
 use std::collections::BTreeMap;
 
@@ -23,11 +24,11 @@ use super::{
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Limit {
     pub(super) allowed: AllowList,
-    /// Where the enforcer follows names, it must keep these shut.
+    /// The ranges that Cilium or the gateway must block, whatever a name resolves to.
     pub(super) denied: Vec<IpNet>,
 }
 
-/// A `Limit` as another process reads it.
+/// A `Limit` in the serialized form that another process reads.
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct StoredLimit {
@@ -96,7 +97,8 @@ impl Limit {
         narrowed
     }
 
-    /// No limit takes the agents' name server from them. The cluster's is every target's, unless the gateway replaces it.
+    /// No limit takes away the agents' name server. Every target gets the cluster's DNS, unless the gateway replaces
+    /// it.
     fn name_servers(&self, open: &AllowList) -> Vec<Rule> {
         let is_closed_by = |list: &AllowList| list.gateway().is_some() && !list.opens_cluster_dns();
         let is_closed = match open.names {
@@ -107,7 +109,7 @@ impl Limit {
         cluster_dns_rules().into_iter().filter(|_| !is_closed).chain(gateway).collect()
     }
 
-    /// Only the same origin keeps such a rule open.
+    /// A grant's or a Service's rule stays open only if the limit allows it for the same origin.
     fn narrow_extra(&self, open: &Extra) -> Option<Extra> {
         let limit = self.allowed.extra.iter().find(|it| it.origin == open.origin && it.origin != Origin::Unknown)?;
         let limit = Coverage::of(&limit.rules);
@@ -132,7 +134,7 @@ impl Limit {
         }
     }
 
-    /// `staying` has the address rules that stay.
+    /// `staying` holds the address rules that remain after narrowing.
     fn narrow_gateway(&self, open: &GatewayRules, staying: &AllowList) -> GatewayRules {
         let limit = self.allowed.gateway();
         let allowed = match (&open.allowed, limit.and_then(|limit| limit.allowed.as_ref())) {
@@ -154,10 +156,10 @@ impl Limit {
         }
     }
 
-    /// `staying` has the address rules that stay.
+    /// `staying` holds the address rules that remain after narrowing.
     fn narrow_cilium(&self, open: &NameRules, staying: &AllowList) -> NameRules {
         let names = self.narrow_names(open);
-        // Only a decision closes DNS that is open, since it knows whether the admin has asked for that.
+        // Narrowing never restricts open DNS. Only `decide` does, since it knows whether the admin has asked for that.
         let lookups = if open.lookups == Lookups::Any { Lookups::Any } else { names.lookups.clone() };
 
         // Denials only grow: by the admin's new ranges, and by the exceptions that the admin has withdrawn.
@@ -174,7 +176,7 @@ impl Limit {
     }
 }
 
-/// For the rules of presets or of grants. Only the same preset or grant keeps one open.
+/// Narrows the rules of presets or grants. A rule stays open only if `limit` allows it for the same preset or grant.
 fn within_the_same(open: &[(String, NameRule)], limit: &[(String, NameRule)]) -> Vec<(String, NameRule)> {
     let narrow = |(origin, rule): &(String, NameRule)| {
         let same: Vec<_> = limit.iter().filter(|(name, _)| name == origin).map(|(_, rule)| rule).collect();

@@ -1,4 +1,4 @@
-//! Rules as a NetworkPolicy holds them, and back.
+//! Converts rules to and from a NetworkPolicy's spec.
 //!
 //! In a NetworkPolicy an empty list means everything. In a `Rule` it means nothing, and only this file knows the
 //! difference.
@@ -55,7 +55,7 @@ fn read_rule(rule: &NetworkPolicyEgressRule) -> Rule {
         None | Some([]) => Ports::all(),
         Some(ports) => ports.iter().filter_map(read_port).collect(),
     };
-    // A cache keeps these for every target.
+    // These are cached for every target, so spare capacity would add up.
     peers.shrink_to_fit();
     Rule { peers, ports }
 }

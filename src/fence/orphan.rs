@@ -1,4 +1,5 @@
-//! The fence of agents whose target is gone. Only their policies still say what the team asked for.
+//! The egress rules of agents whose target has been deleted. Their policies are the only remaining record of what the
+//! team asked for.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -17,10 +18,11 @@ pub struct Orphan {
 }
 
 impl Orphan {
-    /// What is open now, less what `policy` no longer allows. `answers` are those for the admin's own names.
+    /// What is open now, minus what `policy` no longer allows. `answers` are the DNS answers for the admin's own hosts.
     pub fn narrow(&self, policy: &PolicyState, answers: &BTreeMap<Host, Answer>) -> AllowList {
         let bound = policy.bound().policy;
-        // Nothing says which address is which name's, so with a name that is withdrawn every single address goes.
+        // Nothing records which address belongs to which name. So if one name is no longer allowed, all single
+        // addresses are closed.
         let has_lost_host = self.resolved_team_hosts.iter().any(|host| bound.admit_host(host).is_err());
         let mut listed = listed_ranges(&self.live.team);
         listed.retain(|net| !has_lost_host || single(net).is_none());

@@ -11,8 +11,8 @@ fn is_invisible(letter: char) -> bool {
 
 /// The entries in `item`. They are separated by commas, semicolons or white space, and `#` starts a comment.
 ///
-/// What belongs together stays one entry although it has spaces in it, so that `10.0.0.1 - 10.0.0.9` or
-/// `10.0.0.0 255.255.255.0` is never taken for two addresses.
+/// Some entries contain spaces and are kept whole, so that `10.0.0.1 - 10.0.0.9` or `10.0.0.0 255.255.255.0` is never
+/// mistaken for two addresses.
 pub fn split(item: &str) -> Vec<String> {
     let plain_dash = |letter| if ('\u{2010}'..='\u{2015}').contains(&letter) { '-' } else { letter };
     let item: String = item.chars().filter(|letter| !is_invisible(*letter)).map(plain_dash).collect();
@@ -39,7 +39,7 @@ fn is_like_an_entry(word: &str) -> bool {
     word.contains(['.', ':']) && word.ends_with(|letter: char| letter.is_alphanumeric() || letter == '*')
 }
 
-/// What goes between `entry` and the next `word`, if that continues it.
+/// If `word` continues `entry`, returns the text that joins them.
 fn joiner(entry: &str, word: &str) -> Option<&'static str> {
     let is_netmask = word.parse::<Ipv4Addr>().is_ok_and(|mask| matches!(mask.octets(), [255 | 0, ..]));
     if entry.ends_with(['-', '/']) || word.starts_with(['-', '/']) {

@@ -16,8 +16,8 @@ use crate::api::names::near_miss;
 
 pub(super) const DEFAULT_PORTS: &str = "443\n22\n5986\n";
 
-/// "This host", loopback, link-local, the metadata services of Azure, Alibaba, AWS and Google that lie
-/// outside those, and IPv6's other spellings of IPv4.
+/// "This host", loopback, link-local, the metadata services of Azure, Alibaba, AWS and Google that lie outside those
+/// ranges, and the IPv6 notations for IPv4 addresses.
 pub(super) const ALWAYS_DENIED: &str = "0.0.0.0/8 127.0.0.0/8 169.254.0.0/16 168.63.129.16 100.100.100.200 \
                              ::/80 fe80::/10 fd00:ec2::254 fd20:ce::254";
 
@@ -44,9 +44,9 @@ pub enum Unlisted {
 pub enum Enforcement {
     /// paddock resolves names and writes their addresses.
     Addresses,
-    /// Cilium follows the agents' own lookups.
+    /// Cilium learns the addresses from the agents' own DNS lookups.
     Cilium,
-    /// paddock's gateway is the agents' name server, and passes their connections on by name.
+    /// paddock's gateway is the agents' name server, and forwards their connections by host name.
     Gateway,
 }
 
@@ -94,7 +94,7 @@ pub struct Policy {
     pub(super) max_agents: Option<i32>,
     /// A namespace that no team policy selects gets DNS alone.
     pub(super) requires_policy: bool,
-    /// Those that are in force for the target that this policy was worked out for.
+    /// The grants that are in force for the target that this policy was computed for.
     pub(super) grants: Vec<Grant>,
 }
 
@@ -140,7 +140,7 @@ impl Policy {
     pub fn admit(&self, net: &IpNet) -> Result<(), String> {
         self.check_not_denied(net)?;
         if let Some(behind) = address::behind_nat64(net) {
-            return self.admit(&behind).map_err(|reason| format!("NAT64 makes it {behind}, and {reason}"));
+            return self.admit(&behind).map_err(|reason| format!("NAT64 maps it to {behind}, and {reason}"));
         }
         let (least, key) = match net {
             IpNet::V4(_) => (self.min_prefix_v4, "minPrefixLengthIPv4"),
@@ -170,7 +170,7 @@ impl Policy {
         self.platform_hosts().map(|(host, _)| host).chain(self.grants.iter().flat_map(Grant::hosts))
     }
 
-    /// The ports on which a name that is not the team's own is opened, if it is one.
+    /// The ports on which `platformEgress` or a grant opens `name`, or `None` if neither lists it.
     pub fn ports_of_admins_host(&self, name: &Host) -> Option<Ports> {
         let entries = self.platform.iter().chain(self.grants.iter().flat_map(|grant| &grant.to));
         let own = entries.filter(|(destination, _)| destination.host() == Some(name));
@@ -234,7 +234,7 @@ impl Policy {
         self.allowed_presets.iter().flatten().filter(|name| self.presets.names().all(|known| known != *name))
     }
 
-    /// What agents may look up where DNS is closed.
+    /// The names that agents may look up when DNS is restricted.
     pub(super) fn lookups(&self) -> Lookups {
         let zones = match &self.internal_zones {
             _ if self.unlisted == Unlisted::Allow => return Lookups::Any,
@@ -245,7 +245,7 @@ impl Policy {
         Lookups::Zones([&self.cluster_domain].into_iter().chain(zones).cloned().collect())
     }
 
-    /// Whether the operator may call `url` with a team's token. A prefix holds whole path segments.
+    /// Whether the operator may call `url` with a team's token. A prefix matches only whole path segments.
     pub(super) fn allows_server(&self, url: &Url) -> bool {
         let path = |url: &Url| format!("{}/", url.path().trim_end_matches('/').to_lowercase());
         let host = url.host_str().unwrap_or_default();

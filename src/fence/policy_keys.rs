@@ -1,4 +1,4 @@
-//! The keys of the admin's policy: how each is read, and what it may mean when it cannot be.
+//! The keys of the admin's policy: how each is parsed, and what it might have meant if parsing fails.
 
 use std::collections::BTreeMap;
 
@@ -61,7 +61,7 @@ pub(super) const KEYS: [(&str, PolicyKey); 20] = [
     ("maxAgents", PolicyKey::MaxAgents),
     ("requirePolicy", PolicyKey::RequirePolicy),
 ];
-/// Of a list, a team is shown at most this many items.
+/// A team is shown at most this many items of a list.
 const MOST_SHOWN: usize = 20;
 
 /// The names of the policy's keys, apart from those of presets.
@@ -79,14 +79,15 @@ impl Policy {
 }
 
 impl PolicyKey {
-    /// The key that an admin has written so.
+    /// Finds a key by the name that an admin wrote, ignoring case.
     pub fn find(written: &str) -> Option<(&'static str, Self)> {
         let is_preset = written.to_ascii_lowercase().starts_with(presets::KEY_PREFIX);
         KEYS.into_iter()
             .find(|(name, key)| if is_preset { *key == Self::Presets } else { name.eq_ignore_ascii_case(written) })
     }
 
-    /// For a `policy` in which this key has its default. Leaves it so if any of the value is wrong.
+    /// Sets this key in `policy`, where it must still have its default. If any part of the value is invalid, the
+    /// default stays.
     pub fn set(self, policy: &mut Policy, value: &mut Value) -> Option<()> {
         match self {
             Self::Ports if value.is("none") => policy.ports = Ports::default(),
@@ -172,7 +173,7 @@ impl PolicyKey {
         }
     }
 
-    /// Its value, if it is a limit that a team can run into and may be told of.
+    /// The key's value, if it is a limit that can refuse a team's entry and that teams may see.
     fn describe(self, policy: &Policy) -> Option<String> {
         fn list(items: &[impl ToString]) -> String {
             let shown: Vec<_> = items.iter().take(MOST_SHOWN).map(ToString::to_string).collect();
@@ -214,15 +215,15 @@ impl PolicyKey {
             Self::RequirePolicy => policy.requires_policy = false,
             Self::AllowedPresets => policy.allowed_presets = None,
             Self::InternalZones | Self::ClusterDomain => policy.internal_zones = Some(Lookups::Any),
-            // Only the gateway closes anything by itself: the agents' other name servers.
+            // Only `gateway` restricts anything by itself: it closes the agents' other name servers.
             Self::HostPolicy if policy.enforcement == Enforcement::Gateway => {
                 policy.enforcement = Enforcement::Addresses
             }
-            // No value stands for any hosts, so the caller keeps those that are open.
+            // No value of this key means "any host", so the caller keeps the presets' hosts that are open now.
             Self::Presets => {}
-            // What is known to be denied stays so.
+            // The ranges that are known to be denied stay denied.
             Self::DeniedCidrs => {}
-            // These bound no rule.
+            // These do not limit any egress rule.
             Self::ServerUrls | Self::EntraAuthority | Self::HostPolicy | Self::HostGracePeriod => {}
         }
     }

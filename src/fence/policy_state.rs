@@ -21,8 +21,8 @@ pub enum PolicyState {
     },
 }
 
-/// The most that a broken policy can have meant: each key that is not known for sure stands at its loosest. Only the
-/// fence can look inside, so nothing else can mistake it for what the admin allows.
+/// The most that a broken policy can have meant: each uncertain key has its loosest value. The fields are private to
+/// `fence`, so other code cannot mistake this for what the admin allows.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Bound {
     pub(super) policy: Policy,
@@ -65,7 +65,7 @@ impl Bound {
         self.uncertain.contains(&key)
     }
 
-    /// Takes the value of each of `keys` in place of its own.
+    /// Overrides its own values with those that `keys` sets.
     pub(super) fn replace(&mut self, keys: &Keys) {
         for key in keys.set.difference(&keys.uncertain) {
             key.copy(&keys.values, &mut self.policy);
@@ -74,7 +74,7 @@ impl Bound {
         self.doubt_each(keys.uncertain.iter().copied());
     }
 
-    /// For `keys` that may or may not be in force.
+    /// Marks as uncertain every key that `keys` sets, for a policy that may or may not apply.
     pub(super) fn doubt(&mut self, keys: &Keys) {
         self.doubt_each(keys.set.union(&keys.uncertain).copied());
     }
@@ -90,7 +90,7 @@ impl Bound {
         }
     }
 
-    /// Opens nothing and runs no agent. The operator may still call the pool, to take the agents out of it.
+    /// Opens nothing but DNS, and runs no agents. The operator may still call the pool, to remove agents from it.
     pub(super) fn dns_only(Self { policy, mut uncertain }: Self) -> Self {
         uncertain.retain(|key| [PolicyKey::ServerUrls, PolicyKey::EntraAuthority].contains(key));
         let policy = Policy {
@@ -115,13 +115,13 @@ impl Keys {
         for (written, text) in data {
             let mut value = Value::new(written, text);
             if let Some((name, key)) = PolicyKey::find(written) {
-                // Each preset has a key of its own, so any number of them may be present, and one more absent.
+                // Each preset has its own key, so however many are present, an unknown key may still be a misspelt one.
                 let is_single = key != PolicyKey::Presets;
                 present.extend(is_single.then_some(key));
                 if is_single && set.contains(&key) {
                     value.fault(1, format!("{name} is given twice; keep one"));
                 } else if !value.words.is_empty() || key == PolicyKey::Ports {
-                    // An empty key is an absent one, except that no ports means none.
+                    // An empty value counts as an absent key, except that an empty `ports` means no ports.
                     set.insert(key);
                     key.set(&mut policy, &mut value);
                 }
@@ -132,7 +132,7 @@ impl Keys {
             }
             faults.append(&mut value.faults);
         }
-        // A key that does not exist may be any absent one, misspelt.
+        // An unknown key may be a misspelling of any absent key.
         uncertain.extend(KEYS.map(|(_, key)| key).into_iter().filter(|key| has_unknown_key && !present.contains(key)));
         Self { values: policy, set, uncertain, faults }
     }
@@ -144,7 +144,8 @@ impl Keys {
 
 impl PolicyState {
     pub fn of(config_map: &serde_json::Value) -> Self {
-        // kubectl puts a file there when it is not UTF-8, as from PowerShell. Ignoring it would give the defaults.
+        // kubectl puts a file under binaryData when it is not UTF-8, as PowerShell's output may be. Ignoring the file
+        // would apply the defaults.
         if let Some(key) = config_map["binaryData"].as_object().and_then(|files| files.keys().next()) {
             return Self::unreadable(&format!("key {key} is under binaryData; save it as UTF-8 text"));
         }
@@ -167,7 +168,7 @@ impl PolicyState {
         Self::Broken { bound, faults: vec![Fault::Unreadable(cause.to_owned())] }
     }
 
-    /// The same limits, under which nothing new opens.
+    /// Marks the policy as broken: the limits are the same, but nothing new opens.
     pub fn with_fault(&self, fault: Fault) -> Self {
         Self::Broken { bound: self.bound(), faults: self.faults().iter().cloned().chain([fault]).collect() }
     }
@@ -179,7 +180,7 @@ impl PolicyState {
         }
     }
 
-    /// The most that this policy can mean, which for a valid one is itself.
+    /// The most that this policy can mean. For a valid policy, that is the policy itself.
     pub(super) fn bound(&self) -> Bound {
         match self {
             Self::Valid(policy) => Bound::new(policy.clone(), BTreeSet::new()),
@@ -200,12 +201,12 @@ impl PolicyState {
         }
     }
 
-    /// Whether it is sure that a namespace without a team policy gets DNS alone.
+    /// Whether it is certain that a namespace without a team policy gets only DNS.
     pub fn requires_policy(&self) -> bool {
         self.known().requires_policy
     }
 
-    /// The most agents that a namespace may run. While that is in doubt, the `last` value stands.
+    /// The most agents that a namespace may run. While `maxAgents` is uncertain, the `last` value applies.
     pub fn max_agents(&self, last: Option<i32>) -> Option<i32> {
         match self {
             Self::Broken { bound, .. } if bound.is_uncertain(PolicyKey::MaxAgents) => last,
@@ -226,7 +227,7 @@ impl PolicyState {
         }
     }
 
-    /// Whether it is sure that `hostPolicy` is `gateway`.
+    /// Whether it is certain that `hostPolicy` is `gateway`.
     pub fn asks_for_gateway(&self) -> bool {
         self.known().enforcement == Enforcement::Gateway
     }

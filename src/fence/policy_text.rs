@@ -10,8 +10,8 @@ use super::policy::Destination;
 use super::{Host, Ports, address};
 
 const MICROSOFT_HOSTS_WORD: &str = "microsoft-hosts";
-/// What Microsoft lists for agents, as of February 2026. In Cilium a `*` stands for one label, so the deeper names
-/// that are known to occur have patterns of their own.
+/// The hosts that Microsoft lists for agents, as of February 2026. In Cilium a `*` matches one label, so the deeper
+/// names that are known to occur have patterns of their own.
 const MICROSOFT_HOSTS: &str = "dev.azure.com *.dev.azure.com download.agent.dev.azure.com \
     *.visualstudio.com *.pkgs.visualstudio.com *.vsrm.visualstudio.com *.vssps.visualstudio.com \
     *.vsblob.visualstudio.com *.vstmr.visualstudio.com \
@@ -26,12 +26,12 @@ pub enum Fault {
     Line { key: String, line: usize, message: String },
     /// The policy could not be read at all.
     Unreadable(String),
-    /// It lies in a team's policy or in the choice of one, not in the ConfigMap.
+    /// The fault is in a team policy or in selecting one, not in the ConfigMap.
     InTeamPolicy(String),
 }
 
 impl Fault {
-    /// For a policy whose keys are the fields of a spec.
+    /// The message for a team policy, whose keys are the fields of a spec.
     pub fn in_spec(&self) -> String {
         match self {
             Self::Line { key, line, message } => format!("spec.{key}, item {line}: {message}"),
@@ -54,7 +54,7 @@ pub struct Value<'a> {
     pub key: &'a str,
     pub words: Vec<(usize, &'a str)>,
     pub faults: Vec<Fault>,
-    /// A URL may hold a password, and every team reads the faults.
+    /// Whether a fault may quote the value. A URL may contain a password, and every team can read the faults.
     may_be_quoted: bool,
 }
 
@@ -167,7 +167,7 @@ pub fn server_url(word: &str) -> Result<Url, String> {
     Url::parse(word).ok().filter(is_plain).ok_or_else(|| "write a URL such as https://devops.example.com/tfs".into())
 }
 
-/// Assertions go there, so they may travel in the clear only within the operator's own pod.
+/// Sign-in assertions are sent to this URL, so plain HTTP is allowed only to loopback, within the operator's own pod.
 pub fn authority_url(word: &str) -> Result<Url, String> {
     let is_loopback =
         |url: &Url| url.host_str().is_some_and(|host| ["localhost", "127.0.0.1", "[::1]"].contains(&host));

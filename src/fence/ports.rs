@@ -11,7 +11,7 @@ const ANY_PORT: &str = "any port";
 pub enum Protocol {
     Tcp,
     Udp,
-    /// Only others' policies name it.
+    /// Normally occurs only in policies that paddock did not write.
     Sctp,
 }
 
@@ -53,7 +53,8 @@ impl FromIterator<Range> for Ports {
     fn from_iter<I: IntoIterator<Item = Range>>(ranges: I) -> Self {
         let mut ranges: Vec<_> = ranges.into_iter().filter(|range| range.first <= range.last).collect();
         ranges.sort_by_key(|range| (range.protocol, range.first));
-        // Only ranges that overlap merge. Neighbours stay apart, since not every network plugin knows `endPort`.
+        // Only overlapping ranges are merged. Adjacent ones stay separate, since not every network plugin supports
+        // `endPort`.
         ranges.dedup_by(|next, kept| {
             let overlaps = next.protocol == kept.protocol && next.first <= kept.last;
             if overlaps {

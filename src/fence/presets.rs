@@ -9,10 +9,10 @@ use super::name_rules::NameRule;
 use super::{Host, Ports};
 use crate::api::names::is_label;
 
-/// What the keys of the admin's ConfigMap that hold a preset start with.
+/// The prefix of the keys that define presets in the admin's ConfigMap.
 pub(super) const KEY_PREFIX: &str = "preset.";
 
-/// From the vendors' lists of February to May 2026. In Cilium a `*` stands for one label, so the deeper names that are
+/// From the vendors' lists of February to May 2026. In Cilium a `*` matches one label, so the deeper names that are
 /// known to occur have patterns of their own.
 const SHIPPED: [(&str, &str); 5] = [
     (
@@ -33,7 +33,7 @@ const SHIPPED: [(&str, &str); 5] = [
     ("terraform", "registry.terraform.io releases.hashicorp.com"),
 ];
 
-/// Each preset's hosts with their ports, by its name. Every policy holds them, so they are shared.
+/// Each preset's hosts and ports, by the preset's name. Every `Policy` has a copy, so the map is shared.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Presets(Arc<BTreeMap<String, BTreeMap<Host, Ports>>>);
 
@@ -95,7 +95,7 @@ impl Presets {
         self.0.get(name).into_iter().flatten()
     }
 
-    /// One for each set of ports.
+    /// The preset's rules, one for each set of ports.
     pub(super) fn rules(&self, name: &str) -> Vec<NameRule> {
         let mut by_ports = BTreeMap::<_, Vec<_>>::new();
         self.hosts(name).for_each(|(host, ports)| by_ports.entry(ports.clone()).or_default().push(host.clone()));

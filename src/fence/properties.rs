@@ -171,7 +171,7 @@ impl Case {
         data
     }
 
-    /// Decides, from what the policies that were written `before` read as.
+    /// Makes a decision, with the policies that were written `before` as the live state.
     fn write(&self, data: &BTreeMap<String, String>, before: Option<&Written>) -> Written {
         let entries =
             |texts: &[&str]| Entries { field: "", texts: texts.iter().map(|it| it.to_string()).collect(), limit: 99 };
@@ -216,7 +216,7 @@ impl Case {
         Written { resolved_team_hosts: orphan.resolved_team_hosts, ..Written::of(&narrowed) }
     }
 
-    /// The policy as the admin's guide words it.
+    /// Whether the policy allows `probe`, as the admin's guide describes it.
     fn may_reach(&self, probe: Probe) -> bool {
         let Probe { address, port, protocol } = probe;
         let is_denied = holds(&["127.0.0.0/8", "169.254.0.0/16", "168.63.129.16", "fe80::/10"], address)
@@ -229,7 +229,7 @@ impl Case {
             self.ports.iter().any(|it| (it.1..=it.2).contains(&port) && ["", protocol].contains(&it.3));
         let is_name_server =
             port == 53 && !self.ports.is_empty() && self.name_servers.iter().any(|it| it.parse() == Ok(address));
-        // Cilium knows no allowedCIDRs, and cannot deny an address that the admin opens.
+        // Cilium does not enforce allowedCIDRs, and cannot deny an address that the admin opens.
         let (team_name_may_lead_there, admin_name_may_lead_there) = match self.mode {
             "cilium" => (!is_denied || holds(&self.proxy, address), !is_denied || holds(&self.proxy, address)),
             _ => (is_within_limits, !is_denied),

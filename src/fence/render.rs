@@ -13,7 +13,7 @@ use super::{AllowList, Extra, GatewayRules, Names, cilium, network_policy};
 pub struct Rendered {
     pub team: NetworkPolicySpec,
     pub shared: NetworkPolicySpec,
-    /// Its rules stand in the order of `Extra::record`.
+    /// Its rules are in the order of `Extra::record`.
     pub extra: Option<NetworkPolicySpec>,
     pub cilium: Option<cilium::Spec>,
     /// The gateway's rules, which are stored beside `shared`.
@@ -23,7 +23,7 @@ pub struct Rendered {
 /// The policies for the pods that have all of `labels`.
 pub fn render(allowed: &AllowList, labels: &BTreeMap<String, String>) -> Rendered {
     let selector = LabelSelector { match_labels: Some(labels.clone()), match_expressions: None };
-    // Cilium ignores its rules about names on a port that any other policy opens whole.
+    // Cilium ignores its DNS name rules on a port that another policy opens without restriction.
     let is_dns_narrowed = matches!(&allowed.names, Names::ByCilium(names) if names.lookups != Lookups::Any);
     let is_cluster_dns = is_dns_narrowed.then(is_cluster_dns_rule);
     let shared = allowed.shared.iter().filter(|rule| !is_cluster_dns.as_ref().is_some_and(|test| test(rule)));
@@ -37,8 +37,8 @@ pub fn render(allowed: &AllowList, labels: &BTreeMap<String, String>) -> Rendere
     }
 }
 
-/// What Cilium needs beside the NetworkPolicies, even with no names to follow. It matches no address rule against a
-/// node or the API server.
+/// The policy that Cilium needs in addition to the NetworkPolicies, even without host names. Cilium never matches an
+/// address rule against a node or the API server.
 pub fn render_for_cilium(allowed: &AllowList, labels: &BTreeMap<String, String>) -> cilium::Spec {
     let selector = LabelSelector { match_labels: Some(labels.clone()), match_expressions: None };
     let spec = match &allowed.names {

@@ -100,7 +100,7 @@ impl fmt::Display for Peer {
     }
 }
 
-/// Each peer, on each port.
+/// Allows each of the peers on each of the ports.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Rule {
     pub peers: Vec<Peer>,
@@ -122,7 +122,7 @@ impl Rule {
         covering.flat_map(|rule| rule.ports.ranges()).collect()
     }
 
-    /// The part of this rule that `bound` allows too. It never holds more than the rule did.
+    /// The part of this rule that `bound` also allows. The result never allows more than the rule did.
     pub(super) fn within(&self, bound: &Coverage) -> Vec<Self> {
         let mut kept: Vec<Self> = Vec::new();
         for peer in &self.peers {
@@ -139,7 +139,7 @@ impl Rule {
 
 /// Answers `Rule::ports_to` for many peers, without reading every rule for each.
 pub struct Coverage<'a> {
-    /// The ranges that have no holes, which is nearly all.
+    /// The ranges without exceptions, which nearly all are.
     ranges: HashMap<IpNet, Ports>,
     prefix_lengths: BTreeSet<u8>,
     others: Vec<(&'a Peer, &'a Ports)>,

@@ -1,7 +1,7 @@
 //! Destinations inside the cluster.
 //!
-//! Most network plugins judge a connection after the Service's address has been translated. So what is opened is the
-//! pods or addresses behind a Service, on their own ports, and the Service's address only beside them.
+//! Most network plugins check a connection after the Service's address has been translated. So the rules open the pods
+//! or addresses behind a Service, on their own ports. The Service's address is opened only in addition to those.
 
 use std::collections::BTreeMap;
 use std::net::IpAddr;
@@ -17,13 +17,13 @@ pub struct Backend {
     pub cluster_ips: Vec<IpAddr>,
     /// The Service's own port, with its protocols.
     pub ports: Ports,
-    /// The labels of its pods. Without any, it leads to `endpoints`.
+    /// The labels of its pods. If there are none, the Service leads to `endpoints`.
     pub selector: BTreeMap<String, String>,
     pub endpoints: Vec<IpAddr>,
     pub target_ports: Ports,
 }
 
-/// The latest reading of a Service, or why it leads nowhere.
+/// The Service's backend as it was last read, or why it has none.
 pub type ServiceAnswer = Result<Backend, String>;
 
 impl ServiceName {
@@ -43,7 +43,7 @@ impl ServiceName {
         Ok([Rule::new(behind, backend.target_ports.clone()), Rule::new(own, backend.ports.clone())])
     }
 
-    /// Whether the `rules` that it was given still pass `policy`, for when the Service itself cannot be read.
+    /// Whether the Service's existing `rules` still pass `policy`. Used when the Service itself cannot be read.
     pub(super) fn may_keep(&self, rules: &[Rule], policy: &Policy) -> bool {
         let (behind, own) = rules.split_at(rules.len().min(1));
         let is_admitted = |rule: &Rule| {
@@ -54,8 +54,8 @@ impl ServiceName {
         behind.iter().all(is_admitted) && listed_ranges(own).iter().all(|net| policy.check_not_denied(net).is_ok())
     }
 
-    /// Whoever writes a Service's endpoints can point them anywhere, so they are judged like a team's addresses. Only
-    /// the API server writes its own.
+    /// Whoever writes a Service's endpoints can point them anywhere, so they are checked like a team's addresses. The
+    /// API server's endpoints are an exception, since only the API server writes them.
     fn admit_endpoint(&self, net: &IpNet, ports: &Ports, policy: &Policy) -> Result<(), String> {
         if self.is_api_server() {
             return policy.check_not_denied(net);

@@ -15,7 +15,7 @@ pub struct ServiceName {
 /// An entry of `allowedServices`. An absent name or port stands for any.
 #[derive(Clone, Debug, PartialEq)]
 pub(super) struct ServicePattern {
-    /// `None` for the target's own.
+    /// `None` means the target's own namespace.
     namespace: Option<String>,
     name: Option<String>,
     port: Option<u16>,
@@ -36,7 +36,7 @@ impl ServiceName {
         }
     }
 
-    /// The namespace and the name in `NAME.NAMESPACE.svc`, which the cluster's domain may follow.
+    /// The namespace and the name in `NAME.NAMESPACE.svc`, with or without `.cluster.local`.
     pub fn split_dns_name(host: &str) -> Option<(&str, &str)> {
         match host.split('.').collect::<Vec<_>>()[..] {
             [name, namespace, "svc"] | [name, namespace, "svc", "cluster", "local"] => Some((namespace, name)),

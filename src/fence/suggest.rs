@@ -1,11 +1,11 @@
-//! The fewest presets and hosts that a team must list, for its agents to reach what they have tried to.
+//! The fewest presets and hosts that a team must list, so that its agents can reach what they have tried to reach.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::gateway::Offer;
 use super::{Host, Protocol};
 
-/// Every choice among this many presets is tried. Any further ones cover the least, and are left out.
+/// Every combination of up to this many presets is tried. If more are useful, those that cover the least are left out.
 const MOST_PRESETS_TRIED: usize = 12;
 /// This many names below one parent look generated, so the next job is likely to need another.
 const SIBLINGS_FOR_WILDCARD: usize = 3;
@@ -25,7 +25,7 @@ impl Offer {
         self.hosts.iter().any(|allowed| allowed.covers(host))
     }
 
-    /// A preset is taken wherever one helps, since it also holds the names that the next run is given.
+    /// A preset is preferred wherever one helps, since it also covers the other names that the next run may need.
     pub fn suggest(&self, needs: &Needs) -> Suggestion {
         let presets = self.fewest_presets(needs);
         let rest = needs.iter().filter(|need| !presets.iter().any(|preset| self.preset_covers(preset, need)));
@@ -46,7 +46,7 @@ impl Offer {
         self.presets.hosts(preset).any(|(pattern, ports)| pattern.covers(host) && ports.contains(*port, Protocol::Tcp))
     }
 
-    /// The fewest that cover all that any do, and of those the ones with the fewest hosts.
+    /// The fewest presets that cover every need that any preset covers. In a tie, those with the fewest hosts win.
     fn fewest_presets(&self, needs: &Needs) -> Vec<String> {
         let covered = |preset| needs.iter().filter(|need| self.preset_covers(preset, need)).collect::<BTreeSet<_>>();
         let mut useful: Vec<_> = self.presets.names().map(|preset| (preset, covered(preset))).collect();
@@ -71,14 +71,14 @@ impl Offer {
         best.into_iter().map(|(preset, _)| (*preset).to_owned()).collect::<BTreeSet<_>>().into_iter().collect()
     }
 
-    /// `*.PARENT`, if the admin allows that and it is no top-level domain's.
+    /// `*.PARENT`, if the admin allows that and PARENT is not a top-level domain.
     fn wildcard_above(&self, host: &Host) -> Option<Host> {
         let parent = host.as_str().split_once('.').map(|(_, parent)| parent).filter(|parent| parent.contains('.'))?;
         Host::parse(&format!("*.{parent}")).ok().filter(|wildcard| self.allows_host(wildcard))
     }
 }
 
-/// Each entry goes into the widest one that covers it.
+/// Merges each entry into the widest entry that covers it.
 fn without_covered(hosts: &BTreeMap<Host, BTreeSet<u16>>) -> BTreeMap<Host, BTreeSet<u16>> {
     let mut kept = BTreeMap::<_, BTreeSet<_>>::new();
     for (host, ports) in hosts {

@@ -1,4 +1,5 @@
-//! The limits of one team: the admin's default, under the policy that selects its namespace, with its grants.
+//! The limits of one team: the admin's default policy, overridden by the team policy that selects its namespace, plus
+//! its grants.
 
 use std::collections::BTreeMap;
 
@@ -24,7 +25,7 @@ pub enum Selection<'a> {
     One(&'a TeamPolicy),
     /// Several share the highest priority.
     Tie(Vec<&'a TeamPolicy>),
-    /// Why that cannot be told.
+    /// The policy cannot be determined, for this reason.
     Unknown(String),
 }
 
@@ -34,7 +35,7 @@ impl TeamPolicy {
         Self { name: name.to_owned(), priority, selector, keys: Ok(Keys::parse(data)) }
     }
 
-    /// It may have meant any namespace, so it holds all of them as they are.
+    /// An unreadable policy may have been meant for any namespace, so it selects all of them and lets nothing new open.
     pub fn unreadable(name: &str, cause: String) -> Self {
         Self { name: name.to_owned(), priority: i32::MAX, selector: Selector::default(), keys: Err(cause) }
     }
@@ -111,7 +112,7 @@ fn describe_tie(tied: &[&TeamPolicy]) -> String {
     let names: Vec<_> = tied.iter().take(5).map(|policy| policy.name.as_str()).collect();
     let priority = tied.first().map_or(0, |policy| policy.priority);
     format!(
-        "the CDTargetPolicies {} select this namespace with the same priority, {priority}; raise one",
+        "the CDTargetPolicies {} select this namespace with the same priority, {priority}; raise one policy's priority",
         names.join(" and ")
     )
 }

@@ -19,9 +19,9 @@ pub struct CompanyProxy {
 }
 
 impl CompanyProxy {
-    /// Has the proxy at the other end of `wire` connect it to a port of `host`.
+    /// Asks the proxy at the other end of `wire` for a tunnel to a port of `host`.
     pub(super) async fn tunnel(&self, wire: Wire, host: &Host, port: u16) -> Result<Wire, Refusal> {
-        let broken = || Refusal::Unreachable("the company's proxy broke off".into());
+        let broken = || Refusal::Unreachable("the connection to the company's proxy failed".into());
         let authority = format!("{host}:{port}");
         let mut request =
             Request::connect(&authority).header(HOST, &authority).body(Empty::<Bytes>::new()).map_err(|_| broken())?;

@@ -1,5 +1,5 @@
-//! From a name and a port to a connection. The name is judged before it is looked up, and then each of its addresses.
-//! The address that was judged is the one that is dialled, so a second answer from DNS can change nothing.
+//! Opens a connection to a name and a port. The name is checked before it is looked up, and then each of its addresses
+//! is checked. The gateway dials exactly the address that it checked, so a second DNS answer changes nothing.
 
 use std::net::IpAddr;
 use std::time::Duration;
@@ -20,11 +20,11 @@ use crate::fence::{Answer, Basis, Denial, GatewayRules, Host, Resolved};
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 const PROXY_TIMEOUT: Duration = Duration::from_secs(30);
 const TRIES_PER_FAMILY: usize = 3;
-/// How soon a name that could not be looked up is tried again. Behind a proxy that is usual, and may take seconds.
+/// How soon a failed lookup is retried. Behind a proxy, failed lookups are normal and may take seconds.
 const RETRY_LOOKUP: Duration = Duration::from_secs(2);
 const RETRY_LOOKUP_BEHIND_PROXY: Duration = Duration::from_secs(60);
 
-/// Where a connection leads, and why it may.
+/// Where a connection goes, and why it is allowed.
 pub struct Route {
     pub host: Host,
     pub port: u16,
@@ -101,7 +101,7 @@ pub async fn dial(visit: &Visit, host: &Host, port: u16) -> Result<(Wire, Route)
     Ok((stream.into(), Route::new(rules, host, port, vec![Resolved::To(address)], None)?))
 }
 
-/// Like `dial`, for a connection that leads to the server in either case.
+/// Like `dial`, but the connection always reaches the server: through a CONNECT tunnel if the route has a proxy.
 pub async fn dial_through(visit: &Visit, host: &Host, port: u16) -> Result<(Wire, Route), Refusal> {
     let (wire, route) = dial(visit, host, port).await?;
     let Some(proxy) = &route.proxy else { return Ok((wire, route)) };
@@ -109,7 +109,7 @@ pub async fn dial_through(visit: &Visit, host: &Host, port: u16) -> Result<(Wire
     Ok((tunnel.map_err(|_| Refusal::Unreachable("the company's proxy did not answer".into()))??, route))
 }
 
-/// The admin has named it, so its address is not judged.
+/// The admin configured the proxy, so its address is not checked against the rules.
 async fn dial_proxy(visit: &Visit, proxy: &CompanyProxy, lookups: &Semaphore) -> Result<TcpStream, Refusal> {
     let addresses: Answer = match &proxy.host {
         url::Host::Ipv4(address) => Ok([(*address).into()].into()),

@@ -30,7 +30,7 @@ pub struct AgentPod {
 #[derive(PartialEq)]
 pub struct Access {
     pub target: Key,
-    /// What the target's report is deleted with. A target that is gone gets no report.
+    /// The owner reference of the target's report. A deleted target has none, and gets no report.
     pub owner: Option<OwnerReference>,
     pub allowed: AllowList,
 }
@@ -38,19 +38,20 @@ pub struct Access {
 #[derive(Default)]
 pub struct Directory {
     callers: RwLock<HashMap<IpAddr, Arc<Caller>>>,
-    /// By `AgentPod::label`. One lives while it has a pod, a connection or an entry in `served`.
+    /// By `AgentPod::label`. A target is kept while it has a pod, a connection or an entry in `served`.
     targets: InUse<Key, Target>,
     served: Mutex<HashMap<Key, Arc<Target>>>,
     changed: Notify,
 }
 
 pub(super) struct Target {
-    /// It also announces that one of the target's pods has gone.
+    /// Receivers are also notified when one of the target's pods is removed.
     access: watch::Sender<Option<Arc<Access>>>,
     pub connections: AtomicUsize,
     pub lookups: Semaphore,
 }
 
+/// An agent pod that may connect to the gateway.
 pub(super) struct Caller {
     pub label: Key,
     pub pod: String,
@@ -68,7 +69,7 @@ impl Caller {
         self.target.access.borrow().clone().filter(|_| !self.is_gone.load(Ordering::Acquire))
     }
 
-    /// Resolves once `holds` is false of the caller's access, or it has none.
+    /// Resolves once the caller's access no longer satisfies `holds`, or the caller has no access.
     pub async fn until_not(&self, holds: impl Fn(&Access) -> bool) {
         let mut changes = self.target.access.subscribe();
         while self.access().is_some_and(|access| holds(&access)) && changes.changed().await.is_ok() {}
@@ -76,7 +77,7 @@ impl Caller {
 }
 
 impl Directory {
-    /// `holder` is asked under a lock, so that of two calls for one address the later answer stays.
+    /// `holder` is called under the lock, so that when two calls race for one address, the later answer wins.
     pub fn set_pod(&self, address: IpAddr, holder: impl FnOnce() -> Option<AgentPod>) {
         let mut callers = self.callers.write();
         let pod = holder();
@@ -123,7 +124,7 @@ impl Directory {
         Arc::new(Caller { label, pod: name, uid, job: Mutex::new(job), search_domains, target, connections, is_gone })
     }
 
-    /// The agent at `address`, if the gateway serves its target. A dual-stack listener gives IPv4 in IPv6's form.
+    /// The agent at `address`, if the gateway serves its target. A dual-stack listener reports IPv4-mapped addresses.
     pub(super) fn find(&self, address: IpAddr) -> Option<Arc<Caller>> {
         self.callers.read().get(&address.to_canonical()).filter(|caller| caller.access().is_some()).cloned()
     }

@@ -1,5 +1,5 @@
-//! Passes plain HTTP requests on. A client's connection has one to a server at a time, and keeps it for as long as it
-//! asks for the same host.
+//! Forwards plain HTTP requests. Each client connection has at most one server connection, which is reused for as long
+//! as the client asks for the same host.
 
 use std::sync::Arc;
 
@@ -18,7 +18,7 @@ use super::wire::Wire;
 use crate::fence::Host;
 use crate::runtime::Task;
 
-/// It bounds a message's head, and what is read of a body at once.
+/// The limit on a message's headers, and on how much of a body is read at once.
 pub const BUFFER: usize = 64 << 10;
 
 pub struct Upstream {
@@ -30,7 +30,8 @@ pub struct Upstream {
 
 pub enum Failure {
     Refused(Refusal),
-    /// The server closed a connection that was being kept. The client gets the same, and knows whether it may try again.
+    /// The server closed a kept-alive connection. The client's connection is closed too, since only the client knows
+    /// whether a retry is safe.
     HungUp,
 }
 
@@ -48,7 +49,7 @@ impl Upstream {
         let (sender, connection) = handshake.map_err(|_| broke_off())?;
         let supervised = passage.clone();
         let _connection = Task::spawn(async move {
-            // After an upgrade the relay goes on, and knows how that ends.
+            // After an upgrade the relay takes over, and records how the connection ends.
             match supervised.supervise(connection.with_upgrades()).await {
                 Ending::Closed => {}
                 ending => supervised.note(ending),
@@ -88,7 +89,7 @@ impl Upstream {
         Ok(response)
     }
 
-    /// The server is told the very name that was judged, and a proxy the whole URL.
+    /// Addresses the request: the server gets exactly the name that was checked, and a proxy gets the whole URL.
     fn address(&self, request: &mut Request<Incoming>) -> Option<()> {
         let route = &self.passage.route;
         let authority =

@@ -1,4 +1,5 @@
-//! The server name in a TLS ClientHello. A hello may come in many segments and many records, so it is gathered whole.
+//! Reads the server name from a TLS ClientHello. A hello may span many segments and records, so it is reassembled
+//! first.
 
 use std::time::Duration;
 
@@ -22,7 +23,7 @@ pub struct HelloReader {
 }
 
 impl HelloReader {
-    /// Takes the next bytes, and gives the name once the hello is whole. Bytes after it are left alone.
+    /// Takes the next bytes, and returns the name once the hello is complete. Bytes after the hello are ignored.
     pub fn read(&mut self, bytes: &[u8]) -> Result<Option<Host>, Refusal> {
         const MALFORMED: Refusal = Refusal::Malformed("it does not begin with a TLS ClientHello");
         let mut rest = &bytes[..bytes.len().min(LARGEST_HELLO - self.length)];
@@ -46,8 +47,8 @@ impl HelloReader {
     }
 }
 
-/// Afterwards the very bytes that were read are `client.early`. `None` if the client closes without having sent any,
-/// as a probe does.
+/// Reads the server name, and leaves exactly the bytes that were read in `client.early`. Returns `None` if the client
+/// closes without sending anything, as a probe does.
 pub(super) async fn server_name(client: &mut Wire, patience: Duration) -> Result<Option<Host>, Refusal> {
     let gather = async {
         let (mut reader, mut seen) = (HelloReader::default(), 0);

@@ -1,4 +1,5 @@
-//! The doors for HTTP and CONNECT. One connection can carry requests for several hosts, so each request is judged.
+//! Serves the HTTP and CONNECT listeners. One connection can carry requests for several hosts, so each request is
+//! checked.
 
 use std::pin::pin;
 use std::sync::Arc;
@@ -26,7 +27,7 @@ use crate::fence::Host;
 
 type Reply = Response<Either<Incoming, Full<Bytes>>>;
 
-/// One client's run of requests.
+/// The state of one client's series of requests.
 struct Exchange<'a> {
     visit: &'a Visit,
     upstream: Mutex<Option<Upstream>>,
@@ -36,7 +37,7 @@ struct Exchange<'a> {
 /// What the connection becomes after its last request.
 enum Sequel {
     Tunnel(Wire, Route),
-    /// A tunnel to port 80 carries HTTP, whose requests are judged like any others.
+    /// A tunnel to port 80 carries HTTP, whose requests are checked like any others.
     MoreRequests,
     WebSocket(OnUpgrade, Upstream),
 }
@@ -68,7 +69,8 @@ async fn serve_requests(visit: &Visit, client: Wire) -> Option<(Wire, Sequel)> {
     let mut is_draining = visit.shared.is_draining.subscribe();
     let drain = async {
         drop(is_draining.wait_for(|is_draining| *is_draining).await);
-        // hyper closes at once if it has read no request, and a client would not try its first one again.
+        // On shutdown, hyper at once closes a connection on which it has read no request, and clients do not retry
+        // their first request.
         tokio::time::sleep(visit.shared.settings.limits.hello_timeout).await;
     };
     let serve = async {
@@ -84,7 +86,7 @@ async fn serve_requests(visit: &Visit, client: Wire) -> Option<(Wire, Sequel)> {
     };
     if let Some(error) = outcome.err().filter(hyper::Error::is_parse) {
         let cause =
-            if error.is_parse_too_large() { "its head is past the limit of 64 KiB" } else { "it is not HTTP/1" };
+            if error.is_parse_too_large() { "its headers are past the limit of 64 KiB" } else { "it is not HTTP/1" };
         visit.refuse(None, visit.door.service_port(), &Refusal::Malformed(cause));
     }
     let (upgrade, sequel) = exchange.sequel.lock().take()?;
@@ -147,7 +149,8 @@ impl Exchange<'_> {
     }
 }
 
-/// Of a refused CONNECT, clients show the reason phrase at most. So the explanation stands there, as well as in the body.
+/// When a CONNECT is refused, clients show at most the reason phrase. So the explanation goes there as well as in the
+/// body.
 fn explain(what: &str, refusal: &Refusal) -> Reply {
     let verb = if matches!(refusal, Refusal::Unreachable(_)) { "cannot reach" } else { "refuses" };
     let text = format!("paddock {verb} {what}: {refusal}");

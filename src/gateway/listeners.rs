@@ -14,7 +14,7 @@ pub struct Listeners {
 }
 
 impl Listeners {
-    /// Each door gets the first of its addresses that can be bound. One with none stays shut.
+    /// Each listener binds the first of its addresses that works. A listener without addresses is turned off.
     pub async fn bind(addresses: impl Fn(Door) -> Vec<SocketAddr>) -> Result<Self> {
         let mut listeners = Self { tcp: Vec::new(), udp: None };
         for door in Door::ALL {

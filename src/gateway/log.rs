@@ -1,6 +1,6 @@
 //! The connection log: one JSON line on standard output for each connection.
 //!
-//! A thread of its own writes the lines in batches, so a reader that is slow holds up no connection.
+//! A separate thread writes the lines in batches, so a slow log reader never delays a connection.
 
 use std::io::Write;
 use std::net::IpAddr;
@@ -33,7 +33,7 @@ pub struct Line<'a> {
     pub port: u16,
     pub verdict: Verdict,
     pub cause: &'a str,
-    /// The one that was dialled, unless the company's proxy was.
+    /// The address that was dialled. Absent if the connection went through the company's proxy.
     pub address: Option<IpAddr>,
     pub bytes_sent: u64,
     pub bytes_received: u64,

@@ -29,11 +29,11 @@ pub enum Source {
 pub struct Copied {
     /// What the receiver had no room for.
     pub unsent: Vec<u8>,
-    /// A reset comes after the bytes that arrived before it, which may say why.
+    /// The state of the source. A reset is reported only after the bytes that preceded it, which may explain it.
     pub source: io::Result<Source>,
 }
 
-/// `is_closing` says that the end of `from` has arrived, behind whatever is still unread.
+/// `is_closing` means that `from` has received its end of stream, though bytes before it may still be unread.
 pub fn copy(from: &TcpStream, is_closing: bool, to: &TcpStream, total: &AtomicU64) -> io::Result<Copied> {
     let mut buffer = [MaybeUninit::uninit(); LONGEST];
     let (message, source) = read(from, is_closing, &mut buffer);
@@ -54,11 +54,12 @@ fn read<'a>(from: &TcpStream, is_closing: bool, buffer: &'a mut [MaybeUninit<u8>
         } else if spare.is_empty() {
             Ok(Source::HasMore)
         } else if is_closing {
-            // A reset must not pass for the end, and only a further read tells them apart.
+            // A reset must not be mistaken for a clean close, and only another read tells them apart.
             let (left, _) = rustix::net::recv(from, &mut [0; 1], RecvFlags::PEEK)?;
             Ok(if left == 0 { Source::Ended } else { Source::HasMore })
         } else {
-            // A short read has emptied the socket. Saying so saves the read that would find that out.
+            // A short read means that the socket is empty. Returning WouldBlock saves the read that would discover
+            // that.
             Err(io::ErrorKind::WouldBlock.into())
         }
     });

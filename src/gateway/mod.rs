@@ -1,5 +1,5 @@
-//! The gateway: the agents' name server, and their way to hosts that are open by name. It decrypts nothing, and knows
-//! no CDTarget.
+//! The gateway: the agents' name server, and their proxy for hosts that are allowed by name. It decrypts nothing, and
+//! does not depend on the CDTarget type.
 //!
 //! ```text
 //! agent ──DNS──────────▶ name_server ──▶ the cluster's DNS, only for internal zones
@@ -7,8 +7,8 @@
 //!       ──HTTP, CONNECT▶ http ─┴─ dial ─▶ an allowed address of the name, or the company's proxy
 //! ```
 //!
-//! A connection is a `Visit` once the `Directory` has said whose it is and the limits have let it in. It becomes a
-//! `Passage` once the fence has allowed its name and address, and ends when that no longer holds.
+//! A connection is a `Visit` once the `Directory` has identified its pod and the connection limits have been applied.
+//! It becomes a `Passage` once the egress rules have allowed its name and address, and ends when they no longer do.
 
 mod company_proxy;
 mod dial;

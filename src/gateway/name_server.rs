@@ -1,7 +1,7 @@
-//! The agents' name server. UDP and TCP share one function, and each message is judged alone.
+//! The agents' name server. UDP and TCP share one function, and each message is checked separately.
 //!
-//! A query is never passed on as it came. Where the fence allows a lookup, a new query is made of its name and type, so
-//! nothing else in it can carry data out.
+//! A query is never forwarded as it arrived. If the rules allow a lookup, a new query is built from its name and type,
+//! so no other part of it can leak data.
 
 use std::net::{IpAddr, SocketAddr};
 use std::sync::Arc;
@@ -18,9 +18,9 @@ use super::shared::Shared;
 use super::visit::Visit;
 use crate::fence::{Door, Host, Lookup, QueryName};
 
-/// Short, since what a name is answered with changes with the target's rules.
+/// Short, since the answer for a name changes with the target's rules.
 const TTL_SECONDS: u32 = 5;
-/// The most that passes any network without fragments. No honest query is longer.
+/// The largest size that crosses any network without fragmentation. No legitimate query is longer.
 const LARGEST_DATAGRAM: u16 = 1232;
 
 type Records = Result<Vec<Record>, ResponseCode>;
@@ -46,7 +46,7 @@ async fn answer_datagram(shared: Arc<Shared>, socket: Arc<UdpSocket>, request: M
     let room = usize::from(request.max_payload().min(LARGEST_DATAGRAM));
     let bytes =
         response.to_vec().ok().filter(|bytes| bytes.len() <= room).or_else(|| response.truncate().to_vec().ok());
-    // A client that hears nothing asks again.
+    // A client that gets no reply asks again.
     let _ = socket.send_to(&bytes.unwrap_or_default(), peer).await;
 }
 
@@ -93,8 +93,8 @@ async fn respond(shared: &Shared, caller: Option<&Arc<Caller>>, source: IpAddr, 
     response
 }
 
-/// The longest end of `name` that is a host's name, and whether that is all of it. A label may hold any byte, a dot too,
-/// so the name is never read as text.
+/// The longest suffix of `name` that is a valid host name, and whether that is the whole name. A label may contain any
+/// byte, even a dot, so the name is never parsed as text.
 pub fn host_at_end(name: &Name) -> (Option<Host>, bool) {
     let is_plain = |label: &&[u8]| label.iter().all(|byte| byte.is_ascii_alphanumeric() || *byte == b'-');
     let mut labels: Vec<_> = name.iter().rev().take_while(is_plain).collect();
@@ -113,7 +113,7 @@ struct Question<'a> {
 }
 
 impl Question<'_> {
-    /// With the word under which the metrics count it.
+    /// Returns the answer, and the label value under which the metrics count it.
     async fn answer(&self) -> (&'static str, Records) {
         let (host, is_whole) = host_at_end(&self.query.name);
         let name = host.as_ref().filter(|_| is_whole).map_or(QueryName::Below(host.as_ref()), QueryName::Host);
@@ -139,7 +139,7 @@ impl Question<'_> {
         let is_internal = self.access.allowed.names.rules().is_some_and(|names| names.lookups.hold(host));
         match v4 {
             _ if !open.is_empty() => ("forwarded", Ok(self.address_records(open))),
-            // Behind the company's proxy an outside name has no address here, and may still be reached.
+            // Behind the company's proxy, an external name may not resolve here and still be reachable.
             Err(code) if is_internal => ("forwarded", Err(code)),
             _ => self.gateway(host),
         }
@@ -160,7 +160,8 @@ impl Question<'_> {
         ("gateway", Ok(records))
     }
 
-    /// Any other type gets an empty answer. So there is no tunnel in TXT records, and no key for Encrypted Client Hello.
+    /// A query for any other record type gets an empty answer. That prevents tunnelling through TXT records, and
+    /// withholds the keys for Encrypted Client Hello.
     fn address_records(&self, addresses: impl IntoIterator<Item = IpAddr>) -> Vec<Record> {
         let asked = addresses.into_iter().map(RData::from).filter(|data| data.record_type() == self.query.query_type);
         asked.map(|data| Record::from_rdata(self.query.name.clone(), TTL_SECONDS, data)).collect()

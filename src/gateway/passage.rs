@@ -9,11 +9,12 @@ use super::shared::Shared;
 use super::visit::Visit;
 use super::wire::Traffic;
 
-/// While the gateway drains, it does not wait for a connection that a client only keeps for later. An agent that waits
-/// for work is silent for about 50 s.
+/// While draining, the gateway does not wait for idle connections that clients only keep for reuse. An agent that is
+/// waiting for a job is silent for about 50 s, so this is longer.
 const IDLE_WHILE_DRAINING: Duration = Duration::from_secs(120);
 const CHECK_IDLE: Duration = Duration::from_secs(15);
 
+/// A connection to a server that the egress rules have allowed.
 pub struct Passage {
     shared: Arc<Shared>,
     attempt: Attempt,

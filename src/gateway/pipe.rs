@@ -1,5 +1,5 @@
-//! Holds bytes on their way from one socket to another. A connection has a pipe only while bytes are in it, so an idle
-//! one costs no buffer and no further file.
+//! Buffers bytes on their way from one socket to another. A connection has a pipe only while bytes are in it, so an
+//! idle connection needs no buffer and no extra file descriptors.
 
 use std::cell::RefCell;
 use std::io;
@@ -36,7 +36,7 @@ impl Pipe {
         self.length == 0
     }
 
-    /// For an empty pipe. It stays empty at the end of the stream.
+    /// Call this only on an empty pipe. At the end of the stream, the pipe stays empty.
     pub fn fill(&mut self, from: &TcpStream) -> io::Result<()> {
         self.length = self.store.read(from)?;
         Ok(())
@@ -70,7 +70,8 @@ mod spliced {
     impl Store {
         pub fn new() -> io::Result<Self> {
             let (outlet, inlet) = pipe_with(PipeFlags::CLOEXEC | PipeFlags::NONBLOCK)?;
-            // The kernel refuses once a user's pipes are large together, and a small pipe is only slower.
+            // The kernel refuses this once a user's pipes exceed a total size. A small pipe still works, only more
+            // slowly.
             let _ = fcntl_setpipe_size(&inlet, super::CAPACITY);
             Ok(Self { outlet, inlet })
         }

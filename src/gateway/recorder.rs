@@ -1,4 +1,4 @@
-//! Tells of each connection in the log, the metrics and the team's report. No host name becomes a metric's label.
+//! Records each connection in the log, the metrics and the team's report. Host names are never used as metric labels.
 
 use std::net::IpAddr;
 use std::sync::Arc;
@@ -34,7 +34,7 @@ pub struct Attempt {
     pub began: Timestamp,
     pub door: Door,
     pub source: IpAddr,
-    /// With its access when the attempt began.
+    /// The agent, with the access that it had when the attempt began.
     pub caller: Option<(Arc<Caller>, Arc<Access>)>,
     pub name: Option<Host>,
     pub port: u16,
@@ -61,7 +61,11 @@ impl Recorder {
         let (reports, open_connections, connections, bytes, queries, dropped_lines) = Default::default();
         let this = Self { log: Log::start(), reports, open_connections, connections, bytes, queries, dropped_lines };
         metrics.register("paddock_gateway_open_connections", "Connections from agents", this.open_connections.clone());
-        metrics.register("paddock_gateway_connections", "Connections, by door and verdict", this.connections.clone());
+        metrics.register(
+            "paddock_gateway_connections",
+            "Connections, by listener and verdict",
+            this.connections.clone(),
+        );
         metrics.register(
             "paddock_gateway_bytes",
             "What agents sent and received on connections that have ended",
@@ -70,7 +74,7 @@ impl Recorder {
         metrics.register("paddock_gateway_queries", "DNS queries, by how they were answered", this.queries.clone());
         metrics.register(
             "paddock_gateway_dropped_log_lines",
-            "Lines that standard output did not take in time",
+            "Log lines dropped because standard output was too slow",
             this.dropped_lines.clone(),
         );
         this
@@ -83,7 +87,7 @@ impl Recorder {
         self.write_line(attempt, outcome);
     }
 
-    /// A long download shows in the report while it runs.
+    /// Reports a connection when it starts, so that a long download appears in the report while it runs.
     pub fn began(&self, attempt: &Attempt, outcome: Outcome) {
         self.connections.get_or_create(&[("door", attempt.door.name()), ("verdict", outcome.verdict.name())]).inc();
         self.report(attempt, outcome, 1);
@@ -100,11 +104,12 @@ impl Recorder {
         self.queries.get_or_create(&[("answer", how)]).inc();
     }
 
-    /// A connection to any other port than the gateway's never arrives, so the lookup is all that shows of it.
+    /// A connection to a port that the gateway does not serve never arrives here, so its DNS lookup is the only trace
+    /// of it.
     pub fn looked_up_unlisted(&self, attempt: &Attempt) {
         self.report(
             attempt,
-            Outcome::new(Verdict::LookedUp, "it is not listed; only ports 80 and 443 of it lead to the gateway"),
+            Outcome::new(Verdict::LookedUp, "it is not listed; only its ports 80 and 443 go through the gateway"),
             1,
         );
     }

@@ -1,20 +1,20 @@
-//! Why a connection does not pass, in words for the job's log and the team's report.
+//! Why a connection was refused, worded for the job's log and the team's report.
 
 use http::StatusCode;
 
 use crate::api::connection_report::Verdict;
 use crate::fence::Denial;
 
-/// Every text is ASCII and has nothing that a client chose, so it can stand in an HTTP status line.
+/// Every message is ASCII and contains no client input, so it is safe to put in an HTTP status line.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 pub enum Refusal {
-    #[error("its source address is no agent's whose target uses the gateway")]
+    #[error("its source address does not belong to an agent whose target uses the gateway")]
     Stranger,
     #[error("the {0} has {1} connections open, which is its limit")]
     TooMany(&'static str, usize),
     #[error(transparent)]
     Denied(#[from] Denial),
-    #[error("it names no host; an address is reached directly, through spec.ip")]
+    #[error("it names no host; to reach an IP address, list it in spec.ip and connect directly")]
     NoName,
     #[error("its TLS server name is not the host that CONNECT asked for")]
     OtherName,
@@ -22,7 +22,7 @@ pub enum Refusal {
     Malformed(&'static str),
     #[error("it named no host in time")]
     TooSlow,
-    /// It is allowed, and cannot be reached.
+    /// The destination is allowed, but cannot be reached.
     #[error("{0}")]
     Unreachable(String),
 }

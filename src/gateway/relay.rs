@@ -1,4 +1,4 @@
-//! Passes bytes both ways between two connections, unread.
+//! Relays bytes in both directions between two connections, without inspecting them.
 
 use std::io;
 use std::sync::atomic::AtomicU64;
@@ -27,7 +27,7 @@ pub async fn relay(passage: &Passage, client: Wire, server: Wire) {
     }
 }
 
-/// A reset keeps either side from taking what it has got so far for all of it.
+/// Resets both connections, so that neither side mistakes a truncated stream for a complete one.
 struct ResetOnDrop<'a>(Option<[&'a TcpStream; 2]>);
 
 impl Drop for ResetOnDrop<'_> {
@@ -56,7 +56,7 @@ async fn discard(from: &TcpStream) -> io::Result<()> {
     Ok(())
 }
 
-/// The end of `from` is passed on as a half-close, and the other direction goes on.
+/// When `from` ends, `to` is half-closed, and the other direction continues.
 async fn pass_on(from: &TcpStream, early: Vec<u8>, to: &TcpStream, total: &AtomicU64) -> io::Result<()> {
     write_all(to, early, total).await?;
     loop {

@@ -13,7 +13,7 @@ use super::directory::Access;
 use crate::api::connection_report::{ConnectionReport, ConnectionReportSpec, MAX_ENTRIES, ReportEntry, Verdict};
 use crate::runtime::{ApiError, Client, Key, Kind};
 
-/// A name that the report lacks is written this soon. Higher counts alone wait for `SLOW`.
+/// A name that is new to the report is written within this time. Changes to counts alone wait for `SLOW`.
 pub const FAST: Duration = Duration::from_secs(1);
 const SLOW: Duration = Duration::from_secs(10);
 const WRITES_AT_ONCE: usize = 4;
@@ -60,7 +60,7 @@ impl Tally {
         self.trim();
     }
 
-    /// Lookups go first, since a job can make any number of them, and then the oldest.
+    /// Drops the entries over the limit: lookups first, since a job can make any number of them, and then the oldest.
     fn trim(&mut self) {
         let excess = self.entries.len().saturating_sub(MAX_ENTRIES);
         if excess == 0 {
@@ -124,7 +124,7 @@ impl Reports {
             let mut all = self.by_target.lock();
             let Some(unwritten) = all.get_mut(&access.target) else { return };
             let stored = outcome.unwrap_or_else(|error| {
-                tracing::warn!("the report of {} is written later: {error}", access.target);
+                tracing::warn!("cannot write the report of {}, will retry: {error}", access.target);
                 unwritten.tally.add_all(tally);
                 unwritten.tally.entries.keys().cloned().collect()
             });
@@ -134,7 +134,7 @@ impl Reports {
     }
 }
 
-/// Replicas write the same object, so each write holds only for the version that was read. Returns the entries that
+/// Replicas write the same object, so each write is conditional on the version that was read. Returns the entries that
 /// the report has afterwards.
 async fn add_to_stored(client: &Client, access: &Access, news: &Tally) -> Result<HashSet<EntryKey>, ApiError> {
     const TRIES: usize = 5;
@@ -142,7 +142,7 @@ async fn add_to_stored(client: &Client, access: &Access, news: &Tally) -> Result
     let (kind, mut tries) = (Kind::of::<ConnectionReport>(), 1);
     loop {
         let stored = client.get(&kind, &access.target).await?;
-        // What an earlier target of this name left is not this one's.
+        // Ignore a report that was left by an earlier target of the same name.
         let own = stored.as_ref().filter(|it| it["metadata"]["ownerReferences"][0]["uid"] == owner.uid);
         let earlier = own.and_then(|it| ConnectionReportSpec::deserialize(&it["spec"]).ok()).unwrap_or_default();
         let mut all = Tally { entries: BTreeMap::new(), dropped: earlier.dropped };

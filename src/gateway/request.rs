@@ -1,4 +1,4 @@
-//! Where an HTTP request wants to go, and what of it is passed on.
+//! Finds an HTTP request's destination, and decides which of its headers are forwarded.
 
 use http::header::{self, HeaderName};
 use http::uri::Authority;
@@ -9,8 +9,8 @@ use crate::fence::{Door, Host};
 
 pub(super) const HTTP_PORT: u16 = Door::Http.service_port();
 
-/// The host and the port that a request is for. CONNECT and a whole URL name them in the request line, which then
-/// decides. Any other request was sent to port 80 of the host in its header.
+/// The host and the port that a request is for. For CONNECT or an absolute URL, the request line decides. Any other
+/// request is for port 80 of the host in its Host header.
 pub fn destination<B>(request: &Request<B>) -> Result<(Host, u16), Refusal> {
     let name = |authority: &Authority| {
         let has_login = authority.as_str().contains('@');
@@ -32,12 +32,13 @@ pub fn destination<B>(request: &Request<B>) -> Result<(Host, u16), Refusal> {
     Ok((host, port.filter(|port| *port > 0).ok_or(Refusal::Malformed("it needs a port from 1 to 65535"))?))
 }
 
-/// After any other upgrade, such as to HTTP/2, the client could name further hosts unseen.
+/// Only WebSocket upgrades are forwarded. After another upgrade, such as to HTTP/2, the client could ask for other
+/// hosts without the gateway seeing it.
 pub(super) fn is_websocket(headers: &HeaderMap) -> bool {
     headers.get(header::UPGRADE).is_some_and(|protocol| protocol.as_bytes().eq_ignore_ascii_case(b"websocket"))
 }
 
-/// Removes the headers that are for one connection only. hyper frames the body anew, by `Transfer-Encoding` if there is one.
+/// Removes the hop-by-hop headers. hyper frames the body again, using `Transfer-Encoding` if that is present.
 pub(super) fn drop_hop_by_hop(headers: &mut HeaderMap) {
     const FIXED: [&str; 7] =
         ["connection", "keep-alive", "proxy-authenticate", "proxy-authorization", "proxy-connection", "te", "upgrade"];

@@ -37,7 +37,8 @@ impl Resolver {
         if let Some(known) = entry.get() {
             return known.answer.clone();
         }
-        // The slot is taken first, so that a target which has none left keeps no other waiting for this name.
+        // The slot is acquired first, so that a target with no free slot does not block other targets' lookups of this
+        // name.
         let _slot = slots.acquire().await;
         let look_up = async || {
             let (answer, ttl) = self.dns.lookup(host).await;

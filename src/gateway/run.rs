@@ -1,4 +1,4 @@
-//! Takes connections until the gateway is told to stop, and then lets the open ones end.
+//! Accepts connections until the gateway is told to stop, and then drains the open ones.
 
 use std::net::IpAddr;
 use std::sync::Arc;
@@ -17,7 +17,7 @@ use super::{http, name_server, reports, tls};
 use crate::fence::Door;
 use crate::runtime::{Context, Task};
 
-/// The API server may be away, and that must not keep the process from ending.
+/// The deadline for the last report. An unreachable API server must not keep the process from exiting.
 const LAST_REPORT: Duration = Duration::from_secs(5);
 const AFTER_FAILED_ACCEPT: Duration = Duration::from_millis(100);
 
@@ -56,6 +56,7 @@ pub async fn run(
     recorder.log.flush();
 }
 
+/// Accepts connections on one listener until draining starts, and then waits for them up to the drain timeout.
 async fn keep_door(shared: Arc<Shared>, door: Door, listener: TcpListener) {
     let (mut connections, mut is_draining) = (JoinSet::new(), shared.is_draining.subscribe());
     let mut draining = std::pin::pin!(async { drop(is_draining.wait_for(|is_draining| *is_draining).await) });
@@ -70,7 +71,7 @@ async fn keep_door(shared: Arc<Shared>, door: Door, listener: TcpListener) {
         match accepted {
             Ok((stream, peer)) => drop(connections.spawn(serve(shared.clone(), door, stream, peer.ip()))),
             Err(error) => {
-                tracing::warn!("cannot take a connection: {error}");
+                tracing::warn!("cannot accept a connection: {error}");
                 if timeout(AFTER_FAILED_ACCEPT, &mut draining).await.is_ok() {
                     break;
                 }

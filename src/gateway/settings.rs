@@ -1,4 +1,4 @@
-//! What the flags of `paddock gateway` say.
+//! The settings from the flags of `paddock gateway`.
 
 use std::net::{IpAddr, SocketAddr};
 use std::time::Duration;
@@ -10,23 +10,23 @@ use crate::fence::Host;
 pub type ProxyChoice = Box<dyn Fn(&Host, u16) -> Option<CompanyProxy> + Send + Sync>;
 
 pub struct Settings {
-    /// What the name server answers with for outside names.
+    /// The addresses that the name server returns for external names.
     pub advertised: Vec<IpAddr>,
-    /// Empty for the system's own.
+    /// If empty, the system's name servers are used.
     pub dns_servers: Vec<SocketAddr>,
     pub company_proxy: ProxyChoice,
     pub limits: Limits,
 }
 
-/// Each holds for one replica.
+/// Each limit applies per replica.
 #[derive(Clone, Copy)]
 pub struct Limits {
     pub connections_per_pod: usize,
     pub connections_per_target: usize,
-    /// For a client to say which host it wants.
+    /// How long a client may take to say which host it wants.
     pub hello_timeout: Duration,
     pub idle_timeout: Duration,
-    /// How long new connections are still taken after SIGTERM, since nodes learn of it a moment later.
+    /// How long new connections are still accepted after SIGTERM, since nodes learn of the shutdown a moment later.
     pub shutdown_delay: Duration,
     /// How long open connections may then go on.
     pub drain_timeout: Duration,

@@ -11,7 +11,7 @@ use super::settings::Settings;
 use crate::dns::Dns;
 use crate::runtime::Metrics;
 
-/// How many connections and queries from addresses that are not known may wait at once.
+/// How many connections and queries from unknown addresses may wait at once for their pod to be identified.
 const MOST_STRANGERS: usize = 256;
 
 pub struct Shared {

@@ -1,4 +1,4 @@
-//! The options of the gateway's TCP sockets. Small messages leave at once, and acknowledgements travel with them.
+//! The options of the gateway's TCP sockets. Small messages are sent without delay, and ACKs are sent along with data.
 
 use std::io;
 use std::net::SocketAddr;
@@ -23,7 +23,7 @@ pub fn listen(address: SocketAddr) -> io::Result<TcpListener> {
 
 pub async fn connect(address: SocketAddr) -> io::Result<TcpStream> {
     let socket = new_socket(address)?;
-    // On other ports the server may speak first, and it would have to wait for the end of the handshake.
+    // On other ports the server may speak first, and delaying the handshake's last ACK would keep it waiting.
     if Door::passes_unaided(address.port()) {
         acknowledge_with_next_message(&socket);
     }
@@ -39,7 +39,7 @@ fn new_socket(address: SocketAddr) -> io::Result<TcpSocket> {
 /// Linux otherwise acknowledges each of a connection's first packets with a packet of its own.
 #[cfg(target_os = "linux")]
 fn acknowledge_with_next_message(socket: impl AsFd) {
-    // A kernel that refuses is only slower.
+    // If the kernel refuses the option, connections are only slower.
     let _ = rustix::net::sockopt::set_tcp_quickack(socket, false);
 }
 

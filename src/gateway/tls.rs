@@ -1,4 +1,4 @@
-//! The door for TLS: a connection is passed on by the server name in its hello.
+//! Serves the TLS listener: a connection is forwarded according to the server name in its ClientHello.
 
 use std::time::Duration;
 

@@ -24,7 +24,7 @@ pub async fn serve(visit: &Visit, mut client: Wire, mut server: Wire, route: Rou
     }
 }
 
-/// Port 443 carries TLS alone. On any other, either side may speak first, and in any protocol.
+/// Port 443 must carry TLS. On any other port, either side may speak first, and in any protocol.
 async fn check_inside(visit: &Visit, client: &mut Wire, server: &mut Wire, route: &Route) -> Result<(), Refusal> {
     let patience = visit.shared.settings.limits.hello_timeout;
     if route.port != Door::Tls.service_port() {

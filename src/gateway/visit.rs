@@ -1,4 +1,4 @@
-//! One connection to the gateway: whose it is, and whether the limits let it in.
+//! One connection to the gateway: which pod it comes from, and whether the connection limits admit it.
 
 use std::net::IpAddr;
 use std::sync::Arc;
@@ -16,6 +16,7 @@ use crate::fence::{Door, Host};
 /// How many connections past its limit a pod may have waiting for their refusal. Any more are closed unread.
 const MOST_PAST_LIMIT: usize = 64;
 
+/// An accepted connection, whether or not it will be allowed through.
 pub struct Visit {
     pub shared: Arc<Shared>,
     pub door: Door,
@@ -25,11 +26,13 @@ pub struct Visit {
 
 enum Place {
     Agent { caller: Arc<Caller>, past_limit: Option<Refusal> },
+    /// The source address is not that of an agent whose target uses the gateway.
     Stranger { _waiting: Option<OwnedSemaphorePermit> },
 }
 
 impl Visit {
-    /// `None` if the connection is not even to be read. One that will be refused is, so that it learns why.
+    /// Returns `None` if the connection should be closed unread. Other connections that will be refused are still read,
+    /// so that the client can be told why.
     pub async fn begin(shared: Arc<Shared>, door: Door, source: IpAddr) -> Option<Self> {
         let (mut caller, mut waiting) = (shared.directory.find(source), None);
         if caller.is_none() {
@@ -56,7 +59,8 @@ impl Visit {
         }
     }
 
-    /// A refused connection counts for its pod alone, so that it takes no place from the target's other pods.
+    /// A refused connection counts only against its pod's limit, so that it takes no capacity from the target's other
+    /// pods.
     fn count_in(shared: &Shared, caller: Arc<Caller>) -> (Place, bool) {
         let limits = &shared.settings.limits;
         let of_pod = caller.connections.fetch_add(1, Relaxed);
@@ -91,8 +95,8 @@ impl Visit {
         self.shared.recorder.refused(&self.attempt(name, port), refusal);
     }
 
-    /// Resolves when this connection has no more reason to stay open: its pod has gone, or it was never let in and has
-    /// had its time to hear why.
+    /// Resolves when this connection should be closed: its pod is gone, or it was not admitted and the client has had
+    /// time to read the refusal.
     pub async fn until_over(&self) {
         match self.admission() {
             Ok((caller, _)) => caller.until_not(|_| true).await,

@@ -11,7 +11,7 @@ use hyper_util::rt::TokioIo;
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 use tokio::net::TcpStream;
 
-/// As the agent sees it.
+/// Byte counts, from the agent's point of view.
 #[derive(Default)]
 pub struct Traffic {
     pub sent: AtomicU64,
@@ -43,7 +43,7 @@ impl From<TcpStream> for Wire {
 }
 
 impl Wire {
-    /// Takes it back from hyper.
+    /// Takes the connection back from hyper.
     pub async fn after_upgrade(upgrade: OnUpgrade) -> Option<Self> {
         let parts = upgrade.await.ok()?.downcast::<TokioIo<Self>>().ok()?;
         let wire = parts.io.into_inner();

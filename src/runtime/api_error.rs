@@ -40,7 +40,7 @@ impl ApiError {
         Self::new(action, None, cause)
     }
 
-    /// The API server has judged the object, and would say the same again.
+    /// Whether the API server rejected the request itself, so that a retry would get the same answer.
     pub fn is_refusal(&self) -> bool {
         matches!(self.code, Some(400 | 403 | 404 | 422)) || self.is_too_large()
     }

@@ -86,7 +86,7 @@ impl Client {
         self.clock.now()
     }
 
-    /// A client of another cluster, under this one's leadership and metrics.
+    /// A client for another cluster, which shares this client's leadership and metrics.
     pub fn for_cluster(&self, kube: kube::Client) -> Self {
         Self { kube, discovery: Discovery::default(), ..self.clone() }
     }
@@ -135,7 +135,7 @@ impl Client {
         served.is_some_and(|plurals| plurals.iter().all(|plural| *plural != kind.plural))
     }
 
-    /// Has the watches of kinds that are not installed look for them now. Otherwise they do every half minute.
+    /// Makes the watches of uninstalled kinds check for them now. Otherwise they check every half minute.
     pub fn look_for_new_kinds(&self) {
         self.discovery.restart();
     }
@@ -154,7 +154,7 @@ impl Client {
         self.post(kind, object, WRITE).await
     }
 
-    /// Such as the `token` of a service account.
+    /// Creates a subresource, such as the `token` of a service account.
     pub async fn create_subresource(
         &self,
         kind: &Kind,
@@ -173,7 +173,7 @@ impl Client {
     /// Whether the API server would create `object` once its name is free. Nothing is written.
     pub async fn try_create(&self, kind: &Kind, object: &Value) -> Result<(), ApiError> {
         match self.post(kind, object, &format!("{STRICT_WRITE}&dryRun=All")).await {
-            // The name is checked last.
+            // The API server checks the name last, so a conflict means that everything else passed.
             Err(error) if !error.is_conflict() => Err(error),
             _ => Ok(()),
         }
@@ -186,14 +186,14 @@ impl Client {
             .await
     }
 
-    /// Like `create`, with what the server warned of.
+    /// Like `create`, but also returns the server's warnings.
     pub async fn create_with_warnings(&self, kind: &Kind, object: &Value) -> Result<Warned, ApiError> {
         let key = Key::of(object);
         let request = Request::post(format!("{}?{WRITE}", kind.collection_path(&key.namespace)));
         self.write_with_warnings(&format!("create {kind} {key}"), request, object).await
     }
 
-    /// Like `replace`, with what the server warned of.
+    /// Like `replace`, but also returns the server's warnings.
     pub async fn replace_with_warnings(&self, kind: &Kind, object: &Value) -> Result<Warned, ApiError> {
         let key = Key::of(object);
         let request = Request::put(format!("{}?{WRITE}", kind.path(&key)));
@@ -253,7 +253,7 @@ impl Client {
         self.call(Method::PATCH, &format!("update {kind} {key}/status"), path, Some(body)).await
     }
 
-    /// Fails with a conflict if `object` is stale, so others' entries are safe.
+    /// Fails with a conflict if `object` is stale, so other controllers' finalizers are never lost.
     pub async fn set_finalizers(&self, kind: &Kind, object: &Meta, finalizers: Vec<&str>) -> Result<Value, ApiError> {
         let patch = json!({"metadata": {"resourceVersion": object.resource_version, "finalizers": finalizers}});
         self.merge_patch(kind, &object.key, &patch).await
@@ -312,7 +312,7 @@ impl Client {
         self.finish(action, method.as_str(), reply.ok())
     }
 
-    /// A GET whose reply is given up, with `None`, once it is longer than `limit` bytes.
+    /// A GET that is abandoned, returning `None`, once its reply exceeds `limit` bytes.
     pub(super) async fn get_at_most(
         &self,
         action: &str,

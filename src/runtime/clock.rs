@@ -1,6 +1,7 @@
 //! The API server's clock, as the `Date` of its replies shows it.
 //!
-//! A deletion's deadline is in the server's time. Judged by a node's clock that runs ahead, it would pass at once.
+//! A deletion's deadline is in the server's time. Compared with a node's clock that runs ahead, it would expire at
+//! once.
 
 use std::sync::Arc;
 use std::time::Instant;
@@ -11,7 +12,7 @@ use k8s_openapi::jiff::fmt::rfc2822::DateTimeParser;
 use k8s_openapi::jiff::{SignedDuration, Timestamp};
 use parking_lot::Mutex;
 
-/// `Date` has whole seconds and arrives late, so our own clock is the better one while the two agree this well.
+/// `Date` has only whole seconds and arrives late, so our own clock is used while the two differ by at most this much.
 const TOLERANCE: SignedDuration = SignedDuration::from_secs(5);
 
 #[derive(Clone, Default)]

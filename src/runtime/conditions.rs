@@ -42,7 +42,8 @@ impl<'a> Conditions<'a> {
         });
     }
 
-    /// Sets `Ready`: true with `reason` and `message`, or false beside `Stalled` or `Reconciling`.
+    /// Sets `Ready` to true with `reason` and `message`. If there is a `problem`, sets it to false and also sets
+    /// `Stalled` or `Reconciling`.
     pub fn set_ready(&mut self, problem: Option<&Problem>, reason: &str, message: &str) {
         let Some(problem) = problem else { return self.set_true("Ready", reason, message) };
         self.set_false("Ready", problem.reason, &problem.message);
@@ -50,7 +51,7 @@ impl<'a> Conditions<'a> {
         self.set_true(state, problem.reason, &problem.message);
     }
 
-    /// Keeps an earlier condition that this pass could not judge, with the generation that it judged.
+    /// Keeps an earlier condition that this reconcile could not evaluate, with its old `observedGeneration`.
     pub fn keep(&mut self, name: &str) {
         self.next.extend(self.previous.iter().find(|old| old.type_ == name).cloned());
     }
@@ -69,7 +70,7 @@ impl<'a> Conditions<'a> {
         self.next.iter().find(|new| new.type_ == name && (&new.status, &new.reason) != (&old.status, &old.reason))
     }
 
-    /// Whether no earlier condition had `problem`'s reason, so that it has not been told of yet.
+    /// Whether `problem` is yet to be reported, because no earlier condition had its reason.
     pub fn is_news(&self, problem: &Problem) -> bool {
         self.previous.iter().all(|old| old.reason != problem.reason)
     }

@@ -30,19 +30,19 @@ impl Context {
         self
     }
 
-    /// Says that this controller's caches are filled. `/readyz` passes once every controller has, on a
-    /// standby replica too.
+    /// Signals that this controller's caches are filled. `/readyz` passes once every controller has called this, also
+    /// on a standby replica.
     pub fn mark_ready(&self) {
         self.ready.send_replace(true);
     }
 
-    /// Has `/readyz` fail from now on, so that no new work is sent here.
+    /// Makes `/readyz` fail from now on, so that no new work is sent here.
     pub fn mark_stopping(&self) {
         self.ready.send_replace(false);
     }
 
-    /// Resolves when this replica may write, and has listed again what it watched as a standby. If it loses that
-    /// right, the process ends.
+    /// Resolves when this replica is the leader and has relisted everything that it watched as a standby. If it later
+    /// loses the leadership, the process exits.
     pub async fn leading(&self) {
         self.client.leadership.may_act().await;
     }

@@ -1,7 +1,7 @@
 //! Waits for kinds that are not installed, such as KEDA's in a cluster without it.
 //!
-//! Each API group is asked about by one task, however many watches in however many namespaces wait for it. The task
-//! reads the group's discovery document, which every account may.
+//! One task polls each API group, however many watches in however many namespaces wait for it. The task reads the
+//! group's discovery document, which every account may read.
 
 use std::collections::HashMap;
 use std::sync::{Arc, Weak};
@@ -29,7 +29,7 @@ struct Poll {
 }
 
 impl Discovery {
-    /// Resolves when `kind` is served, or when that can't be told and a list has to find out.
+    /// Resolves when `kind` is served, or when discovery fails and only a list can find out.
     pub async fn until_served<F>(&self, kind: &Kind, read: impl Fn() -> F + Send + 'static)
     where
         F: Future<Output = Served> + Send,
@@ -51,7 +51,7 @@ impl Discovery {
         }
     }
 
-    /// Takes every poll back to its shortest interval.
+    /// Resets every poll to its shortest interval.
     pub fn restart(&self) {
         self.0.lock().values().filter_map(Weak::upgrade).for_each(|poll| poll.restart.notify_one());
     }

@@ -3,12 +3,12 @@
 //! Every write of a Lease is a compare-and-swap, and all times are read from this process's monotonic
 //! clock. A leader stops writing at its renew deadline, before anyone else may take over.
 //!
-//! Processes that run different controllers all work, because their Leases differ. Replicas that run the same
-//! controllers have one leader for all of them: whoever holds the first controller's Lease notes on it which
-//! controllers it runs, and the other replicas leave those to it.
+//! Processes that run different controllers are all active, because their Leases differ. Replicas that run the same
+//! controllers share one leader for all of them: the holder of the first controller's Lease annotates it with the
+//! controllers that it runs, and the other replicas do not campaign for those.
 //!
-//! Release 0.1.0 has one Lease for all of a package's controllers, and notes nothing on it. While such a process
-//! holds that Lease, no other leads any of them.
+//! Release 0.1.0 uses one Lease for all of a package's controllers, and does not annotate it. While a process of that
+//! release holds the Lease, no other process leads any of those controllers.
 
 use std::convert::Infallible;
 use std::time::Duration;
@@ -52,9 +52,9 @@ pub(super) struct Candidate {
     identity: String,
     election: Election,
     seats: Vec<Seat>,
-    /// The package's Lease, if none of our controllers campaigns for it. It then stands in for the first seat's.
+    /// The package's Lease, if none of our controllers campaigns for it. Its holder then counts as the first holder.
     former_lease: Option<Key>,
-    /// Who held the first seat's Lease at the last look.
+    /// Who held the first seat's Lease when it was last read.
     first_holder: watch::Sender<Holder>,
 }
 
@@ -92,7 +92,7 @@ impl Candidate {
     pub fn new(client: &Client, election: Election, seats: Vec<Seat>, former_lease: Option<Key>) -> Self {
         let host = std::env::var("HOSTNAME").unwrap_or_else(|_| "paddock".into());
         Self {
-            // A Lease is written before there is a leader.
+            // This client must be able to write Leases before this process is the leader.
             client: client.led_by(Leadership::uncontested()).with_timeout(election.renew_deadline / 2),
             identity: format!("{host}_{:016x}", fastrand::u64(..)),
             election,
@@ -177,10 +177,11 @@ impl Candidate {
             }
     }
 
-    /// Who holds a Lease that was just read. One that has not been renewed in its time is nobody's.
+    /// Who holds a Lease that was just read. A Lease that was not renewed in time has no holder.
     fn holder(&self, live: Option<&Lease>, last_seen: &mut Option<Sighting>) -> Holder {
         let now_seen = Sighting::of(live);
-        // A deleted Lease may still have a leader at work, so it counts as the last one seen.
+        // The holder of a deleted Lease may still be acting as the leader, so the last version that we saw still
+        // counts.
         let earlier = last_seen.take().filter(|earlier| live.is_none() || earlier.spec == now_seen.spec);
         let seen = last_seen.insert(earlier.unwrap_or(now_seen));
         let term = seen.spec.lease_duration_seconds.and_then(|seconds| u64::try_from(seconds).ok());
@@ -226,7 +227,7 @@ impl Candidate {
     /// Stops all writes and frees the Leases, so that the next leader need not wait for them to expire.
     pub async fn resign(&self) {
         self.seats.iter().for_each(|seat| seat.leadership.give_up());
-        // The first goes last, so that whoever takes it finds the others free.
+        // The first Lease is released last, so that whoever acquires it finds the others free.
         for seat in self.seats.iter().rev() {
             if let Err(error) = self.release(&seat.lease).await {
                 tracing::warn!("{error}");

@@ -1,4 +1,4 @@
-//! Kubernetes Events. Each one is a write, so they tell only of changes.
+//! Kubernetes Events. Each one costs a write, so they are published only for changes.
 
 use k8s_openapi::api::core::v1 as core;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;

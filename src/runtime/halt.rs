@@ -1,12 +1,12 @@
-//! Why a reconcile stops short. The queue alone decides from this when to run it again.
+//! Why a reconcile ended early. The queue uses this to decide when to run it again; nothing else does.
 
 use super::ApiError;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Halt<P = Problem> {
-    /// Something is still being read, and will queue the resource when it is there. There is nothing to report.
+    /// Something is still loading, and will queue the resource when it is ready. There is nothing to report.
     Loading,
-    /// An object changed between the read and the write. There is nothing to report, only to look again.
+    /// An object changed between the read and the write. The reconcile is retried, and nothing is reported.
     Conflict,
     Problem(P),
 }
@@ -31,7 +31,7 @@ impl<P> Halt<P> {
 }
 
 impl Halt {
-    /// For a write of an object that may be deleted at any time, which the next look will find.
+    /// For a write to an object that may be deleted at any time: "not found" is retried like a conflict.
     pub fn conflict_if_gone(error: ApiError) -> Self {
         if error.is_not_found() { Self::Conflict } else { error.into() }
     }
@@ -41,11 +41,11 @@ impl Halt {
 pub enum Class {
     /// Retried with backoff.
     Transient,
-    /// Something else must appear first, and a watch will bring it.
+    /// Something else must appear first, and a watch will then queue the resource.
     Waiting,
-    /// Nothing moves until a person changes something, and a watch will show that.
+    /// A person must change something first, and a watch will then queue the resource.
     Stalled,
-    /// Like `Stalled`, but no watch of ours sees the change, so it is looked for every few seconds.
+    /// Like `Stalled`, but none of our watches sees the change, so the resource is checked every few seconds.
     Blocked,
 }
 
@@ -56,7 +56,7 @@ pub struct Problem {
     pub class: Class,
     /// The stable, CamelCase reason of the condition.
     pub reason: &'static str,
-    /// Names the object, the field and the cure. Never holds a secret.
+    /// Names the object, the field and the fix. Never contains a secret.
     pub message: String,
 }
 

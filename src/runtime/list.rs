@@ -8,9 +8,9 @@ use super::{ApiError, Client, Kind};
 
 const FIRST_PAGE: usize = 100;
 const MOST_PER_PAGE: usize = 500;
-/// Each page is asked for so that it comes to about this many bytes, if its objects are like the last page's.
+/// The page limit is chosen to give about this many bytes, assuming that objects are as large as on the previous page.
 const USUAL_BYTES: usize = 512 << 10;
-/// A longer page is given up, and asked for again in smaller parts.
+/// A longer page is abandoned, and requested again with a smaller limit.
 const MOST_BYTES: u64 = 4 << 20;
 
 /// How much of each object the API server is asked to send.
@@ -86,7 +86,7 @@ impl Client {
         Ok(names)
     }
 
-    /// Hands over each object, and returns the list's version.
+    /// Calls `each` for every object, and returns the list's resource version.
     pub(super) async fn list_pages(
         &self,
         selection: Selection<'_>,
@@ -96,7 +96,8 @@ impl Client {
         let (mut count, mut next) = (FIRST_PAGE, String::new());
         loop {
             let path = selection.path(&[("limit", &count.to_string()), ("continue", &next)]);
-            // One object is read whatever its size, and so is the reply of a server that knows no pages.
+            // A page of one object is read whatever its size. That also covers a server that does not support
+            // pagination.
             let most_bytes = if count == 1 { u64::MAX } else { MOST_BYTES };
             let Some(text) = self.get_at_most(&action, &path, selection.accept(), most_bytes).await? else {
                 count = count.div_ceil(8);
@@ -117,10 +118,10 @@ impl Client {
         }
     }
 
-    /// The version that a list would have now, for the price of one object's metadata.
+    /// The resource version that a list would have now. It fetches only one object's metadata.
     pub(super) async fn latest_version(&self, selection: Selection<'_>) -> Result<String, ApiError> {
-        // A label selector could have the server read every object to find one. The name stays, since rights may
-        // depend on it.
+        // With a label selector, the server might read every object to find one match. The name selector stays, since
+        // RBAC may allow only that name.
         let selection = Selection { labels: "", detail: Detail::Metadata, ..selection };
         let action = format!("list {}", selection.kind.plural);
         let text = self.get_at_most(&action, &selection.path(&[("limit", "1")]), selection.accept(), u64::MAX).await?;

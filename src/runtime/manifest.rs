@@ -22,7 +22,7 @@ impl<K: Serialize> From<K> for Manifest<K> {
 }
 
 impl<K> Manifest<K> {
-    /// Sets a field of the spec to JSON that `K`'s own types might not hold whole.
+    /// Sets a field of the spec to raw JSON, of which `K`'s own types might drop parts.
     pub fn with_spec_field(mut self, field: &str, value: Value) -> Self {
         self.object["spec"][field] = value;
         self

@@ -7,7 +7,7 @@ pub fn digest(bytes: impl AsRef<[u8]>) -> String {
     Sha256::digest(bytes).iter().take(16).map(|byte| format!("{byte:02x}")).collect()
 }
 
-/// `name` followed by `suffix`; past `limit` characters, the end of `name` gives way to a hash of it.
+/// `name` followed by `suffix`. If that exceeds `limit` characters, the end of `name` is replaced by a hash of it.
 pub fn shorten(name: &str, suffix: &str, limit: usize) -> String {
     const HASH: usize = 10;
     if name.len() + suffix.len() <= limit {

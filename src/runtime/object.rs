@@ -15,11 +15,12 @@ use crate::api::items;
 /// On every object that a controller makes, with that controller's name. Watches select it, so others' objects cost
 /// no memory.
 pub const MANAGED_LABEL: &str = "paddock/managed";
-/// `NAMESPACE/NAME/UID` of the owner, where an owner reference is impossible or would have the object collected.
+/// `NAMESPACE/NAME/UID` of the owner. It is used where an owner reference is impossible, or would get the object
+/// garbage-collected too early.
 pub(super) const OWNER_ANNOTATION: &str = "paddock/owner";
 /// Labels and annotations with this prefix are always ours.
 pub(super) const OUR_PREFIX: &str = "paddock/";
-/// On a child: the other label and annotation keys that we set, so that we can take them away again.
+/// On a child: the other label and annotation keys that we set, so that we can remove them later.
 pub(super) const OUR_KEYS: &str = "paddock/keys";
 const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 
@@ -95,7 +96,7 @@ impl Key {
         Self::new(&self.namespace, name)
     }
 
-    /// The metadata of a new object in this place.
+    /// The metadata of a new object with this namespace and name.
     pub fn metadata(&self) -> ObjectMeta {
         let namespace = Some(self.namespace.clone()).filter(|namespace| !namespace.is_empty());
         ObjectMeta { namespace, name: Some(self.name.clone()), ..ObjectMeta::default() }
@@ -149,7 +150,7 @@ impl Meta {
         Self::read(object, |key| key != LAST_APPLIED)
     }
 
-    /// Like `of`, with only the annotations that paddock sets. Anyone's may take 256 KiB on each object.
+    /// Like `of`, but keeps only the annotations that paddock sets. Other annotations can take 256 KiB per object.
     pub(super) fn with_own_annotations(object: &Value) -> Self {
         let our_keys = object["metadata"]["annotations"][OUR_KEYS].as_str().unwrap_or_default();
         let our_keys: BTreeSet<_> = our_keys.split(',').collect();
@@ -195,7 +196,7 @@ impl Meta {
         self.finalizers.iter().map(String::as_str).filter(|held| *held != finalizer).collect()
     }
 
-    /// With a generation, this means that only the status differs.
+    /// For a kind that has a generation, this means that only the status differs.
     pub(super) fn is_same_but_for_version(&self, other: &Self) -> bool {
         Self { resource_version: other.resource_version.clone(), ..self.clone() } == *other
     }
@@ -218,8 +219,8 @@ impl Meta {
         self.owner().is_some_and(|owner| owner.uid == resource.uid)
     }
 
-    /// Whether this object has lost its owner, and a `resource` of this `kind` may take it up: it has no owner at all,
-    /// or names an earlier resource of that name. The caller knows it for one of ours by its label.
+    /// Whether this object has lost its owner, and a `resource` of this `kind` may adopt it: it has no owner at all, or
+    /// its owner was an earlier resource of the same name. The caller must have checked that it has our label.
     pub fn is_orphan_of(&self, resource: &Meta, kind: &Kind) -> bool {
         let is_of_kind = self.controller().is_none_or(|controller| controller.kind == kind.name);
         is_of_kind && self.owner().is_none_or(|owner| owner.key == resource.key && owner.uid != resource.uid)

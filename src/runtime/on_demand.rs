@@ -1,7 +1,7 @@
 //! Objects that others own and our resources name, such as a team's Secrets.
 //!
-//! They carry no label of ours, so a cache would have to hold them all. Instead each is read when first
-//! asked for, and a metadata watch says when that reading is stale. Unrelated objects cost no memory.
+//! They have none of our labels, so a cache would have to hold every object of their kind. Instead each is read when it
+//! is first needed, and a metadata watch shows when that copy is stale. Unrelated objects use no memory.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -78,14 +78,14 @@ impl<T: Send + Sync + 'static> OnDemand<T> {
         cell.get_or_try_init(fetch).await.cloned()
     }
 
-    /// Drops a reading that our own write has outdated.
+    /// Drops a cached copy that our own write has made stale.
     pub fn invalidate(&self, key: &Key) {
         if let Some(reading) = self.state.lock().readings.get_mut(key) {
             reading.cell = Arc::default();
         }
     }
 
-    /// Forgets what `reader` has read, apart from what it still uses, and whatever only it has read.
+    /// Unsubscribes `reader` from the objects that it no longer uses, and drops those that have no reader left.
     pub fn retain(&self, reader: &Key, is_used: impl Fn(&Key) -> bool) {
         let mut state = self.state.lock();
         let wanted = state.wanted.remove(reader).unwrap_or_default();

@@ -18,7 +18,7 @@ pub(super) fn health(controllers: Vec<(&'static str, watch::Receiver<bool>)>) ->
             true => (StatusCode::OK, "ok".to_owned()),
             false => (
                 StatusCode::SERVICE_UNAVAILABLE,
-                format!("caches are not filled, or it is stopping: {}", waiting.join(", ")),
+                format!("caches are not filled, or the process is stopping: {}", waiting.join(", ")),
             ),
         }
     };
@@ -39,7 +39,7 @@ pub(super) async fn serve(addresses: &[SocketAddr], flag: &str, routes: Router) 
         .with_context(|| format!("cannot listen on {shown}; give {flag} another address, or 0 to turn it off"))?;
     Ok(Some(Task::spawn(async move {
         if let Err(error) = axum::serve(listener, routes).await {
-            tracing::error!("cannot serve: {error}");
+            tracing::error!("the probe or metrics server failed: {error}");
         }
     })))
 }

@@ -29,7 +29,7 @@ pub struct Runnable {
     pub name: &'static str,
     /// The name of the Lease that elects its leader.
     pub lease: &'static str,
-    /// The Lease that elected it in an older release, if that is another.
+    /// The Lease that an older release used for this controller, if that was a different one.
     pub former_lease: Option<&'static str>,
     /// Runs on every replica until cancelled, and calls `Context::mark_ready` on the way.
     pub run: Box<dyn FnOnce(Context) -> BoxFuture<'static, anyhow::Result<()>> + Send>,
@@ -64,7 +64,7 @@ impl Process {
         for (Runnable { name, run, .. }, context) in controllers.into_iter().zip(contexts.clone()) {
             tracing::info!(controller = name, version = env!("CARGO_PKG_VERSION"), "starting");
             let work = run(context);
-            running.spawn(async move { work.await.err().unwrap_or_else(|| anyhow!("it returned")).context(name) });
+            running.spawn(async move { work.await.err().unwrap_or_else(|| anyhow!("it ended early")).context(name) });
         }
         let _as_leader = Task::spawn(announce_leadership(contexts));
 
@@ -89,7 +89,8 @@ impl Process {
     }
 }
 
-/// Tokio confines a panic to its task. A leader would go on without that watch or worker, and look healthy.
+/// Tokio confines a panic to its task. Without this hook, a leader would continue without that watch or worker, and
+/// still look healthy.
 fn notice_panics() -> Arc<Notify> {
     let panicked = Arc::new(Notify::new());
     let (notify, print) = (panicked.clone(), std::panic::take_hook());
@@ -100,7 +101,7 @@ fn notice_panics() -> Arc<Notify> {
     panicked
 }
 
-/// Tells Prometheus and OLM, once this replica leads any of its controllers.
+/// Sets the leader metric and reports to OLM, once this replica leads any of its controllers.
 async fn announce_leadership(contexts: Vec<Context>) {
     let ((), first, _) = futures::future::select_all(contexts.iter().map(|it| Box::pin(it.leading()))).await;
     contexts[first].metrics.set_leader();

@@ -20,9 +20,9 @@ use super::metrics::QueueGauges;
 use super::{Backoff, Cache, Class, Context, Halt, Key, Origin};
 
 const RETRY: Backoff = Backoff::new(Duration::from_millis(100), Duration::from_secs(30));
-/// How often a blocked resource is looked at.
+/// How often a blocked resource is reconciled again.
 const RECHECK: Duration = Duration::from_secs(9);
-/// Of this many turns, one goes to the slow lane however busy the other is.
+/// One in this many turns goes to the slow lane, however busy the fast lane is.
 const FAIR_SHARE: u32 = 8;
 
 /// How many reconciles may run at once.
@@ -35,7 +35,8 @@ pub struct Concurrency {
 }
 
 impl Concurrency {
-    /// A namespace whose requests are slow, as behind a webhook of its own, leaves workers for the others.
+    /// The limit per namespace leaves workers for the others when one namespace's requests are slow, for example
+    /// because of its own webhook.
     pub const AMONG_TENANTS: Self = Self { total: 32, bulk: 16, per_namespace: 6 };
 
     pub const fn at_most(total: usize) -> Self {
@@ -68,7 +69,7 @@ struct Waiting {
 
 #[derive(Default)]
 struct State {
-    /// May hold leftovers of keys that moved; `due` has the truth.
+    /// May contain stale entries for keys that changed lanes. `due` is authoritative.
     lanes: [Waiting; 2],
     due: HashMap<Key, Lane>,
     running: HashMap<Key, Lane>,
@@ -85,7 +86,7 @@ impl Queue {
     /// For a change to one object.
     pub fn add(&self, key: Key) {
         self.update(|state| state.add(key, Lane::Fast));
-        // A key that only changes lanes may find a worker that bulk work cannot have.
+        // A key that only moved to the fast lane may now get a worker that bulk work cannot use.
         self.0.changed.notify_one();
     }
 
@@ -94,18 +95,19 @@ impl Queue {
         self.update(|state| state.add(key, Lane::Slow));
     }
 
-    /// Of several delays for one key, the shortest holds.
+    /// If a key is given several delays, the shortest applies.
     pub fn add_after(&self, key: Key, delay: Duration) {
         self.update(|state| state.set_alarm(key, delay));
     }
 
-    /// Queues `key` at a time of day, or after an hour if that is sooner, since the clock may be set meanwhile.
+    /// Queues `key` at a wall-clock time, or after an hour if that is sooner, since the clock may be adjusted
+    /// meanwhile.
     pub fn add_at(&self, key: Key, time: Timestamp, now: Timestamp) {
         let delay = Duration::try_from(now.duration_until(time)).unwrap_or_default();
         self.add_after(key, delay.min(Duration::from_secs(3600)));
     }
 
-    /// Queues each object of `cache` when it appears, is edited or goes, but not when only its status changes.
+    /// Queues each object of `cache` when it is created, edited or deleted, but not when only its status changes.
     pub fn follow<T: Send + Sync + 'static>(&self, cache: &Cache<T>) {
         let queue = self.clone();
         cache.on_change(move |change| match (&change.old, &change.new) {
@@ -195,7 +197,7 @@ impl Waiting {
         keys.push_back(key);
     }
 
-    /// The oldest key of the first namespace that `has_room`, whose turn is then over.
+    /// Pops the oldest key of the first namespace that `has_room`, and moves that namespace to the back.
     fn pop(&mut self, has_room: impl Fn(&str) -> bool) -> Option<Key> {
         let namespace = self.turns.remove(self.turns.iter().position(|namespace| has_room(namespace))?)?;
         let keys = self.by_namespace.get_mut(&namespace)?;

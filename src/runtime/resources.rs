@@ -19,16 +19,16 @@ pub struct Resources<T> {
     unreported: Arc<Mutex<HashMap<Key, Unreported>>>,
 }
 
-/// A status that did not fit into its resource. Each try at such a size costs the API server about half a second of
-/// processor time, so it is not made again until the resource or its readiness has changed.
+/// A status that was too large to store in its resource. Each attempt at that size costs the API server about half a
+/// second of CPU time, so the write is not retried until the resource or its readiness has changed.
 #[derive(PartialEq)]
 struct Unreported {
     resource_version: String,
-    /// What was said in place of the status.
+    /// The Event that was published instead of the status.
     event: Event,
 }
 
-/// A resource's next status, and the Events that tell of what changed in it.
+/// A resource's next status, and the Events that describe what changed in it.
 #[derive(Debug)]
 pub struct Report<S> {
     pub status: S,
@@ -55,7 +55,7 @@ impl<T> Clone for Resources<T> {
 }
 
 impl<T: Send + Sync + 'static> Resources<T> {
-    /// Queues each object of `cache` when it appears, is edited or goes.
+    /// Queues each object of `cache` when it is created, edited or deleted.
     pub fn new(context: &Context, controller: &'static str, cache: Cache<T>) -> Self {
         let queue = Queue::default();
         queue.follow(&cache);
@@ -122,8 +122,8 @@ impl<T: Send + Sync + 'static> Resources<T> {
         self.cache.annotate(resource, key, value).await.map(drop).map_err(write_failed)
     }
 
-    /// Writes the status if it differs from the `stored` one, and then its Events. So a change is told once, and
-    /// only after it can be seen.
+    /// Writes the status if it differs from the `stored` one, and then publishes its Events. So each change is
+    /// announced once, and only after it is visible in the status.
     pub async fn report<S>(&self, resource: &Meta, stored: &S, report: Report<S>) -> Result<(), Halt>
     where
         S: Serialize + PartialEq,
@@ -175,7 +175,7 @@ impl<T: Send + Sync + 'static> Resources<T> {
         Ok(())
     }
 
-    /// Says in an Event, once, what a status that cannot be written would have said.
+    /// Publishes, once, an Event that summarizes a status which cannot be written.
     async fn tell_in_place_of(&self, status: &Value, resource: &Meta) {
         let unreported = Unreported::of(resource, status);
         let event = unreported.event.clone();
@@ -186,7 +186,8 @@ impl<T: Send + Sync + 'static> Resources<T> {
     }
 
     /// Fails unless the API server, and not only the cache, has exactly this resource, and it is not being deleted.
-    /// Only then may it become an object's owner: the garbage collector would delete what a departed owner took up.
+    /// Only then may it become an object's owner: the garbage collector would delete anything that a deleted owner
+    /// adopted.
     pub async fn confirm_alive(&self, resource: &Meta) -> Result<(), Halt> {
         let live = self.context.client.get(self.cache.kind(), &resource.key).await?.map(|live| Meta::of(&live));
         match live {
@@ -213,7 +214,8 @@ impl Unreported {
     }
 }
 
-/// For a write of a resource's metadata. One that does not fit waits for an edit, which the watch will show.
+/// Classifies a failed write of a resource's metadata. If the object is too large, the resource waits for an edit,
+/// which the watch will report.
 fn write_failed(error: ApiError) -> Halt {
     match error.is_too_large() {
         true => Problem::stalled("ObjectTooLarge", format!("{error}; make the object smaller")).into(),
@@ -221,7 +223,7 @@ fn write_failed(error: ApiError) -> Halt {
     }
 }
 
-/// The least status that still tells the truth.
+/// The smallest status that is still accurate.
 fn shortest(status: &Value, mut fields: Map<String, Value>) -> Value {
     let ready = items(&status["conditions"]).filter(|condition| condition["type"] == "Ready").cloned().collect();
     fields.extend([("observedGeneration".into(), status["observedGeneration"].clone()), ("conditions".into(), ready)]);

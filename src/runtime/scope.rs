@@ -27,7 +27,7 @@ impl Scope {
         }
     }
 
-    /// One watch is opened for each of these, so that a namespace's own rights are enough.
+    /// One watch is opened for each of these, so that permissions in each namespace are enough.
     pub fn shards(&self) -> Vec<String> {
         match self {
             Self::All => vec![String::new()],

@@ -1,6 +1,6 @@
 //! How long something has been seen to last, by this process's monotonic clock.
 //!
-//! No wrong or jumping time of day can shorten a wait that is measured so. A restart starts it again.
+//! A wrong or jumping wall clock cannot shorten a wait that is measured this way. A restart resets it.
 
 use std::collections::HashMap;
 use std::time::Duration;
@@ -20,7 +20,8 @@ impl<Fact> Default for Stopwatches<Fact> {
 }
 
 impl<Fact: PartialEq> Stopwatches<Fact> {
-    /// Says which `facts` are true now, and returns for how long each has been. Any other starts anew next time.
+    /// Records which `facts` are true now, and returns how long each has been true. The timers of all other facts are
+    /// reset.
     pub fn observe(&self, resource: &Key, facts: impl IntoIterator<Item = Fact>) -> Vec<Duration> {
         let (mut all, now) = (self.0.lock(), Instant::now());
         let earlier = all.remove(resource).unwrap_or_default();

@@ -43,9 +43,10 @@ pub struct Change<T> {
 /// How a cache learnt of a change.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Origin {
-    /// A watch event, or the reply to a write in which another change may hide.
+    /// A watch event, or the reply to a write of ours that may also include someone else's change.
     Update,
-    /// It is exactly what one of our own guarded writes did, so the writer has nothing to learn from it.
+    /// An echo is a change that consists only of one of our own conditional writes. The writer already knows about it,
+    /// so it need not reconcile again.
     Echo,
     /// A list. After a restore the same version or generation may stand for other content, so every object in a list
     /// counts as edited.
@@ -110,7 +111,7 @@ impl<T> Store<T> {
         Some(self.put(new))
     }
 
-    /// Stores `new` in place of all that was known of the object.
+    /// Stores `new`, replacing any cached version of the object.
     pub fn put(&mut self, new: Arc<Cached<T>>) -> Change<T> {
         let old = self.remove(&new.meta.key).and_then(|change| change.old);
         self.index.extend((self.indexer)(&new).into_iter().map(|term| (term, new.meta.key.clone())));
@@ -118,7 +119,7 @@ impl<T> Store<T> {
         Change { old, new: Some(new), origin: Origin::Update }
     }
 
-    /// Removes what was known as of `version`; a later write of ours stays.
+    /// Removes the object, unless one of our own writes has stored a version later than `version`.
     pub fn remove_as_of(&mut self, key: &Key, version: u64) -> Option<Change<T>> {
         self.get(key).filter(|old| old.version() <= version)?;
         self.remove(key)

@@ -41,7 +41,7 @@ pub(super) fn entries(object: &Value) -> impl Iterator<Item = (&str, &str)> {
     object.as_object().into_iter().flatten().map(|(key, value)| (key.as_str(), value.as_str().unwrap_or_default()))
 }
 
-/// Of two values for one key, the last holds.
+/// If a key occurs twice, the last value wins.
 impl<'a> FromIterator<(&'a str, &'a str)> for StringMap {
     fn from_iter<I: IntoIterator<Item = (&'a str, &'a str)>>(entries: I) -> Self {
         let sorted: BTreeMap<_, _> = entries.into_iter().collect();

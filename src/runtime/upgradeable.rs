@@ -1,7 +1,7 @@
 //! Tells OLM that an upgrade may go ahead.
 //!
-//! All state lives in the cluster and a restart touches no agent, so the answer is always yes. A no
-//! would also hold back the release that fixes whatever caused it.
+//! All state lives in the cluster and a restart affects no agent, so the operator is always upgradeable. Blocking
+//! upgrades would also block the release that fixes the cause.
 
 use std::time::Duration;
 
@@ -14,7 +14,7 @@ use super::{ApiError, Backoff, Client, Context, Key, Kind};
 const OPERATOR_CONDITION: Kind = Kind::new("operators.coreos.com/v2", "OperatorCondition", "operatorconditions");
 const RETRY: Backoff = Backoff::new(Duration::from_millis(500), Duration::from_secs(60));
 
-/// Does nothing outside OLM. OLM grants the right to the object some time after the pod starts.
+/// Does nothing outside OLM. It retries, since OLM grants access to the object only some time after the pod starts.
 pub(super) async fn report(context: &Context) {
     let Ok(name) = std::env::var("OPERATOR_CONDITION_NAME") else { return };
     let key = Key::new(&context.namespace, name);
@@ -27,7 +27,7 @@ pub(super) async fn report(context: &Context) {
 }
 
 async fn write(client: &Client, key: &Key) -> Result<(), ApiError> {
-    let absent = || ApiError::new(&format!("get {OPERATOR_CONDITION} {key}"), None, "OLM has not made it yet");
+    let absent = || ApiError::new(&format!("get {OPERATOR_CONDITION} {key}"), None, "OLM has not created it yet");
     let live = client.get(&OPERATOR_CONDITION, key).await?.ok_or_else(absent)?;
     let mut conditions = live["spec"]["conditions"].as_array().cloned().unwrap_or_default();
     if conditions.iter().any(|condition| condition["type"] == "Upgradeable" && condition["status"] == "True") {

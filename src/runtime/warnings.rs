@@ -1,4 +1,4 @@
-//! What an API server warns of when it accepts a write, such as a field that it does not know and has dropped.
+//! The warnings that an API server returns when it accepts a write, such as for an unknown field that it dropped.
 
 use http::{Request, header};
 use kube::client::Body;

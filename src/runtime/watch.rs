@@ -1,7 +1,7 @@
 //! The list-then-watch loop for one kind in one namespace.
 //!
-//! It stands in for kube's `watcher`, which has no deadline on a list, resets its backoff on each
-//! attempt, and cannot say that a kind is not installed or that a broken watch has recovered.
+//! It replaces kube's `watcher`, which has no deadline on a list, resets its backoff on each attempt, and cannot report
+//! that a kind is not installed or that a broken watch has recovered.
 //!
 //! A restore of etcd moves resource versions back. The API server then accepts a watch from a version that it has not
 //! reached, and sends nothing. So a watch is resumed only if it ran for its full time and the server is not behind
@@ -20,11 +20,11 @@ use super::{ApiError, Backoff, Client, Kind, Scope};
 
 /// The server ends each watch after this long, so a silently dead connection is noticed soon after.
 const WATCH_SECONDS: u64 = 60;
-/// A watch that ends this much sooner was ended by something else, such as a server that shuts down. A request that
-/// takes this long may have waited for one to start.
+/// A watch that ends at least this much too early was ended by something else, such as a server shutdown. A request
+/// that takes this long may have waited for a server to start.
 const SLACK: Duration = Duration::from_secs(5);
-/// A list is trusted for up to this long. That ends any staleness that nothing shows, as when etcd is restored under
-/// a running API server and passes our version before we look.
+/// The objects are relisted at least this often. That ends any staleness that cannot be detected, as when etcd is
+/// restored under a running API server and passes our resource version before we check.
 const RELIST: Backoff = Backoff::new(Duration::from_secs(3600), Duration::from_secs(3600));
 const RETRY: Backoff = Backoff::new(Duration::from_millis(200), Duration::from_secs(5));
 
@@ -37,7 +37,7 @@ pub struct Watch {
     labels: String,
     fields: String,
     detail: Detail,
-    /// What exists at the start is not wanted, so a list only asks for the version.
+    /// Existing objects are not wanted, so a list fetches only the resource version.
     changes_only: bool,
 }
 
@@ -71,7 +71,7 @@ pub(super) enum WatchEvent<'a> {
         version: u64,
     },
     Deleted(RawObject<'a>),
-    /// All that was seen is void, and no list replaces it for now.
+    /// All objects seen so far must be forgotten, and no list replaces them for now.
     Cleared,
     Health(Health),
 }
@@ -82,12 +82,12 @@ impl Watch {
         Self { client: client.clone(), kind, scope, labels, fields, detail: Detail::Whole, changes_only: false }
     }
 
-    /// Has the API server send nothing of an object but its metadata.
+    /// Asks the API server to send only the objects' metadata.
     pub fn metadata_only(self) -> Self {
         Self { detail: Detail::Metadata, ..self }
     }
 
-    /// Tells only of the objects that change from now on.
+    /// Reports only the objects that change from now on.
     pub(super) fn changes_only(self) -> Self {
         Self { changes_only: true, ..self.metadata_only() }
     }
@@ -106,8 +106,8 @@ impl Watch {
         let leadership = &self.client.leadership;
         let relist = leadership.require_relist();
         if relist.is_some() {
-            // A standby cannot tell that its watch is behind. Acting on it would undo the last leader's work, and
-            // open again what a team has withdrawn, so a new leader starts from a new list.
+            // A standby cannot tell whether its watch lags. Acting on stale data would undo the last leader's work, and
+            // reopen destinations that a team has removed. So a new leader starts from a fresh list.
             tokio::select! {
                 () = leadership.won() => {}
                 () = self.keep_following(&namespace, None, &mut *sink) => {}
@@ -135,7 +135,8 @@ impl Watch {
                 self.follow(selection, from, sink).await
             };
             let outcome = attempt.await;
-            // Only a watch that has lasted resets the backoff, so a proxy that ends each at once gets few lists.
+            // Only a watch that lasted a while resets the backoff, so a proxy that ends every watch at once causes few
+            // lists.
             if opened.is_some_and(|opened: Instant| opened.elapsed() > SLACK) {
                 retries = 0;
             }
@@ -151,7 +152,7 @@ impl Watch {
                 }
                 Err(error) => error,
             };
-            // Rights are checked first, so a kind that is not installed may also be forbidden.
+            // The API server checks permissions first, so a kind that is not installed may also give a 403.
             if error.is_not_found() || (error.code == Some(403) && self.client.lacks(&self.kind).await) {
                 sink(WatchEvent::Cleared);
                 sink(WatchEvent::Health(Health::NotInstalled));
@@ -163,7 +164,7 @@ impl Watch {
                 }
                 sink(WatchEvent::Health(Health::Failing(error.to_string())));
             }
-            // What cannot be listed again is forgotten, so that it holds up no other kind or namespace.
+            // Objects that cannot be relisted are forgotten, so that they do not block other kinds or namespaces.
             if relist.is_some() && (error.code == Some(403) || RETRY.is_at_longest(retries)) {
                 sink(WatchEvent::Cleared);
                 relist = None;
@@ -194,7 +195,7 @@ impl Watch {
             true => self.client.latest_version(selection).await?,
             false => self.client.list_pages(selection, &mut |item| sink(WatchEvent::Seen(item))).await?,
         };
-        // A cache orders what it sees by these numbers, and would go stale in silence without them.
+        // A cache orders events by these numbers, and would silently go stale without them.
         let unordered = format!("its resource version {version:?} is not a number, so paddock cannot follow it");
         let unordered = |_| ApiError::new(&format!("list {}", self.kind.plural), None, unordered);
         sink(WatchEvent::ListEnded { version: version.parse().map_err(unordered)? });

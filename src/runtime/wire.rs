@@ -15,8 +15,8 @@ use super::{Key, Kind};
 use crate::api::size::{LEFT_OUT, Size};
 
 const TOO_DEEP: &str = "a value that nests more than 127 levels deep";
-/// A frugal reading keeps this many values of an object, apart from its metadata. That is more than any object holds
-/// that we write or accept, and at worst 20 MiB once parsed.
+/// A frugal reading keeps at most this many values of an object, apart from its metadata. That is more than in any
+/// object that we write or accept, and at most 20 MiB once parsed.
 const MOST_VALUES: usize = 60_000;
 /// How far down a large part is searched for the smaller parts that can be kept.
 const DEEPEST_SEARCH: usize = 8;
@@ -106,7 +106,8 @@ fn parse_frugally(text: &str) -> Option<Value> {
     Some(fields.into_keys().zip(values).chain([("metadata".into(), metadata)]).collect())
 }
 
-/// Reads `parts` while the `budget` of values lasts. The small ones come first, so a large one takes none with it.
+/// Reads `parts` while the `budget` of values lasts. The smallest come first, so a large part never crowds out a small
+/// one.
 fn read_smallest_first(parts: Vec<&RawValue>, budget: &mut usize, depth: usize) -> Vec<Value> {
     let mut by_size: Vec<_> = parts.iter().enumerate().map(|(place, it)| (Size::of(it.get()).values, place)).collect();
     by_size.sort_unstable();
@@ -135,12 +136,12 @@ fn read_members(part: &RawValue, budget: &mut usize, depth: usize) -> Option<Val
     Some(fields.into_keys().zip(values).collect())
 }
 
-/// An API server stores deeper nests than serde_json reads. Such a part becomes a text that fits no type, so only its
-/// own object is reported as malformed.
+/// An API server stores deeper nesting than serde_json can read. Such a part becomes a string that matches no type, so
+/// only that one object is reported as malformed.
 fn parse_by_field(text: &str) -> Option<Value> {
     let fields: BTreeMap<String, &RawValue> = serde_json::from_str(text).ok()?;
     let read = |(field, part): (String, &RawValue)| {
-        // `managedFields` mirrors the nest.
+        // `managedFields` repeats the deep nesting, so it is skipped.
         let value = match field.as_str() {
             "metadata" => Without(&["managedFields"]).deserialize(part),
             _ => Value::deserialize(part),

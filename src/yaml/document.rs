@@ -10,7 +10,7 @@ use super::{Error, Location, mark::Mark};
 
 const MAX_ERRORS: usize = 50;
 
-/// One YAML document, and where each of its fields stands.
+/// One YAML document, with the line of each of its fields.
 #[derive(Clone, Debug)]
 pub struct Document {
     pub value: Value,
@@ -23,17 +23,17 @@ impl Document {
         Node::new(&self.file, &self.value, &self.mark)
     }
 
-    /// The field at a path such as `spec.ip[2]`. An absent field is null, and stands where its nearest parent does.
+    /// The field at a path such as `spec.ip[2]`. An absent field is null, and has the line of its nearest parent.
     pub fn at(&self, path: &str) -> Node<'_> {
         self.root().at(path)
     }
 
-    /// The object's `kind`, or nothing.
+    /// The object's `kind`, or an empty string.
     pub fn kind(&self) -> &str {
         self.value["kind"].as_str().unwrap_or_default()
     }
 
-    /// The object's `metadata.name`, or nothing.
+    /// The object's `metadata.name`, or an empty string.
     pub fn name(&self) -> &str {
         self.value["metadata"]["name"].as_str().unwrap_or_default()
     }
@@ -43,7 +43,7 @@ impl Document {
         self.root().parse()
     }
 
-    /// Like [`Node::parse_as_text`], but takes each field at fault out and reads on, to find all errors.
+    /// Like [`Node::parse_as_text`], but removes each invalid field and continues, to find all errors.
     pub fn salvage_as_text<T: DeserializeOwned + Default>(&mut self) -> (T, Vec<Error>) {
         let mut errors = Vec::new();
         loop {
@@ -82,7 +82,7 @@ impl Document {
     }
 }
 
-/// A field of a document. An absent field is null, and stands where its nearest parent does.
+/// A field of a document. An absent field is null, and has the line of its nearest parent.
 #[derive(Clone, Debug)]
 pub struct Node<'a> {
     file: &'a Arc<str>,
@@ -201,7 +201,8 @@ impl<'a> Node<'a> {
     }
 }
 
-/// Removes the field at `path`. An item of a list takes the list with it, so that no other item moves.
+/// Removes the field at `path`. For an item of a list, the whole list is removed, so that no other item changes its
+/// index.
 fn remove(value: &mut Value, path: &[&Segment]) -> bool {
     match path {
         [Segment::Map { key }, below @ ..] => {

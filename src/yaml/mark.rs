@@ -1,4 +1,4 @@
-//! Where each part of a value stands in its file.
+//! The line of each part of a value in its file.
 
 /// Mirrors a value's shape. A field's line is that of its key.
 #[derive(Clone, Debug, Default)]

@@ -37,7 +37,7 @@ fn integer(text: &str) -> Option<Value> {
 
 fn float(text: &str) -> Option<Value> {
     let float = text.parse::<f64>().ok().filter(|float| float.is_finite())?;
-    // kubectl goes by way of JSON, where 1.0 is written as 1.
+    // kubectl converts YAML to JSON, where 1.0 is written as 1.
     let whole = float.fract() == 0.0 && float.abs() < 2f64.powi(53);
     Some(if whole { (float as i64).into() } else { float.into() })
 }

@@ -1,4 +1,4 @@
-//! Holds a document against the fields and types of a JSON Schema, as `schemars` writes them for Kubernetes' types.
+//! Checks a document against the fields and types of a JSON Schema, as `schemars` writes them for Kubernetes' types.
 
 use serde_json::Value;
 
@@ -42,7 +42,7 @@ impl<'a, 's> Walk<'a, 's> {
             {
                 return self.found.push((node.clone(), Misfit::WrongType("a quantity, such as 500m or 4Gi")));
             }
-            // These two are published as text, and may be numbers as well.
+            // The schema declares these two as strings, but numbers are valid too.
             (Some(name), _) if name.ends_with("Quantity") || name.ends_with("IntOrString") => {
                 (value.is_string() || value.is_number(), "a number or text")
             }

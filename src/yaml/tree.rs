@@ -1,4 +1,4 @@
-//! Builds values, and the lines that they stand on, from the parser's events.
+//! Builds values, with their line numbers, from the parser's events.
 
 use std::{
     collections::{BTreeMap, HashMap},
@@ -19,7 +19,7 @@ const VALUE_WEIGHT: usize = 64;
 
 const NO_BREAK_SPACE: &str = "this line has a no-break space (U+00A0); replace it with a plain one";
 
-/// A file just as it is written: lists are not unpacked, and of a repeated key the last counts.
+/// A file exactly as it is written: a `kind: List` is not unpacked, and if a key is repeated, its last value wins.
 pub struct Stream {
     pub documents: Vec<Document>,
     pub repeated_keys: Vec<Error>,
@@ -83,7 +83,8 @@ fn json_values(text: &str) -> Option<Vec<&str>> {
     Some(parts)
 }
 
-/// What pasting from a web page or a chat leaves in a file, on the line where the parser gave up or the one before.
+/// Looks for the usual damage from pasting out of a web page or a chat, on the line where parsing failed or the line
+/// before.
 fn likely_cause(text: &str, line: usize) -> Option<(usize, &'static str)> {
     let cause = |text: &str| {
         let indent = &text[..text.len() - text.trim_start().len()];
@@ -202,7 +203,7 @@ impl<'a> Builder<'a> {
     }
 
     fn scalar(&self, text: &str, style: ScalarStyle, tag: Option<&Tag>, line: usize) -> Result<Subtree, Error> {
-        // This would become part of a key or a text, where its author sees indentation or a list.
+        // The no-break space would become part of a key or a string, although it looks like indentation or a list item.
         if style == ScalarStyle::Plain && text.trim_start_matches('-').starts_with('\u{A0}') {
             return Err(self.error(line, NO_BREAK_SPACE));
         }
@@ -253,8 +254,10 @@ impl<'a> Builder<'a> {
                 continue;
             }
             if let Some(first) = marks.insert(key.clone(), Mark { line, ..field.mark }) {
-                let message =
-                    format!("{key:?} is already set on line {}; remove one, or part documents with ---", first.line);
+                let message = format!(
+                    "{key:?} is already set on line {}; remove one, or separate documents with ---",
+                    first.line
+                );
                 self.stream.repeated_keys.push(self.error(line, message));
             }
             fields.insert(key, field.value);

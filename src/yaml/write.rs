@@ -22,7 +22,7 @@ pub fn to_stream<'a>(values: impl IntoIterator<Item = &'a Value>) -> String {
     values.into_iter().map(to_string).collect::<Vec<_>>().join("---\n")
 }
 
-/// The value on one line, with all text in quotes, so that it may stand at any place in a document.
+/// The value on one line, with all text in quotes, so that it is valid anywhere in a document.
 pub fn to_inline(value: &Value) -> String {
     match value {
         Value::String(text) => quoted(text),

@@ -40,7 +40,7 @@ pub fn condition<'a>(object: &'a Value, name: &str) -> &'a Value {
         .unwrap_or(&Value::Null)
 }
 
-/// Every object in a YAML stream, with lists opened.
+/// Every object in a YAML stream, with each `kind: List` replaced by its items.
 pub fn parse_yaml(text: &str) -> Vec<Value> {
     use serde::Deserialize;
     let documents =
@@ -214,7 +214,7 @@ impl Api {
 
     pub async fn ensure_namespace(&self, name: &str) {
         self.apply(&json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}})).await;
-        // kube-controller-manager may not be running, or may be first.
+        // kube-controller-manager may not be running, or may have created this account already.
         let account =
             json!({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": {"name": "default", "namespace": name}});
         if let Err(refusal) = self.try_create(&account, "test").await {

@@ -24,7 +24,7 @@ pub struct ControlPlane {
     controller_manager: Mutex<Option<Process>>,
     api_server: Mutex<Option<Process>>,
     pub etcd: Etcd,
-    // Last, so that it goes after the processes.
+    // Declared last, so that it is dropped after the processes.
     pub scratch: Scratch,
 }
 
@@ -129,7 +129,8 @@ impl ControlPlane {
             Some(Process::spawn(&mut command, &self.scratch.path("controllers.log")));
     }
 
-    /// For setting up and looking on. Each call gives a new client, since connections belong to one Tokio runtime.
+    /// An admin client, for setup and assertions. Each call returns a new client, since connections belong to one Tokio
+    /// runtime.
     pub fn admin(&self) -> Api {
         self.api_with(&self.admin_token)
     }
@@ -138,7 +139,7 @@ impl ControlPlane {
         Api::new(&self.server, &self.ca_pem, token)
     }
 
-    /// The admin's, as a kube client.
+    /// Like `admin`, as a kube client.
     pub async fn kube_client(&self) -> kube::Client {
         let file = kube::config::Kubeconfig::read_from(self.admin_kubeconfig()).unwrap();
         kube::Config::from_custom_kubeconfig(file, &Default::default()).await.unwrap().try_into().unwrap()

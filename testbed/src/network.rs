@@ -83,7 +83,7 @@ impl Network {
         self.ip(&format!("address replace {address} dev lo"));
     }
 
-    /// Has a program that picks no source address come from `source`, as if it ran in a pod with that address.
+    /// Makes a program that picks no source address connect from `source`, as if it ran in a pod with that address.
     pub fn route_from(&self, source: IpAddr, destination: IpAddr) {
         self.ip(&format!("route replace local {destination} dev lo table local src {source}"));
     }

@@ -164,7 +164,7 @@ impl Operator {
 
     pub fn spawn(kubeconfig: &Path, flags: &[&str], variables: &[(&str, &str)]) -> Self {
         let (health, metrics, scratch) = (free_port(), free_port(), Scratch::default());
-        // Another build shows that a test fails without its fix.
+        // PADDOCK_OPERATOR selects another build, for example to show that a test fails without its fix.
         let mut command =
             Command::new(std::env::var_os("PADDOCK_OPERATOR").map_or_else(|| built("paddock"), PathBuf::from));
         let inherited = std::env::vars_os().filter(|(name, _): &(OsString, _)| name == "RUST_LOG" || name == "PATH");
@@ -188,7 +188,7 @@ impl Operator {
         .await;
     }
 
-    /// `kill -9`, until it has ended.
+    /// Sends `kill -9`, and waits until the process has ended.
     pub async fn kill(&mut self) {
         if self.process.exit_status().is_none() {
             self.process.signal("KILL");
@@ -196,7 +196,7 @@ impl Operator {
         }
     }
 
-    /// `kill -9`, then the same command again, until it is ready.
+    /// Sends `kill -9`, runs the same command again, and waits until it is ready.
     pub async fn restart(&mut self) {
         self.kill().await;
         self.process = Process::spawn(&mut self.command, &self.scratch.path("log"));
@@ -212,7 +212,7 @@ impl Operator {
         self.fetch(self.metrics, "/metrics").await.unwrap()
     }
 
-    /// Whether it is there, and leads a controller.
+    /// Whether it is running and leads a controller.
     pub async fn leads(&self) -> bool {
         self.fetch(self.metrics, "/metrics").await.is_ok_and(|text| text.lines().any(|line| line == "paddock_leader 1"))
     }

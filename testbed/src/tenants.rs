@@ -1,4 +1,4 @@
-//! What careless tenants bring, for the tests and the benchmark.
+//! Oversized inputs that careless tenants might write, for the tests and the benchmark.
 
 use rcgen::{CertificateParams, KeyPair};
 use serde_json::{Value, json};

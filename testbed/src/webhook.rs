@@ -15,7 +15,7 @@ use tokio_rustls::{TlsAcceptor, server::TlsStream};
 
 use crate::{ControlPlane, eventually};
 
-/// The name of a PodTemplate that is only ever tried, to see that the API server calls the webhook.
+/// The name of a PodTemplate that is created only as a dry run, to check that the API server calls the webhook.
 const PROBE: &str = "webhook-probe";
 
 /// What the webhook says to a request.
@@ -25,13 +25,13 @@ pub enum Verdict {
     Deny(&'static str),
 }
 
-/// It is skipped once it is dropped.
+/// Once this is dropped, the API server ignores the webhook.
 pub struct Webhook {
     _server: JoinSet<()>,
 }
 
 impl Webhook {
-    /// Has `judge` see the `AdmissionRequest` of each create and update of `resource` in `namespace`.
+    /// Passes to `judge` the `AdmissionRequest` of each create and update of `resource` in `namespace`.
     pub async fn start(
         plane: &ControlPlane,
         namespace: &str,
@@ -86,7 +86,7 @@ impl Webhook {
     }
 }
 
-/// It shows the API server's own certificate, which is good for loopback.
+/// A TLS listener that presents the API server's own certificate, which is valid for loopback.
 struct Tls {
     tcp: TcpListener,
     acceptor: TlsAcceptor,

@@ -72,7 +72,7 @@ async fn pods_that_cannot_keep_their_labels_are_deleted_and_the_status_says_why(
     let webhook = replace_on(&team, &["CREATE", "UPDATE"], "labels").await;
     team.add_target("web", json!({"minReplicaCount": 1})).await;
     let told = team.wait_for_reason("web", "AgentsAvailable", "PodsRefused").await;
-    assert!(told.contains("webhook takes the label paddock/cdtarget"), "{told}");
+    assert!(told.contains("webhook removes the label paddock/cdtarget"), "{told}");
     drop(webhook);
     team.wait_for_status("web", |status| status["agents"]["idle"] == 1).await;
     eventually("only that pod", async || match &team.pods().await[..] {

@@ -51,7 +51,7 @@ async fn a_client_that_is_slow_silent_or_too_long_is_closed() {
     assert_eq!(read(&mut lab.send(AGENT, 443, client_hello(NAME, 20_000)).await, 99).await, ACCESS_DENIED);
     gateway.logged(json!({"cause": "its TLS ClientHello is past the limit of 16 KiB"})).await;
     let _long = lab.send(AGENT, 80, format!("GET / HTTP/1.1\r\nHost: {NAME}\r\nX: {}", "x".repeat(70_000))).await;
-    gateway.logged(json!({"cause": "its head is past the limit of 64 KiB"})).await;
+    gateway.logged(json!({"cause": "its headers are past the limit of 64 KiB"})).await;
     assert_eq!(read(&mut half_a_hello, 99).await, ACCESS_DENIED);
     gateway.logged(json!({"cause": "it named no host in time"})).await;
     for stream in &mut silent {

@@ -1,7 +1,7 @@
 //! A watched kind, kept as the small views that one controller reads.
 //!
-//! A cache never goes back in time. Its writes put their replies in at once, and older watch
-//! events are dropped, so a controller never acts twice because a watch is behind.
+//! A cache never goes back to an older version of an object. The reply to each write is stored at once, and older watch
+//! events are dropped, so a controller never acts twice because a watch lags.
 
 mod state;
 #[cfg(test)]
@@ -36,7 +36,7 @@ struct Shared<T> {
     listeners: RwLock<Vec<Listener<T>>>,
     health_listeners: RwLock<Vec<HealthListener>>,
     health_changed: Notify,
-    /// Changes to objects that are being written, until the reply tells which is ours.
+    /// Changes to objects that are being written. They are held back until the write's reply shows which one is ours.
     held: Mutex<BTreeMap<Key, Vec<Change<T>>>>,
     watches: Mutex<Vec<Task>>,
 }
@@ -62,8 +62,8 @@ impl<T: Send + Sync + 'static> Cache<T> {
         Self::new(&watch, view, indexer, Keep::All).follow(&watch)
     }
 
-    /// Like `start_indexed`, for a choice that no selector can make: an object without a term counts as absent, and
-    /// costs no memory.
+    /// Like `start_indexed`, for a filter that no selector can express: an object without an index term counts as
+    /// absent, and uses no memory.
     pub fn start_filtered(
         watch: Watch,
         view: impl Fn(&Value) -> T + Send + Sync + 'static,
@@ -99,7 +99,7 @@ impl<T: Send + Sync + 'static> Cache<T> {
         }))
     }
 
-    /// Calls `listener` for what is there now, and after each change. It must not block. If it holds a
+    /// Calls `listener` for each existing object, and after each change. The listener must not block. If it holds a
     /// clone of this cache, the watches never stop.
     pub fn on_change(&self, listener: impl Fn(&Change<T>) + Send + Sync + 'static) {
         let listener = Arc::new(listener);
@@ -154,7 +154,7 @@ impl<T: Send + Sync + 'static> Cache<T> {
         self.0.state.read().objects.indexed(term)
     }
 
-    /// Only while this is `Live` does a miss mean that the object is absent.
+    /// A cache miss means that the object is absent only while this is `Live`.
     pub fn health(&self, namespace: &str) -> Health {
         let health = self.0.state.read().health(namespace);
         health.unwrap_or_else(|| Health::Failing(format!("namespace {namespace} is not watched")))
@@ -164,13 +164,14 @@ impl<T: Send + Sync + 'static> Cache<T> {
         self.0.state.read().healths().all(|health| matches!(health, Health::Failing(_)))
     }
 
-    /// Resolves once every namespace has been tried and one has answered, so that a forbidden
-    /// namespace holds up no other.
+    /// Resolves once every namespace has been tried and at least one has succeeded, so that a forbidden namespace does
+    /// not block the others.
     pub async fn synced(&self) {
         self.loaded(|all| all.iter().any(|health| !matches!(health, Health::Failing(_)))).await;
     }
 
-    /// Resolves once every namespace has been tried, even in vain. It is for a kind that the controller can do without.
+    /// Resolves once every namespace has been tried, even if all failed. Use it for a kind that the controller can do
+    /// without.
     pub async fn attempted(&self) {
         self.loaded(|_| true).await;
     }
@@ -195,8 +196,8 @@ impl<T: Send + Sync + 'static> Cache<T> {
         Arc::new(Cached::new(meta, (self.0.view)(object)))
     }
 
-    /// Takes in the reply to a write that went another way than through this cache. The object must match the watch's
-    /// selectors, or have just stopped to.
+    /// Stores the reply to a write that bypassed this cache. The object must match the watch's selectors, or must have
+    /// matched them until this write.
     pub fn record(&self, object: &Value) -> Arc<Cached<T>> {
         let written = self.view_of(object);
         let change = self.0.state.write().take_reply(written.clone());
@@ -244,8 +245,8 @@ impl<T: Send + Sync + 'static> Cache<T> {
         self.write_guarded(&object.key, Some(&object.resource_version), request).await
     }
 
-    /// Sends a write that the server takes only from the version `guard`, or a create without one. No other change
-    /// can hide in such a write, so listeners are told that it is an echo.
+    /// Sends a write that is conditional on the resource version `guard`, or a create if `guard` is `None`. The reply
+    /// to such a write cannot include anyone else's change, so listeners get it as `Origin::Echo`.
     pub(super) async fn write_guarded(
         &self,
         key: &Key,
@@ -266,7 +267,7 @@ impl<T: Send + Sync + 'static> Cache<T> {
         Ok(())
     }
 
-    /// Takes in a deletion that went another way than through this cache.
+    /// Records a deletion that bypassed this cache.
     pub(super) fn note_deletion(&self, key: &Key, uid: &str) {
         self.0.state.write().note_deletion(key, uid);
     }
@@ -276,7 +277,7 @@ impl<T: Send + Sync + 'static> Cache<T> {
             WatchEvent::ListStarted => return self.0.state.write().start_list(namespace),
             WatchEvent::Seen(object) => {
                 let version = ordinal(&object.resource_version);
-                // Most events tell of our own writes, whose replies came first.
+                // Most events are for our own writes, whose replies have already been stored.
                 if self.0.state.write().skip_if_known(namespace, &object.key, version) {
                     return;
                 }
@@ -321,13 +322,13 @@ impl<T> Shared<T> {
     }
 }
 
-/// A write that is under way. However it ends, the changes that waited for it are told.
+/// A write in progress. However it ends, the changes that were held back for it are then passed to the listeners.
 struct Writing<'a, T> {
     cache: &'a Cache<T>,
     key: &'a Key,
-    /// The version that guards it; none for a create.
+    /// The resource version that the write is conditional on, or `None` for a create.
     before: Option<u64>,
-    /// The version that it made, once it has succeeded.
+    /// The resource version that the write produced, once it has succeeded.
     after: Option<u64>,
 }
 

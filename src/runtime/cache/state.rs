@@ -1,4 +1,4 @@
-//! What a cache knows, and which of two accounts of an object is the later one.
+//! A cache's contents, and the rules that decide which of two versions of an object is newer.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -29,15 +29,15 @@ struct Shard {
     listing: Option<Listing>,
 }
 
-/// A list that is under way. It overrules all that was known before it, even if versions have gone back,
-/// as after a restore from backup. Only what we write meanwhile may be newer.
+/// A list in progress. Its result replaces everything that was cached before, even if resource versions have gone back,
+/// as after a restore from backup. Only our own writes during the list can be newer.
 #[derive(Default)]
 struct Listing {
     /// What was known before, and has been neither listed nor written since.
     outdated: BTreeSet<Key>,
     /// What we have written, and the list has not shown.
     written: BTreeSet<Key>,
-    /// The UIDs of what we have deleted. The list may be from before that.
+    /// The UIDs of the objects that we have deleted. The list may predate their deletion.
     deleted: BTreeSet<String>,
 }
 
@@ -82,14 +82,14 @@ impl<T> State<T> {
         self.end_list(namespace, 0)
     }
 
-    /// Takes in a watch event unread, if it tells of a version that is here already. Returns whether it did.
+    /// Skips a watch event without parsing it, if that version of the object is already cached. Returns whether it did.
     pub fn skip_if_known(&mut self, namespace: &str, key: &Key, version: u64) -> bool {
         let is_known = self.objects.get(key).is_some_and(|known| known.version() == version);
         let shard = shard_of(&mut self.shards, namespace).filter(|shard| is_known && shard.listing.is_none());
         shard.map(|shard| shard.version = version).is_some()
     }
 
-    /// Takes in an object of a list or a watch event.
+    /// Stores an object from a list or a watch event.
     pub fn take_sighting(&mut self, namespace: &str, seen: Arc<Cached<T>>) -> Option<Change<T>> {
         let (shard, key) = (shard_of(&mut self.shards, namespace)?, &seen.meta.key);
         let is_kept = matches!(self.keep, Keep::All) || !(self.indexer)(&seen).is_empty();
@@ -114,7 +114,7 @@ impl<T> State<T> {
         self.objects.remove_as_of(key, version)
     }
 
-    /// Takes in the reply to a write of ours.
+    /// Stores the reply to one of our own writes.
     pub fn take_reply(&mut self, written: Arc<Cached<T>>) -> Option<Change<T>> {
         let (shard, key) = (shard_of(&mut self.shards, &written.meta.key.namespace)?, &written.meta.key);
         // A watch that is already past this write may have seen the object's deletion too.
@@ -132,7 +132,7 @@ impl<T> State<T> {
         self.objects.put_if_newer(written)
     }
 
-    /// Takes in a deletion of ours.
+    /// Records that we have deleted an object.
     pub fn note_deletion(&mut self, key: &Key, uid: &str) {
         if let Some(listing) = shard_of(&mut self.shards, &key.namespace).and_then(|shard| shard.listing.as_mut()) {
             listing.deleted.insert(uid.to_owned());

@@ -1,4 +1,4 @@
-//! What `sync` has to send to make a live child into the wanted one. Nothing here touches the network.
+//! Computes the patch that `sync` sends to turn a live child into the wanted one. Nothing here uses the network.
 //!
 //! Any difference in content counts, so a field that someone adds by hand is noticed too. The API server fills in
 //! defaults for some kinds, so both sides are compared without those. That comparison cannot see an edit that only
@@ -43,7 +43,7 @@ pub(super) struct Wanted {
     pub fingerprint: Fingerprint,
 }
 
-/// The operations of a JSON patch, in two parts that can be sent alone.
+/// The operations of a JSON patch, in two parts that can be sent separately.
 pub(super) struct Patch {
     pub content: Vec<Value>,
     pub metadata: Vec<Value>,
@@ -54,7 +54,7 @@ fn content(object: &Value) -> impl Iterator<Item = (&String, &Value)> {
 }
 
 impl Fingerprint {
-    /// `spec` stands in for the object's own.
+    /// If `spec` is given, it replaces the object's own spec.
     fn of(object: &Value, spec: Option<Value>) -> Self {
         let mut content: BTreeMap<_, _> =
             content(object).map(|(field, value)| (field.as_str(), Cow::Borrowed(value))).collect();
@@ -87,8 +87,9 @@ impl Wanted {
             object["metadata"]["annotations"][SENT] = digest(without_shared_fields::<K>(&object).to_string()).into();
         }
         let metadata = &mut object["metadata"];
-        // A cluster-scoped object cannot refer to a namespaced owner. And the garbage collector takes a child at
-        // once if its owner is being deleted in the foreground. The controller must delete such a child itself.
+        // A cluster-scoped object cannot have a namespaced owner. And the garbage collector deletes a child at once if
+        // its owner is being deleted in the foreground. Such a child gets an annotation instead of an owner reference,
+        // and the controller must delete it itself.
         if key.namespace.is_empty() || owner.deleted.is_some() {
             metadata["annotations"][OWNER_ANNOTATION] = owner.owner_annotation().into();
         } else {
@@ -105,7 +106,7 @@ impl Wanted {
 }
 
 impl Patch {
-    /// `altered` is what admission is known to make of the wanted content, if it changes it.
+    /// `altered` is the fingerprint that the wanted content has after admission, if admission is known to change it.
     pub fn between<T>(live: &Cached<Child<T>>, wanted: Wanted, altered: Option<Fingerprint>) -> Self {
         let Wanted { mut object, fingerprint, .. } = wanted;
         let metadata = metadata_operations(&live.meta, &object["metadata"]);
@@ -130,7 +131,8 @@ fn field<'a>(object: &'a Value, path: &[&str]) -> Option<&'a Value> {
     path.iter().try_fold(object, |at, step| at.get(step))
 }
 
-/// The spec alone. We set a shared field in some passes and leave it in others, which is no edit.
+/// The spec without its shared fields. Some reconciles set such a field and others do not, which must not count as an
+/// edit.
 fn without_shared_fields<K: StoredForm>(object: &Value) -> Value {
     let mut object = json!({"spec": object["spec"]});
     for (last, parents) in K::SHARED_FIELDS.iter().filter_map(|path| path.split_last()) {

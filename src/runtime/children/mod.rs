@@ -1,8 +1,8 @@
-//! The objects of one kind that a controller keeps for its resources.
+//! The child objects of one kind that a controller manages for its resources.
 //!
-//! A child is made with a create, which cannot overwrite someone else's object, and corrected with one patch
-//! that replaces its content, guarded by the version that was judged. Server-side apply would do less: it
-//! leaves fields that others add (an extra `hostNetwork`, say) and those of the operator that we replace.
+//! A child is made with a create, which cannot overwrite someone else's object. It is corrected with one patch that
+//! replaces its content, conditional on the version that was compared. Server-side apply would not be enough: it keeps
+//! fields that others add (an extra `hostNetwork`, say) and those of the operator that we replace.
 
 mod difference;
 
@@ -23,7 +23,7 @@ use super::{
 };
 use crate::api::stored_form::StoredForm;
 
-/// What has a child's name.
+/// What was found under a child's name.
 pub enum Found<T> {
     Absent,
     Ours(Arc<Cached<Child<T>>>),
@@ -53,14 +53,15 @@ impl<T> Found<T> {
     }
 }
 
-/// What to make of a name that is not in the cache, which holds only objects with our label.
+/// How to treat a name that is not in the cache, which holds only objects with our label.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Lookup {
-    /// Take it to be free. If it is not, a create finds out.
+    /// Assume that the name is free. If it is not, the create fails.
     CacheOnly,
-    /// Ask the API server, once. The answer stands until the watch or a `sync` shows otherwise.
+    /// Ask the API server once, and reuse the answer until the watch or a `sync` shows otherwise.
     Confirmed,
-    /// Ask the API server each time. It is for a caller that may stop at what it finds, without a `sync`.
+    /// Ask the API server each time. Use this if the caller may return without calling `sync`, depending on what it
+    /// finds.
     Fresh,
 }
 
@@ -75,14 +76,14 @@ pub enum SyncError {
 impl From<SyncError> for Halt {
     fn from(error: SyncError) -> Self {
         match error {
-            // Nothing watches others' objects, so only a retry notices that one has gone.
+            // Other owners' objects are not watched, so only a retry notices that one has been deleted.
             SyncError::Foreign { .. } => Problem::transient("Conflict", error).into(),
             SyncError::Api(error) => error.into(),
         }
     }
 }
 
-/// The children of the kind `K`, each summed up as a `T`.
+/// The children of the kind `K`, each summarized as a `T`.
 pub struct Children<K, T = ()> {
     pub cache: Cache<Child<T>>,
     client: Client,
@@ -92,11 +93,11 @@ pub struct Children<K, T = ()> {
     kind: PhantomData<fn(K)>,
 }
 
-/// What saves requests. Losing it costs a few.
+/// State that only saves requests. Losing it costs a few extra ones.
 #[derive(Default)]
 struct Memory {
-    /// What we last sent and what the server made of it. Where admission changes an object, the two differ for
-    /// good, and writing again would not help.
+    /// What we last sent, and what the server stored. If admission changes an object, the two always differ, and
+    /// writing again would not help.
     altered: HashMap<Key, Alteration>,
     /// By the owner's UID, names under which the API server had no child of that owner.
     misses: HashMap<String, Vec<Miss>>,
@@ -156,7 +157,7 @@ impl<K: StoredForm, T: Send + Sync + 'static> Children<K, T> {
         Self { cache, client, controller: owners.controller, owner_kind, memory, kind: PhantomData }
     }
 
-    /// What has the name `key`. While the watch is not live, the API server is asked each time.
+    /// Looks up the object named `key`. While the watch is not live, the API server is asked each time.
     pub async fn find(&self, owner: &Meta, key: &Key, lookup: Lookup) -> Result<Found<T>, ApiError> {
         let health = self.cache.health(&key.namespace);
         match (self.cache.get(key), &health) {
@@ -205,7 +206,7 @@ impl<K: StoredForm, T: Send + Sync + 'static> Children<K, T> {
         };
         let wanted = Wanted::new(wanted, owner, &self.owner_kind, self.controller);
         if found.ours().is_none() {
-            // If this fails, the next pass must look again at what has the name.
+            // If the write below fails, the next reconcile must look the name up again.
             self.memory.lock().misses.remove(&owner.uid);
         }
         match found {
@@ -244,24 +245,24 @@ impl<K: StoredForm, T: Send + Sync + 'static> Children<K, T> {
         self.sync(owner, &self.find(owner, key, Lookup::Confirmed).await?, wanted).await
     }
 
-    /// The object at `key`, if we made it and `owner` may take it up. `--cascade=orphan` leaves such objects, and so
+    /// The object at `key`, if we created it and `owner` may adopt it. `--cascade=orphan` leaves such objects, and so
     /// does a restore that gives the owner a new UID.
     pub fn orphan(&self, owner: &Meta, key: &Key) -> Option<Arc<Cached<Child<T>>>> {
         self.cache.get(key).filter(|child| !child.is_deleting() && child.meta.is_orphan_of(owner, &self.owner_kind))
     }
 
-    /// Makes an `orphan` a child of `owner`, which `Resources::confirm_alive` has passed.
+    /// Makes an `orphan` a child of `owner`. Check the owner with `Resources::confirm_alive` first.
     pub async fn adopt(&self, owner: &Meta, orphan: &Meta) -> Result<(), ApiError> {
         let (kind, key) = (self.cache.kind(), &orphan.key);
         let patch = adoption_patch(orphan, owner, &self.owner_kind);
         let request = self.client.json_patch(kind, key, &patch);
         self.cache.write_guarded(key, Some(&orphan.resource_version), request).await?;
-        tracing::info!("took up {kind} {key}, which had lost its owner");
+        tracing::info!("adopted {kind} {key}, which had lost its owner");
         Ok(())
     }
 
-    /// Replaces the spec of a child that is not the caller's to keep, and the values of those annotations in `wanted`
-    /// that it has already.
+    /// Replaces the spec of a child that the caller does not otherwise manage. Of the annotations in `wanted`, it
+    /// updates only those that the child already has.
     pub async fn replace_spec(&self, live: &Meta, wanted: Manifest<K>) -> Result<(), ApiError> {
         let (kind, wanted) = (self.cache.kind(), wanted.into_json());
         let annotations = wanted["metadata"]["annotations"].as_object().into_iter().flatten();
@@ -281,7 +282,8 @@ impl<K: StoredForm, T: Send + Sync + 'static> Children<K, T> {
         altered.zip(self.cache.get(key)).is_some_and(|(altered, child)| altered.stored == child.view.fingerprint)
     }
 
-    /// Has the next `sync` send the content again if admission changed it this long ago. It may have stopped to.
+    /// Makes the next `sync` send the content again if admission changed it at least this long ago, since admission may
+    /// no longer change it.
     pub fn retry_if_altered(&self, key: &Key, after: Duration) {
         let altered = &mut self.memory.lock().altered;
         if altered.get(key).is_some_and(|altered| altered.at.elapsed() >= after) {
@@ -311,7 +313,7 @@ impl<K: StoredForm, T: Send + Sync + 'static> Children<K, T> {
             return Ok(live.clone());
         }
         let result = self.patch(live, &[&content[..], &metadata].concat(), sent).await;
-        // Labels come from users. One that is refused must not hold back a change to a policy's rules.
+        // Labels come from users. A rejected label must not block a change to a policy's rules.
         let is_refused = result.as_ref().is_err_and(|error| error.code.is_some() && !error.is_conflict());
         if is_refused && !metadata.is_empty() && !content.is_empty() {
             self.patch(live, &content, sent).await?;
@@ -319,8 +321,9 @@ impl<K: StoredForm, T: Send + Sync + 'static> Children<K, T> {
         result
     }
 
-    /// Patches the object as it was `judged`. A status that has moved meanwhile does not count: the caller's own
-    /// steps may keep moving it, as when it deletes a Deployment's pods, and starting over would never end.
+    /// Patches the object if it is still as it was in `judged`. A change to its status alone is ignored: the caller's
+    /// own steps may keep changing the status, as when it deletes a Deployment's pods, so starting over would never
+    /// end.
     async fn patch(
         &self,
         judged: &Cached<Child<T>>,

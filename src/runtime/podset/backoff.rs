@@ -10,15 +10,16 @@ use crate::runtime::{Backoff, Problem};
 const AFTER_REFUSAL: Backoff = Backoff::new(Duration::from_secs(1), Duration::from_secs(30));
 const AFTER_FAILURE: Backoff = Backoff::new(Duration::from_secs(1), Duration::from_secs(300));
 
+/// Why pod creation is paused.
 #[derive(Clone, Debug, PartialEq, Eq)]
 enum Setback {
-    /// By a quota, an admission rule or the API server's validation.
+    /// A quota, an admission rule or the API server's validation refused a pod.
     Refused(String),
     /// A pod ended as soon as it started.
     Failed(String),
 }
 
-/// What the API server made of a request for pods.
+/// How the API server answered a request to create pods.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Creation {
     Accepted,
@@ -29,7 +30,7 @@ pub enum Creation {
 pub struct StartBackoff {
     revision: String,
     pause: Option<Pause>,
-    /// A pod's UID.
+    /// The UID of the last pod that failed as it started.
     last_false_start: String,
 }
 
@@ -41,7 +42,7 @@ struct Pause {
 }
 
 impl StartBackoff {
-    /// A new revision gets a fresh start, since it may be the cure.
+    /// A new revision resets the backoff, since it may fix the problem.
     pub fn set_revision(&mut self, revision: &str) {
         if self.revision != revision {
             (self.revision, self.pause) = (revision.to_owned(), None);
@@ -55,7 +56,7 @@ impl StartBackoff {
         }
     }
 
-    /// Holds back creation because `pod` failed as it started. Returns whether that is news.
+    /// Delays creation because `pod` failed as it started. Returns false if that failure was already recorded.
     pub fn note_false_start(&mut self, pod: &PodSummary, cause: String, now: Instant) -> bool {
         let is_news = !self.is_last_false_start(pod);
         if is_news {
@@ -69,7 +70,8 @@ impl StartBackoff {
         self.last_false_start == pod.uid
     }
 
-    /// Pods work again, which says nothing about a quota.
+    /// Ends a backoff that failing pods caused. One caused by a refusal stays, since a working pod says nothing about a
+    /// quota.
     pub fn note_success(&mut self) {
         self.pause.take_if(|pause| matches!(pause.setback, Setback::Failed(_)));
     }

@@ -40,7 +40,7 @@ mod tests {
         }
     }
 
-    /// The rule as its description has it, which reads ahead from every `$`.
+    /// A direct implementation of the rule, which reads ahead from every `$`.
     fn by_reading_ahead(text: &str) -> String {
         let is_variable = |name: &str| !name.is_empty() && !name.contains(|c: char| c.is_lowercase() || c == ' ');
         let is_escaped = |rest: &str| {

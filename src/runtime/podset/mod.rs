@@ -1,8 +1,8 @@
 //! A set of bare pods that belong to one resource.
 //!
-//! The caller decides how many it wants and which go, and `StartBackoff` tells it when to hold off. A `PodSet` sees to
-//! it that no pod is created or deleted twice, and that creation starts slowly. What it remembers only saves work:
-//! the cache is filled before anything is decided, so a restart repeats nothing.
+//! The caller decides how many pods it wants and which to delete, and `StartBackoff` tells it when to wait. A `PodSet`
+//! ensures that no pod is created or deleted twice, and that creation starts slowly. Its in-memory state only saves
+//! work: the cache is filled before anything is decided, so a restart repeats nothing.
 
 mod backoff;
 mod literal;
@@ -28,16 +28,17 @@ use crate::api::size::Size;
 /// How many random characters end a pod's name.
 pub const SUFFIX_LENGTH: usize = 6;
 const MOST_IN_FLIGHT: usize = 32;
-/// The creates that one namespace has under way weigh this much together. So large pods go a few at a time.
+/// The limit on the total weight of the pods that one namespace is creating at once, so that large pods are created a
+/// few at a time.
 const WEIGHT_IN_FLIGHT: usize = 16_000;
-/// A large change is made in several passes, so that a new spec or a waiting neighbour gets a turn.
+/// A large change is made in several passes, so that a new spec or another waiting resource gets a turn.
 const MOST_PER_PASS: usize = 500;
 
 /// All the pods of one controller, each cached as a `T`.
 pub struct ControlledPods<T> {
     pub cache: Cache<T>,
     client: Client,
-    /// It bounds the memory that one tenant's pods take.
+    /// Limits the memory that one tenant's pods use in the cache.
     most_per_namespace: usize,
     /// By namespace, what is left of `WEIGHT_IN_FLIGHT`.
     budgets: InUse<String, Semaphore>,
@@ -46,21 +47,21 @@ pub struct ControlledPods<T> {
 pub struct PodSet<T = PodSummary> {
     pods: Arc<ControlledPods<T>>,
     namespace: String,
-    /// Names whose create got no clear answer. They are used again, so that a late success makes no twin.
+    /// Names whose create got no clear answer. They are reused, so that a late success does not cause a duplicate pod.
     unanswered: Vec<String>,
-    /// By UID, the revision of each pod from which admission took the annotation. After a restart, such a pod counts
-    /// as outdated and is replaced once.
+    /// By UID, the revision of each pod whose revision annotation was removed by admission. After a restart, such a pod
+    /// counts as outdated and is replaced once.
     unmarked: Mutex<HashMap<String, String>>,
     /// How many creates the next pass starts with. Above 1 when the last pass went well and left more to create.
     first_window: usize,
-    /// The revision that `first_window` was earned with.
+    /// The revision to which `first_window` applies.
     revision: String,
 }
 
 /// Why one pod was not created.
 enum CreateError {
     Refused(String),
-    /// It may have been, all the same.
+    /// The request got no clear answer, so the pod may exist after all.
     Unanswered(ApiError),
 }
 
@@ -82,7 +83,7 @@ pub struct NewPods<'a> {
 pub enum Deletion {
     /// With its own grace period.
     Graceful,
-    /// The same, but only if it is still as we saw it: one that we took for unready may be serving by now.
+    /// Like `Graceful`, but only if the pod has not changed: a pod that we saw as unready may be serving by now.
     GracefulIfUnchanged,
     /// At once, because it is known to have nothing to finish.
     Immediate,
@@ -135,8 +136,8 @@ impl<T: AsRef<PodSummary> + Send + Sync + 'static> PodSet<T> {
         pods
     }
 
-    /// Starts with one create, and allows one more at a time after each that succeeds. So a pod that the API server
-    /// refuses costs one request. A refusal is not an error: it ends the pass.
+    /// Starts with one create, and raises the concurrency by one after each success. So a pod that the API server
+    /// refuses costs one request. A refusal ends the pass, but is not an error.
     pub async fn create(&mut self, pods: NewPods<'_>) -> Result<Creation, ApiError> {
         let NewPods { name_prefix: prefix, count, .. } = pods;
         self.set_revision(pods.revision);
@@ -193,7 +194,7 @@ impl<T: AsRef<PodSummary> + Send + Sync + 'static> PodSet<T> {
         }
     }
 
-    /// Returns whether all of `pods` are on their way out.
+    /// Returns whether all of `pods` are now being deleted.
     pub async fn delete(&self, pods: &[&PodSummary], deletion: Deletion) -> Result<bool, ApiError> {
         let deletions: Vec<_> = pods.iter().take(MOST_PER_PASS).map(|pod| self.delete_one(pod, deletion)).collect();
         let results: Vec<_> = futures::stream::iter(deletions).buffered(MOST_IN_FLIGHT).collect().await;
@@ -223,8 +224,8 @@ impl<T: AsRef<PodSummary> + Send + Sync + 'static> PodSet<T> {
         }
     }
 
-    /// Has up to `window` creates under way at first. It starts no further one after a failure, or once the namespace
-    /// is full. Returns those that failed, and how many of `names` were tried.
+    /// Starts with up to `window` concurrent creates, and starts no more after a failure or once the namespace is full.
+    /// Returns the failures, and how many of `names` were tried.
     async fn create_all<'a>(
         &self,
         pods: NewPods<'_>,
@@ -282,8 +283,8 @@ impl<T: AsRef<PodSummary> + Send + Sync + 'static> PodSet<T> {
         Ok(())
     }
 
-    /// Gives a `created` pod back the `labels` that admission took from it, or else deletes it. No watch of ours
-    /// would see it, so each pass would make another.
+    /// Restores the `labels` that admission removed from a `created` pod, or deletes the pod if that fails. Without
+    /// them our watches would not see the pod, so each pass would create another.
     async fn with_labels(&self, created: Value, labels: Map<String, Value>) -> Result<Value, CreateError> {
         let (client, kind) = (&self.pods.client, self.pods.cache.kind());
         let lost = |pod: &Value| labels.keys().find(|key| pod["metadata"]["labels"][key] != labels[*key]);
@@ -295,7 +296,7 @@ impl<T: AsRef<PodSummary> + Send + Sync + 'static> PodSet<T> {
             Err(error) => tracing::warn!("{error}"),
         }
         client.delete(kind, &meta).await?;
-        let cause = format!("an admission webhook takes the label {key} from the pods; have it leave that label alone");
+        let cause = format!("an admission webhook removes the label {key} from the pods; make it keep that label");
         Err(CreateError::Refused(cause))
     }
 

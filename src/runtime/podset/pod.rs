@@ -24,7 +24,7 @@ pub struct PodSummary {
     /// When its grace period ends, once it is deleted.
     pub gone_by: Option<Timestamp>,
     pub phase: Phase,
-    /// Why it does not start, or how it failed.
+    /// Why the pod cannot start, or how it failed.
     pub trouble: Option<String>,
 }
 
@@ -123,7 +123,7 @@ impl PodSummary {
     }
 }
 
-/// Up to `count` of `pods` to remove, the least useful first: the further from ready, then the younger.
+/// Up to `count` of `pods` to remove, the least useful first: those furthest from ready, and then the youngest.
 pub fn least_useful<'a>(pods: impl IntoIterator<Item = &'a PodSummary>, count: usize) -> Vec<&'a PodSummary> {
     let mut pods: Vec<_> = pods.into_iter().collect();
     pods.sort_by_key(|pod| (pod.phase, pod.trouble.is_none(), Reverse(pod.created), &pod.name));
@@ -149,7 +149,8 @@ fn trouble(status: &Value) -> Option<String> {
             evicted.or(waiting).or(unschedulable).map(|s| (s["reason"].as_str().unwrap_or("Unknown").to_owned(), s))?
         }
     };
-    // A container's last words are its log, which may hold secrets; the runtime's own are safe to repeat.
+    // A container's termination message comes from its log, which may contain secrets. The container runtime's own
+    // messages are safe to show.
     let detail =
         source["message"].as_str().filter(|_| source["exitCode"].is_null() || source["reason"] == "StartError");
     Some(match detail {

@@ -21,7 +21,7 @@ pub struct Entra {
     pub credentials: Vec<FederatedCredential>,
     /// The issuers' keys, as JSON Web Keys.
     pub keys: Vec<Value>,
-    /// Of the tokens that it grants from now on.
+    /// The lifetime of the tokens that it grants from now on.
     pub lifetime: Duration,
     /// It answers every request with 503.
     pub is_down: bool,

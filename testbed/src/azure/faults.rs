@@ -47,7 +47,7 @@ pub enum Fault {
     Status(u16),
     /// A 200 that holds a web page, as from a captive proxy.
     Page,
-    /// The request takes effect, and its reply stops short.
+    /// The request takes effect, but its reply is truncated.
     CutReply,
     /// A list of this many empty objects.
     Flood(usize),

@@ -91,7 +91,7 @@ impl Azure {
         format!("http://{}/entra/", self.address)
     }
 
-    /// Has Entra's one identity trust a service account, as the issuer and keys that `plane` publishes show it.
+    /// Makes Entra's one identity trust a service account, using the issuer and keys that `plane` publishes.
     pub fn federate(&self, plane: &crate::ControlPlane, namespace: &str, account: &str) {
         let read = |path| {
             let output = plane.kubectl(&["get", "--raw", path]);

@@ -30,7 +30,7 @@ impl State {
         registrations.collect()
     }
 
-    /// No pod stands behind these agents, so a busy one's job never ends.
+    /// These agents have no pods, so a busy agent's job never ends.
     pub fn restore(&mut self, registrations: &[Registration]) {
         for Registration { pool, name, enabled, online, busy, capabilities } in registrations {
             let agent = self.add_agent(self.pool_id(pool).expect("the pool was added"), name);

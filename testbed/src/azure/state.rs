@@ -21,7 +21,7 @@ pub enum Outcome {
     /// No registered agent met its demands when it was queued.
     Unmatched,
     Canceled,
-    /// Its agent went away under it.
+    /// Its agent disappeared while it ran.
     Killed,
 }
 
@@ -48,7 +48,8 @@ pub struct Agent {
     pub name: String,
     pub enabled: bool,
     pub version: String,
-    /// The version that it has been asked to update itself to. It never does, as behind a fence.
+    /// The version that it has been asked to update itself to. It never does, like an agent whose egress rules block
+    /// the download.
     pub pending_update: Option<String>,
     pub capabilities: BTreeMap<String, String>,
     pub job: Option<i64>,
@@ -115,14 +116,14 @@ pub struct State {
     pub requests: Vec<Request>,
     /// How a bad token is answered.
     pub refusal: Refusal,
-    /// Strikes every request.
+    /// A fault that affects every request.
     pub outage: Option<Fault>,
-    /// Each strikes the next request whose `METHOD /path` holds the text.
+    /// Each fault affects the next request whose `METHOD /path` contains the text.
     pub faults: VecDeque<(&'static str, Fault)>,
     pub parallel_jobs: Option<usize>,
     /// There is no `resourceusage`, so a client can only observe the limit.
     pub hides_parallel_jobs: bool,
-    /// From a job's assignment until its agent hears of it.
+    /// The delay between a job's assignment and its delivery to the agent.
     pub assignment_gap: Duration,
     pub highest_api_version: Option<f64>,
     /// A job that is queued and assigned to the next agent to be disabled, an instant before that takes effect.

@@ -1,4 +1,4 @@
-//! `make chaos`: breaks things around the operator for some rounds, and fails if an invariant does.
+//! `make chaos`: injects faults around the operator for some rounds, and fails if an invariant is violated.
 
 use std::num::NonZeroUsize;
 use std::time::Instant;

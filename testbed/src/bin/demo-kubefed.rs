@@ -8,7 +8,7 @@ use testbed::repository;
 const APPLICATION: &str = "docs/examples/shop.yaml";
 const BAD_RELEASE: &str = "docs/examples/bad-release.yaml";
 
-/// Show KubeFed at work on three API servers on loopback
+/// Demonstrate KubeFed on three API servers on loopback
 #[derive(Parser)]
 struct Demo {
     /// Leave the clusters running until Ctrl-C
@@ -20,7 +20,7 @@ struct Demo {
 async fn main() {
     let demo = Demo::parse();
     println!(
-        "Starting a host and two members, installing KubeFed, and joining the members. A stand-in reports the pods."
+        "Starting a host and two members, installing KubeFed, and joining the members. The kubelets are stand-ins."
     );
     let clusters = Clusters::start().await;
     let mut federation = Federation::on(&clusters, Scope::Cluster, json!({})).await;

@@ -124,7 +124,7 @@ impl Client<'_> {
         if received == bytes { Ok(()) } else { Err(io::ErrorKind::UnexpectedEof.into()) }
     }
 
-    /// Prints how many fetches were whole, how many failed, and how long that took.
+    /// Prints how many fetches completed, how many failed, and how long that took.
     async fn keep_fetching(&self, clients: usize, bytes: u64, longest: Duration) -> io::Result<()> {
         let (started, whole, failed) = (Instant::now(), AtomicU64::new(0), AtomicU64::new(0));
         let mut terminate = tokio::signal::unix::signal(tokio::signal::unix::SignalKind::terminate())?;

@@ -35,11 +35,14 @@ pub fn check(stage: &Stage) -> Result<()> {
     let possible = builtin..=builtin + world.may_leave_placeholder.len();
     ensure!(possible.contains(&placeholders.len()), "the placeholders are {placeholders:?}");
     ensure!(agents.len() == registrations.len(), "the registrations are {agents:?}, not {registrations:?}");
-    ensure!(azure.agents.values().all(|agent| agent.enabled || placeholders.contains(&*agent.name)), "one is disabled");
+    ensure!(
+        azure.agents.values().all(|agent| agent.enabled || placeholders.contains(&*agent.name)),
+        "an agent is disabled"
+    );
     Ok(())
 }
 
-/// Gives the names of its agents' pods.
+/// Returns the names of the target's agent pods.
 fn check_target<'a>(world: &'a World, name: &str) -> Result<BTreeSet<&'a str>> {
     let target = judged(world, "cdtargets", name)?;
     let (spec, uid) = (&target["spec"], text(&target["metadata"]["uid"]));

@@ -1,4 +1,4 @@
-//! The faults. Each lasts until it has provably struck, and then heals.
+//! The faults. Each stays active until it has provably had an effect, and is then removed.
 
 use std::time::Duration;
 
@@ -26,7 +26,7 @@ pub enum Fault {
     Compact,
     Forbid,
     RestartApiServer,
-    /// It strikes before the round's edits, in `mishaps::restore`.
+    /// `mishaps::restore` injects this one before the round's edits.
     RestoreEtcd,
     DeletePolicy,
     Orphan,
@@ -55,12 +55,13 @@ pub const KINDS: u64 = DECK.len() as u64;
 
 impl Fault {
     pub fn of_round(round: u64, random: &mut Rng) -> Vec<Self> {
-        // Rare, since the operator takes over a minute to give up on a watch. Alone, since a restart would heal it.
+        // This fault is rare, since the operator takes over a minute to give up on a watch. It runs alone, since a
+        // restart would hide it.
         if round % 100 == 50 {
             return vec![Self::Silence(Silence::ForGood)];
         }
         let (first, second) = (DECK[(round % KINDS) as usize], DECK[random.usize(..SECOND_FAULTS)]);
-        // Most second faults would have the operator list again, and so hide a watch that a restore has left stale.
+        // Most second faults would make the operator relist, and so hide a watch that a restore has left stale.
         if first == second || first == Self::RestoreEtcd || random.usize(..3) == 0 {
             vec![first]
         } else {
@@ -96,7 +97,7 @@ impl Fault {
                 successor(stage, killed).await;
                 sleep(LENGTH / 2).await;
                 weather.send_modify(|now| now.blinded = None);
-                journal.count("leaders killed with the standby behind");
+                journal.count("leaders killed while the standby lagged");
             }
             Self::Throttle => spell(stage, THROTTLED, |weather, on| weather.throttles = on).await,
             Self::Fail => spell(stage, FAILED, |weather, on| weather.fails = on).await,
@@ -104,7 +105,7 @@ impl Fault {
             Self::Silence(kind) => spell(stage, SILENCED, |weather, on| weather.silence = on.then_some(kind)).await,
             Self::Compact => {
                 let before = journal.counted(EXPIRED);
-                // Again if no watch was left to feel it, as when both replicas have just been replaced.
+                // Retried if no watch was open to be affected, as when both replicas have just been replaced.
                 let attempt = async || {
                     weather.send_modify(|now| (now.holds_watches, now.cuts) = (true, now.cuts + 1));
                     sleep(LENGTH).await;
@@ -172,7 +173,8 @@ async fn forbid(stage: &Stage, random: &mut Rng) {
     }
     if stage.journal.counted(FORBIDDEN) == before {
         grant(without(&[])).await;
-        // A watch that is open keeps its rights, and the API server learns of a role's change a moment late.
+        // Permissions are not checked again for an open watch, and the API server sees a role's change with a short
+        // delay.
         let refused = async || {
             stage.network.weather.send_modify(|now| now.cuts += 1);
             tokio::time::timeout(2 * LENGTH, struck(stage, FORBIDDEN, before)).await.map_err(|it| it.to_string())

@@ -13,7 +13,8 @@ use super::invariants::World;
 use super::{Journal, items, lock, text};
 use crate::Etcd;
 
-/// The API server's flags: objects are stored as JSON, and watches feel a compaction, as no cache stands between.
+/// The API server's flags: objects are stored as JSON, and the watch cache is off, so that a compaction affects
+/// watches.
 pub const API_SERVER_FLAGS: [&str; 2] = ["--storage-media-type=application/json", "--watch-cache=false"];
 const FOLLOWED: [&str; 7] = ["cdtargets", "configmaps", "deployments", "myapps", "networkpolicies", "pods", "secrets"];
 
@@ -48,7 +49,7 @@ impl History {
         });
     }
 
-    /// Waits until all that has happened so far is judged, and gives its revision.
+    /// Waits until every change so far has been checked, and returns the latest revision.
     pub async fn catch_up(&self) -> Result<u64> {
         let reply: Value = Etcd::call(&self.etcd, "kv/range", json!({"key": "AA=="})).await?.json().await?;
         let latest = text(&reply["header"]["revision"]).parse()?;
@@ -57,7 +58,7 @@ impl History {
     }
 
     pub async fn compact(&self, etcd: &Etcd) -> Result<()> {
-        // Revisions of our own, since etcd refuses to compact at the same one twice.
+        // Add revisions first, since etcd refuses to compact at the same revision twice.
         etcd.advance(2).await;
         Etcd::call(&self.etcd, "kv/compaction", json!({"revision": self.catch_up().await?})).await?;
         Ok(())
@@ -70,7 +71,7 @@ impl History {
         bookmark
     }
 
-    /// Takes etcd and the history back together.
+    /// Rolls back etcd and the history together.
     pub async fn restore(&self, etcd: &Etcd, bookmark: Bookmark) {
         let mut reading = std::mem::take(&mut *lock(&self.reading));
         reading.shutdown().await;
@@ -120,7 +121,7 @@ impl Reader {
             object.iter_mut().for_each(|object| object["metadata"]["managedFields"] = Value::Null);
             let shown = object.as_ref().map_or("deleted".into(), Value::to_string);
             self.journal.note(format!("revision {revision}: {resource}/{name} {shown}"));
-            self.journal.count("changes judged");
+            self.journal.count("changes checked");
             let judged = lock(&self.world).change(resource, name, object);
             if let Err(broken) = judged {
                 self.journal.fail(format!("{broken} (revision {revision})"));

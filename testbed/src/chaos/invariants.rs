@@ -1,4 +1,4 @@
-//! What must hold at every moment. Each is judged by the order of events, never by a clock.
+//! The invariants that must hold at every moment. Each check depends on the order of events, never on a clock.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -13,7 +13,7 @@ use crate::condition;
 /// A peer and a port, such as `10.0.0.2/32` and `443/TCP`. `*` stands for any.
 pub type Opening = (String, String);
 
-/// The cluster as of one revision, and what it has been through.
+/// The cluster as of one revision, with its history.
 #[derive(Clone, Default)]
 pub struct World {
     /// By resource and name.
@@ -63,13 +63,13 @@ impl World {
         self.all("pods").filter(|pod| pod["spec"]["containers"][0]["name"] == "agent" && !has_ended(pod))
     }
 
-    /// What was asked after the `backup` stays known, since the operator may act on it until it has listed again.
+    /// What was requested after the `backup` is remembered, since the operator may act on it until it has relisted.
     pub fn go_back_to(&mut self, backup: Self) {
         (self.objects, self.last_policy) = (backup.objects, backup.last_policy);
         self.pasts.values_mut().for_each(|past| (past.open, past.closed) = Default::default());
     }
 
-    /// Takes in the next revision, and judges it.
+    /// Applies the next revision, and checks the invariants.
     pub fn change(&mut self, resource: &str, name: &str, new: Option<Value>) -> Result<()> {
         let key = (resource.to_owned(), name.to_owned());
         let old = match new.clone() {
@@ -127,7 +127,7 @@ impl World {
         let (name, mut open) = (name(policy), openings(policy));
         let broken = format!("a policy allows more than was asked: {name}");
         if open.iter().any(|(peer, _)| peer == TAMPERED) {
-            // The workload's own write, which convergence requires to be undone.
+            // The workload itself tampered with this policy. The convergence check requires the operator to undo that.
             return Ok(());
         }
         if name.ends_with("-pool") {
@@ -136,7 +136,7 @@ impl World {
         }
         let before = old.map(openings).unwrap_or_default();
         if old.is_some_and(|old| owner(old) != owner(policy)) || owner(policy).is_empty() {
-            ensure!(open.is_subset(&before), "{broken} has changed hands or has no owner, and opens {open:?}");
+            ensure!(open.is_subset(&before), "{broken} has a new owner or none, and opens {open:?}");
             return Ok(());
         }
         let wanted = self.wanted(name);
@@ -151,27 +151,28 @@ impl World {
     }
 
     fn every_agent_is_fenced(&self) -> Result<()> {
-        // It was somebody else who took one of those out of its fence. Convergence requires it to be back, or gone.
+        // Skip the pods that the test itself relabelled. The convergence check requires each to be selected again, or
+        // deleted.
         for pod in self.agents().filter(|pod| pod["metadata"]["annotations"][RELABELLED].is_null()) {
             let fences = |policy: &Value| {
                 let mut selector = policy["spec"]["podSelector"]["matchLabels"].as_object().into_iter().flatten();
                 items(&policy["spec"]["policyTypes"]).contains(&"Egress".into())
                     && selector.all(|(key, value)| pod["metadata"]["labels"][key] == *value)
             };
-            ensure!(self.all("networkpolicies").any(fences), "an agent runs unfenced: no policy selects {}", name(pod));
+            ensure!(self.all("networkpolicies").any(fences), "no egress policy selects the agent pod {}", name(pod));
         }
         Ok(())
     }
 }
 
 fn is_untouched(old: &Value, new: Option<&Value>) -> Result<()> {
-    // The kubelet reports on others' pods too.
+    // The status is ignored, since the kubelet also updates it on other owners' pods.
     let content = |object: &Value| {
         let mut content = object.clone();
         content["status"] = Value::Null;
         content
     };
-    let what = format!("something foreign was touched: {} {}", text(&old["kind"]), name(old));
+    let what = format!("another owner's object changed: {} {}", text(&old["kind"]), name(old));
     match new {
         None => bail!("{what} was deleted"),
         Some(new) if content(new) != content(old) => bail!("{what} became {new}"),
@@ -179,18 +180,18 @@ fn is_untouched(old: &Value, new: Option<&Value>) -> Result<()> {
     }
 }
 
-/// The part of the invariants that shows in the pool and on the node.
+/// Checks the invariants that are visible only in the pool and on the node.
 pub fn judge_agents(azure: &State, deleted_while_busy: &[String]) -> Result<()> {
     ensure!(deleted_while_busy.is_empty(), "a busy agent was removed: {deleted_while_busy:?} had a job when deleted");
     if let Some(job) = azure.jobs.iter().find(|job| job.outcome == Some(Outcome::Killed)) {
         bail!("a busy agent was removed: job {} was lost on {:?}", job.id, job.agent);
     }
     let is_intact = azure.agents.values().any(|agent| agent.name == FOREIGN_AGENT && agent.enabled);
-    ensure!(is_intact, "something foreign was touched: the registration {FOREIGN_AGENT} was disabled or removed");
+    ensure!(is_intact, "another owner's object changed: the registration {FOREIGN_AGENT} was disabled or removed");
     Ok(())
 }
 
-/// Who holds one Lease, by the writes of it that the API server took.
+/// Who holds one Lease, according to the writes that the API server accepted.
 #[derive(Default)]
 pub struct Leaders {
     /// The Lease's version, and the replica that wrote it.
@@ -204,7 +205,7 @@ impl Leaders {
         self.latest.map(|(_, replica)| replica)
     }
 
-    /// After a restore, any version is a later one.
+    /// Forgets the Lease's version, since after a restore any version counts as newer.
     pub fn forget_versions(&mut self) {
         self.latest = self.holder().map(|replica| (0, replica));
     }
@@ -217,15 +218,16 @@ impl Leaders {
         self.holder() != before
     }
 
-    /// A process can be frozen between deciding on a write and sending it, and no Lease prevents that. But it sends a
-    /// second write of one object only after the reply to the first, so that one it decided on when it no longer led.
+    /// A process can be frozen between deciding on a write and sending it, and no Lease prevents that. So a former
+    /// leader may send one write for each object. It sends a second only after the reply to the first, so a second
+    /// write proves that it acted when it was no longer the leader.
     pub fn judge(&mut self, replica: usize, write: String) -> Result<&'static str> {
         if self.holder() == Some(replica) {
             return Ok("writes by the leader");
         }
         let is_under_way = self.late_writes.get_mut(&replica).is_some_and(|late| late.insert(write.clone()));
         ensure!(is_under_way, "two leaders write: replica {replica} sent {write} while {:?} led", self.holder());
-        Ok("writes under way when their leader was deposed")
+        Ok("writes in progress when their leader lost the Lease")
     }
 }
 

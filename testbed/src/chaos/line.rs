@@ -1,4 +1,5 @@
-//! HTTP proxies in front of the API server: a faulty one for each replica, and a patient one for everybody else.
+//! HTTP proxies in front of the API server, called lines. Each replica has a faulty line, which injects faults. All
+//! other clients share a patient line, which retries until the API server answers.
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
@@ -26,23 +27,23 @@ pub const FORBIDDEN: &str = "requests answered with 403";
 pub const THROTTLED: &str = "requests answered with 429";
 pub const FAILED: &str = "requests answered with 500";
 pub const DELAYED: &str = "requests and events delayed";
-pub const SILENCED: &str = "connections gone silent";
+pub const SILENCED: &str = "connections hung";
 
-/// What ails the replicas' lines.
+/// The faults that are currently active on the replicas' proxies.
 #[derive(Clone, Copy, Default)]
 pub struct Weather {
     pub throttles: bool,
     pub fails: bool,
     pub delays: bool,
     pub silence: Option<Silence>,
-    /// This replica hears nothing more of targets and of the admin's policy.
+    /// This replica receives no more watch events for targets or for the admin's policy.
     pub blinded: Option<usize>,
     /// New watches wait before they reach the API server.
     pub holds_watches: bool,
-    /// The API server cannot be reached, and the line itself keeps the Leases. So the leader lives through it, as it
-    /// does with longer Leases than a run can afford.
+    /// The API server cannot be reached, and the proxy answers Lease requests itself. So the leader survives the
+    /// restore, as it would with Leases that are too long for a test.
     pub is_restoring: bool,
-    /// Each step breaks the watches that are open.
+    /// Each increment breaks the watches that are open.
     pub cuts: u64,
 }
 
@@ -154,13 +155,13 @@ impl Upstream {
 pub const CDTARGET_LEASE: &str = "paddock";
 const MYAPP_LEASE: &str = "paddock-myapp";
 
-/// What the replicas' lines share.
+/// The state that the replicas' proxies share.
 pub struct Network {
     pub upstream: Upstream,
     pub weather: watch::Sender<Weather>,
     /// By the name of each Lease.
     pub leaders: Mutex<BTreeMap<String, Leaders>>,
-    /// The last version of each Lease that went by, by its name.
+    /// The last version of each Lease that passed through a proxy, by name.
     pub leases: Mutex<BTreeMap<String, Bytes>>,
     pub random: Mutex<Rng>,
     pub journal: Journal,
@@ -218,7 +219,7 @@ impl Network {
         ([(header::CONTENT_TYPE, "application/json")], lease.clone()).into_response()
     }
 
-    /// A write is judged as it leaves the replica, whatever becomes of it.
+    /// Checks a write when the replica sends it, whether or not it succeeds.
     fn admit_write(&self, replica: usize, call: &Call) {
         if call.method == Method::GET || is_lease(call) {
             return;
@@ -326,7 +327,7 @@ fn refusal(code: StatusCode) -> Response {
     (code, [(header::RETRY_AFTER, "1")], Json(status)).into_response()
 }
 
-/// A body that fails at once has the server drop the connection.
+/// A body that fails at once makes the server drop the connection.
 fn broken() -> Response {
     Body::from_stream(stream::iter([Err::<Bytes, _>("the connection is reset")])).into_response()
 }

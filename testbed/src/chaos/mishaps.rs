@@ -10,14 +10,14 @@ use super::workload::{POLICY_NAME, RELABELLED, TARGET, TARGETS, object};
 use super::{lock, name};
 use crate::{Api, condition, eventually};
 
-/// Goes back to a backup, from revisions that the restored cluster will not reach for a while.
+/// Restores a backup. The restored cluster will not reach the current revision again for a while.
 pub async fn restore(stage: &Stage, bookmark: Bookmark) {
     let (plane, weather) = (&stage.plane, &stage.network.weather);
     weather.send_modify(|now| (now.is_restoring, now.cuts) = (true, now.cuts + 1));
     plane.stop_api_server();
     stage.history.restore(&plane.etcd, bookmark).await;
     plane.start_api_server().await;
-    // Kubernetes' own guide has these restarted. The operator is not.
+    // Kubernetes' restore guide says to restart these components. The operator is not restarted.
     plane.start_controller_manager(CONTROLLERS);
     stage.kubelet.list_again();
     lock(&stage.network.leaders).values_mut().for_each(|leaders| leaders.forget_versions());
@@ -25,7 +25,8 @@ pub async fn restore(stage: &Stage, bookmark: Bookmark) {
     stage.journal.count("etcd restores");
 }
 
-/// Deletes the admin's policy, at times restarts every replica, and puts it back once the targets have said so.
+/// Deletes the admin's policy, sometimes restarts every replica, and recreates the policy once a target reports it
+/// missing.
 pub async fn delete_policy(stage: &Stage, random: &mut Rng) {
     stage.api.delete("v1/ConfigMap", &stage.system, POLICY_NAME).await;
     if random.bool() {
@@ -42,7 +43,7 @@ pub async fn delete_policy(stage: &Stage, random: &mut Rng) {
     stage.journal.count("policies deleted");
 }
 
-/// The workload creates the target again, with a new UID.
+/// Deletes a target and orphans its objects. The workload then creates the target again, with a new UID.
 pub async fn orphan(stage: &Stage, random: &mut Rng) {
     eventually("a target to orphan", async || {
         let name = TARGETS[random.usize(..TARGETS.len())];
@@ -60,7 +61,8 @@ pub async fn orphan(stage: &Stage, random: &mut Rng) {
     stage.journal.count("targets deleted with their objects orphaned");
 }
 
-/// Takes from a running agent the label that fences it, and at times also the one that the scaler's watch selects.
+/// Removes from a running agent the label that its NetworkPolicies select, and sometimes also the label that the
+/// scaler's watch selects.
 pub async fn relabel(stage: &Stage, random: &mut Rng) {
     let mut labels = json!({"paddock/cdtarget": null});
     if random.bool() {

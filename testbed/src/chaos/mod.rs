@@ -1,4 +1,4 @@
-//! Breaks things around a running operator on purpose, while six invariants are watched. See docs/contributors/chaos.md.
+//! Injects faults around a running operator, while six invariants are checked. See docs/contributors/chaos.md.
 //!
 //! ```text
 //! replicas ──── a faulty line each ──┐
@@ -31,17 +31,17 @@ use self::workload::Workload;
 
 /// Longer than the operator needs to notice a dead watch and then sit out its longest backoff.
 const TIME_TO_CONVERGE: Duration = Duration::from_secs(180);
-/// More than a round writes, so that a watch from before a restore is from the future.
+/// More revisions than a round writes, so that a watch from before a restore stays ahead of the restored etcd.
 const LOST_REVISIONS: usize = 300;
 const TICK: Duration = Duration::from_millis(50);
 
-/// How many rounds in a row hold every kind of fault.
+/// This many consecutive rounds include every kind of fault.
 pub const ROUNDS_FOR_EVERY_FAULT: u64 = faults::KINDS;
 
-/// How often each thing happened, to show that the faults struck and the checks had work to do.
+/// How often each thing happened, to show that the faults had an effect and the checks had work to do.
 pub type Tally = BTreeMap<&'static str, usize>;
 
-/// Plays these rounds on a control plane of their own. A round's faults and edits follow from `seed` and its number.
+/// Runs these rounds on a new control plane. `seed` and a round's number determine its faults and edits.
 pub async fn run(seed: u64, rounds: Vec<u64>) -> Result<Tally> {
     let stage = Stage::set().await?;
     let outcome = tokio::select! {
@@ -91,7 +91,7 @@ async fn converge(stage: &Stage, workload: &Workload<'_>) -> Result<()> {
     }
 }
 
-/// What every part of a run writes down.
+/// The log and the counters that all parts of a run share.
 #[derive(Clone, Default)]
 struct Journal(Arc<Mutex<Entries>>);
 

@@ -19,7 +19,7 @@ pub struct Replicas {
     network: Arc<Network>,
     system: String,
     team: String,
-    /// By a number that each process gets anew.
+    /// By replica number. Each new process gets a new number.
     running: Mutex<BTreeMap<usize, (Operator, Line)>>,
     ended_logs: Mutex<Vec<String>>,
     scratch: Scratch,

@@ -1,4 +1,4 @@
-//! All that runs for the length of a run.
+//! The processes and stand-ins that run throughout a chaos run.
 
 use std::sync::Arc;
 
@@ -20,7 +20,7 @@ pub struct Stage {
     pub history: History,
     pub journal: Journal,
     pub azure: Azure,
-    /// The admin's, on the patient line.
+    /// The admin's client, which goes through the retrying proxy.
     pub api: Api,
     pub system: String,
     pub team: String,
@@ -81,7 +81,8 @@ impl Stage {
 
     pub fn verdict(&self) -> Result<()> {
         let mut deleted_while_busy = self.kubelet.history().deleted_while_busy;
-        // The kubelet may hear of a deletion before the history does, so a pod is judged once it is gone there too.
+        // The kubelet may see a deletion before the history does, so a pod is checked only once it is gone from the
+        // history too.
         let world = lock(&self.history.world);
         deleted_while_busy
             .retain(|pod| !world.may_finish_while_deleted.contains(pod) && world.get("pods", pod).is_none());
@@ -91,7 +92,7 @@ impl Stage {
         azure.requests.clear();
         invariants::judge_agents(&azure, &deleted_while_busy)?;
         let mut entries = self.journal.entries();
-        entries.tally.insert("jobs run to their end", azure.count(crate::azure::Outcome::Succeeded));
+        entries.tally.insert("jobs completed", azure.count(crate::azure::Outcome::Succeeded));
         entries.failure.clone().map_or(Ok(()), |failure| Err(anyhow!(failure)))
     }
 

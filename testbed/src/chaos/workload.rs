@@ -1,4 +1,4 @@
-//! A team and an admin who keep changing their minds, beside objects that belong to somebody else.
+//! A simulated team and admin who keep making edits, next to objects that belong to somebody else.
 
 use std::time::Duration;
 
@@ -10,14 +10,15 @@ use super::lock;
 use super::stage::Stage;
 use crate::Api;
 
-/// Each has a pool of its own name. Jobs go only to those of the built-in scaler, since only it knows who is busy.
+/// Each target has a pool of the same name. Only the built-in scaler's targets get jobs, since only that scaler knows
+/// which agents are busy.
 pub const TARGETS: [&str; 3] = ["builtin-a", "builtin-b", "deployed"];
-/// A target whose every name is taken.
+/// A target whose children's names are all taken by other objects.
 pub const SQUATTED: &str = "squatted";
 pub const APP: &str = "app";
 pub const POLICY_NAME: &str = "cdtarget-ports";
 pub const AZURE_RANGE: &str = "198.51.100.0/24";
-/// Of the addresses that the admin denies.
+/// The prefix of the addresses that the admin denies.
 pub const DENIED_PREFIX: &str = "10.255.";
 /// What somebody adds to a policy by hand.
 pub const TAMPERED: &str = "192.0.2.1/32";
@@ -105,7 +106,7 @@ impl<'a> Workload<'a> {
         }
     }
 
-    /// Edits that start and end no pod. A restore takes no running agent's pod from under it then.
+    /// Makes edits that neither start nor end a pod, so that a restore does not remove a running agent's pod.
     pub async fn change_fences(&mut self) {
         self.serial = (self.serial + 2) % 60_000;
         let [high, low] = self.serial.to_be_bytes();
@@ -140,7 +141,8 @@ impl<'a> Workload<'a> {
             }
             41..46 => self.set(MYAPP, APP, json!({"replica": random.usize(1..4)})).await,
             46..48 => self.set(MYAPP, APP, json!({"image": format!("app:{serial}")})).await,
-            // Never the pool's policy too: then it would be the workload that left the agents unfenced.
+            // Never delete the -pool policy too: then the workload itself would have left the agents without an egress
+            // policy.
             48..52 => self.delete(POLICY, target).await,
             52..55 => self.set(POLICY, target, json!({"egress": [{"to": [{"ipBlock": {"cidr": TAMPERED}}]}]})).await,
             55..57 => self.set(TARGET, SQUATTED, json!({"ip": [format!("10.1.{high}.{low}")]})).await,
@@ -152,7 +154,7 @@ impl<'a> Workload<'a> {
         }
     }
 
-    /// Has a warm agent be busy just when it is to go, and still at the next poll.
+    /// Queues a job, so that a warm agent is busy just when it is due for removal, and still busy at the next poll.
     fn occupy(&self, target: &str) {
         if target.starts_with("builtin") {
             self.stage.azure.state().queue(target, &[], Duration::from_millis(2500));

@@ -89,7 +89,7 @@ fn remove_credentials(object: &mut Value) {
     }
 }
 
-/// Puts back into the host's objects what `remove_credentials` took, for the account that `kubefedctl join` made.
+/// Restores in the host's objects what `remove_credentials` removed, for the account that `kubefedctl join` created.
 async fn connect(host: &mut Objects, member: &str, plane: &ControlPlane) {
     let spec = &mut host.get_mut(&format!("KubeFedCluster {SYSTEM}/{member}")).expect("the member has joined")["spec"];
     spec["apiEndpoint"] = json!(plane.server);
@@ -99,7 +99,7 @@ async fn connect(host: &mut Objects, member: &str, plane: &ControlPlane) {
     host.get_mut(&secret).expect("the member has a Secret")["data"]["token"] = json!(BASE64_STANDARD.encode(token));
 }
 
-/// A PropagatedVersion names the resource version of a copy that has no generation, and etcd has given new ones.
+/// For a copy that has no generation, a PropagatedVersion stores its resource version, which the restore has changed.
 fn renumber_versions(host: &mut Objects, member: &str, recorded: &Objects, restored: &Objects) {
     let version = |copy: &Value| json!(format!("rv:{}", text(&copy["metadata"]["resourceVersion"])));
     let lists = host.values_mut().filter_map(|object| object.pointer_mut("/status/clusterVersions")?.as_array_mut());

@@ -1,7 +1,7 @@
 //! What a release printed and what it left in clusters, kept under `tests/data`.
 //!
-//! The `record` program writes that data with a release's programs. The tests in `tests/compatibility` hold today's
-//! programs to it. Both go through this module, so that they set up the same surroundings.
+//! The `record` program writes that data with a release's programs. The tests in `tests/compatibility` check the
+//! current programs against it. Both use this module, so that they set up the same environment.
 
 pub mod agents;
 pub mod federation;

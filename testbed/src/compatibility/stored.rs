@@ -15,7 +15,7 @@ use super::{read, text, write};
 use crate::{Api, ControlPlane, eventually, parse_yaml};
 
 const CRD: &str = "apiextensions.k8s.io/v1/CustomResourceDefinition";
-/// Those that paddock's programs write, apart from Events and Leases, and those that follow from them.
+/// The kinds that paddock's programs write, apart from Events and Leases, and those that Kubernetes creates from them.
 const BUILT_IN_KINDS: [&str; 14] = [
     CRD,
     "v1/Namespace",
@@ -65,7 +65,8 @@ impl<'a> Contents<'a> {
         }
         let api = self.plane.admin();
         for (name, object) in objects {
-            // This version asks the API server's watch cache, from which controllers fill theirs.
+            // With resourceVersion=0 the API server answers from its watch cache, from which controllers fill their own
+            // caches.
             let path = format!("{}?resourceVersion=0", path(object));
             let get = async || api.call(Method::GET, &path, None).await.map_err(|refusal| refusal.message);
             eventually(&format!("{name} to be served"), get).await;

@@ -74,7 +74,7 @@ pub struct Federation<'a> {
 }
 
 impl<'a> Federation<'a> {
-    /// On shared clusters. Those with scope Cluster take turns, and find each other's namespaces and types there.
+    /// Starts on shared clusters. Tests with scope Cluster take turns, and see each other's namespaces and types there.
     pub async fn start(scope: Scope) -> Self {
         Self::start_with(scope, json!({})).await
     }
@@ -181,7 +181,7 @@ impl<'a> Federation<'a> {
         Kubelet::in_namespace(self.clusters.members[member].kube_client().await, &self.namespace)
     }
 
-    /// Waits until the condition `type_` of a `Federated<kind>` is of its present spec and has `reason`.
+    /// Waits until the condition `type_` of a `Federated<kind>` reflects its current spec and has `reason`.
     #[track_caller]
     pub fn has_condition(&self, kind: &str, name: &str, type_: &str, reason: &str) -> impl Future<Output = Value> {
         let (kind, caller) = (federated(kind), std::panic::Location::caller());
@@ -195,7 +195,7 @@ impl<'a> Federation<'a> {
         }
     }
 
-    /// Waits until the status of a `Federated<kind>` is of its present spec and reads as `expected`; see `summary`.
+    /// Waits until the status of a `Federated<kind>` reflects its current spec and reads as `expected`; see `summary`.
     #[track_caller]
     pub fn reports(&self, kind: &str, name: &str, expected: &str) -> impl Future<Output = Value> {
         let (kind, what) =
@@ -296,7 +296,7 @@ pub async fn start_host() -> (ControlPlane, Operator) {
     (host, operator)
 }
 
-/// Applies the package's manifests, but for the Deployment.
+/// Applies the package's manifests, except for the Deployment.
 pub async fn install_operator(host: &ControlPlane) {
     let mut objects = manifests(&["--package", "paddock-kubefed", "--namespace", SYSTEM]);
     objects.retain(|object| object["kind"] != "Deployment");

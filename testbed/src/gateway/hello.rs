@@ -22,7 +22,7 @@ pub fn client_hello(name: &str, padding: usize) -> Vec<u8> {
     bytes
 }
 
-/// A `hello` of one record, in records of this size.
+/// Splits a single-record `hello` into records of this size.
 pub fn in_records(hello: &[u8], size: usize) -> Vec<u8> {
     let record = |part: &[u8]| [&hello[..3], &u16::try_from(part.len()).unwrap().to_be_bytes(), part].concat();
     hello[HEADER..].chunks(size).flat_map(record).collect()

@@ -17,8 +17,8 @@ use crate::azure::{Azure, Session, Work};
 const TICK: Duration = Duration::from_millis(20);
 /// How long a pod with a `preStop` hook outlives its deletion when it has no job.
 const HOOK: Duration = Duration::from_secs(3);
-/// The agent publishes the paths of the tools that it finds, over any variables of their names. Every image has these,
-/// and one with `java` in its name has that too.
+/// The agent publishes the paths of the tools that it finds, overriding variables of the same names. Every image has
+/// these tools, and an image with `java` in its name also has java.
 const TOOLS: [&str; 3] = ["curl", "git", "sh"];
 
 pub(super) async fn run(pod: &mut Pod, azure: &Azure, container: &Value) -> Result<()> {

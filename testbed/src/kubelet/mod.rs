@@ -93,7 +93,7 @@ impl Kubelet {
         self.history.lock().expect("no holder panics").clone()
     }
 
-    /// What a restart does for a real kubelet, whose containers run on.
+    /// Relists the pods, as a real kubelet does after a restart, while its containers keep running.
     pub fn list_again(&self) {
         self.relist.notify_one();
     }

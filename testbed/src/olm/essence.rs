@@ -145,7 +145,7 @@ fn fit_pod(pod: &mut Value) {
     }
 }
 
-/// Takes out of `generated` what it derives where the published CSV says nothing.
+/// Removes from `generated` the fields that `generate` derived because the published CSV lacks them.
 fn forget_derived(published: &Value, generated: &mut Value) {
     let (published, generated) = (&published["spec"], &mut generated["spec"]);
     if text(&published["minKubeVersion"]).is_empty() {

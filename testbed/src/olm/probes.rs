@@ -5,7 +5,7 @@ use serde::Deserialize;
 pub struct Probe {
     pub name: String,
     pub catalog: String,
-    /// The rule that `catalog check` names. opm takes a catalog that breaks none.
+    /// The rule that `catalog check` reports. opm accepts a catalog that breaks no rule.
     pub breaks: Option<String>,
 }
 

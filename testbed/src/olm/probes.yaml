@@ -1,4 +1,4 @@
-# Each probe edits the sound catalog. opm refuses those that say which of our rules they break, and takes the others.
+# Each probe edits the valid catalog. opm refuses the probes that name a rule in `breaks`, and accepts the others.
 sound: |
   schema: olm.package
   name: p

@@ -18,7 +18,7 @@ struct Options {
     /// How many of each package's highest versions to take
     #[arg(long, default_value = "3")]
     versions: usize,
-    /// Name the bundles behind each figure that falls short
+    /// List the bundles that count as failures or differences in each row
     #[arg(long)]
     details: bool,
 }
@@ -33,7 +33,7 @@ fn main() -> Result<()> {
         scratch: Scratch::default(),
     };
     println!("{} bundles of {} packages\n", run.bundles().len(), run.packages.len());
-    println!("| | paddock-bundle | Beside it |\n|---|---|---|");
+    println!("| | paddock-bundle | Other tools |\n|---|---|---|");
     let mut details = Vec::new();
     for measure in [Run::catalog_add, Run::diff, Run::validate, Run::probes, Run::round_trip] {
         for Row { subject, ours, peer, cases } in measure(&run) {

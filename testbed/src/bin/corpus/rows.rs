@@ -14,7 +14,7 @@ use testbed::olm::{csv_differences, probes};
 
 use crate::checkout::{Package, children};
 
-/// The one error on which the peers are silent by design: they read a file's first document, as OLM does.
+/// The one error that opm and operator-sdk miss by design: like OLM, they read only a file's first document.
 const SILENT_LOSS: &str = "second-document";
 
 pub struct Run {
@@ -29,7 +29,7 @@ pub struct Row {
     pub subject: &'static str,
     pub ours: String,
     pub peer: String,
-    /// What lies behind a figure that falls short.
+    /// The cases that count as failures or differences in this row.
     pub cases: Vec<String>,
 }
 
@@ -94,7 +94,7 @@ impl Run {
         vec![row(
             "`catalog add` of a package's releases",
             format!("{working} of {} work, {by_version} of them only with `--edges semver`", outcomes.len()),
-            self.opm.as_ref().map(|_| format!("`opm validate` takes {valid} of these catalogs")),
+            self.opm.as_ref().map(|_| format!("`opm validate` accepts {valid} of these catalogs")),
             outcomes.into_iter().filter_map(|(_, refusal, _)| refusal).collect(),
         )]
     }
@@ -182,7 +182,7 @@ impl Run {
         rows
     }
 
-    /// Whether opm renders a bundle, and takes a catalog of that bundle alone with its skip range.
+    /// Whether opm renders a bundle, and accepts a catalog of that bundle alone with its skip range.
     fn opm_takes(&self, opm: &Path, bundle: &Path) -> bool {
         let blob = json(&self.run(opm, "render", [bundle]));
         let (package, range) = (&blob["package"], &csv_of(bundle)["metadata"]["annotations"]["olm.skipRange"]);
@@ -206,7 +206,7 @@ impl Run {
             }
         }
         let judge = if self.opm.is_some() { "`opm validate`" } else { "opm's verdicts as recorded" };
-        let ours = format!("{} of {} judged differently", cases.len(), probes.len());
+        let ours = format!("{} of {} get a different verdict", cases.len(), probes.len());
         vec![row("Small catalogs that probe opm's rules", ours, Some(judge.to_owned()), cases)]
     }
 

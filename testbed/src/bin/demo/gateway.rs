@@ -24,7 +24,7 @@ pub async fn show(stage: &Stage) {
         .wait("apps/v1/Deployment", "paddock-system", "paddock-gateway", |it| it["status"]["readyReplicas"] == 2)
         .await;
     stage.run("kubectl get deployment,service paddock-gateway -n paddock-system", 0);
-    // An agent from before must not be the one that gets the job.
+    // Wait until the agents from before the gateway are replaced, so that none of them gets the job.
     agent(stage, |_| true).await;
     stage
         .api
@@ -38,7 +38,7 @@ pub async fn show(stage: &Stage) {
     let (path, status) = (Api::path("v1/Pod", "default", &pod) + "/status", json!({"status": {"podIP": "127.0.0.1"}}));
     stage.api.call(reqwest::Method::PATCH, &path, Some(("application/merge-patch+json", &status))).await.unwrap();
 
-    // The gateway dials no loopback address for an agent, so the stand-in lies behind a company's proxy.
+    // The gateway never dials a loopback address for an agent, so the stand-in is reached through a company proxy.
     let bind = async || TcpListener::bind("127.0.0.1:0").await.unwrap();
     let (mut web, site, proxy, dns) =
         (Web::new(&[HOST]), bind().await, bind().await, testbed::dns::DnsServer::start().await);

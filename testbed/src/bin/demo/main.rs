@@ -1,4 +1,4 @@
-//! `make demo`: paddock at work on a local control plane.
+//! `make demo`: demonstrates paddock on a local control plane.
 
 mod gateway;
 mod jobs;

@@ -9,12 +9,12 @@ use crate::federation::{Federation, Line, MEMBERS};
 
 pub const KINDS: u64 = 4;
 
-/// A number is that of a member.
+/// The number in a variant is the index of a member.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Fault {
     /// The control plane's connections to the member are closed and refused.
     Stop(usize),
-    /// They stay open and carry nothing.
+    /// The connections stay open but carry no data.
     Hang(usize),
     /// The member's API server is suspended, so that what was sent to it takes effect late.
     Freeze(usize),
@@ -22,7 +22,8 @@ pub enum Fault {
 }
 
 impl Fault {
-    /// The first follows from the round's number. Half of the rounds have another, which is in the other member if in any.
+    /// The round's number determines the first fault. Half of the rounds have a second, which never affects the same
+    /// member.
     pub fn of_round(round: u64, random: &mut Rng) -> Vec<Self> {
         let of_kind = |kind, member| match kind % KINDS {
             0 => Self::Stop(member),
@@ -43,7 +44,7 @@ impl Fault {
         mut random: Rng,
     ) {
         pause(&mut random, 1500).await;
-        journal.note(format!("{self:?} strikes"));
+        journal.note(format!("{self:?} begins"));
         let (member, what) = match self {
             Self::Stop(member) => (member, "members stopped"),
             Self::Hang(member) => (member, "members hung"),

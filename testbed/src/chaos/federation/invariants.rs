@@ -1,7 +1,7 @@
-//! Judges each change to a copy, as a watch of its member shows it.
+//! Checks each change to a copy, as a watch on its member reports it.
 //!
-//! The workload gives leave for a deletion or a wave before it does what allows one. A watch can only be late, so a
-//! slow machine never makes a right step look wrong.
+//! The workload records that a deletion or a wave is allowed before it makes the edit that allows it. A watch can
+//! report a change late but never early, so a slow machine never causes a false failure.
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
@@ -24,9 +24,9 @@ type InMember = (usize, String);
 
 #[derive(Default)]
 struct Ledger {
-    /// From when each image may be in each member.
+    /// The earliest time at which each image may appear in each member.
     images: BTreeMap<InMember, Instant>,
-    /// How often each copy may yet be deleted.
+    /// How many more times each copy may be deleted.
     withdrawals: BTreeMap<InMember, usize>,
     uids: BTreeMap<InMember, String>,
 }
@@ -89,7 +89,7 @@ async fn follow(member: usize, copies: kube::Api<DynamicObject>, ledger: Arc<Mut
         };
         let seen = json!([exists, copy.pointer(IMAGE), copy["spec"]["replicas"], copy["status"]["availableReplicas"]]);
         journal.note(format!("{} in {}: exists, image, replicas, available: {seen}", name(&copy), MEMBERS[member]));
-        journal.count(if exists { "changes to copies judged" } else { "deletions of copies judged" });
+        journal.count(if exists { "changes to copies checked" } else { "deletions of copies checked" });
         let judged = lock(&ledger).judge(member, &copy, exists, Instant::now());
         if let Err(broken) = judged {
             journal.fail(broken.to_string());

@@ -18,10 +18,10 @@ use self::workload::{Edit, Workload};
 use super::{Journal, TICK, TIME_TO_CONVERGE, Tally};
 use crate::federation::{Clusters, Federation, Scope, short_lease};
 
-/// How many rounds in a row hold every kind of fault, and every kind of edit.
+/// This many consecutive rounds include every kind of fault and every kind of edit.
 pub const ROUNDS_FOR_EVERY_FAULT: u64 = faults::KINDS;
 
-/// Plays these rounds on a federation of their own. A round's faults and edits follow from `seed` and its number.
+/// Runs these rounds on a new federation. `seed` and a round's number determine its faults and edits.
 pub async fn run(seed: u64, rounds: Vec<u64>) -> Result<Tally> {
     let mut settings = short_lease();
     settings["clusterHealthCheck"] = json!({"period": "200ms", "timeout": "700ms", "failureThreshold": 2});

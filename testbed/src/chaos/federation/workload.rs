@@ -1,4 +1,4 @@
-//! What a team does while the federation lane's faults strike, and what must hold afterwards.
+//! What a team does while the federation lane's faults are active, and what must be true afterwards.
 //!
 //! | Object | What it is for |
 //! |---|---|
@@ -36,7 +36,7 @@ pub enum Edit {
 }
 
 impl Edit {
-    /// There are three of these and four faults, so twelve rounds hold every pair.
+    /// There are three edits and four faults, so twelve rounds cover every pair.
     pub fn of_round(round: u64) -> Self {
         [Self::Release, Self::BadRelease, Self::PausedRelease][(round % 3) as usize]
     }
@@ -45,7 +45,7 @@ impl Edit {
 pub struct Workload<'a> {
     federation: &'a Federation<'a>,
     judge: &'a Judge,
-    /// The last good one.
+    /// The last good image.
     image: String,
     is_moved: bool,
     kubelets: [Option<Kubelet>; 2],
@@ -99,7 +99,8 @@ impl<'a> Workload<'a> {
         tokio::join!(mistype, replace, self.release(edit, round, random));
     }
 
-    /// No pod of the first wave gets ready while its kubelet is away, which gives the earliest time for the second.
+    /// No pod of the first wave becomes ready while its kubelet is stopped. That sets the earliest time at which the
+    /// second wave may start.
     async fn release(&mut self, edit: Edit, round: u64, mut random: Rng) {
         let (federation, judge) = (self.federation, self.judge);
         let steer =
@@ -117,7 +118,7 @@ impl<'a> Workload<'a> {
             judge.allow_image(FIRST_WAVE, &image, Instant::now());
             steer("resume").await;
         }
-        // The repair of this drift must not bring the new image.
+        // Correcting this drift must not roll out the new image.
         let drift = json!({"spec": {"revisionHistoryLimit": 9}});
         federation.members[SECOND_WAVE].patch(DEPLOYMENT, &federation.namespace, "staged", drift).await;
         pause(&mut random, 2000).await;
