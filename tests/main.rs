@@ -10,6 +10,7 @@ mod cdtarget;
 mod chaos;
 mod compatibility;
 mod demos;
+mod docs;
 mod gateway;
 mod install;
 mod kubefed;

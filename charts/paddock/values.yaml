@@ -26,7 +26,7 @@ resources:
     memory: 256Mi
   requests:
     cpu: 10m
-    memory: 32Mi
+    memory: 64Mi
 nodeSelector: {}
 tolerations: []
 affinity: {}

@@ -26,6 +26,7 @@ spec:
         - name: POD_NAMESPACE
           valueFrom:
             fieldRef:
+              apiVersion: v1
               fieldPath: metadata.namespace
         - name: WATCH_NAMESPACE
           value: ""
@@ -55,7 +56,7 @@ spec:
             memory: 256Mi
           requests:
             cpu: 10m
-            memory: 32Mi
+            memory: 64Mi
         securityContext:
           allowPrivilegeEscalation: false
           capabilities:

@@ -33,7 +33,6 @@ pub fn container(image: &str, memory_limit: &str) -> Container {
         ports: Some(vec![METRICS.into(), HEALTH.into()]),
         liveness_probe: Some(probe("/healthz")),
         readiness_probe: Some(probe("/readyz")),
-        // The memory request is enough for 1,000 targets: see docs/admins/performance.md.
         resources: Some(ResourceRequirements {
             requests: Some([("cpu".into(), Quantity("10m".into())), ("memory".into(), Quantity("32Mi".into()))].into()),
             limits: Some([("memory".into(), Quantity(memory_limit.into()))].into()),

@@ -25,9 +25,14 @@ pub struct Visit {
 }
 
 enum Place {
-    Agent { caller: Arc<Caller>, past_limit: Option<Refusal> },
+    Agent {
+        caller: Arc<Caller>,
+        past_limit: Option<Refusal>,
+    },
     /// The source address is not that of an agent whose target uses the gateway.
-    Stranger { _waiting: Option<OwnedSemaphorePermit> },
+    Stranger {
+        _waiting: Option<OwnedSemaphorePermit>,
+    },
 }
 
 impl Visit {

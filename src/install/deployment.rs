@@ -4,6 +4,7 @@ use k8s_openapi::api::apps::v1::Deployment;
 use k8s_openapi::api::core::v1::{
     Container, EnvVar, EnvVarSource, ObjectFieldSelector, Service, ServicePort, ServiceSpec,
 };
+use k8s_openapi::apimachinery::pkg::api::resource::Quantity;
 use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
 
 use super::declared::controllers_of;
@@ -11,18 +12,22 @@ use super::settings::Install;
 use crate::controllers::declaration::Package;
 use crate::controllers::operator_pod::{self, METRICS};
 
-/// Nearly three times the peak with 10,000 targets: see docs/admins/performance.md.
+/// Above the peak with 1,000 targets: see docs/admins/performance.md.
+const MEMORY_REQUEST: &str = "64Mi";
+/// About twice the peak with 10,000 targets.
 const MEMORY_LIMIT: &str = "256Mi";
 
 pub fn deployment(install: &Install) -> Deployment {
     let controllers: Vec<_> = controllers_of(install.package).map(|controller| controller.name).collect();
     let controllers = format!("--controllers={}", controllers.join(","));
-    let container = Container {
+    let mut container = Container {
         name: "operator".into(),
         args: Some(["run", &controllers, "--leader-elect", "--log-format=json"].map(String::from).into()),
         env: Some(environment(install)),
         ..operator_pod::container(&install.image, MEMORY_LIMIT)
     };
+    let requests = container.resources.get_or_insert_default().requests.get_or_insert_default();
+    requests.insert("memory".into(), Quantity(MEMORY_REQUEST.into()));
     let pod = operator_pod::pod(install.name(""), container);
     operator_pod::deployment(install.metadata(""), install.labels(), 1, pod)
 }
@@ -30,7 +35,11 @@ pub fn deployment(install: &Install) -> Deployment {
 fn environment(install: &Install) -> Vec<EnvVar> {
     let variable = |name: &str, value: &str| EnvVar { name: name.into(), value: Some(value.into()), value_from: None };
     let own_namespace = EnvVarSource {
-        field_ref: Some(ObjectFieldSelector { field_path: "metadata.namespace".into(), api_version: None }),
+        // Server-side apply compares this reference as a whole, so it spells out the version that the server would add.
+        field_ref: Some(ObjectFieldSelector {
+            field_path: "metadata.namespace".into(),
+            api_version: Some("v1".into()),
+        }),
         ..Default::default()
     };
     let mut variables = vec![

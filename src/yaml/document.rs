@@ -129,7 +129,7 @@ impl<'a> Node<'a> {
 
     /// The field of exactly this name, which may hold dots.
     pub fn get(&self, key: &str) -> Self {
-        let path = if self.path.is_empty() { key.to_owned() } else { format!("{}.{key}", self.path) };
+        let path = if self.path.is_empty() { key.to_owned() } else { [&self.path, ".", key].concat() };
         Self { file: self.file, value: &self.value[key], mark: self.mark.field(key).unwrap_or(self.mark), path }
     }
 

@@ -1,9 +1,6 @@
 //! Builds values, with their line numbers, from the parser's events.
 
-use std::{
-    collections::{BTreeMap, HashMap},
-    sync::Arc,
-};
+use std::{collections::HashMap, sync::Arc};
 
 use serde::de::IgnoredAny;
 use serde_json::{Map, Value};
@@ -55,7 +52,9 @@ fn parse(file: &str, text: &str) -> Result<Stream, Error> {
     let file = Arc::from(file);
     let mut stream = Stream { documents: Vec::new(), repeated_keys: Vec::new() };
     let (mut lines_before, mut spent) = (0, Spent::default());
+    let mut previous = "";
     for part in json_values(text).unwrap_or_else(|| vec![text]) {
+        lines_before += std::mem::replace(&mut previous, part).matches('\n').count();
         let mut options = Options::default();
         options.emit_comments = false;
         options.block_scalar_eof_without_line_feed = true;
@@ -63,8 +62,8 @@ fn parse(file: &str, text: &str) -> Result<Stream, Error> {
         let (stream, spent) = (&mut stream, &mut spent);
         Builder { file: &file, text: part, parser, lines_before, anchors: HashMap::new(), spent, stream }
             .documents()?;
-        lines_before += part.matches('\n').count();
     }
+    stream.repeated_keys.sort_by_key(|error| error.location.line);
     Ok(stream)
 }
 
@@ -234,7 +233,7 @@ impl<'a> Builder<'a> {
 
     fn mapping(&mut self, line: usize, depth: usize) -> Result<Subtree, Error> {
         let (mut tree, mut fields, mut merged) = (Subtree::new(Value::Null, line), Map::new(), Vec::new());
-        let mut marks = BTreeMap::new();
+        let mut marks = Vec::new();
         loop {
             let (event, line) = self.next()?;
             if event == Event::MappingEnd {
@@ -253,28 +252,44 @@ impl<'a> Builder<'a> {
                 }
                 continue;
             }
-            if let Some(first) = marks.insert(key.clone(), Mark { line, ..field.mark }) {
-                let message = format!(
-                    "{key:?} is already set on line {}; remove one, or separate documents with ---",
-                    first.line
-                );
-                self.stream.repeated_keys.push(self.error(line, message));
-            }
+            marks.push((key.clone(), Mark { line, ..field.mark }));
             fields.insert(key, field.value);
         }
+        marks.sort_by(|(one, _), (other, _)| one.cmp(other));
+        if marks.len() > fields.len() {
+            self.keep_last_of_repeated(&mut marks);
+        }
+        let has_merges = !merged.is_empty();
         for (source, mark) in merged {
             let Value::Object(source) = source else {
                 return Err(self.error(mark.line, "<< takes a mapping or a list of mappings"));
             };
-            for (key, mark) in mark.fields {
-                marks.entry(key).or_insert(mark);
-            }
+            marks.extend(mark.fields.into_iter().filter(|(key, _)| !fields.contains_key(key)));
             for (key, value) in source {
                 fields.entry(key).or_insert(value);
             }
         }
-        tree.mark.fields = marks.into_iter().collect();
+        if has_merges {
+            marks.sort_by(|(one, _), (other, _)| one.cmp(other));
+        }
+        tree.mark.fields = marks.into();
         Ok(Subtree { value: fields.into(), ..tree })
+    }
+
+    /// `marks` are sorted by key, and those of one key are in the order of their lines.
+    fn keep_last_of_repeated(&mut self, marks: &mut Vec<(String, Mark)>) {
+        marks.dedup_by(|(key, later), (earlier_key, earlier)| {
+            let is_repeated = key == earlier_key;
+            if is_repeated {
+                let message = format!(
+                    "{key:?} is already set on line {}; remove one, or separate documents with ---",
+                    earlier.line
+                );
+                self.stream.repeated_keys.push(self.error(later.line, message));
+                std::mem::swap(earlier, later);
+            }
+            is_repeated
+        });
     }
 
     fn key(&mut self, event: Event<'a>, line: usize, depth: usize) -> Result<String, Error> {

@@ -174,7 +174,7 @@ async fn the_probe_tells_an_open_network_from_an_enforced_policy_and_leaves_noth
     objects.retain(|object| object["kind"] == "Deployment" || object["kind"] == "ServiceAccount");
     api.apply_all(&objects).await;
     let (listener, dns) = (TcpListener::bind("127.0.0.1:0").unwrap(), DnsServer::start().await);
-    let (open, closed, name_server) = (listener.local_addr().unwrap().port(), free_port(), dns.address().to_string());
+    let (open, closed, name_server) = (listener.local_addr().unwrap().port(), free_port(), dns.address.to_string());
     let says = |lines: Vec<String>, verdict: &str, detail: &str| {
         assert!(lines.len() == 1 && lines[0].starts_with(verdict) && lines[0].contains(detail), "{lines:#?}");
     };

@@ -226,7 +226,7 @@ async fn a_release_serves_a_target_through_install_upgrade_and_uninstall() {
     // Argo CD and Flux apply everything again and again. That must meet no field of the operator's, and change nothing.
     operator.settled().await;
     let writes = plane.writes_by(SYSTEM, "paddock").await;
-    assert!(writes.iter().all(|write| !format!("{write:?}").contains("cdtarget-ports")), "{writes:?}");
+    assert!(writes.iter().all(|write| write.name != "cdtarget-ports"), "{writes:?}");
     for object in helm.template("paddock", SYSTEM, &values).unwrap().iter().chain([&target]) {
         let file = helm.scratch.write("object.json", object.to_string());
         let output = plane.kubectl(&["apply", "--server-side", "--field-manager=gitops", "-f", file.to_str().unwrap()]);

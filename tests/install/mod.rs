@@ -25,8 +25,9 @@ async fn run_as_deployed(plane: &ControlPlane, deployment: &Value) -> Operator {
     let (namespace, container) = (text(&deployment["metadata"]["namespace"]), container(deployment));
     let flags: Vec<_> = container["args"].as_array().unwrap().iter().skip(1).map(text).collect();
     let variables = container["env"].as_array().unwrap().iter();
-    let variables: Vec<_> =
-        variables.map(|it| (text(&it["name"]), it["value"].as_str().unwrap_or(namespace))).collect();
+    let variables: Vec<_> = variables
+        .map(|it| (text(&it["name"]), if it["valueFrom"].is_null() { text(&it["value"]) } else { namespace }))
+        .collect();
     let account = text(&deployment["spec"]["template"]["spec"]["serviceAccountName"]);
     Operator::start(&plane.account_kubeconfig(namespace, account).await, &flags, &variables).await
 }

@@ -28,7 +28,7 @@ spec:
                       description: The member's name.
                       type: string
                     health:
-                      description: Healthy, Progressing or Failed, for a kind that has health.
+                      description: Healthy, Progressing or Failed, for a kind that reports its health.
                       nullable: true
                       type: string
                     healthMessage:
@@ -43,7 +43,7 @@ spec:
                       description: gen:GENERATION, or rv:RESOURCE_VERSION for a kind without generations. Empty while the copy is out of date.
                       type: string
                     warning:
-                      description: What the member warned of, or kept against the template, at the last write.
+                      description: "Warnings from the last write: those that the member returned, and any template values that were not applied."
                       nullable: true
                       type: string
                   required:

@@ -29,7 +29,7 @@ spec:
             description: Which kind is propagated, and from which federated kind.
             properties:
               federatedType:
-                description: The kind that holds its template, placement and overrides in the host.
+                description: The kind in the host that holds the template, placement and overrides.
                 properties:
                   group:
                     description: The API group; empty for the core group.
@@ -118,7 +118,7 @@ spec:
             nullable: true
             properties:
               message:
-                description: What keeps an enabled type from being propagated.
+                description: Why the type is not being propagated although it is enabled.
                 nullable: true
                 type: string
               observedGeneration:

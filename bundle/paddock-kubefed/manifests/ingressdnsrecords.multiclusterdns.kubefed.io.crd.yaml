@@ -79,7 +79,7 @@ spec:
                   type: object
                 type: array
               dns:
-                description: What each cluster contributes.
+                description: Each cluster's load balancer, zones and region.
                 items:
                   properties:
                     cluster:
@@ -94,11 +94,11 @@ spec:
                           items:
                             properties:
                               hostname:
-                                description: Its host name, which is resolved if it has no address.
+                                description: The entry point's host name, which is resolved if there is no IP address.
                                 nullable: true
                                 type: string
                               ip:
-                                description: Its address.
+                                description: The entry point's IP address.
                                 nullable: true
                                 type: string
                             type: object

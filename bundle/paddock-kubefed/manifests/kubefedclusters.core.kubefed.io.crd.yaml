@@ -67,11 +67,11 @@ spec:
             properties:
               conditions:
                 default: []
-                description: Ready, and Offline or ConfigMalformed when it is not.
+                description: Ready is always present. Offline or ConfigMalformed is added while the member is not ready.
                 items:
                   properties:
                     lastProbeTime:
-                      description: The probe that last changed this condition. Probes that find nothing new are not recorded.
+                      description: The time of the probe that last changed this condition. Probes that change nothing are not recorded.
                       format: date-time
                       type: string
                     lastTransitionTime:
@@ -80,7 +80,7 @@ spec:
                       nullable: true
                       type: string
                     message:
-                      description: The cause, for a person.
+                      description: A human-readable description of the cause.
                       nullable: true
                       type: string
                     reason:
@@ -104,15 +104,17 @@ spec:
                 nullable: true
                 type: string
               region:
-                description: The region of the member's nodes. A value set by hand stays while the nodes name none.
+                description: The region of the member's nodes. A value set by hand is kept if no node has a region label.
                 nullable: true
                 type: string
               tokenSource:
-                description: "After kubefedctl rotate: the name of the Secret in the member whose token the control plane has signed in with."
+                description: |-
+                  Set after kubefedctl rotate: the name of the Secret in the member whose token the control plane has
+                  authenticated with.
                 nullable: true
                 type: string
               zones:
-                description: The zones of the member's nodes. A value set by hand stays while the nodes name none.
+                description: The zones of the member's nodes. A value set by hand is kept if no node has a zone label.
                 items:
                   type: string
                 type: array

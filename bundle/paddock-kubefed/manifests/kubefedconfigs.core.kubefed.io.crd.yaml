@@ -62,7 +62,7 @@ spec:
                 properties:
                   availableDelay:
                     default: 20s
-                    description: How long after a cluster becomes ready replicas are rescheduled. Default 20s.
+                    description: How long to wait after a cluster becomes ready before rescheduling replicas. Default 20s.
                     type: string
                   cacheSyncTimeout:
                     default: 5m0s
@@ -70,7 +70,7 @@ spec:
                     type: string
                   unavailableDelay:
                     default: 1m0s
-                    description: How long after a cluster is lost replicas are rescheduled. Default 60s.
+                    description: How long to wait after a cluster becomes unready before rescheduling replicas. Default 60s.
                     type: string
                 type: object
               featureGates:
@@ -107,11 +107,11 @@ spec:
                   renewDeadline: 10s
                   resourceLock: configmaps
                   retryPeriod: 5s
-                description: How the control plane's replicas choose the one that works.
+                description: How the control plane's replicas elect a leader.
                 properties:
                   leaseDuration:
                     default: 15s
-                    description: How long others wait before they replace a silent leader. Default 15s.
+                    description: How long the other replicas wait before they replace a leader that has stopped renewing its lease. Default 15s.
                     type: string
                   renewDeadline:
                     default: 10s
@@ -127,7 +127,7 @@ spec:
                     type: string
                 type: object
               scope:
-                description: Cluster to federate every namespace, Namespaced for this one alone. It cannot be changed.
+                description: Cluster to federate every namespace, or Namespaced to federate only this one. It cannot be changed.
                 type: string
               statusController:
                 default:
@@ -148,11 +148,13 @@ spec:
                 properties:
                   adoptResources:
                     default: Enabled
-                    description: Enabled (the default) overwrites and takes over a member's object of the same name; Disabled leaves it.
+                    description: |-
+                      Whether to adopt and overwrite an object of the same name that already exists in a member: Enabled (the default)
+                      or Disabled.
                     type: string
                   maxConcurrentReconciles:
                     default: 1
-                    description: How many objects of one type are planned at once. Writes to members never hold one up. Default 1.
+                    description: How many objects of one type are reconciled at once. A reconcile never waits for writes to members. Default 1.
                     format: int64
                     type: integer
                 type: object

@@ -37,8 +37,8 @@ spec:
             properties:
               scope:
                 description: |-
-                  Cluster to federate every namespace, Namespaced for this one alone. Cluster is honoured only in the
-                  operator's own namespace and in those that its admin has named.
+                  Cluster to federate every namespace, or Namespaced to federate only this one. Cluster is allowed only in the
+                  operator's own namespace and in those that its admin has listed as trusted.
                 enum:
                 - Cluster
                 - Namespaced
@@ -47,7 +47,7 @@ spec:
             - scope
             type: object
           status:
-            description: How the installation stands, and what it serves.
+            description: The state and scope of the installation.
             nullable: true
             properties:
               conditions:
@@ -89,7 +89,7 @@ spec:
                 nullable: true
                 type: integer
               scope:
-                description: The scope that it was granted; absent while it is refused.
+                description: The scope that was granted. It is absent while the operator refuses the installation.
                 nullable: true
                 type: string
               version:

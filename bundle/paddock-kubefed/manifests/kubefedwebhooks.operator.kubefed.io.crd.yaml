@@ -33,20 +33,20 @@ spec:
         description: Installs KubeFed's admission webhook in its namespace.
         properties:
           spec:
-            description: It may be empty, null or absent.
+            description: The webhook's settings. They may be empty, null or absent.
             nullable: true
             properties:
               scope:
                 description: |-
-                  Cluster to judge every namespace, Namespaced for this one alone. The default is the scope of the KubeFed in
-                  this namespace, or Cluster if there has been none.
+                  Cluster to validate objects in every namespace, or Namespaced to validate only those in this one. The default is
+                  the scope of the KubeFed in this namespace, or Cluster if there has never been one.
                 enum:
                 - Cluster
                 - Namespaced
                 type: string
             type: object
           status:
-            description: How the installation stands, and what it serves.
+            description: The state and scope of the installation.
             nullable: true
             properties:
               conditions:
@@ -88,7 +88,7 @@ spec:
                 nullable: true
                 type: integer
               scope:
-                description: The scope that it was granted; absent while it is refused.
+                description: The scope that was granted. It is absent while the operator refuses the installation.
                 nullable: true
                 type: string
               version:

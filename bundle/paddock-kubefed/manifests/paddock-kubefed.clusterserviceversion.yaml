@@ -289,7 +289,7 @@ spec:
         name: ""
         version: v1alpha1
       specDescriptors:
-      - description: The kind that holds its template, placement and overrides in the host.
+      - description: The kind in the host that holds the template, placement and overrides.
         displayName: Federated Type
         path: federatedType
       - description: The API group; empty for the core group.
@@ -386,7 +386,7 @@ spec:
         x-descriptors:
         - urn:alm:descriptor:com.tectonic.ui:text
       statusDescriptors:
-      - description: What keeps an enabled type from being propagated.
+      - description: Why the type is not being propagated although it is enabled.
         displayName: Message
         path: message
       - description: The generation that this status describes.
@@ -422,7 +422,7 @@ spec:
         path: conditions
         x-descriptors:
         - urn:alm:descriptor:io.kubernetes.conditions
-      - description: What each cluster contributes.
+      - description: Each cluster's load balancer, zones and region.
         displayName: Dns
         path: dns
       - description: The zone under which a Service is published.
@@ -468,7 +468,7 @@ spec:
         x-descriptors:
         - urn:alm:descriptor:io.kubernetes:Secret
       statusDescriptors:
-      - description: Ready, and Offline or ConfigMalformed when it is not.
+      - description: Ready is always present. Offline or ConfigMalformed is added while the member is not ready.
         displayName: Conditions
         path: conditions
         x-descriptors:
@@ -476,13 +476,15 @@ spec:
       - description: The version of the member's API server.
         displayName: Kubernetes Version
         path: kubernetesVersion
-      - description: The region of the member's nodes. A value set by hand stays while the nodes name none.
+      - description: The region of the member's nodes. A value set by hand is kept if no node has a region label.
         displayName: Region
         path: region
-      - description: "After kubefedctl rotate: the name of the Secret in the member whose token the control plane has signed in with."
+      - description: |-
+          Set after kubefedctl rotate: the name of the Secret in the member whose token the control plane has
+          authenticated with.
         displayName: Token Source
         path: tokenSource
-      - description: The zones of the member's nodes. A value set by hand stays while the nodes name none.
+      - description: The zones of the member's nodes. A value set by hand is kept if no node has a zone label.
         displayName: Zones
         path: zones
       version: v1beta1
@@ -521,7 +523,7 @@ spec:
       - description: How long controllers wait for clusters.
         displayName: Controller Duration
         path: controllerDuration
-      - description: How long after a cluster becomes ready replicas are rescheduled. Default 20s.
+      - description: How long to wait after a cluster becomes ready before rescheduling replicas. Default 20s.
         displayName: Available Delay
         path: controllerDuration.availableDelay
         x-descriptors:
@@ -531,7 +533,7 @@ spec:
         path: controllerDuration.cacheSyncTimeout
         x-descriptors:
         - urn:alm:descriptor:com.tectonic.ui:text
-      - description: How long after a cluster is lost replicas are rescheduled. Default 60s.
+      - description: How long to wait after a cluster becomes unready before rescheduling replicas. Default 60s.
         displayName: Unavailable Delay
         path: controllerDuration.unavailableDelay
         x-descriptors:
@@ -539,10 +541,10 @@ spec:
       - description: Features to turn on or off. All but RawResourceStatusCollection are on by default.
         displayName: Feature Gates
         path: featureGates
-      - description: How the control plane's replicas choose the one that works.
+      - description: How the control plane's replicas elect a leader.
         displayName: Leader Elect
         path: leaderElect
-      - description: How long others wait before they replace a silent leader. Default 15s.
+      - description: How long the other replicas wait before they replace a leader that has stopped renewing its lease. Default 15s.
         displayName: Lease Duration
         path: leaderElect.leaseDuration
         x-descriptors:
@@ -562,7 +564,7 @@ spec:
         path: leaderElect.retryPeriod
         x-descriptors:
         - urn:alm:descriptor:com.tectonic.ui:text
-      - description: Cluster to federate every namespace, Namespaced for this one alone. It cannot be changed.
+      - description: Cluster to federate every namespace, or Namespaced to federate only this one. It cannot be changed.
         displayName: Scope
         path: scope
         x-descriptors:
@@ -579,12 +581,14 @@ spec:
       - description: How objects are propagated.
         displayName: Sync Controller
         path: syncController
-      - description: Enabled (the default) overwrites and takes over a member's object of the same name; Disabled leaves it.
+      - description: |-
+          Whether to adopt and overwrite an object of the same name that already exists in a member: Enabled (the default)
+          or Disabled.
         displayName: Adopt Resources
         path: syncController.adoptResources
         x-descriptors:
         - urn:alm:descriptor:com.tectonic.ui:text
-      - description: How many objects of one type are planned at once. Writes to members never hold one up. Default 1.
+      - description: How many objects of one type are reconciled at once. A reconcile never waits for writes to members. Default 1.
         displayName: Max Concurrent Reconciles
         path: syncController.maxConcurrentReconciles
         x-descriptors:
@@ -609,8 +613,8 @@ spec:
         version: v1beta1
       specDescriptors:
       - description: |-
-          Cluster to federate every namespace, Namespaced for this one alone. Cluster is honoured only in the
-          operator's own namespace and in those that its admin has named.
+          Cluster to federate every namespace, or Namespaced to federate only this one. Cluster is allowed only in the
+          operator's own namespace and in those that its admin has listed as trusted.
         displayName: Scope
         path: scope
         x-descriptors:
@@ -625,7 +629,7 @@ spec:
       - description: The generation that this status describes.
         displayName: Observed Generation
         path: observedGeneration
-      - description: The scope that it was granted; absent while it is refused.
+      - description: The scope that was granted. It is absent while the operator refuses the installation.
         displayName: Scope
         path: scope
       - description: The version of paddock that is installed.
@@ -654,8 +658,8 @@ spec:
         version: v1
       specDescriptors:
       - description: |-
-          Cluster to judge every namespace, Namespaced for this one alone. The default is the scope of the KubeFed in
-          this namespace, or Cluster if there has been none.
+          Cluster to validate objects in every namespace, or Namespaced to validate only those in this one. The default is
+          the scope of the KubeFed in this namespace, or Cluster if there has never been one.
         displayName: Scope
         path: scope
         x-descriptors:
@@ -670,7 +674,7 @@ spec:
       - description: The generation that this status describes.
         displayName: Observed Generation
         path: observedGeneration
-      - description: The scope that it was granted; absent while it is refused.
+      - description: The scope that was granted. It is absent while the operator refuses the installation.
         displayName: Scope
         path: scope
       - description: The version of paddock that is installed.
@@ -705,8 +709,8 @@ spec:
         version: v1beta1
       specDescriptors:
       - description: |-
-          Preferences by cluster name; `*` stands for every cluster that is not named. A cluster with neither gets no
-          replicas. With no entries at all, every cluster has the same weight.
+          Preferences by cluster name. `*` applies to every cluster that is not named, and a cluster that no entry applies
+          to gets no replicas. If there are no entries at all, every cluster has the same weight.
         displayName: Clusters
         path: clusters
       - description: Whether only clusters that match the workload's `placement.clusterSelector` take replicas. False by default.
@@ -740,8 +744,8 @@ spec:
         x-descriptors:
         - urn:alm:descriptor:io.kubernetes.conditions
       - description: |-
-          True from a member's cordon until the moves after its uncordon are over. Meanwhile replicas leave a cluster
-          only once their replacements are ready.
+          True from when a member is cordoned until replicas have finished moving after it is uncordoned. During that
+          time, replicas leave a cluster only once their replacements are ready.
         displayName: Handover
         path: handover
       - description: The generation that this status describes.
@@ -772,7 +776,7 @@ spec:
         path: domainRef
         x-descriptors:
         - urn:alm:descriptor:com.tectonic.ui:text
-      - description: Takes the place of the Service's name in every DNS name.
+      - description: Replaces the Service's name in every DNS name.
         displayName: External Name
         path: externalName
         x-descriptors:
@@ -788,7 +792,7 @@ spec:
         path: conditions
         x-descriptors:
         - urn:alm:descriptor:io.kubernetes.conditions
-      - description: What each cluster contributes.
+      - description: Each cluster's load balancer, zones and region.
         displayName: Dns
         path: dns
       - description: The zone under which a Service is published.
@@ -999,6 +1003,7 @@ spec:
                 - name: POD_NAMESPACE
                   valueFrom:
                     fieldRef:
+                      apiVersion: v1
                       fieldPath: metadata.namespace
                 - name: WATCH_NAMESPACE
                   valueFrom:
@@ -1030,7 +1035,7 @@ spec:
                     memory: 256Mi
                   requests:
                     cpu: 10m
-                    memory: 32Mi
+                    memory: 64Mi
                 securityContext:
                   allowPrivilegeEscalation: false
                   capabilities:

@@ -51,14 +51,14 @@ spec:
                       type: integer
                     weight:
                       default: 0
-                      description: The cluster's part of the remaining replicas, relative to the others' weights. 0 by default.
+                      description: The cluster's share of the remaining replicas, relative to the other clusters' weights. 0 by default.
                       format: int64
                       minimum: 0
                       type: integer
                   type: object
                 description: |-
-                  Preferences by cluster name; `*` stands for every cluster that is not named. A cluster with neither gets no
-                  replicas. With no entries at all, every cluster has the same weight.
+                  Preferences by cluster name. `*` applies to every cluster that is not named, and a cluster that no entry applies
+                  to gets no replicas. If there are no entries at all, every cluster has the same weight.
                 type: object
               intersectWithClusterSelector:
                 default: false
@@ -96,7 +96,7 @@ spec:
                       description: The name of the KubeFedCluster.
                       type: string
                     replicas:
-                      description: The replicas asked of it, including any that wait there for room.
+                      description: The number of replicas assigned to the cluster, including any that are pending there for lack of capacity.
                       format: int64
                       type: integer
                   required:
@@ -139,8 +139,8 @@ spec:
                 type: array
               handover:
                 description: |-
-                  True from a member's cordon until the moves after its uncordon are over. Meanwhile replicas leave a cluster
-                  only once their replacements are ready.
+                  True from when a member is cordoned until replicas have finished moving after it is uncordoned. During that
+                  time, replicas leave a cluster only once their replacements are ready.
                 type: boolean
               observedGeneration:
                 description: The generation that this status describes.

@@ -42,7 +42,7 @@ spec:
                 description: The name of a Domain in the control plane's namespace.
                 type: string
               externalName:
-                description: Takes the place of the Service's name in every DNS name.
+                description: Replaces the Service's name in every DNS name.
                 type: string
               recordTTL:
                 description: The records' time to live, in seconds. 180 when absent or 0.
@@ -89,7 +89,7 @@ spec:
                   type: object
                 type: array
               dns:
-                description: What each cluster contributes.
+                description: Each cluster's load balancer, zones and region.
                 items:
                   properties:
                     cluster:
@@ -104,11 +104,11 @@ spec:
                           items:
                             properties:
                               hostname:
-                                description: Its host name, which is resolved if it has no address.
+                                description: The entry point's host name, which is resolved if there is no IP address.
                                 nullable: true
                                 type: string
                               ip:
-                                description: Its address.
+                                description: The entry point's IP address.
                                 nullable: true
                                 type: string
                             type: object

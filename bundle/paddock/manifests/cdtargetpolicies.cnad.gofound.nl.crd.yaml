@@ -69,8 +69,8 @@ spec:
                 type: array
               allowedServices:
                 description: |-
-                  The Services that teams may list: NAMESPACE/NAME or NAMESPACE/*, with :PORT for one port only. The namespace .
-                  is the team's own.
+                  The Services that teams may list: NAMESPACE/NAME or NAMESPACE/*, with :PORT for one port only. A dot as the
+                  namespace means the team's own namespace.
                 items:
                   maxLength: 300
                   pattern: "^(\\.|[a-z0-9]([-a-z0-9]*[a-z0-9])?)/(\\*|[a-z0-9]([-a-z0-9]*[a-z0-9])?)(:[1-9][0-9]{0,4})?$"
@@ -79,7 +79,7 @@ spec:
                 nullable: true
                 type: array
               azureDevOpsCIDRs:
-                description: The ranges that every agent gets on TCP port 443.
+                description: The ranges that every agent may reach on TCP port 443.
                 items:
                   maxLength: 300
                   pattern: "^(((25[0-5]|2[0-4][0-9]|1[0-9]{2}|[1-9]?[0-9])\\.){3}(25[0-5]|2[0-4][0-9]|1[0-9]{2}|[1-9]?[0-9])(/(3[0-2]|[12]?[0-9]))?|[0-9A-Fa-f]*:[0-9A-Fa-f:.]+(/(12[0-8]|1[01][0-9]|[1-9]?[0-9]))?)$"
@@ -88,7 +88,7 @@ spec:
                 nullable: true
                 type: array
               defaults:
-                description: "Values for the fields that a target leaves out. They are no limits: a target's own value wins."
+                description: "Values for the fields that a target leaves out. They are not limits: a target's own value overrides them."
                 nullable: true
                 properties:
                   agentImage:
@@ -137,7 +137,7 @@ spec:
                     nullable: true
                     type: string
                   imagePullSecrets:
-                    description: Secrets in each team's own namespace with which to pull the images. A target's are added to these.
+                    description: Image pull Secrets, which must be in each team's own namespace. A target's imagePullSecrets are added to these.
                     items:
                       description: LocalObjectReference contains enough information to let you locate the referenced object inside the same namespace.
                       properties:
@@ -167,7 +167,7 @@ spec:
                         description: Any fields of a pod's spec; see kubectl explain pod.spec.
                         properties:
                           hostNetwork:
-                            description: "Must be false: NetworkPolicies do not hold a pod on the host's network."
+                            description: "Must be false: NetworkPolicies do not apply to a pod on the host's network."
                             type: boolean
                             x-kubernetes-validations:
                             - message: it would escape the NetworkPolicies; remove it
@@ -181,7 +181,9 @@ spec:
                     type: string
                 type: object
               deniedCIDRs:
-                description: Teams' addresses may not touch these ranges, and no grant opens them. They add to the ConfigMap's.
+                description: |-
+                  Teams' addresses must not overlap these ranges, and no grant opens them. They are added to the ConfigMap's
+                  deniedCIDRs.
                 items:
                   maxLength: 300
                   pattern: "^(((25[0-5]|2[0-4][0-9]|1[0-9]{2}|[1-9]?[0-9])\\.){3}(25[0-5]|2[0-4][0-9]|1[0-9]{2}|[1-9]?[0-9])(/(3[0-2]|[12]?[0-9]))?|[0-9A-Fa-f]*:[0-9A-Fa-f:.]+(/(12[0-8]|1[01][0-9]|[1-9]?[0-9]))?)$"
@@ -195,12 +197,14 @@ spec:
                 pattern: "^https?://[^\\s@?#,;*]+$"
                 type: string
               hostGracePeriod:
-                description: How long an address stays open after its name has left it, such as 10m; up to 168h.
+                description: How long an address stays open after its host name stops resolving to it, such as 10m; up to 168h.
                 nullable: true
                 pattern: "^(0|([0-9]+[hms])+)$"
                 type: string
               hostPolicy:
-                description: "Who follows host names: the operator, which writes their addresses, Cilium, or paddock's gateway."
+                description: |-
+                  How host names are enforced: by the operator, which writes their addresses into NetworkPolicies, by Cilium, or
+                  by paddock's gateway.
                 enum:
                 - addresses
                 - cilium
@@ -208,8 +212,8 @@ spec:
                 type: string
               internalZones:
                 description: |-
-                  Under the gateway or Cilium, the domains in which agents may look up any name, beside the cluster's own. The
-                  single item "any" leaves DNS open.
+                  Under the gateway or Cilium, the domains in which agents may look up any name, in addition to the cluster's
+                  domain. The single item "any" leaves DNS open.
                 items:
                   maxLength: 300
                   pattern: "^(\\*\\.)?[^\\s*:/,;#]+$"
@@ -238,17 +242,17 @@ spec:
                 nullable: true
                 type: integer
               namespaceSelector:
-                description: The namespaces that it is for; {} selects all. Use labels that teams cannot set.
+                description: The namespaces that this policy applies to; {} selects all. Use labels that teams cannot set.
                 properties:
                   matchExpressions:
-                    description: Further tests.
+                    description: Label tests that must all pass.
                     items:
                       properties:
                         key:
-                          description: The label.
+                          description: The label's key.
                           type: string
                         operator:
-                          description: How it is tested.
+                          description: How the label is tested.
                           enum:
                           - In
                           - NotIn
@@ -272,12 +276,12 @@ spec:
                   matchLabels:
                     additionalProperties:
                       type: string
-                    description: Labels that it must have.
+                    description: Labels that a namespace must have.
                     type: object
                 type: object
                 x-kubernetes-map-type: atomic
               platformEgress:
-                description: "What every agent gets, such as a proxy: ADDRESS:PORT, [IPV6]:PORT or NAME:PORT."
+                description: "Destinations that every agent may reach, such as a proxy: ADDRESS:PORT, [IPV6]:PORT or NAME:PORT."
                 items:
                   maxLength: 300
                   pattern: "^(microsoft-hosts|(\\[[0-9A-Fa-f:./]+\\](/[0-9]+)?|[^\\s:,;#]+):([1-9][0-9]{0,3}|[1-5][0-9]{4}|6[0-4][0-9]{3}|65[0-4][0-9]{2}|655[0-2][0-9]|6553[0-5])(-([1-9][0-9]{0,3}|[1-5][0-9]{4}|6[0-4][0-9]{3}|65[0-4][0-9]{2}|655[0-2][0-9]|6553[0-5]))?(/([Tt][Cc]|[Uu][Dd]|[Ss][Cc][Tt])[Pp])?)$"
@@ -286,7 +290,9 @@ spec:
                 nullable: true
                 type: array
               ports:
-                description: Opened to teams' addresses. 443 is TCP and UDP; 443/tcp and 8000-8100 work too.
+                description: |-
+                  The ports on which agents may reach their team's addresses. 443 means TCP and UDP; 443/tcp and 8000-8100 work
+                  too.
                 items:
                   maximum: 65535
                   minimum: 1
@@ -297,8 +303,8 @@ spec:
                 type: array
               priority:
                 description: |-
-                  Of the policies that select a namespace, the one with the highest is in force. With a tie, nothing new is opened
-                  there. Default: 0.
+                  When several policies select a namespace, the one with the highest priority applies. If they tie, no new egress
+                  is allowed in that namespace. Default: 0.
                 format: int32
                 nullable: true
                 type: integer
@@ -312,7 +318,7 @@ spec:
                 nullable: true
                 type: array
               unlistedEgress:
-                description: "What agents reach beyond all lists: nothing, TCP port 443 of public addresses, or everything."
+                description: "What agents may reach beyond the listed destinations: nothing, TCP port 443 of public addresses, or everything."
                 enum:
                 - deny
                 - public-https
@@ -322,12 +328,12 @@ spec:
             - namespaceSelector
             type: object
           status:
-            description: Whom the policy holds for.
+            description: Whether the policy is valid, and where it applies.
             nullable: true
             properties:
               conditions:
                 default: []
-                description: Ready is true when the policy has no fault and ties with no other.
+                description: Ready is true when the policy is valid and does not tie with another on priority.
                 items:
                   description: Condition contains details for one aspect of the current state of this API Resource.
                   properties:
@@ -371,7 +377,7 @@ spec:
                 type: integer
               targets:
                 default: 0
-                description: How many CDTargets those have.
+                description: How many CDTargets are in those namespaces.
                 format: int32
                 type: integer
               targetsByNamespace:
@@ -379,7 +385,7 @@ spec:
                   format: int32
                   type: integer
                 default: {}
-                description: The same, for each namespace that has any.
+                description: The number of CDTargets in each of those namespaces that has any.
                 type: object
             type: object
         required:

@@ -28,12 +28,12 @@ spec:
             properties:
               dropped:
                 default: 0
-                description: How many entries have made room for newer ones.
+                description: How many entries were dropped to make room for newer ones.
                 format: int64
                 type: integer
               entries:
                 default: []
-                description: One for each name, port and verdict, up to 500.
+                description: One entry for each combination of name, port and verdict, up to 500.
                 items:
                   properties:
                     bytesReceived:
@@ -52,18 +52,18 @@ spec:
                       format: int64
                       type: integer
                     job:
-                      description: The ID of its job's request in the pool, if that is known.
+                      description: The Azure DevOps request ID of that pod's job, if known.
                       nullable: true
                       type: string
                     lastSeen:
-                      description: When the latest began.
+                      description: When the latest connection or lookup began.
                       format: date-time
                       type: string
                     name:
                       description: The host name. It is empty where the client named none.
                       type: string
                     pod:
-                      description: The pod of the latest.
+                      description: The pod that made the latest connection or lookup.
                       type: string
                     port:
                       description: The TCP port; 0 for a lookup.
@@ -71,8 +71,8 @@ spec:
                       type: integer
                     verdict:
                       description: |-
-                        allowed; learned, if only a grant for learning let it pass; refused; failed, if it was allowed and could not be
-                        reached; or looked-up, for a DNS query for a name that is not listed.
+                        One of: allowed; learned, if only a grant with learn: true allowed the connection; refused; failed, if the host
+                        was allowed but unreachable; or looked-up, for a DNS query for a name that is not listed.
                       enum:
                       - refused
                       - failed

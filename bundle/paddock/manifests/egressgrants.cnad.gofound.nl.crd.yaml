@@ -43,13 +43,13 @@ spec:
             description: What is opened, for whom, until when and why.
             properties:
               expires:
-                description: When it closes, such as 2030-01-31T18:00:00Z.
+                description: When the grant expires, such as 2030-01-31T18:00:00Z.
                 format: date-time
                 type: string
               learn:
                 description: |-
-                  Opens HTTP and HTTPS to every public host, so that `paddock suggest` can tell which a pipeline needs. It needs
-                  hostPolicy: gateway. Default: false.
+                  Opens HTTP and HTTPS to every public host, so that `paddock suggest` can list the hosts that a pipeline needs.
+                  It needs hostPolicy: gateway. Default: false.
                 nullable: true
                 type: boolean
               namespace:
@@ -63,7 +63,7 @@ spec:
                 minLength: 1
                 type: string
               target:
-                description: "One CDTarget in it. Default: all of them."
+                description: "One CDTarget in that namespace. Default: all of them."
                 maxLength: 253
                 nullable: true
                 pattern: "^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$"
@@ -130,7 +130,7 @@ spec:
                 type: integer
               targets:
                 default: 0
-                description: How many CDTargets it is for.
+                description: How many CDTargets the grant applies to.
                 format: int32
                 type: integer
             type: object

@@ -60,8 +60,8 @@ spec:
                 type: string
               podTemplate:
                 description: |-
-                  Merged into the pod, as for a security context, resources or probes. Containers, volumes and variables merge by
-                  name; the app's container is named app.
+                  Merged into the pod, for example to set a security context, resources or probes. Containers, volumes and
+                  variables merge by name; the app's container is named app.
                 properties:
                   metadata:
                     description: Metadata of the pods.
@@ -91,7 +91,7 @@ spec:
                 type: integer
             type: object
           status:
-            description: How the pods stand.
+            description: The state of the pods.
             nullable: true
             properties:
               command:

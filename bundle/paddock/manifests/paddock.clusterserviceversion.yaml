@@ -149,14 +149,14 @@ spec:
         displayName: Allowed Presets
         path: allowedPresets
       - description: |-
-          The Services that teams may list: NAMESPACE/NAME or NAMESPACE/*, with :PORT for one port only. The namespace .
-          is the team's own.
+          The Services that teams may list: NAMESPACE/NAME or NAMESPACE/*, with :PORT for one port only. A dot as the
+          namespace means the team's own namespace.
         displayName: Allowed Services
         path: allowedServices
-      - description: The ranges that every agent gets on TCP port 443.
+      - description: The ranges that every agent may reach on TCP port 443.
         displayName: Azure Dev Ops CIDRs
         path: azureDevOpsCIDRs
-      - description: "Values for the fields that a target leaves out. They are no limits: a target's own value wins."
+      - description: "Values for the fields that a target leaves out. They are not limits: a target's own value overrides them."
         displayName: Defaults
         path: defaults
       - description: The image of the container named agent.
@@ -174,7 +174,7 @@ spec:
         path: defaults.caCertRef
         x-descriptors:
         - urn:alm:descriptor:com.tectonic.ui:text
-      - description: Secrets in each team's own namespace with which to pull the images. A target's are added to these.
+      - description: Image pull Secrets, which must be in each team's own namespace. A target's imagePullSecrets are added to these.
         displayName: Image Pull Secrets
         path: defaults.imagePullSecrets
       - description: Merged into the agent pod, before the target's own podTemplate.
@@ -185,7 +185,9 @@ spec:
         path: defaults.proxyRef
         x-descriptors:
         - urn:alm:descriptor:com.tectonic.ui:text
-      - description: Teams' addresses may not touch these ranges, and no grant opens them. They add to the ConfigMap's.
+      - description: |-
+          Teams' addresses must not overlap these ranges, and no grant opens them. They are added to the ConfigMap's
+          deniedCIDRs.
         displayName: Denied CIDRs
         path: deniedCIDRs
       - description: Where the operator signs teams' workload identities in, such as https://login.microsoftonline.com.
@@ -193,12 +195,14 @@ spec:
         path: entraAuthority
         x-descriptors:
         - urn:alm:descriptor:com.tectonic.ui:text
-      - description: How long an address stays open after its name has left it, such as 10m; up to 168h.
+      - description: How long an address stays open after its host name stops resolving to it, such as 10m; up to 168h.
         displayName: Host Grace Period
         path: hostGracePeriod
         x-descriptors:
         - urn:alm:descriptor:com.tectonic.ui:text
-      - description: "Who follows host names: the operator, which writes their addresses, Cilium, or paddock's gateway."
+      - description: |-
+          How host names are enforced: by the operator, which writes their addresses into NetworkPolicies, by Cilium, or
+          by paddock's gateway.
         displayName: Host Policy
         path: hostPolicy
         x-descriptors:
@@ -206,8 +210,8 @@ spec:
         - urn:alm:descriptor:com.tectonic.ui:select:cilium
         - urn:alm:descriptor:com.tectonic.ui:select:gateway
       - description: |-
-          Under the gateway or Cilium, the domains in which agents may look up any name, beside the cluster's own. The
-          single item "any" leaves DNS open.
+          Under the gateway or Cilium, the domains in which agents may look up any name, in addition to the cluster's
+          domain. The single item "any" leaves DNS open.
         displayName: Internal Zones
         path: internalZones
       - description: The most agents that all targets of one namespace run together.
@@ -225,24 +229,26 @@ spec:
         path: minPrefixLengthIPv6
         x-descriptors:
         - urn:alm:descriptor:com.tectonic.ui:number
-      - description: The namespaces that it is for; {} selects all. Use labels that teams cannot set.
+      - description: The namespaces that this policy applies to; {} selects all. Use labels that teams cannot set.
         displayName: Namespace Selector
         path: namespaceSelector
-      - description: Further tests.
+      - description: Label tests that must all pass.
         displayName: Match Expressions
         path: namespaceSelector.matchExpressions
-      - description: Labels that it must have.
+      - description: Labels that a namespace must have.
         displayName: Match Labels
         path: namespaceSelector.matchLabels
-      - description: "What every agent gets, such as a proxy: ADDRESS:PORT, [IPV6]:PORT or NAME:PORT."
+      - description: "Destinations that every agent may reach, such as a proxy: ADDRESS:PORT, [IPV6]:PORT or NAME:PORT."
         displayName: Platform Egress
         path: platformEgress
-      - description: Opened to teams' addresses. 443 is TCP and UDP; 443/tcp and 8000-8100 work too.
+      - description: |-
+          The ports on which agents may reach their team's addresses. 443 means TCP and UDP; 443/tcp and 8000-8100 work
+          too.
         displayName: Ports
         path: ports
       - description: |-
-          Of the policies that select a namespace, the one with the highest is in force. With a tie, nothing new is opened
-          there. Default: 0.
+          When several policies select a namespace, the one with the highest priority applies. If they tie, no new egress
+          is allowed in that namespace. Default: 0.
         displayName: Priority
         path: priority
         x-descriptors:
@@ -250,7 +256,7 @@ spec:
       - description: The URL prefixes that the operator itself may call with a team's token.
         displayName: Server URLs
         path: serverURLs
-      - description: "What agents reach beyond all lists: nothing, TCP port 443 of public addresses, or everything."
+      - description: "What agents may reach beyond the listed destinations: nothing, TCP port 443 of public addresses, or everything."
         displayName: Unlisted Egress
         path: unlistedEgress
         x-descriptors:
@@ -258,7 +264,7 @@ spec:
         - urn:alm:descriptor:com.tectonic.ui:select:public-https
         - urn:alm:descriptor:com.tectonic.ui:select:allow
       statusDescriptors:
-      - description: Ready is true when the policy has no fault and ties with no other.
+      - description: Ready is true when the policy is valid and does not tie with another on priority.
         displayName: Conditions
         path: conditions
         x-descriptors:
@@ -269,10 +275,10 @@ spec:
       - description: The generation that this status describes.
         displayName: Observed Generation
         path: observedGeneration
-      - description: How many CDTargets those have.
+      - description: How many CDTargets are in those namespaces.
         displayName: Targets
         path: targets
-      - description: The same, for each namespace that has any.
+      - description: The number of CDTargets in each of those namespaces that has any.
         displayName: Targets By Namespace
         path: targetsByNamespace
       version: v1alpha1
@@ -304,8 +310,8 @@ spec:
         version: v1alpha1
       specDescriptors:
       - description: |-
-          Labels for the agent pods and all that paddock makes for this target; from 1 to 64. Changing them
-          replaces the Deployment.
+          Labels for the agent pods and every other object that paddock creates for this target. Give from 1 to 64.
+          Changing them replaces the Deployment.
         displayName: Additional Selector
         path: additionalSelector
       - description: "The image of the container named agent. Default: the admin's, or else paddock's own agent image."
@@ -327,13 +333,15 @@ spec:
         x-descriptors:
         - urn:alm:descriptor:com.tectonic.ui:text
       - description: |-
-          How many agents start at once before any is seen to get a job. Default: as many as Azure DevOps reports free
-          parallel jobs, or 10 if it gives no report.
+          How many agents start at once, before any of them has received a job. Default: the number of free parallel jobs
+          that Azure DevOps reports, or 10 if it reports no figure.
         displayName: Burst
         path: builtin.burst
         x-descriptors:
         - urn:alm:descriptor:com.tectonic.ui:number
-      - description: Volumes that outlive a job. Each is lent to one agent at a time, and one job can leave anything there for the next.
+      - description: |-
+          Cache volumes that persist between jobs. Only one agent uses a volume at a time, and a job sees whatever earlier
+          jobs left on it.
         displayName: Cache
         path: builtin.cache
       - description: "How long agents that no job needs are kept. Default: 30."
@@ -342,14 +350,14 @@ spec:
         x-descriptors:
         - urn:alm:descriptor:com.tectonic.ui:number
       - description: |-
-          Registers the agent in an init container, so that jobs cannot read the token. It needs paddock's agent
-          image, or one built on it. Default: true for the default image and any named paddock-agent. With
-          workloadIdentity it counts under Keda too.
+          Registers the agent in an init container, so that jobs cannot read the token. It needs paddock's agent image, or
+          one built on it. Default: true for the default image and any image named paddock-agent. With workloadIdentity,
+          this setting also applies under the Keda scaler.
         displayName: Isolate Token
         path: builtin.isolateToken
         x-descriptors:
         - urn:alm:descriptor:com.tectonic.ui:booleanSwitch
-      - description: "How often the pool's queue is read. It grows by itself under throttling. Default: 2."
+      - description: "How often the pool's queue is read. paddock polls less often while Azure DevOps throttles it. Default: 2."
         displayName: Poll Interval Seconds
         path: builtin.pollIntervalSeconds
         x-descriptors:
@@ -359,21 +367,23 @@ spec:
         path: builtin.startTimeoutSeconds
         x-descriptors:
         - urn:alm:descriptor:com.tectonic.ui:number
-      - description: A Secret whose keys are PEM or DER files of certificate authorities that agents trust beside the image's.
+      - description: |-
+          A Secret with CA certificates, one PEM or DER file under each key. Agents trust them in addition to the image's
+          certificates.
         displayName: Ca Cert Ref
         path: caCertRef
         x-descriptors:
         - urn:alm:descriptor:com.tectonic.ui:text
       - description: |-
-          What jobs may demand of these agents, by name, up to 100. Each becomes a variable of the agent, which
-          publishes it. The Builtin scaler starts agents only for jobs whose demands are met. Give no value to one that
-          is named after a tool, such as java: the agent puts the tool's path there.
+          Up to 100 capabilities that jobs may demand of these agents. Each becomes an environment variable, which the
+          agent publishes. The Builtin scaler starts agents only for jobs whose demands are met. Give no value to a
+          capability named after a tool, such as java, because the agent replaces the value with the tool's path.
         displayName: Capabilities
         path: capabilities
       - description: The Azure DevOps organization and pool.
         displayName: Config
         path: config
-      - description: "The start of each agent's name. Default: none with Keda, and the target's name with Builtin."
+      - description: "The prefix of each agent's name. Default: none with Keda, and the target's name with Builtin."
         displayName: Agent Name
         path: config.agentName
         x-descriptors:
@@ -389,8 +399,8 @@ spec:
         x-descriptors:
         - urn:alm:descriptor:com.tectonic.ui:text
       - description: |-
-          Such as https://dev.azure.com/ORGANIZATION. An Azure DevOps Server must be in the admin's platformEgress,
-          and for Builtin in serverURLs too.
+          The organization's URL, such as https://dev.azure.com/ORGANIZATION. An Azure DevOps Server must be in the
+          admin's platformEgress and, for the Builtin scaler, also in serverURLs.
         displayName: Url
         path: config.url
         x-descriptors:
@@ -401,7 +411,7 @@ spec:
         x-descriptors:
         - urn:alm:descriptor:com.tectonic.ui:text
       - description: |-
-          As in a pod. Port 53 of each name server is opened if the admin's policy allows its address. Under
+          The pod's dnsConfig. Port 53 of each name server is opened if the admin's policy allows its address. Under
           hostPolicy: gateway, the gateway is the only name server.
         displayName: Dns Config
         path: dnsConfig
@@ -414,14 +424,14 @@ spec:
       - description: A list of DNS search domains for host-name lookup. This will be appended to the base search paths generated from DNSPolicy. Duplicated search paths will be removed.
         displayName: Searches
         path: dnsConfig.searches
-      - description: "As in a pod. Default: ClusterFirst. Under hostPolicy: gateway it is always None."
+      - description: "The pod's dnsPolicy. Default: ClusterFirst. Under hostPolicy: gateway it is always None."
         displayName: Dns Policy
         path: dnsPolicy
         x-descriptors:
         - urn:alm:descriptor:com.tectonic.ui:text
       - description: |-
-          Environment variables of the container named agent. They win over paddock's own, but Builtin refuses AZP_URL,
-          AZP_POOL and AZP_AGENT_NAME.
+          Environment variables of the container named agent. They override the variables that paddock sets, but the
+          Builtin scaler refuses AZP_URL, AZP_POOL and AZP_AGENT_NAME.
         displayName: Env
         path: env
       - description: |-
@@ -433,18 +443,18 @@ spec:
         displayName: Image Pull Secrets
         path: imagePullSecrets
       - description: |-
-          The team's deployment targets: IPv4 or IPv6 addresses or CIDR ranges, up to 1,000. Agents reach them
-          on the admin's ports. An entry that is refused is named in status.egress.refused.
+          The team's deployment targets, as up to 1,000 IPv4 or IPv6 addresses or CIDR ranges. Agents reach them on the
+          ports that the admin allows. Refused entries are listed in status.egress.refused.
         displayName: Ip
         path: ip
-      - description: "The most agents to run. The Builtin scaler runs at most 2,000. Default: 100."
+      - description: "The maximum number of agents. The Builtin scaler runs at most 2,000. Default: 100."
         displayName: Max Replica Count
         path: maxReplicaCount
         x-descriptors:
         - urn:alm:descriptor:com.tectonic.ui:number
       - description: |-
-          The fewest agents to keep; under the Builtin scaler, the idle ones to keep beside the busy. Up to 2,000.
-          Default: 0.
+          The minimum number of agents, up to 2,000. Under the Builtin scaler, it is the number of idle agents to keep in
+          addition to the busy ones. Default: 0.
         displayName: Min Replica Count
         path: minReplicaCount
         x-descriptors:
@@ -466,15 +476,15 @@ spec:
         displayName: Presets
         path: presets
       - description: |-
-          Of several Builtin targets in one pool that could run a job, the one with the highest starts the agent. Ties go
-          to the one with the fewest capabilities, and then by name. Default: 0.
+          When several Builtin targets in one pool could run a job, the target with the highest priority starts the agent.
+          Ties go to the target with the fewest capabilities, and are then broken by name. Default: 0.
         displayName: Priority
         path: priority
         x-descriptors:
         - urn:alm:descriptor:com.tectonic.ui:number
       - description: |-
-          A Secret with any of HTTP_PROXY, HTTPS_PROXY, FTP_PROXY, NO_PROXY, PROXY_URL, PROXY_USER and PROXY_PW,
-          in upper or lower case. It opens nothing: the admin lists the proxy in platformEgress.
+          A Secret with any of HTTP_PROXY, HTTPS_PROXY, FTP_PROXY, NO_PROXY, PROXY_URL, PROXY_USER and PROXY_PW, in upper
+          or lower case. Setting it does not allow egress to the proxy: the admin must list the proxy in platformEgress.
         displayName: Proxy Ref
         path: proxyRef
         x-descriptors:
@@ -487,7 +497,9 @@ spec:
         x-descriptors:
         - urn:alm:descriptor:com.tectonic.ui:select:Keda
         - urn:alm:descriptor:com.tectonic.ui:select:Builtin
-      - description: Times of the week at which another minReplicaCount holds, up to 50. Where several overlap, the highest does.
+      - description: |-
+          Up to 50 weekly time windows, each with its own minReplicaCount. Where windows overlap, the highest count
+          applies.
         displayName: Schedule
         path: schedule
       - description: |-
@@ -496,14 +508,14 @@ spec:
         displayName: Services
         path: services
       - description: |-
-          The Secret whose key AZP_TOKEN holds a personal access token with the scope Agent Pools (read and
-          manage). If it is missing, paddock creates it empty and starts no agent until it is filled in. Give this or
-          workloadIdentity.
+          The Secret whose key AZP_TOKEN holds a personal access token with the scope Agent Pools (read and manage). If
+          the Secret is missing, paddock creates an empty one and starts no agent until you add the token. Set either
+          tokenRef or workloadIdentity.
         displayName: Token Ref
         path: tokenRef
         x-descriptors:
         - urn:alm:descriptor:com.tectonic.ui:text
-      - description: Added to the metadata of KEDA's azure-pipelines trigger. It wins over paddock's own.
+      - description: Added to the metadata of KEDA's azure-pipelines trigger. These entries override the ones that paddock sets.
         displayName: Trigger Meta
         path: triggerMeta
       - description: Signs in with Microsoft Entra, in place of tokenRef. It needs paddock's agent image, or one built on it.
@@ -537,16 +549,16 @@ spec:
       - description: How many are ready.
         displayName: Ready
         path: agents.ready
-      - description: How many there should be now; under the Builtin scaler, those that are starting, idle or busy.
+      - description: The desired number of agents. Under the Builtin scaler, it counts those that are starting, idle or busy.
         displayName: Total
         path: agents.total
       - description: The claims of spec.builtin.cache.
         displayName: Cache
         path: cache
-      - description: How many there are.
+      - description: The number of cache claims.
         displayName: Claims
         path: cache.claims
-      - description: How many of those a pod has.
+      - description: The number of claims that are assigned to a pod.
         displayName: Lent
         path: cache.lent
       - description: Ready is true when every object is in place, every entry is accepted, and nothing keeps agents from starting.
@@ -554,13 +566,15 @@ spec:
         path: conditions
         x-descriptors:
         - urn:alm:descriptor:io.kubernetes.conditions
-      - description: What the team's entries open.
+      - description: The egress that results from the team's entries.
         displayName: Egress
         path: egress
       - description: How many addresses and ranges are open, those of hosts included.
         displayName: Addresses
         path: egress.addresses
-      - description: The last answer for each of the team's and the admin's host names. It outlives a restart.
+      - description: |-
+          The last DNS answer for each of the team's and the admin's host names. It is stored here so that it survives a
+          restart of the operator.
         displayName: Hosts
         path: egress.hosts
       - description: The entries that were left out.
@@ -569,7 +583,9 @@ spec:
       - description: The Services that are open.
         displayName: Services
         path: egress.services
-      - description: The installs of paddock that serve this namespace. There should be one. The first keeps the target's objects.
+      - description: |-
+          The installations of paddock that serve this namespace. There should be only one. If there are several, the
+          first manages the target's objects.
         displayName: Installs
         path: installs
       - description: The generation that this status describes.
@@ -578,7 +594,7 @@ spec:
       - description: The admin's limits, as far as they concern this target.
         displayName: Policy
         path: policy
-      - description: How many of those this target may run. Builtin targets draw on one share together.
+      - description: This target's share of maxAgents. All Builtin targets in the namespace use one share together.
         displayName: Agent Share
         path: policy.agentShare
       - description: The fields of the spec that take their value, or a part of it, from the policy's defaults.
@@ -587,10 +603,10 @@ spec:
       - description: The EgressGrants that are in force for this target.
         displayName: Grants
         path: policy.grants
-      - description: ConfigMap or CDTargetPolicy. It is absent while no one policy is in force.
+      - description: ConfigMap or CDTargetPolicy. It is absent while no single policy is in force.
         displayName: Kind
         path: policy.kind
-      - description: The value of each of the policy's keys that the target has run into.
+      - description: The value of each policy key that has caused paddock to refuse part of this target's spec.
         displayName: Limits
         path: policy.limits
       - description: The most agents that all targets of the namespace may run together.
@@ -599,13 +615,15 @@ spec:
       - description: The policy's name.
         displayName: Name
         path: policy.name
-      - description: Jobs that wait for an agent and whose demands this target meets. Under Keda, only while it has a placeholder.
+      - description: |-
+          The number of queued jobs whose demands this target meets. Under the Keda scaler, it is reported only while the
+          target has a placeholder agent.
         displayName: Queued Jobs
         path: queuedJobs
-      - description: What spec.schedule asks for now, and next.
+      - description: The current and the next minimum from spec.schedule.
         displayName: Schedule
         path: schedule
-      - description: The minimum that is in force now, before the admin's maxAgents.
+      - description: The minimum that is in force now, before the admin's maxAgents is applied.
         displayName: Min Replica Count
         path: schedule.minReplicaCount
       - description: When the minimum next changes. It is absent if that is not within a week.
@@ -624,12 +642,12 @@ spec:
         name: ""
         version: v1
       specDescriptors:
-      - description: How many entries have made room for newer ones.
+      - description: How many entries were dropped to make room for newer ones.
         displayName: Dropped
         path: dropped
         x-descriptors:
         - urn:alm:descriptor:com.tectonic.ui:number
-      - description: One for each name, port and verdict, up to 500.
+      - description: One entry for each combination of name, port and verdict, up to 500.
         displayName: Entries
         path: entries
       version: v1alpha1
@@ -642,14 +660,14 @@ spec:
         name: ""
         version: v1
       specDescriptors:
-      - description: When it closes, such as 2030-01-31T18:00:00Z.
+      - description: When the grant expires, such as 2030-01-31T18:00:00Z.
         displayName: Expires
         path: expires
         x-descriptors:
         - urn:alm:descriptor:com.tectonic.ui:text
       - description: |-
-          Opens HTTP and HTTPS to every public host, so that `paddock suggest` can tell which a pipeline needs. It needs
-          hostPolicy: gateway. Default: false.
+          Opens HTTP and HTTPS to every public host, so that `paddock suggest` can list the hosts that a pipeline needs.
+          It needs hostPolicy: gateway. Default: false.
         displayName: Learn
         path: learn
         x-descriptors:
@@ -664,7 +682,7 @@ spec:
         path: reason
         x-descriptors:
         - urn:alm:descriptor:com.tectonic.ui:text
-      - description: "One CDTarget in it. Default: all of them."
+      - description: "One CDTarget in that namespace. Default: all of them."
         displayName: Target
         path: target
         x-descriptors:
@@ -681,7 +699,7 @@ spec:
       - description: The generation that this status describes.
         displayName: Observed Generation
         path: observedGeneration
-      - description: How many CDTargets it is for.
+      - description: How many CDTargets the grant applies to.
         displayName: Targets
         path: targets
       version: v1alpha1
@@ -707,8 +725,8 @@ spec:
         x-descriptors:
         - urn:alm:descriptor:com.tectonic.ui:text
       - description: |-
-          Merged into the pod, as for a security context, resources or probes. Containers, volumes and variables merge by
-          name; the app's container is named app.
+          Merged into the pod, for example to set a security context, resources or probes. Containers, volumes and
+          variables merge by name; the app's container is named app.
         displayName: Pod Template
         path: podTemplate
       - description: Metadata of the pods.
@@ -863,6 +881,7 @@ spec:
                 - name: POD_NAMESPACE
                   valueFrom:
                     fieldRef:
+                      apiVersion: v1
                       fieldPath: metadata.namespace
                 - name: WATCH_NAMESPACE
                   valueFrom:
@@ -896,7 +915,7 @@ spec:
                     memory: 256Mi
                   requests:
                     cpu: 10m
-                    memory: 32Mi
+                    memory: 64Mi
                 securityContext:
                   allowPrivilegeEscalation: false
                   capabilities:

@@ -12,7 +12,7 @@ spec:
           labels:
             severity: critical
           annotations:
-            summary: No replica of the control plane is at work, so nothing is propagated and every status is stale.
+            summary: No replica of the control plane is the leader, so nothing is propagated and every status is stale.
         - alert: KubeFedMemberNotReady
           expr: paddock_kubefed_cluster_ready{job="kubefed-controller-manager"} == 0
           for: 5m
@@ -33,11 +33,11 @@ spec:
           labels:
             severity: warning
           annotations:
-            summary: "{{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }} is held up by {{ $labels.problem }}."
+            summary: "{{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }} is not being propagated because of {{ $labels.problem }}."
         - alert: KubeFedRolloutHalted
           expr: paddock_kubefed_rollout_halted{job="kubefed-controller-manager"} > 0
           for: 5m
           labels:
             severity: warning
           annotations:
-            summary: The rollout of {{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }} has stopped.
+            summary: The rollout of {{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }} is halted or blocked.

@@ -40,8 +40,8 @@ spec:
             properties:
               scope:
                 description: |-
-                  Cluster to federate every namespace, Namespaced for this one alone. Cluster is honoured only in the
-                  operator's own namespace and in those that its admin has named.
+                  Cluster to federate every namespace, or Namespaced to federate only this one. Cluster is allowed only in the
+                  operator's own namespace and in those that its admin has listed as trusted.
                 enum:
                 - Cluster
                 - Namespaced
@@ -50,7 +50,7 @@ spec:
             - scope
             type: object
           status:
-            description: How the installation stands, and what it serves.
+            description: The state and scope of the installation.
             nullable: true
             properties:
               conditions:
@@ -92,7 +92,7 @@ spec:
                 nullable: true
                 type: integer
               scope:
-                description: The scope that it was granted; absent while it is refused.
+                description: The scope that was granted. It is absent while the operator refuses the installation.
                 nullable: true
                 type: string
               version:
@@ -146,20 +146,20 @@ spec:
         description: Installs KubeFed's admission webhook in its namespace.
         properties:
           spec:
-            description: It may be empty, null or absent.
+            description: The webhook's settings. They may be empty, null or absent.
             nullable: true
             properties:
               scope:
                 description: |-
-                  Cluster to judge every namespace, Namespaced for this one alone. The default is the scope of the KubeFed in
-                  this namespace, or Cluster if there has been none.
+                  Cluster to validate objects in every namespace, or Namespaced to validate only those in this one. The default is
+                  the scope of the KubeFed in this namespace, or Cluster if there has never been one.
                 enum:
                 - Cluster
                 - Namespaced
                 type: string
             type: object
           status:
-            description: How the installation stands, and what it serves.
+            description: The state and scope of the installation.
             nullable: true
             properties:
               conditions:
@@ -201,7 +201,7 @@ spec:
                 nullable: true
                 type: integer
               scope:
-                description: The scope that it was granted; absent while it is refused.
+                description: The scope that was granted. It is absent while the operator refuses the installation.
                 nullable: true
                 type: string
               version:
@@ -282,7 +282,7 @@ spec:
                 properties:
                   availableDelay:
                     default: 20s
-                    description: How long after a cluster becomes ready replicas are rescheduled. Default 20s.
+                    description: How long to wait after a cluster becomes ready before rescheduling replicas. Default 20s.
                     type: string
                   cacheSyncTimeout:
                     default: 5m0s
@@ -290,7 +290,7 @@ spec:
                     type: string
                   unavailableDelay:
                     default: 1m0s
-                    description: How long after a cluster is lost replicas are rescheduled. Default 60s.
+                    description: How long to wait after a cluster becomes unready before rescheduling replicas. Default 60s.
                     type: string
                 type: object
               featureGates:
@@ -327,11 +327,11 @@ spec:
                   renewDeadline: 10s
                   resourceLock: configmaps
                   retryPeriod: 5s
-                description: How the control plane's replicas choose the one that works.
+                description: How the control plane's replicas elect a leader.
                 properties:
                   leaseDuration:
                     default: 15s
-                    description: How long others wait before they replace a silent leader. Default 15s.
+                    description: How long the other replicas wait before they replace a leader that has stopped renewing its lease. Default 15s.
                     type: string
                   renewDeadline:
                     default: 10s
@@ -347,7 +347,7 @@ spec:
                     type: string
                 type: object
               scope:
-                description: Cluster to federate every namespace, Namespaced for this one alone. It cannot be changed.
+                description: Cluster to federate every namespace, or Namespaced to federate only this one. It cannot be changed.
                 type: string
               statusController:
                 default:
@@ -368,11 +368,13 @@ spec:
                 properties:
                   adoptResources:
                     default: Enabled
-                    description: Enabled (the default) overwrites and takes over a member's object of the same name; Disabled leaves it.
+                    description: |-
+                      Whether to adopt and overwrite an object of the same name that already exists in a member: Enabled (the default)
+                      or Disabled.
                     type: string
                   maxConcurrentReconciles:
                     default: 1
-                    description: How many objects of one type are planned at once. Writes to members never hold one up. Default 1.
+                    description: How many objects of one type are reconciled at once. A reconcile never waits for writes to members. Default 1.
                     format: int64
                     type: integer
                 type: object
@@ -457,11 +459,11 @@ spec:
             properties:
               conditions:
                 default: []
-                description: Ready, and Offline or ConfigMalformed when it is not.
+                description: Ready is always present. Offline or ConfigMalformed is added while the member is not ready.
                 items:
                   properties:
                     lastProbeTime:
-                      description: The probe that last changed this condition. Probes that find nothing new are not recorded.
+                      description: The time of the probe that last changed this condition. Probes that change nothing are not recorded.
                       format: date-time
                       type: string
                     lastTransitionTime:
@@ -470,7 +472,7 @@ spec:
                       nullable: true
                       type: string
                     message:
-                      description: The cause, for a person.
+                      description: A human-readable description of the cause.
                       nullable: true
                       type: string
                     reason:
@@ -494,15 +496,17 @@ spec:
                 nullable: true
                 type: string
               region:
-                description: The region of the member's nodes. A value set by hand stays while the nodes name none.
+                description: The region of the member's nodes. A value set by hand is kept if no node has a region label.
                 nullable: true
                 type: string
               tokenSource:
-                description: "After kubefedctl rotate: the name of the Secret in the member whose token the control plane has signed in with."
+                description: |-
+                  Set after kubefedctl rotate: the name of the Secret in the member whose token the control plane has
+                  authenticated with.
                 nullable: true
                 type: string
               zones:
-                description: The zones of the member's nodes. A value set by hand stays while the nodes name none.
+                description: The zones of the member's nodes. A value set by hand is kept if no node has a zone label.
                 items:
                   type: string
                 type: array
@@ -549,7 +553,7 @@ spec:
             description: Which kind is propagated, and from which federated kind.
             properties:
               federatedType:
-                description: The kind that holds its template, placement and overrides in the host.
+                description: The kind in the host that holds the template, placement and overrides.
                 properties:
                   group:
                     description: The API group; empty for the core group.
@@ -638,7 +642,7 @@ spec:
             nullable: true
             properties:
               message:
-                description: What keeps an enabled type from being propagated.
+                description: Why the type is not being propagated although it is enabled.
                 nullable: true
                 type: string
               observedGeneration:
@@ -697,7 +701,7 @@ spec:
                       description: The member's name.
                       type: string
                     health:
-                      description: Healthy, Progressing or Failed, for a kind that has health.
+                      description: Healthy, Progressing or Failed, for a kind that reports its health.
                       nullable: true
                       type: string
                     healthMessage:
@@ -712,7 +716,7 @@ spec:
                       description: gen:GENERATION, or rv:RESOURCE_VERSION for a kind without generations. Empty while the copy is out of date.
                       type: string
                     warning:
-                      description: What the member warned of, or kept against the template, at the last write.
+                      description: "Warnings from the last write: those that the member returned, and any template values that were not applied."
                       nullable: true
                       type: string
                   required:
@@ -769,7 +773,7 @@ spec:
                       description: The member's name.
                       type: string
                     health:
-                      description: Healthy, Progressing or Failed, for a kind that has health.
+                      description: Healthy, Progressing or Failed, for a kind that reports its health.
                       nullable: true
                       type: string
                     healthMessage:
@@ -784,7 +788,7 @@ spec:
                       description: gen:GENERATION, or rv:RESOURCE_VERSION for a kind without generations. Empty while the copy is out of date.
                       type: string
                     warning:
-                      description: What the member warned of, or kept against the template, at the last write.
+                      description: "Warnings from the last write: those that the member returned, and any template values that were not applied."
                       nullable: true
                       type: string
                   required:
@@ -905,14 +909,14 @@ spec:
                       type: integer
                     weight:
                       default: 0
-                      description: The cluster's part of the remaining replicas, relative to the others' weights. 0 by default.
+                      description: The cluster's share of the remaining replicas, relative to the other clusters' weights. 0 by default.
                       format: int64
                       minimum: 0.0
                       type: integer
                   type: object
                 description: |-
-                  Preferences by cluster name; `*` stands for every cluster that is not named. A cluster with neither gets no
-                  replicas. With no entries at all, every cluster has the same weight.
+                  Preferences by cluster name. `*` applies to every cluster that is not named, and a cluster that no entry applies
+                  to gets no replicas. If there are no entries at all, every cluster has the same weight.
                 type: object
               intersectWithClusterSelector:
                 default: false
@@ -950,7 +954,7 @@ spec:
                       description: The name of the KubeFedCluster.
                       type: string
                     replicas:
-                      description: The replicas asked of it, including any that wait there for room.
+                      description: The number of replicas assigned to the cluster, including any that are pending there for lack of capacity.
                       format: int64
                       type: integer
                   required:
@@ -993,8 +997,8 @@ spec:
                 type: array
               handover:
                 description: |-
-                  True from a member's cordon until the moves after its uncordon are over. Meanwhile replicas leave a cluster
-                  only once their replacements are ready.
+                  True from when a member is cordoned until replicas have finished moving after it is uncordoned. During that
+                  time, replicas leave a cluster only once their replacements are ready.
                 type: boolean
               observedGeneration:
                 description: The generation that this status describes.
@@ -1095,7 +1099,7 @@ spec:
                 description: The name of a Domain in the control plane's namespace.
                 type: string
               externalName:
-                description: Takes the place of the Service's name in every DNS name.
+                description: Replaces the Service's name in every DNS name.
                 type: string
               recordTTL:
                 description: The records' time to live, in seconds. 180 when absent or 0.
@@ -1142,7 +1146,7 @@ spec:
                   type: object
                 type: array
               dns:
-                description: What each cluster contributes.
+                description: Each cluster's load balancer, zones and region.
                 items:
                   properties:
                     cluster:
@@ -1157,11 +1161,11 @@ spec:
                           items:
                             properties:
                               hostname:
-                                description: Its host name, which is resolved if it has no address.
+                                description: The entry point's host name, which is resolved if there is no IP address.
                                 nullable: true
                                 type: string
                               ip:
-                                description: Its address.
+                                description: The entry point's IP address.
                                 nullable: true
                                 type: string
                             type: object
@@ -1280,7 +1284,7 @@ spec:
                   type: object
                 type: array
               dns:
-                description: What each cluster contributes.
+                description: Each cluster's load balancer, zones and region.
                 items:
                   properties:
                     cluster:
@@ -1295,11 +1299,11 @@ spec:
                           items:
                             properties:
                               hostname:
-                                description: Its host name, which is resolved if it has no address.
+                                description: The entry point's host name, which is resolved if there is no IP address.
                                 nullable: true
                                 type: string
                               ip:
-                                description: Its address.
+                                description: The entry point's IP address.
                                 nullable: true
                                 type: string
                             type: object

@@ -12,14 +12,14 @@ spec:
           labels:
             severity: critical
           annotations:
-            summary: No paddock replica is at work, so policies and agents stand as they are.
+            summary: No paddock replica is the leader, so NetworkPolicies and agents are not being updated.
         - alert: PaddockPolicyBroken
           expr: paddock_policy_faults{job="paddock"} > 0
           for: 5m
           labels:
             severity: critical
           annotations:
-            summary: The ConfigMap cdtarget-ports has a fault or is missing, so nothing new is opened for any team.
+            summary: The ConfigMap cdtarget-ports is invalid or missing, so no new egress is allowed for any team.
         - alert: PaddockReconcilesFailing
           expr: sum by (controller, reason) (rate(paddock_reconcile_errors_total{job="paddock"}[5m])) > 0
           for: 15m
@@ -33,14 +33,14 @@ spec:
           labels:
             severity: warning
           annotations:
-            summary: CDTarget {{ $labels.namespace }}/{{ $labels.name }} is not ready; paddock status says why.
+            summary: CDTarget {{ $labels.namespace }}/{{ $labels.name }} is not ready; run paddock status to see why.
         - alert: PaddockHostLookupFailing
           expr: paddock_target_failing_hosts{job="paddock"} > 0
           for: 15m
           labels:
             severity: warning
           annotations:
-            summary: A host of CDTarget {{ $labels.namespace }}/{{ $labels.name }} does not resolve; its last answer stands.
+            summary: A host of CDTarget {{ $labels.namespace }}/{{ $labels.name }} does not resolve; its last known addresses remain allowed.
         - alert: PaddockPoolUnreachable
           expr: paddock_pool_reachable{job="paddock"} == 0
           for: 10m
@@ -61,11 +61,11 @@ spec:
           labels:
             severity: critical
           annotations:
-            summary: CDTargetPolicy {{ $labels.name }} has a fault or ties with another; its status says which.
+            summary: CDTargetPolicy {{ $labels.name }} is invalid or ties with another on priority; see its status.
         - alert: PaddockGrantExpiring
           expr: paddock_grant_expiring{job="paddock"} == 1
           for: 5m
           labels:
             severity: info
           annotations:
-            summary: EgressGrant {{ $labels.name }} for {{ $labels.namespace }} closes within a day.
+            summary: EgressGrant {{ $labels.name }} for {{ $labels.namespace }} expires within a day.

@@ -45,8 +45,8 @@ spec:
                 additionalProperties:
                   type: string
                 description: |-
-                  Labels for the agent pods and all that paddock makes for this target; from 1 to 64. Changing them
-                  replaces the Deployment.
+                  Labels for the agent pods and every other object that paddock creates for this target. Give from 1 to 64.
+                  Changing them replaces the Deployment.
                 maxProperties: 64
                 type: object
                 x-kubernetes-validations:
@@ -104,21 +104,23 @@ spec:
                     type: string
                   burst:
                     description: |-
-                      How many agents start at once before any is seen to get a job. Default: as many as Azure DevOps reports free
-                      parallel jobs, or 10 if it gives no report.
+                      How many agents start at once, before any of them has received a job. Default: the number of free parallel jobs
+                      that Azure DevOps reports, or 10 if it reports no figure.
                     format: int32
                     maximum: 10000.0
                     minimum: 1.0
                     nullable: true
                     type: integer
                   cache:
-                    description: Volumes that outlive a job. Each is lent to one agent at a time, and one job can leave anything there for the next.
+                    description: |-
+                      Cache volumes that persist between jobs. Only one agent uses a volume at a time, and a job sees whatever earlier
+                      jobs left on it.
                     nullable: true
                     properties:
                       attachTimeoutSeconds:
                         description: |-
-                          How long a pod waits for its claim before one without takes its place. Default: 120. At most half of
-                          startTimeoutSeconds counts.
+                          How long a pod waits for its claim before a pod without a cache replaces it. The wait is capped at half of
+                          startTimeoutSeconds. Default: 120.
                         format: int32
                         minimum: 1.0
                         nullable: true
@@ -130,13 +132,13 @@ spec:
                         nullable: true
                         type: integer
                       mountPath:
-                        description: Where the container named agent has it, such as /azp/.cache.
+                        description: Where the cache is mounted in the container named agent, such as /azp/.cache.
                         type: string
                       size:
-                        description: What each PersistentVolumeClaim asks for, such as 10Gi.
+                        description: The storage that each PersistentVolumeClaim requests, such as 10Gi.
                         type: string
                       storageClassName:
-                        description: "Default: the cluster's default class."
+                        description: "The storage class of the claims. Default: the cluster's default class."
                         nullable: true
                         type: string
                     required:
@@ -152,13 +154,13 @@ spec:
                     type: integer
                   isolateToken:
                     description: |-
-                      Registers the agent in an init container, so that jobs cannot read the token. It needs paddock's agent
-                      image, or one built on it. Default: true for the default image and any named paddock-agent. With
-                      workloadIdentity it counts under Keda too.
+                      Registers the agent in an init container, so that jobs cannot read the token. It needs paddock's agent image, or
+                      one built on it. Default: true for the default image and any image named paddock-agent. With workloadIdentity,
+                      this setting also applies under the Keda scaler.
                     nullable: true
                     type: boolean
                   pollIntervalSeconds:
-                    description: "How often the pool's queue is read. It grows by itself under throttling. Default: 2."
+                    description: "How often the pool's queue is read. paddock polls less often while Azure DevOps throttles it. Default: 2."
                     format: int32
                     maximum: 3600.0
                     minimum: 1.0
@@ -173,7 +175,9 @@ spec:
                     type: integer
                 type: object
               caCertRef:
-                description: A Secret whose keys are PEM or DER files of certificate authorities that agents trust beside the image's.
+                description: |-
+                  A Secret with CA certificates, one PEM or DER file under each key. Agents trust them in addition to the image's
+                  certificates.
                 nullable: true
                 type: string
               capabilities:
@@ -181,9 +185,9 @@ spec:
                   nullable: true
                   x-kubernetes-int-or-string: true
                 description: |-
-                  What jobs may demand of these agents, by name, up to 100. Each becomes a variable of the agent, which
-                  publishes it. The Builtin scaler starts agents only for jobs whose demands are met. Give no value to one that
-                  is named after a tool, such as java: the agent puts the tool's path there.
+                  Up to 100 capabilities that jobs may demand of these agents. Each becomes an environment variable, which the
+                  agent publishes. The Builtin scaler starts agents only for jobs whose demands are met. Give no value to a
+                  capability named after a tool, such as java, because the agent replaces the value with the tool's path.
                 maxProperties: 100
                 type: object
               config:
@@ -191,7 +195,7 @@ spec:
                 nullable: true
                 properties:
                   agentName:
-                    description: "The start of each agent's name. Default: none with Keda, and the target's name with Builtin."
+                    description: "The prefix of each agent's name. Default: none with Keda, and the target's name with Builtin."
                     nullable: true
                     type: string
                   mtuValue:
@@ -203,8 +207,8 @@ spec:
                     type: string
                   url:
                     description: |-
-                      Such as https://dev.azure.com/ORGANIZATION. An Azure DevOps Server must be in the admin's platformEgress,
-                      and for Builtin in serverURLs too.
+                      The organization's URL, such as https://dev.azure.com/ORGANIZATION. An Azure DevOps Server must be in the
+                      admin's platformEgress and, for the Builtin scaler, also in serverURLs.
                     type: string
                   workDir:
                     description: "The agent's work folder. Default: _work."
@@ -216,7 +220,7 @@ spec:
                 type: object
               dnsConfig:
                 description: |-
-                  As in a pod. Port 53 of each name server is opened if the admin's policy allows its address. Under
+                  The pod's dnsConfig. Port 53 of each name server is opened if the admin's policy allows its address. Under
                   hostPolicy: gateway, the gateway is the only name server.
                 nullable: true
                 properties:
@@ -245,13 +249,13 @@ spec:
                     type: array
                 type: object
               dnsPolicy:
-                description: "As in a pod. Default: ClusterFirst. Under hostPolicy: gateway it is always None."
+                description: "The pod's dnsPolicy. Default: ClusterFirst. Under hostPolicy: gateway it is always None."
                 nullable: true
                 type: string
               env:
                 description: |-
-                  Environment variables of the container named agent. They win over paddock's own, but Builtin refuses AZP_URL,
-                  AZP_POOL and AZP_AGENT_NAME.
+                  Environment variables of the container named agent. They override the variables that paddock sets, but the
+                  Builtin scaler refuses AZP_URL, AZP_POOL and AZP_AGENT_NAME.
                 items:
                   description: EnvVar represents an environment variable present in a Container.
                   properties:
@@ -347,22 +351,22 @@ spec:
                 type: array
               ip:
                 description: |-
-                  The team's deployment targets: IPv4 or IPv6 addresses or CIDR ranges, up to 1,000. Agents reach them
-                  on the admin's ports. An entry that is refused is named in status.egress.refused.
+                  The team's deployment targets, as up to 1,000 IPv4 or IPv6 addresses or CIDR ranges. Agents reach them on the
+                  ports that the admin allows. Refused entries are listed in status.egress.refused.
                 items:
                   type: string
                 maxItems: 1000
                 type: array
               maxReplicaCount:
-                description: "The most agents to run. The Builtin scaler runs at most 2,000. Default: 100."
+                description: "The maximum number of agents. The Builtin scaler runs at most 2,000. Default: 100."
                 format: int32
                 minimum: 1.0
                 nullable: true
                 type: integer
               minReplicaCount:
                 description: |-
-                  The fewest agents to keep; under the Builtin scaler, the idle ones to keep beside the busy. Up to 2,000.
-                  Default: 0.
+                  The minimum number of agents, up to 2,000. Under the Builtin scaler, it is the number of idle agents to keep in
+                  addition to the busy ones. Default: 0.
                 format: int32
                 minimum: 0.0
                 nullable: true
@@ -390,7 +394,7 @@ spec:
                     description: Any fields of a pod's spec; see kubectl explain pod.spec.
                     properties:
                       hostNetwork:
-                        description: "Must be false: NetworkPolicies do not hold a pod on the host's network."
+                        description: "Must be false: NetworkPolicies do not apply to a pod on the host's network."
                         type: boolean
                         x-kubernetes-validations:
                         - message: it would escape the NetworkPolicies; remove it
@@ -408,15 +412,15 @@ spec:
                 type: array
               priority:
                 description: |-
-                  Of several Builtin targets in one pool that could run a job, the one with the highest starts the agent. Ties go
-                  to the one with the fewest capabilities, and then by name. Default: 0.
+                  When several Builtin targets in one pool could run a job, the target with the highest priority starts the agent.
+                  Ties go to the target with the fewest capabilities, and are then broken by name. Default: 0.
                 format: int32
                 nullable: true
                 type: integer
               proxyRef:
                 description: |-
-                  A Secret with any of HTTP_PROXY, HTTPS_PROXY, FTP_PROXY, NO_PROXY, PROXY_URL, PROXY_USER and PROXY_PW,
-                  in upper or lower case. It opens nothing: the admin lists the proxy in platformEgress.
+                  A Secret with any of HTTP_PROXY, HTTPS_PROXY, FTP_PROXY, NO_PROXY, PROXY_URL, PROXY_USER and PROXY_PW, in upper
+                  or lower case. Setting it does not allow egress to the proxy: the admin must list the proxy in platformEgress.
                 nullable: true
                 type: string
               scaler:
@@ -430,20 +434,22 @@ spec:
                 nullable: true
                 type: string
               schedule:
-                description: Times of the week at which another minReplicaCount holds, up to 50. Where several overlap, the highest does.
+                description: |-
+                  Up to 50 weekly time windows, each with its own minReplicaCount. Where windows overlap, the highest count
+                  applies.
                 items:
                   properties:
                     days:
-                      description: "The days on which it starts: names such as Mon or Monday, or ranges such as Mon-Fri. Default: every day."
+                      description: "The days on which the window starts: names such as Mon or Monday, or ranges such as Mon-Fri. Default: every day."
                       items:
                         type: string
                       maxItems: 7
                       type: array
                     from:
-                      description: When it starts, on a 24-hour clock, such as "08:00".
+                      description: When the window starts, on a 24-hour clock, such as "08:00".
                       type: string
                     minReplicaCount:
-                      description: What holds in place of spec.minReplicaCount meanwhile.
+                      description: Replaces spec.minReplicaCount during the window.
                       format: int32
                       minimum: 0.0
                       type: integer
@@ -452,7 +458,9 @@ spec:
                       nullable: true
                       type: string
                     to:
-                      description: When it ends, such as "18:30". A time that is not after from is on the next day.
+                      description: |-
+                        When the window ends, such as "18:30". If this is not later than the start time, the window ends on the next
+                        day.
                       type: string
                   required:
                   - from
@@ -471,14 +479,14 @@ spec:
                 type: array
               tokenRef:
                 description: |-
-                  The Secret whose key AZP_TOKEN holds a personal access token with the scope Agent Pools (read and
-                  manage). If it is missing, paddock creates it empty and starts no agent until it is filled in. Give this or
-                  workloadIdentity.
+                  The Secret whose key AZP_TOKEN holds a personal access token with the scope Agent Pools (read and manage). If
+                  the Secret is missing, paddock creates an empty one and starts no agent until you add the token. Set either
+                  tokenRef or workloadIdentity.
                 type: string
               triggerMeta:
                 additionalProperties:
                   type: string
-                description: Added to the metadata of KEDA's azure-pipelines trigger. It wins over paddock's own.
+                description: Added to the metadata of KEDA's azure-pipelines trigger. These entries override the ones that paddock sets.
                 type: object
               workloadIdentity:
                 description: Signs in with Microsoft Entra, in place of tokenRef. It needs paddock's agent image, or one built on it.
@@ -509,7 +517,7 @@ spec:
             - message: give exactly one of tokenRef and workloadIdentity
               rule: "has(self.workloadIdentity) ? !has(self.tokenRef) || size(self.tokenRef) == 0 : has(self.tokenRef)"
           status:
-            description: What paddock last made of the spec.
+            description: The state of the target, as paddock last observed it.
             nullable: true
             properties:
               agents:
@@ -533,7 +541,7 @@ spec:
                     type: integer
                   total:
                     default: 0
-                    description: How many there should be now; under the Builtin scaler, those that are starting, idle or busy.
+                    description: The desired number of agents. Under the Builtin scaler, it counts those that are starting, idle or busy.
                     format: int32
                     type: integer
                 type: object
@@ -542,11 +550,11 @@ spec:
                 nullable: true
                 properties:
                   claims:
-                    description: How many there are.
+                    description: The number of cache claims.
                     format: int32
                     type: integer
                   lent:
-                    description: How many of those a pod has.
+                    description: The number of claims that are assigned to a pod.
                     format: int32
                     type: integer
                 required:
@@ -588,7 +596,7 @@ spec:
                   type: object
                 type: array
               egress:
-                description: What the team's entries open.
+                description: The egress that results from the team's entries.
                 nullable: true
                 properties:
                   addresses:
@@ -597,7 +605,9 @@ spec:
                     format: int32
                     type: integer
                   hosts:
-                    description: The last answer for each of the team's and the admin's host names. It outlives a restart.
+                    description: |-
+                      The last DNS answer for each of the team's and the admin's host names. It is stored here so that it survives a
+                      restart of the operator.
                     items:
                       properties:
                         addresses:
@@ -617,10 +627,10 @@ spec:
                           items:
                             properties:
                               address:
-                                description: An address that the name no longer has.
+                                description: An address that the name no longer resolves to.
                                 type: string
                               until:
-                                description: When it closes.
+                                description: When egress to the address ends.
                                 format: date-time
                                 type: string
                             required:
@@ -637,14 +647,14 @@ spec:
                     items:
                       properties:
                         entry:
-                          description: As it was written.
+                          description: The entry as it was written.
                           type: string
                         field:
                           default: ""
                           description: Where it was written, such as spec.ip[2].
                           type: string
                         reason:
-                          description: Why, and who can change that.
+                          description: Why the entry was refused, and who can change that.
                           type: string
                       required:
                       - entry
@@ -658,20 +668,24 @@ spec:
                     type: array
                 type: object
               installs:
-                description: The installs of paddock that serve this namespace. There should be one. The first keeps the target's objects.
+                description: |-
+                  The installations of paddock that serve this namespace. There should be only one. If there are several, the
+                  first manages the target's objects.
                 items:
                   properties:
                     lastSeen:
-                      description: When it last showed that it is running. It does so only while there are several.
+                      description: The installation's last heartbeat. Heartbeats are written only while there are several installations.
                       format: date-time
                       nullable: true
                       type: string
                     limit:
-                      description: What an install that has yielded would open, in a form of paddock's own. The first opens no more than that.
+                      description: |-
+                        The egress that this installation would allow, in an internal format. Every installation but the first sets it,
+                        and the first allows no more than this.
                       nullable: true
                       type: string
                     namespace:
-                      description: The namespace that its operator runs in.
+                      description: The namespace that this installation's operator runs in.
                       type: string
                   required:
                   - namespace
@@ -687,7 +701,7 @@ spec:
                 nullable: true
                 properties:
                   agentShare:
-                    description: How many of those this target may run. Builtin targets draw on one share together.
+                    description: This target's share of maxAgents. All Builtin targets in the namespace use one share together.
                     format: int32
                     nullable: true
                     type: integer
@@ -701,7 +715,7 @@ spec:
                     items:
                       properties:
                         expires:
-                          description: When it closes.
+                          description: When the grant expires.
                           format: date-time
                           type: string
                         name:
@@ -713,13 +727,13 @@ spec:
                       type: object
                     type: array
                   kind:
-                    description: ConfigMap or CDTargetPolicy. It is absent while no one policy is in force.
+                    description: ConfigMap or CDTargetPolicy. It is absent while no single policy is in force.
                     nullable: true
                     type: string
                   limits:
                     additionalProperties:
                       type: string
-                    description: The value of each of the policy's keys that the target has run into.
+                    description: The value of each policy key that has caused paddock to refuse part of this target's spec.
                     type: object
                   maxAgents:
                     description: The most agents that all targets of the namespace may run together.
@@ -732,16 +746,18 @@ spec:
                     type: string
                 type: object
               queuedJobs:
-                description: Jobs that wait for an agent and whose demands this target meets. Under Keda, only while it has a placeholder.
+                description: |-
+                  The number of queued jobs whose demands this target meets. Under the Keda scaler, it is reported only while the
+                  target has a placeholder agent.
                 format: int32
                 nullable: true
                 type: integer
               schedule:
-                description: What spec.schedule asks for now, and next.
+                description: The current and the next minimum from spec.schedule.
                 nullable: true
                 properties:
                   minReplicaCount:
-                    description: The minimum that is in force now, before the admin's maxAgents.
+                    description: The minimum that is in force now, before the admin's maxAgents is applied.
                     format: int32
                     type: integer
                   nextChange:
@@ -838,8 +854,8 @@ spec:
                 type: array
               allowedServices:
                 description: |-
-                  The Services that teams may list: NAMESPACE/NAME or NAMESPACE/*, with :PORT for one port only. The namespace .
-                  is the team's own.
+                  The Services that teams may list: NAMESPACE/NAME or NAMESPACE/*, with :PORT for one port only. A dot as the
+                  namespace means the team's own namespace.
                 items:
                   maxLength: 300
                   pattern: "^(\\.|[a-z0-9]([-a-z0-9]*[a-z0-9])?)/(\\*|[a-z0-9]([-a-z0-9]*[a-z0-9])?)(:[1-9][0-9]{0,4})?$"
@@ -848,7 +864,7 @@ spec:
                 nullable: true
                 type: array
               azureDevOpsCIDRs:
-                description: The ranges that every agent gets on TCP port 443.
+                description: The ranges that every agent may reach on TCP port 443.
                 items:
                   maxLength: 300
                   pattern: "^(((25[0-5]|2[0-4][0-9]|1[0-9]{2}|[1-9]?[0-9])\\.){3}(25[0-5]|2[0-4][0-9]|1[0-9]{2}|[1-9]?[0-9])(/(3[0-2]|[12]?[0-9]))?|[0-9A-Fa-f]*:[0-9A-Fa-f:.]+(/(12[0-8]|1[01][0-9]|[1-9]?[0-9]))?)$"
@@ -857,7 +873,7 @@ spec:
                 nullable: true
                 type: array
               defaults:
-                description: "Values for the fields that a target leaves out. They are no limits: a target's own value wins."
+                description: "Values for the fields that a target leaves out. They are not limits: a target's own value overrides them."
                 nullable: true
                 properties:
                   agentImage:
@@ -906,7 +922,7 @@ spec:
                     nullable: true
                     type: string
                   imagePullSecrets:
-                    description: Secrets in each team's own namespace with which to pull the images. A target's are added to these.
+                    description: Image pull Secrets, which must be in each team's own namespace. A target's imagePullSecrets are added to these.
                     items:
                       description: LocalObjectReference contains enough information to let you locate the referenced object inside the same namespace.
                       properties:
@@ -936,7 +952,7 @@ spec:
                         description: Any fields of a pod's spec; see kubectl explain pod.spec.
                         properties:
                           hostNetwork:
-                            description: "Must be false: NetworkPolicies do not hold a pod on the host's network."
+                            description: "Must be false: NetworkPolicies do not apply to a pod on the host's network."
                             type: boolean
                             x-kubernetes-validations:
                             - message: it would escape the NetworkPolicies; remove it
@@ -950,7 +966,9 @@ spec:
                     type: string
                 type: object
               deniedCIDRs:
-                description: Teams' addresses may not touch these ranges, and no grant opens them. They add to the ConfigMap's.
+                description: |-
+                  Teams' addresses must not overlap these ranges, and no grant opens them. They are added to the ConfigMap's
+                  deniedCIDRs.
                 items:
                   maxLength: 300
                   pattern: "^(((25[0-5]|2[0-4][0-9]|1[0-9]{2}|[1-9]?[0-9])\\.){3}(25[0-5]|2[0-4][0-9]|1[0-9]{2}|[1-9]?[0-9])(/(3[0-2]|[12]?[0-9]))?|[0-9A-Fa-f]*:[0-9A-Fa-f:.]+(/(12[0-8]|1[01][0-9]|[1-9]?[0-9]))?)$"
@@ -964,12 +982,14 @@ spec:
                 pattern: "^https?://[^\\s@?#,;*]+$"
                 type: string
               hostGracePeriod:
-                description: How long an address stays open after its name has left it, such as 10m; up to 168h.
+                description: How long an address stays open after its host name stops resolving to it, such as 10m; up to 168h.
                 nullable: true
                 pattern: "^(0|([0-9]+[hms])+)$"
                 type: string
               hostPolicy:
-                description: "Who follows host names: the operator, which writes their addresses, Cilium, or paddock's gateway."
+                description: |-
+                  How host names are enforced: by the operator, which writes their addresses into NetworkPolicies, by Cilium, or
+                  by paddock's gateway.
                 enum:
                 - addresses
                 - cilium
@@ -977,8 +997,8 @@ spec:
                 type: string
               internalZones:
                 description: |-
-                  Under the gateway or Cilium, the domains in which agents may look up any name, beside the cluster's own. The
-                  single item "any" leaves DNS open.
+                  Under the gateway or Cilium, the domains in which agents may look up any name, in addition to the cluster's
+                  domain. The single item "any" leaves DNS open.
                 items:
                   maxLength: 300
                   pattern: "^(\\*\\.)?[^\\s*:/,;#]+$"
@@ -1007,17 +1027,17 @@ spec:
                 nullable: true
                 type: integer
               namespaceSelector:
-                description: The namespaces that it is for; {} selects all. Use labels that teams cannot set.
+                description: The namespaces that this policy applies to; {} selects all. Use labels that teams cannot set.
                 properties:
                   matchExpressions:
-                    description: Further tests.
+                    description: Label tests that must all pass.
                     items:
                       properties:
                         key:
-                          description: The label.
+                          description: The label's key.
                           type: string
                         operator:
-                          description: How it is tested.
+                          description: How the label is tested.
                           enum:
                           - In
                           - NotIn
@@ -1041,12 +1061,12 @@ spec:
                   matchLabels:
                     additionalProperties:
                       type: string
-                    description: Labels that it must have.
+                    description: Labels that a namespace must have.
                     type: object
                 type: object
                 x-kubernetes-map-type: atomic
               platformEgress:
-                description: "What every agent gets, such as a proxy: ADDRESS:PORT, [IPV6]:PORT or NAME:PORT."
+                description: "Destinations that every agent may reach, such as a proxy: ADDRESS:PORT, [IPV6]:PORT or NAME:PORT."
                 items:
                   maxLength: 300
                   pattern: "^(microsoft-hosts|(\\[[0-9A-Fa-f:./]+\\](/[0-9]+)?|[^\\s:,;#]+):([1-9][0-9]{0,3}|[1-5][0-9]{4}|6[0-4][0-9]{3}|65[0-4][0-9]{2}|655[0-2][0-9]|6553[0-5])(-([1-9][0-9]{0,3}|[1-5][0-9]{4}|6[0-4][0-9]{3}|65[0-4][0-9]{2}|655[0-2][0-9]|6553[0-5]))?(/([Tt][Cc]|[Uu][Dd]|[Ss][Cc][Tt])[Pp])?)$"
@@ -1055,7 +1075,9 @@ spec:
                 nullable: true
                 type: array
               ports:
-                description: Opened to teams' addresses. 443 is TCP and UDP; 443/tcp and 8000-8100 work too.
+                description: |-
+                  The ports on which agents may reach their team's addresses. 443 means TCP and UDP; 443/tcp and 8000-8100 work
+                  too.
                 items:
                   maximum: 65535
                   minimum: 1
@@ -1066,8 +1088,8 @@ spec:
                 type: array
               priority:
                 description: |-
-                  Of the policies that select a namespace, the one with the highest is in force. With a tie, nothing new is opened
-                  there. Default: 0.
+                  When several policies select a namespace, the one with the highest priority applies. If they tie, no new egress
+                  is allowed in that namespace. Default: 0.
                 format: int32
                 nullable: true
                 type: integer
@@ -1081,7 +1103,7 @@ spec:
                 nullable: true
                 type: array
               unlistedEgress:
-                description: "What agents reach beyond all lists: nothing, TCP port 443 of public addresses, or everything."
+                description: "What agents may reach beyond the listed destinations: nothing, TCP port 443 of public addresses, or everything."
                 enum:
                 - deny
                 - public-https
@@ -1091,12 +1113,12 @@ spec:
             - namespaceSelector
             type: object
           status:
-            description: Whom the policy holds for.
+            description: Whether the policy is valid, and where it applies.
             nullable: true
             properties:
               conditions:
                 default: []
-                description: Ready is true when the policy has no fault and ties with no other.
+                description: Ready is true when the policy is valid and does not tie with another on priority.
                 items:
                   description: Condition contains details for one aspect of the current state of this API Resource.
                   properties:
@@ -1140,7 +1162,7 @@ spec:
                 type: integer
               targets:
                 default: 0
-                description: How many CDTargets those have.
+                description: How many CDTargets are in those namespaces.
                 format: int32
                 type: integer
               targetsByNamespace:
@@ -1148,7 +1170,7 @@ spec:
                   format: int32
                   type: integer
                 default: {}
-                description: The same, for each namespace that has any.
+                description: The number of CDTargets in each of those namespaces that has any.
                 type: object
             type: object
         required:
@@ -1207,13 +1229,13 @@ spec:
             description: What is opened, for whom, until when and why.
             properties:
               expires:
-                description: When it closes, such as 2030-01-31T18:00:00Z.
+                description: When the grant expires, such as 2030-01-31T18:00:00Z.
                 format: date-time
                 type: string
               learn:
                 description: |-
-                  Opens HTTP and HTTPS to every public host, so that `paddock suggest` can tell which a pipeline needs. It needs
-                  hostPolicy: gateway. Default: false.
+                  Opens HTTP and HTTPS to every public host, so that `paddock suggest` can list the hosts that a pipeline needs.
+                  It needs hostPolicy: gateway. Default: false.
                 nullable: true
                 type: boolean
               namespace:
@@ -1227,7 +1249,7 @@ spec:
                 minLength: 1
                 type: string
               target:
-                description: "One CDTarget in it. Default: all of them."
+                description: "One CDTarget in that namespace. Default: all of them."
                 maxLength: 253
                 nullable: true
                 pattern: "^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$"
@@ -1294,7 +1316,7 @@ spec:
                 type: integer
               targets:
                 default: 0
-                description: How many CDTargets it is for.
+                description: How many CDTargets the grant applies to.
                 format: int32
                 type: integer
             type: object
@@ -1339,12 +1361,12 @@ spec:
             properties:
               dropped:
                 default: 0
-                description: How many entries have made room for newer ones.
+                description: How many entries were dropped to make room for newer ones.
                 format: int64
                 type: integer
               entries:
                 default: []
-                description: One for each name, port and verdict, up to 500.
+                description: One entry for each combination of name, port and verdict, up to 500.
                 items:
                   properties:
                     bytesReceived:
@@ -1363,18 +1385,18 @@ spec:
                       format: int64
                       type: integer
                     job:
-                      description: The ID of its job's request in the pool, if that is known.
+                      description: The Azure DevOps request ID of that pod's job, if known.
                       nullable: true
                       type: string
                     lastSeen:
-                      description: When the latest began.
+                      description: When the latest connection or lookup began.
                       format: date-time
                       type: string
                     name:
                       description: The host name. It is empty where the client named none.
                       type: string
                     pod:
-                      description: The pod of the latest.
+                      description: The pod that made the latest connection or lookup.
                       type: string
                     port:
                       description: The TCP port; 0 for a lookup.
@@ -1382,8 +1404,8 @@ spec:
                       type: integer
                     verdict:
                       description: |-
-                        allowed; learned, if only a grant for learning let it pass; refused; failed, if it was allowed and could not be
-                        reached; or looked-up, for a DNS query for a name that is not listed.
+                        One of: allowed; learned, if only a grant with learn: true allowed the connection; refused; failed, if the host
+                        was allowed but unreachable; or looked-up, for a DNS query for a name that is not listed.
                       enum:
                       - refused
                       - failed
@@ -1476,8 +1498,8 @@ spec:
                 type: string
               podTemplate:
                 description: |-
-                  Merged into the pod, as for a security context, resources or probes. Containers, volumes and variables merge by
-                  name; the app's container is named app.
+                  Merged into the pod, for example to set a security context, resources or probes. Containers, volumes and
+                  variables merge by name; the app's container is named app.
                 properties:
                   metadata:
                     description: Metadata of the pods.
@@ -1507,7 +1529,7 @@ spec:
                 type: integer
             type: object
           status:
-            description: How the pods stand.
+            description: The state of the pods.
             nullable: true
             properties:
               command:

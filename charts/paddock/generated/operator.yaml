@@ -28,6 +28,7 @@ deployment:
           - name: POD_NAMESPACE
             valueFrom:
               fieldRef:
+                apiVersion: v1
                 fieldPath: metadata.namespace
           - name: WATCH_NAMESPACE
             value: ""
@@ -59,7 +60,7 @@ deployment:
               memory: 256Mi
             requests:
               cpu: 10m
-              memory: 32Mi
+              memory: 64Mi
           securityContext:
             allowPrivilegeEscalation: false
             capabilities:

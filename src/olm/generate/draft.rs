@@ -60,7 +60,21 @@ const FROM_PACKAGE: [(&str, &str); 17] = [
 pub struct Draft<'a> {
     pub tree: Tree,
     pub origins: Origins,
+    pub written: Vec<Written>,
     pub notes: &'a mut Notes,
+}
+
+/// A generated file, with the value that it must read back as.
+pub struct Written {
+    name: String,
+    text: String,
+    meant: Value,
+}
+
+impl Written {
+    pub fn read_back(self) -> Result<(), yaml::Error> {
+        yaml::read_back(&self.name, &self.text, &self.meant)
+    }
 }
 
 impl Draft<'_> {
@@ -81,7 +95,7 @@ impl Draft<'_> {
         let scorecard = templates.render(templates::SCORECARD, &context)?;
         context["scorecard"] = scorecard.is_some().into();
         if let Some(scorecard) = scorecard {
-            self.write(SCORECARD_FILE, &scorecard)?;
+            self.write(SCORECARD_FILE, scorecard);
         }
         for (template, path) in [(templates::CSV, csv_path.as_str()), (templates::ANNOTATIONS, ANNOTATIONS_FILE)] {
             let mut rendered =
@@ -90,9 +104,10 @@ impl Draft<'_> {
             if template == templates::CSV && !extra.is_absent() {
                 json_patch::merge(&mut rendered, &json!({"spec": extra.value()}));
             }
-            self.write(path, &rendered)?;
+            self.write(path, rendered);
         }
-        Ok(self.dependencies(file)?)
+        self.dependencies(file);
+        Ok(())
     }
 
     fn trace_flags(&mut self, release: &Release, csv_path: &str) {
@@ -204,10 +219,11 @@ impl Draft<'_> {
                 .error(format!("another {kind} would also be written to {path}; rename one")));
         }
         self.origins.add(&self.tree.name(&path), "", &object.root());
-        self.write(&path, &portable(object))
+        self.write(&path, portable(object));
+        Ok(())
     }
 
-    fn dependencies(&mut self, file: &PackageFile) -> Result<(), yaml::Error> {
+    fn dependencies(&mut self, file: &PackageFile) {
         let mut dependencies = Vec::new();
         for (index, (name, range)) in file.package.required_packages.iter().enumerate() {
             let source = file.document.at("requiredPackages").get(name);
@@ -215,16 +231,14 @@ impl Draft<'_> {
             dependencies.push(json!({"type": "olm.package", "value": {"packageName": name, "version": range}}));
         }
         if !dependencies.is_empty() {
-            self.write(DEPENDENCIES_FILE, &json!({"dependencies": dependencies}))?;
+            self.write(DEPENDENCIES_FILE, json!({"dependencies": dependencies}));
         }
-        Ok(())
     }
 
-    fn write(&mut self, path: &str, value: &Value) -> Result<(), yaml::Error> {
-        let text = HEADER.to_owned() + &yaml::to_string(value);
-        yaml::read_back(&self.tree.name(path), &text, value)?;
-        self.tree.insert(path, text);
-        Ok(())
+    fn write(&mut self, path: &str, value: Value) {
+        let text = HEADER.to_owned() + &yaml::to_string(&value);
+        self.tree.insert(path, text.clone());
+        self.written.push(Written { name: self.tree.name(path), text, meant: value });
     }
 }
 

@@ -23,6 +23,7 @@ mod webhooks;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
+use rayon::prelude::*;
 
 use self::{
     draft::Draft,
@@ -74,17 +75,23 @@ pub fn generate(request: &Request, acceptances: &Acceptances) -> Result<Generate
     let Some(Prepared { input, file, templates, lock }) = prepare(request, &mut notes) else {
         return Err(notes.failure([]));
     };
-    let mut draft = Draft { tree: Tree::new(&request.out), origins: Origins::default(), notes: &mut notes };
+    let mut draft =
+        Draft { tree: Tree::new(&request.out), origins: Origins::default(), written: Vec::new(), notes: &mut notes };
     let rendered = draft.render(&input, &file, &request.release, &templates);
-    let Draft { mut tree, origins, .. } = draft;
-    let parsed = rendered.and_then(|()| keep_authors_files(&mut tree, &old)).and_then(|()| Ok(Bundle::parse(tree)?));
-    let bundle = match parsed {
-        Ok(bundle) => bundle,
+    let Draft { mut tree, origins, written, .. } = draft;
+    let parse_and_check = || -> Result<_> {
+        rendered.and_then(|()| keep_authors_files(&mut tree, &old))?;
+        let bundle = Bundle::parse(tree)?;
+        Ok((validate::check(&bundle, None), bundle))
+    };
+    let read_back = || written.into_par_iter().find_map_first(|file| file.read_back().err());
+    let (checked, misread) = rayon::join(parse_and_check, read_back);
+    let (mut findings, bundle) = match misread.map_or(checked, |error| Err(error.into())) {
+        Ok(checked) => checked,
         Err(error) if notes.errors.is_empty() => return Err(error),
         Err(error) => return Err(notes.failure([format!("{error:#}")])),
     };
 
-    let mut findings = validate::check(&bundle, None);
     acceptances.take(&mut findings);
     findings.0.iter_mut().for_each(|finding| origins.trace(finding));
     let warnings = findings.without_taste().sorted();

@@ -99,10 +99,11 @@ fn size(bundle: &Bundle, findings: &mut Findings) {
     // Compressing is slow. A quick pass over every eighth piece shows that most bundles are far below the limit.
     let sample = || files().flat_map(|contents| contents.chunks(16 << 10)).step_by(8);
     let estimate = || 8 * sample().map(|piece| gzipped(piece, Compression::fast())).sum::<usize>();
-    if files().map(Vec::len).sum::<usize>() < near || estimate() < near * 3 / 4 {
+    let total = |level| files().map(|contents| gzipped(contents, level)).sum::<usize>();
+    if files().map(Vec::len).sum::<usize>() < near || estimate() < near * 3 / 4 || total(Compression::fast()) < near {
         return;
     }
-    let size: usize = files().map(|contents| gzipped(contents, Compression::default())).sum();
+    let size = total(Compression::default());
     if size > near {
         let message =
             format!("the files take {} KiB gzipped, and OLM's limit is {} KiB", size >> 10, MAX_GZIPPED >> 10);
