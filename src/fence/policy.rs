@@ -157,6 +157,11 @@ impl Policy {
         }
     }
 
+    /// Whether the two differ in nothing but `ports`.
+    pub fn is_same_but_for_ports(&self, other: &Self) -> bool {
+        *self == Self { ports: self.ports.clone(), ..other.clone() }
+    }
+
     pub fn check_not_denied(&self, net: &IpNet) -> Result<(), String> {
         address::check_outside(&self.denied, net)
     }

@@ -19,7 +19,7 @@ pub enum RbacObject {
     ClusterRoleBinding(ClusterRoleBinding),
 }
 
-/// Where the rules of a role hold.
+/// Where the rules of a role apply.
 enum Extent<'a> {
     /// A ClusterRole with a ClusterRoleBinding.
     Cluster,

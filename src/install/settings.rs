@@ -1,4 +1,4 @@
-//! What one install is told, and the names and labels that follow from it.
+//! The settings of one install, and the names and labels that follow from it.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -64,7 +64,7 @@ impl Install {
         format!("{}{suffix}", self.package.name())
     }
 
-    /// The name of a role or binding that lies where another install's may too. No namespace has a colon in it, so no
+    /// The name of a role or binding that could clash with another install's. No namespace has a colon in it, so no
     /// two installs get the same name.
     pub(super) fn unique_name(&self, suffix: &str) -> String {
         match self.namespace.as_str() {

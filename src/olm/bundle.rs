@@ -72,7 +72,7 @@ pub struct Property<'a> {
     pub source: Node<'a>,
 }
 
-/// Why some files are no bundle at all.
+/// Why a set of files does not form a bundle.
 #[derive(Debug, thiserror::Error)]
 pub enum Unusable {
     #[error(transparent)]
@@ -109,7 +109,7 @@ impl Bundle {
             Ok(first)
         };
 
-        // opm goes by what a file in metadata/ holds, whatever its name, and passes over those that it cannot read.
+        // opm identifies a file in metadata/ by its content, whatever its name, and skips those that it cannot read.
         let (mut metadata, mut lost_metadata) = (Vec::new(), Vec::new());
         for path in tree.files.keys().filter(|path| is_right_inside("metadata/", path)) {
             match first_document(path) {

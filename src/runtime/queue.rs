@@ -3,7 +3,7 @@
 //! Bulk work, such as a start or a change of policy, goes in the slow lane. So one team's edit never
 //! waits behind a thousand others, which kube's `Controller` cannot offer. Within a lane, namespaces take turns.
 
-use std::collections::{BTreeSet, HashMap, VecDeque};
+use std::collections::{BTreeSet, HashMap, HashSet, VecDeque};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -72,6 +72,8 @@ struct State {
     /// May contain stale entries for keys that changed lanes. `due` is authoritative.
     lanes: [Waiting; 2],
     due: HashMap<Key, Lane>,
+    /// Keys that only `add_partial` has queued.
+    partial: HashSet<Key>,
     running: HashMap<Key, Lane>,
     timers: BTreeSet<(Instant, Key)>,
     alarms: HashMap<Key, Instant>,
@@ -93,6 +95,16 @@ impl Queue {
     /// For work that comes in bulk.
     pub fn add_bulk(&self, key: Key) {
         self.update(|state| state.add(key, Lane::Slow));
+    }
+
+    /// Like `add_bulk`, for a change that affects only one part of the resource's objects.
+    pub fn add_partial(&self, key: Key) {
+        self.update(|state| state.add_partial(key));
+    }
+
+    /// Whether nothing but `add_partial` has queued `key` since its last reconcile began. A reconcile asks once, first.
+    pub fn take_partial(&self, key: &Key) -> bool {
+        self.0.state.lock().partial.remove(key)
     }
 
     /// If a key is given several delays, the shortest applies.
@@ -211,7 +223,15 @@ impl Waiting {
 }
 
 impl State {
+    fn add_partial(&mut self, key: Key) {
+        if !self.due.contains_key(&key) {
+            self.add(key.clone(), Lane::Slow);
+            self.partial.insert(key);
+        }
+    }
+
     fn add(&mut self, key: Key, lane: Lane) {
+        self.partial.remove(&key);
         if self.due.get(&key).is_none_or(|queued| lane < *queued) {
             self.due.insert(key.clone(), lane);
             if !self.running.contains_key(&key) {
@@ -356,5 +376,20 @@ mod tests {
         assert_eq!(std::iter::from_fn(|| state.take(Concurrency::AMONG_TENANTS)).count(), 24);
         state.add(key("bulk"), Lane::Slow);
         assert_eq!(state.take(Concurrency::AMONG_TENANTS), Some(key("bulk")));
+    }
+
+    #[test]
+    fn a_reconcile_is_partial_only_if_nothing_else_asked_for_it() {
+        let is_partial_after = |steps: &[fn(&Queue, Key)]| {
+            let queue = Queue::default();
+            steps.iter().for_each(|step| step(&queue, key("a")));
+            assert_eq!(queue.update(|state| state.take(MANY)), Some(key("a")));
+            let answer = queue.take_partial(&key("a"));
+            assert!(!queue.take_partial(&key("a")));
+            answer
+        };
+        assert!(is_partial_after(&[Queue::add_partial, Queue::add_partial]));
+        assert!(!is_partial_after(&[Queue::add_bulk, Queue::add_partial]));
+        assert!(!is_partial_after(&[Queue::add_partial, Queue::add]));
     }
 }

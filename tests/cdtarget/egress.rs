@@ -44,6 +44,26 @@ async fn no_addresses_or_no_ports_open_nothing_and_new_ports_arrive_by_themselve
 }
 
 #[tokio::test]
+async fn a_port_change_plans_only_the_policies_unless_it_changes_the_status() {
+    let team = Team::on(shared_plane()).await;
+    let variables = [("WATCH_NAMESPACE", team.name.as_str()), ("RUST_LOG", "paddock=debug")];
+    let operator = Operator::start(&team.tenant.kubeconfig, &["--namespace", &team.tenant.system], &variables).await;
+    team.apply("web", json!({"ip": ["10.0.0.1"]}), "Reconciled").await;
+    // A late change to the Deployment's status would make the next pass a full one, so this tries several ports.
+    let mut port = 8000;
+    testbed::eventually("a short pass", async || {
+        port += 1;
+        team.set_policy(json!({"ports": format!("{port}/tcp")})).await;
+        team.opens("web", &[&format!("10.0.0.1/32 on {port}/TCP")]).await;
+        operator.process.log().contains("only the policies were planned").then_some(()).ok_or_else(String::new)
+    })
+    .await;
+    team.set_policy(json!({"ports": "none"})).await;
+    team.opens("web", &[]).await;
+    team.wait(TARGET, "web", |target| target["status"]["egress"]["addresses"] != 1).await;
+}
+
+#[tokio::test]
 async fn a_bad_entry_is_refused_alone_and_removals_still_take_effect() {
     let (team, _operator) = Team::running().await;
     team.set_policy(json!({"ports": "22/tcp", "deniedCIDRs": "10.9.0.0/16"})).await;

@@ -32,25 +32,25 @@ use crate::fence::{Findings, Names, Rule};
 use crate::runtime::{Children, Event, Found, Halt, Key, Kind, Manifest, Problem};
 use crate::scaler::Goal;
 
-/// Without it the policies would be collected while agents are still finishing their jobs.
+/// Without this finalizer, the policies would be garbage-collected while agents are still finishing their jobs.
 pub const FINALIZER: &str = "cnad.gofound.nl/fence";
 
-/// A policy that admission has changed is written again this often, to see whether it still does.
+/// A policy that admission has changed is written again this often, in case admission has stopped changing it.
 const RETRY_ALTERED: Duration = Duration::from_secs(60);
 /// How soon a claim that could not be deleted is tried again.
 pub const RETRY_CLAIMS: Duration = Duration::from_secs(30);
 /// A token Secret that vanishes may be in the middle of `kubectl replace --force`, which needs its name to stay free.
 const TIME_TO_REPLACE: Duration = Duration::from_secs(10);
 
-/// What a pass did, as far as the status tells of it.
+/// The results of a pass that the status reports.
 #[derive(Default)]
 pub struct Applied {
     pub findings: Findings,
     /// The first thing that went wrong.
     pub failure: Option<Failure>,
-    /// Admission has changed a policy, which still holds the agents.
+    /// Admission has changed a policy, but the policy still restricts the agents.
     pub alteration: Option<Problem>,
-    /// The spec is at fault, so no scaler was planned.
+    /// The spec is invalid, so no scaler was planned.
     pub is_spec_invalid: bool,
     /// As in `AgentsPlan`.
     pub awaits_sign_in: bool,
@@ -61,19 +61,19 @@ pub struct Applied {
     pub builtin: BuiltinStatus,
     pub condition: Option<TrueCondition>,
     pub placeholder: Placeholder,
-    /// `None` if the agents were not planned, so that the earlier ones stand.
+    /// `None` if the agents were not planned, in which case the earlier warnings are kept.
     pub warnings: Option<Vec<Warning>>,
     /// No pod is wanted now, and the API server would refuse one.
     pub refused_trial: Option<Problem>,
     pub closed_proxy: Option<Problem>,
-    /// The agents connect through the gateway, and none of its replicas serves.
+    /// The agents connect through the gateway, and none of its replicas is ready.
     pub gateway_outage: Option<Problem>,
 }
 
-/// What became of a target's policies.
+/// The result of writing a target's policies.
 pub struct FenceOutcome {
     pub result: Result<(), Halt<Failure>>,
-    /// Neither NetworkPolicy is in place, so nothing holds the agents.
+    /// Neither NetworkPolicy is in place, so nothing restricts the agents.
     pub is_missing: bool,
     pub alteration: Option<Problem>,
     pub warning: Option<Warning>,
@@ -169,7 +169,7 @@ pub async fn apply(
 }
 
 impl Applied {
-    /// Otherwise a real pod shows whether pods are taken.
+    /// If a pod is wanted, creating it shows whether the API server accepts it, and no dry run is needed.
     fn wants_no_pod(&self) -> bool {
         match &self.deployment {
             Some(deployment) => deployment.replicas == 0,
@@ -187,8 +187,8 @@ impl Writer<'_> {
         keys.iter().for_each(|key| children.network_policies.retry_if_altered(key, RETRY_ALTERED));
         children.cilium_policies.retry_if_altered(self.target.key(), RETRY_ALTERED);
         let cilium = async {
-            // Under a broken policy, Cilium's denial spares what the pool's policy opens now, and it never shrinks
-            // again. So it must not be written from a failed read of that.
+            // Under a broken policy, Cilium's deny rule exempts what the pool's policy opens now, and the denial is
+            // never reduced again. So it must not be written if the pool's policy could not be read.
             if let (None, Err(failure)) = (observed.policy.valid(), &observed.pool_policy) {
                 return Err(failure.clone().into());
             }
@@ -219,7 +219,7 @@ impl Writer<'_> {
         let was_missing = |read: &Read<_>| read.as_ref().is_ok_and(|found| found.ours().is_none());
         let is_missing =
             team.is_err() && pool.is_err() && was_missing(&observed.team_policy) && was_missing(&observed.pool_policy);
-        // A policy that would only add DNS on the node is not worth the agents, since most clusters do without it.
+        // Most clusters do not need DNS on the node, so failing to write a policy that only adds it is just a warning.
         let only_adds_dns = fence.allowed.names == Names::AsAddresses
             && summary(&observed.cilium_policy).is_none_or(|live| *live == Names::AsAddresses);
         let (cilium, warning) = match cilium {
@@ -263,7 +263,7 @@ impl Writer<'_> {
         Ok(services.builtin.steer(target, &observed.policy, observed.secrets.as_ref().ok(), goal, now).await?)
     }
 
-    /// A claim that stays holds nothing up, and the garbage collector takes it with the target.
+    /// A claim that cannot be deleted blocks nothing, and is garbage-collected with the target.
     pub async fn drop_claims(&self) {
         if let Err(error) = self.services.builtin.scaler.drop_claims(&self.target.meta).await {
             tracing::warn!("{error}");
@@ -351,7 +351,7 @@ impl Writer<'_> {
         }
     }
 
-    /// Agents that cannot be planned stay as they are, but their neighbours' shares count on these being at most `most`.
+    /// Caps agents that cannot be planned at `most`, because the other targets' shares of `maxAgents` assume that.
     async fn keep_within(&self, most: i32) -> Result<(), Halt<Failure>> {
         let (children, owner) = (&self.services.children, &self.target.meta);
         let scaled = children.scaled_objects.cache.get(&self.target.scaled_object_key());
@@ -381,7 +381,7 @@ impl Writer<'_> {
         self.find_and_sync(Operand::Secret, secrets, key, wanted).await
     }
 
-    /// It is the team's from the start, so it is no child.
+    /// The Secret belongs to the team from the start, so it gets no owner reference.
     async fn offer_token_secret(&self, missing: Option<Manifest<Secret>>) -> Result<(), Halt<Failure>> {
         let Self { services, target, .. } = self;
         let missing = missing.filter(|_| services.sources.may_create_secrets);
@@ -436,7 +436,7 @@ impl Writer<'_> {
             return self.steer(Goal::Serve(group.into())).await;
         };
 
-        // A Deployment can't choose which pod to stop, so it goes whole, once none of its agents can have a job.
+        // A Deployment can't choose which pod to stop, so it is deleted whole, once none of its agents can have a job.
         self.poll_again();
         let live = &deployment.view.summary;
         if !live.is_retiring {

@@ -43,6 +43,7 @@ pub mod plan;
 mod pod;
 mod pod_trouble;
 pub mod policies;
+mod port_change;
 mod probes;
 pub mod proxy;
 mod reconcile;

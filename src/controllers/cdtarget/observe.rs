@@ -1,6 +1,6 @@
-//! Reads what the planner needs, from the caches wherever they are sure. It changes nothing.
+//! Reads what the planner needs, from the caches where they are reliable. It changes nothing.
 //!
-//! Each read fails alone, so that whatever could be read is still brought in line with the admin's policy.
+//! Each read can fail independently, so that whatever could be read is still brought in line with the admin's policy.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -41,7 +41,7 @@ pub struct Observed {
     pub extra_policy: Read<LivePolicy>,
     pub cilium_policy: Read<Names>,
     pub deployment: Read<deployment::Live>,
-    /// How those were looked for, and how the other children are to be.
+    /// How the children above were looked up. The other children are looked up in the same way.
     pub lookup: Lookup,
     pub secrets: Result<Secrets, Failure>,
     pub admins_secrets: AdminsSecrets,
@@ -50,7 +50,7 @@ pub struct Observed {
     /// `None` where the namespace has no `maxAgents`.
     pub share: Option<Share>,
     pub has_cilium: bool,
-    /// Its policies can be read too, or one of ours is there. An install may lack the right where nobody needs them.
+    /// Cilium's policies can be read, or this target has one. An install that does not use them may lack the right.
     pub can_write_cilium: bool,
     pub gateway: GatewayState,
     /// As in `fence::Inputs`.
@@ -69,7 +69,7 @@ pub struct Observed {
 
 #[derive(Default)]
 pub struct Keda {
-    /// It is unknown where we may not read KEDA's CRD.
+    /// `None` if the operator may not read KEDA's CRD.
     pub version: Option<String>,
 }
 
@@ -117,7 +117,7 @@ impl Observed {
         }
     }
 
-    /// Takes the target's own out of its namespace's policies, for a preview.
+    /// Picks the target's own policies from those of its namespace, for a preview.
     pub fn with_policies(self, target: &ValidTarget, network: &[Value], cilium: &[Value]) -> Self {
         fn find<K: StoredForm, T>(owner: &Meta, key: &Key, all: &[Value], summarize: fn(&Value) -> T) -> Read<T> {
             let object = all.iter().find(|object| Key::of(object) == *key && Meta::of(object).is_owned_by(owner));
@@ -213,7 +213,7 @@ pub async fn observe(
     }
 }
 
-/// KEDA was given its identity on proof, so the same identity needs no new one after a restart.
+/// KEDA is given an identity only after a successful sign-in, so that identity needs no new sign-in after a restart.
 fn signed_in_earlier(services: &Services, target: &ValidTarget) -> Option<Url> {
     let login = services.children.authentications.cache.get(&target.trigger_auth_key())?;
     let identity = login.view.summary.as_ref().filter(|_| login.meta.is_owned_by(&target.meta))?;

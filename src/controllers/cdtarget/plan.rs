@@ -43,7 +43,7 @@ pub enum NoAgents {
 }
 
 pub struct AgentsPlan {
-    /// An empty one, if the team has made none.
+    /// An empty token Secret, if the team has not created one.
     pub token_secret: Option<Manifest<Secret>>,
     /// Where the copies of the admin's Secrets belong, and those that are wanted.
     pub copies: [(Key, Option<Manifest<Secret>>); 2],
@@ -74,7 +74,7 @@ pub struct Leftovers {
     pub end_pods_now: bool,
     /// A ScaledObject to remove, beside the one under the usual name.
     pub scaled_object: Option<Key>,
-    /// While there is one, the target is looked at every few seconds.
+    /// While this is set, the target is reconciled every few seconds.
     pub condition: Option<TrueCondition>,
 }
 
@@ -139,6 +139,15 @@ impl Plan {
 }
 
 pub fn plan(target: &ValidTarget, observed: &Observed, now: Timestamp) -> Plan {
+    let (fence, findings) = plan_fence(target, observed, now);
+    let mut agents = agents(target, observed, fence.allowed.gateway(), now);
+    let open_dns = findings.open_dns.map(|cause| Warning::new(DNS_OPEN, cause));
+    agents.iter_mut().for_each(|agents| agents.warnings.extend(open_dns.clone()));
+    let names_to_resolve = fence::names_to_resolve(&target.destinations, &observed.policy);
+    Plan { fence, findings, names_to_resolve, agents, leftovers: Leftovers::default() }
+}
+
+pub(super) fn plan_fence(target: &ValidTarget, observed: &Observed, now: Timestamp) -> (FencePlan, Findings) {
     let live = observed.live_fence();
     let Decision { allowed, findings } = fence::decide(&fence::Inputs {
         destinations: &target.destinations,
@@ -161,25 +170,16 @@ pub fn plan(target: &ValidTarget, observed: &Observed, now: Timestamp) -> Plan {
     let read =
         |text: Option<&str>| text.and_then(Limit::from_text).unwrap_or_else(|| Limit::frozen_at(live.allow_list()));
     let allowed = observed.installs.limits().map(read).fold(allowed, |allowed, limit| limit.narrow(&allowed));
-    let mut agents = agents(target, observed, allowed.gateway(), now);
-    let open_dns = findings.open_dns.map(|cause| Warning::new(DNS_OPEN, cause));
-    agents.iter_mut().for_each(|agents| agents.warnings.extend(open_dns.clone()));
-    let resolved_team_hosts = findings.resolved_team_hosts.clone();
-    Plan {
-        fence: FencePlan {
-            allowed,
-            selector: target.own_label(),
-            resolved_team_hosts,
-            opens_node_dns: observed.can_write_cilium,
-        },
-        findings,
-        names_to_resolve: fence::names_to_resolve(&target.destinations, &observed.policy),
-        agents,
-        leftovers: Leftovers::default(),
-    }
+    let fence = FencePlan {
+        allowed,
+        selector: target.own_label(),
+        resolved_team_hosts: findings.resolved_team_hosts.clone(),
+        opens_node_dns: observed.can_write_cilium,
+    };
+    (fence, findings)
 }
 
-/// `rules` are there if the agents connect through the gateway.
+/// `rules` is set if the agents connect through the gateway.
 fn agents(
     target: &ValidTarget,
     observed: &Observed,
@@ -230,7 +230,7 @@ fn agents(
                 pod::isolate_token(&mut deployment.template, inputs).map_err(NoAgents::Invalid)?;
             }
             let placeholder = match replicas {
-                // The worker that keeps it also renews the pods' token and removes their registrations.
+                // The worker that maintains the placeholder also renews the pods' token and removes their registrations.
                 _ if spec.has_workload_identity => Placeholder::wanted(inputs, &deployment.template),
                 Replicas::ByKeda => Placeholder::plan(inputs, &deployment.template, &observed.policy),
                 Replicas::Held | Replicas::Fixed(_) => Placeholder::NotNeeded,
@@ -251,8 +251,8 @@ fn agents(
     Ok(AgentsPlan { token_secret, copies, config_map: config_map.into(), is_held, awaits_sign_in, runner, warnings })
 }
 
-/// The spec with the bounds that hold `now`. The Builtin scaler keeps its own maximum, and is told of the namespace's
-/// apart.
+/// The spec with the replica bounds that apply `now`. The Builtin scaler keeps its own maximum, and is given the
+/// namespace's limit separately.
 fn in_force(spec: &AgentSpec, share: Option<Share>, now: Timestamp) -> AgentSpec {
     let min_replicas = spec.schedule.minimum_at(now).map(|least| share.map_or(least, |share| share.least.min(least)));
     let max_replicas = match (&spec.runner, share) {

@@ -1,4 +1,4 @@
-//! The driver: validate, observe, plan, apply, report.
+//! The reconcile loop: validate, observe, plan, apply and report.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -19,12 +19,19 @@ use super::services::{Services, Sources};
 use super::status::{self, Update};
 use super::target::ValidTarget;
 use super::unowned::{narrow_as_planned, narrow_orphans};
-use super::{placeholder, takeover, yielding};
+use super::{placeholder, port_change, takeover, yielding};
 use crate::controllers::settings::Settings;
 use crate::runtime::{Concurrency, Context, Halt, Key, Lookup};
 
 /// How soon a large target asks for its turn again.
 const NEXT_TURN: Duration = Duration::from_millis(50);
+
+/// What has changed since a target's last pass.
+#[derive(Clone, Copy, PartialEq)]
+enum Extent {
+    Full,
+    PortsOnly,
+}
 
 pub async fn run(context: Context, settings: Arc<Settings>) -> anyhow::Result<()> {
     let context = context.reading_frugally();
@@ -40,6 +47,7 @@ pub async fn run(context: Context, settings: Arc<Settings>) -> anyhow::Result<()
 }
 
 async fn reconcile(services: &Services, large_passes: &LargePasses, key: Key) -> Result<(), Halt> {
+    let extent = if services.targets.queue.take_partial(&key) { Extent::PortsOnly } else { Extent::Full };
     let weight = services.targets.cache.get(&key).map_or(0, |it| it.view.weight);
     let Some(_turn) = large_passes.try_start(&key.namespace, weight) else {
         services.targets.queue.add_after(key, NEXT_TURN);
@@ -57,20 +65,27 @@ async fn reconcile(services: &Services, large_passes: &LargePasses, key: Key) ->
     let limits = services.limits(&key)?;
     let target = stored.view.validate(stored.meta.clone(), &limits);
     if !target.is_new() {
-        return pass(services, &target, &limits, Lookup::Confirmed).await;
+        return pass(services, &target, &limits, Lookup::Confirmed, extent).await;
     }
-    // A target that was never reported on most likely has no objects, and a create finds out if it has.
-    match pass(services, &target, &limits, Lookup::CacheOnly).await {
+    // A target with no status most likely has no objects yet. If it has, a create fails with a conflict.
+    match pass(services, &target, &limits, Lookup::CacheOnly, Extent::Full).await {
         Err(Halt::Conflict) => {
             let stored = services.targets.cache.get(&key).unwrap_or(stored);
             let limits = services.limits(&key)?;
-            pass(services, &stored.view.validate(stored.meta.clone(), &limits), &limits, Lookup::Confirmed).await
+            let target = stored.view.validate(stored.meta.clone(), &limits);
+            pass(services, &target, &limits, Lookup::Confirmed, Extent::Full).await
         }
         outcome => outcome,
     }
 }
 
-async fn pass(services: &Services, target: &ValidTarget, limits: &Limits, lookup: Lookup) -> Result<(), Halt> {
+async fn pass(
+    services: &Services,
+    target: &ValidTarget,
+    limits: &Limits,
+    lookup: Lookup,
+    extent: Extent,
+) -> Result<(), Halt> {
     let now = services.client.now();
     let installs = yielding::take_place(services, target, now);
     let recovered = if installs.yields() { Ok(()) } else { recover(services, target).await };
@@ -80,10 +95,14 @@ async fn pass(services: &Services, target: &ValidTarget, limits: &Limits, lookup
         return yielding::yield_target(services, target, &observed, plan(target, &observed, now)).await;
     }
     let takeover = takeover::observe(services, target, &observed, now).await;
+    let may_be_short = extent == Extent::PortsOnly && takeover.is_none() && unrecovered.is_none();
+    if may_be_short && port_change::try_short_pass(services, target, &observed, now).await {
+        return Ok(());
+    }
     let plan = takeover::adapt(plan(target, &observed, now), target, takeover);
 
     let Update { mut report, problem } = if let Some(failure) = unrecovered.take_if(|_| has_orphans(services, target)) {
-        // Until the policies are this target's, they hold its agents as they are, and follow every withdrawal.
+        // Until this target has adopted its policies, they may only lose rules.
         narrow_as_planned(services, target.key(), &plan.fence.allowed, &observed.policy).await?;
         status::readiness_only(target, failure, now)
     } else if target.meta.deleted.is_some() {

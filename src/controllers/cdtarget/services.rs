@@ -33,7 +33,7 @@ use crate::azure::entra;
 use crate::controllers::settings::Settings;
 use crate::fence::Names;
 use crate::runtime::{
-    Cache, Children, Client, Context, Halt, Health, Key, Kind, OnDemand, Resources, Scope, Stopwatches, Watch,
+    Cache, Child, Children, Client, Context, Halt, Health, Key, Kind, OnDemand, Resources, Scope, Stopwatches, Watch,
 };
 
 pub struct Services {
@@ -203,7 +203,7 @@ impl Services {
         granting.filter_map(|policy| target_of(policy)).for_each(|target| self.targets.queue.add(target));
     }
 
-    /// Only what the fence needs must be readable. Any other kind that isn't holds up the agents alone.
+    /// Only the kinds that the policies need must be readable. Any other unreadable kind blocks only the agents.
     async fn fill_caches(&self) {
         let TargetChildren {
             network_policies,
@@ -231,12 +231,20 @@ impl Services {
 
     fn wake_on_shared_changes(&self) {
         let (wake_all, client) = (self.wake_all_fences(), self.client.clone());
-        // Either may follow the install of Cilium or KEDA.
+        // A change to the policy or to KEDA's CRD may mean that Cilium or KEDA was just installed.
         let on_change = move || {
             client.look_for_new_kinds();
             wake_all();
         };
-        self.sources.policy.cache().on_any_change(on_change.clone());
+        let (on_other_change, Resources { cache: targets, queue, .. }) = (on_change.clone(), self.targets.clone());
+        let policies = self.children.network_policies.cache.clone();
+        self.sources.policy.cache().on_change(move |change| {
+            let [old, new] = [&change.old, &change.new].map(|state| state.as_ref().and_then(|it| it.view.valid()));
+            match old.zip(new).is_some_and(|(old, new)| old != new && old.is_same_but_for_ports(new)) {
+                true => fenced_targets(&targets, &policies, "").into_iter().for_each(|key| queue.add_partial(key)),
+                false => on_other_change(),
+            }
+        });
         self.sources.keda_crd.on_any_change(on_change);
 
         let wake_all = self.wake_all_fences();
@@ -247,7 +255,7 @@ impl Services {
         self.children.cilium_policies.cache.on_health(on_health);
     }
 
-    /// No owner reference leads from these to their target.
+    /// Queues the targets of policies and pods that have lost their owner reference or label.
     fn wake_on_strays(&self) {
         let queue = self.targets.queue.clone();
         self.children.network_policies.cache.on_change(move |change| {
@@ -263,15 +271,20 @@ impl Services {
     }
 }
 
-/// It queues targets, and departed ones whose policies are still there.
+/// Returns a function that queues the `fenced_targets` of a namespace.
 fn fence_waker(targets: &Resources<Stored>, children: &TargetChildren) -> Wake {
     let (Resources { cache, queue, .. }, policies) = (targets.clone(), children.network_policies.cache.clone());
     Arc::new(move |namespace: &str, is_concerned: &dyn Fn(&Key) -> bool| {
-        let present = cache.all_in(namespace).into_iter().map(|target| target.meta.key.clone());
-        let fenced = policies.all_in(namespace).into_iter().filter_map(|policy| target_of(&policy));
-        let departed = fenced.filter(|target| cache.get(target).is_none());
-        present.chain(departed).filter(|target| is_concerned(target)).for_each(|target| queue.add_bulk(target));
+        let concerned = fenced_targets(&cache, &policies, namespace).into_iter().filter(|target| is_concerned(target));
+        concerned.for_each(|target| queue.add_bulk(target));
     })
+}
+
+/// The targets in `namespace`, and the deleted ones whose policies still exist. An empty namespace means all.
+fn fenced_targets(targets: &Cache<Stored>, policies: &Cache<Child<LivePolicy>>, namespace: &str) -> Vec<Key> {
+    let present = targets.all_in(namespace).into_iter().map(|target| target.meta.key.clone());
+    let fenced = policies.all_in(namespace).into_iter().filter_map(|policy| target_of(&policy));
+    present.chain(fenced.filter(|target| targets.get(target).is_none())).collect()
 }
 
 /// Under `maxAgents`, what one target asks for changes the shares of the others in its namespace.
@@ -293,7 +306,7 @@ fn wake_on_claims(targets: &Resources<Stored>) {
     });
 }
 
-/// Another install speaks only through the status, whose changes wake nobody otherwise.
+/// Another install communicates only through the status, and a change of status does not otherwise queue a target.
 fn wake_on_other_installs(targets: &Resources<Stored>) {
     let queue = targets.queue.clone();
     targets.cache.on_change(move |change| {
@@ -306,7 +319,7 @@ fn wake_on_other_installs(targets: &Resources<Stored>) {
     });
 }
 
-/// A target's status names the first other one with its selector, so all of them hear of a change among the first two.
+/// A target's status names the first other one with its selector, so all are queued if one of the first two changes.
 fn wake_on_shared_selectors(targets: &Resources<Stored>) {
     let Resources { cache, queue, .. } = targets.clone();
     targets.cache.on_change(move |change| {

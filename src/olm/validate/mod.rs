@@ -51,7 +51,7 @@ pub fn check(bundle: &Bundle, kube_version: Option<&Version>) -> Findings {
     })
 }
 
-/// The one finding on files that are no bundle at all.
+/// The single finding for files that do not form a bundle.
 pub fn explain(unusable: Unusable) -> Findings {
     let mut findings = Findings::default();
     match unusable {

@@ -1,4 +1,4 @@
-//! Holds the CSV against its schema.
+//! Checks the CSV against its schema.
 
 use std::sync::LazyLock;
 

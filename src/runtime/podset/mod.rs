@@ -238,7 +238,7 @@ impl<T: AsRef<PodSummary> + Send + Sync + 'static> PodSet<T> {
         loop {
             let tried = names.len() - waiting.len();
             // Other sets fill the same namespace. Counting its pods is too slow to do for each create.
-            let is_full = tried % MOST_IN_FLIGHT == 0 && self.room().is_err();
+            let is_full = tried.is_multiple_of(MOST_IN_FLIGHT) && self.room().is_err();
             if errors.is_empty()
                 && !is_full
                 && running.len() < window.min(WEIGHT_IN_FLIGHT / weight)

@@ -96,7 +96,7 @@ impl World {
             agents: BTreeMap::new(),
             jobs: BTreeMap::new(),
             parallel_limit: usize::MAX,
-            reports_limit: seed % 2 == 0,
+            reports_limit: seed.is_multiple_of(2),
             failure_percent: 0,
             race_percent: 0,
             refuses_pods: false,
