@@ -61,6 +61,12 @@ impl ApiError {
         self.code == Some(413) || (self.code == Some(500) && is_etcds)
     }
 
+    /// Older API servers, such as 1.30, refuse even a status for an object that was stored before its CRD had a CEL rule
+    /// which it breaks.
+    pub fn is_about_invalid_spec(&self) -> bool {
+        self.code == Some(422) && [" is invalid: spec", " is invalid: [spec"].iter().any(|it| self.message.contains(it))
+    }
+
     pub fn is_timeout(&self) -> bool {
         self.is_timeout
     }

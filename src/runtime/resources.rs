@@ -10,6 +10,10 @@ use serde_json::{Map, Value, json};
 use super::{ApiError, Cache, Cached, Concurrency, Context, Event, Halt, Key, Meta, Precondition, Problem, Queue};
 use crate::api::items;
 
+const NO_ROOM: &str =
+    "the object is as large as the cluster can store, so it has no room for a status; make it smaller";
+const INVALID_SPEC: &str = "the API server accepts no status while the spec breaks a rule of its CRD; correct the spec";
+
 pub struct Resources<T> {
     pub cache: Cache<T>,
     pub queue: Queue,
@@ -24,6 +28,7 @@ pub struct Resources<T> {
 #[derive(PartialEq)]
 struct Unreported {
     resource_version: String,
+    cause: &'static str,
     /// The Event that was published instead of the status.
     event: Event,
 }
@@ -149,7 +154,12 @@ impl<T: Send + Sync + 'static> Resources<T> {
             return Ok(());
         }
         let status: Value = json!(status);
-        if self.unreported.lock().get(&resource.key).is_some_and(|last| *last == Unreported::of(resource, &status)) {
+        if self
+            .unreported
+            .lock()
+            .get(&resource.key)
+            .is_some_and(|last| *last == Unreported::of(resource, &status, last.cause))
+        {
             return Ok(());
         }
         let mut written = self.cache.write_status_if(resource, precondition, &status).await;
@@ -164,7 +174,11 @@ impl<T: Send + Sync + 'static> Resources<T> {
                 return Ok(());
             }
             Err(error) if error.is_too_large() => {
-                self.tell_in_place_of(&status, resource).await;
+                self.tell_in_place_of(Unreported::of(resource, &status, NO_ROOM), resource).await;
+                return Ok(());
+            }
+            Err(error) if error.is_about_invalid_spec() => {
+                self.tell_in_place_of(Unreported::of(resource, &status, INVALID_SPEC), resource).await;
                 return Ok(());
             }
             Err(error) => return Err(error.into()),
@@ -176,8 +190,7 @@ impl<T: Send + Sync + 'static> Resources<T> {
     }
 
     /// Publishes, once, an Event that summarizes a status which cannot be written.
-    async fn tell_in_place_of(&self, status: &Value, resource: &Meta) {
-        let unreported = Unreported::of(resource, status);
+    async fn tell_in_place_of(&self, unreported: Unreported, resource: &Meta) {
         let event = unreported.event.clone();
         let last = self.unreported.lock().insert(resource.key.clone(), unreported);
         if last.is_none_or(|last| last.event != event) {
@@ -203,14 +216,17 @@ impl<T: Send + Sync + 'static> Resources<T> {
 }
 
 impl Unreported {
-    fn of(resource: &Meta, status: &Value) -> Self {
-        let cause = "the object is as large as the cluster can store, so it has no room for a status; make it smaller";
+    fn of(resource: &Meta, status: &Value, cause: &'static str) -> Self {
         let not_ready = items(&status["conditions"]).find(|it| it["type"] == "Ready" && it["status"] == "False");
         let message = match not_ready.and_then(|condition| condition["message"].as_str()) {
             Some(problem) => format!("{cause}. It is not ready: {problem}"),
             None => cause.to_owned(),
         };
-        Self { resource_version: resource.resource_version.clone(), event: Event::warning("StatusNotWritten", message) }
+        Self {
+            resource_version: resource.resource_version.clone(),
+            cause,
+            event: Event::warning("StatusNotWritten", message),
+        }
     }
 }
 

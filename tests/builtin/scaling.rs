@@ -109,7 +109,11 @@ async fn targets_on_one_pool_share_a_poll_and_start_one_agent_for_each_job() {
     let spelling = json!({"url": format!("{}/", team.azure.url()), "poolName": POOL.to_uppercase()});
     team.add_target("d", json!({"tokenRef": "other-token", "config": spelling})).await;
     team.wait_for_placeholders(4).await;
-    team.queue(8, &[], SHORT);
+    // A job that starts and ends while a shared reply is being used can cost one more pod, so these jobs last.
+    team.queue(8, &[], LONG);
+    team.until("every job to run", |state| state.running() == 8).await;
+    team.polls(2).await;
+    team.end_jobs();
     team.assert_all_done(8).await;
     assert_eq!(team.pods_created(), 8);
 

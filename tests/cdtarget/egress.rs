@@ -49,6 +49,7 @@ async fn a_port_change_plans_only_the_policies_unless_it_changes_the_status() {
     let variables = [("WATCH_NAMESPACE", team.name.as_str()), ("RUST_LOG", "paddock=debug")];
     let operator = Operator::start(&team.tenant.kubeconfig, &["--namespace", &team.tenant.system], &variables).await;
     team.apply("web", json!({"ip": ["10.0.0.1"]}), "Reconciled").await;
+    team.apply("own-dns", json!({"dnsConfig": {"nameservers": ["10.0.0.53"]}}), "Reconciled").await;
     // A late change to the Deployment's status would make the next pass a full one, so this tries several ports.
     let mut port = 8000;
     testbed::eventually("a short pass", async || {
@@ -60,7 +61,7 @@ async fn a_port_change_plans_only_the_policies_unless_it_changes_the_status() {
     .await;
     team.set_policy(json!({"ports": "none"})).await;
     team.opens("web", &[]).await;
-    team.wait(TARGET, "web", |target| target["status"]["egress"]["addresses"] != 1).await;
+    team.reason("own-dns", "EntriesRefused").await;
 }
 
 #[tokio::test]

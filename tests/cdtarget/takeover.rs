@@ -169,9 +169,17 @@ async fn targets_stored_under_a_looser_crd_stall_alone_and_release_the_namespace
     objects.push(team.target("malformed", json!({"ip": "10.0.0.1"})));
     restore(&team, objects).await;
     team.api.apply_all(&manifests(&["--only=crds"])).await;
+    team.wait_until_refused(TARGET, &team.target("probe", json!({"additionalSelector": {}}))).await;
+    let status = json!({"status": {"queuedJobs": 0}});
+    let is_older_server = team.api.try_patch(TARGET, &team.name, "web/status", &status).await.is_err();
     let _operator = team.tenant.run(&[]).await;
 
-    assert!(message(&team.reason("web", "InvalidSpec").await, "Ready").starts_with("spec.additionalSelector"));
+    if is_older_server {
+        let events = team.events(&team.name, "web", "StatusNotWritten").await;
+        assert!(events[0]["message"].as_str().unwrap().contains("not ready: spec.additionalSelector"), "{events:?}");
+    } else {
+        assert!(message(&team.reason("web", "InvalidSpec").await, "Ready").starts_with("spec.additionalSelector"));
+    }
     for policy in ["web", "web-pool"] {
         assert_eq!(
             team.get(POLICY, policy).await["spec"]["podSelector"]["matchLabels"],

@@ -188,11 +188,13 @@ fn comparable(object: &Value) -> Value {
     comparable
 }
 
-/// The status, without times, wording, the generation, release and install that it was written for, and what the
+/// The status, without times, wording, the generation, releases and install that it was written for, and what the
 /// recorded release did not report: the health of copies, and a webhook's scope.
 fn verdict(object: &Value) -> Value {
     let mut status = object["status"].as_object().cloned().unwrap_or_default();
-    status.retain(|field, _| !["observedGeneration", "version", "installs"].contains(&field.as_str()));
+    status.retain(|field, _| {
+        !["observedGeneration", "version", "kubernetesVersion", "installs"].contains(&field.as_str())
+    });
     status.retain(|field, _| field != "scope" || object["kind"] != "KubeFedWebHook");
     for copy in status.values_mut().filter_map(Value::as_array_mut).flatten().filter_map(Value::as_object_mut) {
         copy.retain(|field, _| !field.starts_with("health"));

@@ -31,7 +31,7 @@ pub fn isolate_token(template: &mut PodTemplate, inputs: Inputs) -> Result<bool,
         return Err(InvalidField::new(field, format!("{danger}; {CURE}")));
     }
     if spec.ca_secret.as_ref() == Some(&spec.token_secret) {
-        let reason = "jobs can read all of this Secret, and it holds the token; give the certificates their own Secret";
+        let reason = "jobs can read all of this Secret, and it holds the token; give the certificates their own";
         return Err(InvalidField::new("spec.caCertRef", reason));
     }
     register_apart(template);
