@@ -94,6 +94,13 @@ pub struct Job {
     finish_time: Option<IgnoredAny>,
     result: Option<IgnoredAny>,
     reserved_agent: Option<AgentReference>,
+    data: Option<JobData>,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+struct JobData {
+    #[serde(rename = "ParallelismTag")]
+    parallelism_tag: Option<String>,
 }
 
 #[derive(Clone, Debug, Deserialize)]
@@ -102,6 +109,11 @@ struct AgentReference {
 }
 
 impl Job {
+    /// The parallel-job limit does not apply to a public project's jobs.
+    pub fn is_public(&self) -> bool {
+        self.data.as_ref().is_some_and(|data| data.parallelism_tag.as_deref() == Some("Public"))
+    }
+
     pub(super) fn is_finished(&self) -> bool {
         self.result.is_some() || self.finish_time.is_some()
     }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::net::SocketAddr;
 use std::path::PathBuf;
 
-use k8s_openapi::api::core::v1::{Affinity, ResourceRequirements, Toleration};
+use k8s_openapi::api::core::v1::{Affinity, LocalObjectReference, ResourceRequirements, Toleration};
 use serde::Deserialize;
 
 #[derive(Debug)]
@@ -34,6 +34,7 @@ pub struct GatewayPod {
     pub min_replicas: u16,
     /// Each entry replaces the default for that resource.
     pub resources: ResourceRequirements,
+    pub image_pull_secrets: Option<Vec<LocalObjectReference>>,
     pub node_selector: Option<BTreeMap<String, String>>,
     pub tolerations: Option<Vec<Toleration>>,
     pub affinity: Option<Affinity>,

@@ -192,7 +192,7 @@ pub(super) fn draft(inputs: &Inputs, policy: &Policy, mode: NameMode) -> Draft {
     let name_servers = name_servers(destinations, policy, &shared, &mut findings.refused);
     let team =
         vec![Rule::new(addresses.clone(), policy.ports.clone()), Rule::new(name_servers, Ports::tcp_and_udp(53))];
-    findings.open_addresses = addresses.len();
+    findings.open_addresses = if policy.ports.is_empty() { 0 } else { addresses.len() };
     Draft { allowed: AllowList { team, shared, extra, names: Names::AsAddresses }, names, addresses, findings }
 }
 

@@ -94,7 +94,9 @@ impl<Clock: Fn() -> Instant> Cycle<'_, Clock> {
         }
 
         let waiting = jobs.iter().filter(|job| job.is_waiting()).count();
-        if goal.spec().is_some() && state.sizing.wants_report(waiting, &self.config.tuning, (self.clock)()) {
+        if jobs.iter().any(|job| job.is_waiting() && job.is_public()) {
+            state.sizing.forget_report();
+        } else if goal.spec().is_some() && state.sizing.wants_report(waiting, &self.config.tuning, (self.clock)()) {
             let free = pool.free_parallel_jobs().await;
             state.sizing.note_report(free, jobs.len() - waiting, (self.clock)());
         }

@@ -79,12 +79,12 @@ impl Sizing {
 
     /// `free` is how many more jobs the organization may run, while this pool runs `running`.
     pub fn note_report(&mut self, free: Option<usize>, running: usize, now: Instant) {
-        let limit = free.map(|free| match (free, self.reported_limit(now)) {
-            // Jobs of public projects run beyond the limit. Keeping the lower figure lets the supply grow for them.
-            (0, Some(earlier)) => earlier.min(running),
-            _ => running.saturating_add(free),
-        });
-        self.report = Some(Report { limit, asked: now });
+        self.report = Some(Report { limit: free.map(|free| running.saturating_add(free)), asked: now });
+    }
+
+    /// For a queue with jobs that the reported limit does not apply to.
+    pub fn forget_report(&mut self) {
+        self.report = None;
     }
 
     fn reported_limit(&self, now: Instant) -> Option<usize> {
@@ -211,14 +211,6 @@ mod tests {
         let held = Load { oldest_job: Some(7), longest_idle: Some(MINUTE), ..load(20, 0) };
         assert!(!sizing.observe(&held, now) && sizing.observe(&held, now + PASSED_OVER));
         assert_eq!(start(&mut sizing, held, now + PASSED_OVER), 1);
-    }
-
-    #[test]
-    fn jobs_that_run_beyond_a_reported_limit_grow_the_supply() {
-        let (mut sizing, now) = (Sizing::default(), Instant::now());
-        sizing.note_report(Some(0), 1, now);
-        sizing.note_report(Some(0), 9, now + REPORT_INTERVAL);
-        assert_eq!(sizing.resize(&load(9, 0), 99, &spec(0, 99), &tuning(), now + REPORT_INTERVAL).start, 16);
     }
 
     #[test]

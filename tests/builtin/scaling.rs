@@ -154,6 +154,20 @@ async fn a_long_queue_gets_as_many_agents_as_the_reported_limit_allows() {
 }
 
 #[tokio::test]
+async fn a_public_projects_queue_is_not_sized_by_the_limit_for_private_ones() {
+    let team = Team::with_target(json!({})).await;
+    {
+        let mut azure = team.azure.state();
+        for _ in 0..12 {
+            let id = azure.queue(POOL, &[], LONG);
+            azure.job(id).is_public = true;
+        }
+    }
+    team.until("every job to run", |state| state.running() == 12).await;
+    assert_eq!(team.requests("resourceusage"), 0);
+}
+
+#[tokio::test]
 async fn a_refused_report_leaves_scaling_in_steps() {
     let team = Team::with_target(json!({})).await;
     team.azure.state().hides_parallel_jobs = true;

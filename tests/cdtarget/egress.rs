@@ -62,6 +62,7 @@ async fn a_port_change_plans_only_the_policies_unless_it_changes_the_status() {
     team.set_policy(json!({"ports": "none"})).await;
     team.opens("web", &[]).await;
     team.reason("own-dns", "EntriesRefused").await;
+    team.wait(TARGET, "web", |target| target["status"]["egress"]["addresses"] != 1).await;
 }
 
 #[tokio::test]

@@ -12,6 +12,7 @@ use tokio::process::Command;
 use super::{DEPLOYMENT, POLICY, run_as_deployed, sample_target, text};
 
 const SYSTEM: &str = "paddock-system";
+const CILIUM_POLICY: &str = "cilium.io/v2/CiliumNetworkPolicy";
 const CRD: &str = "apiextensions.k8s.io/v1/CustomResourceDefinition";
 
 /// Each finding as `RESULT CHECK: MESSAGE FIX`. The exit code must say whether one is an error.
@@ -68,24 +69,29 @@ async fn each_fault_of_an_install_is_named_with_its_fix() {
     finds(plane, "error Operator", "Lease").await;
     let _operator = run_as_deployed(plane, &api.get(DEPLOYMENT, SYSTEM, "paddock").await.unwrap()).await;
     finds(plane, "warning DNS", "No running DNS pod").await;
+    add_name_server(&api, "dns-system", "10.244.7.2", 5353).await;
+    finds(plane, "error DNS", "at 10.244.7.2:5353. Add them to platformEgress").await;
+    set_policy(json!({"platformEgress": "10.244.0.0/16:5353"})).await;
+    finds(plane, "ok DNS", "10.244.7.2:5353").await;
     add_name_server(&api, "kube-system", "10.244.0.2", 53).await;
     finds(plane, "ok Policy", "is valid").await;
     let mut healthy = doctor(&plane.admin_kubeconfig(), &[]).await;
     assert!(healthy.pop().unwrap().starts_with("skipped Network plugin"));
     assert!(healthy.len() == 8 && healthy.iter().all(|line| line.starts_with("ok ")), "{healthy:#?}");
 
-    add_name_server(&api, "dns-system", "10.244.7.2", 5353).await;
-    finds(plane, "error DNS", "at 10.244.7.2:5353. Add them to platformEgress").await;
     let container = json!({"name": "cache", "image": "cache", "args": ["-localip", "169.254.20.10,10.96.0.10"]});
     let labels = json!({"k8s-app": "node-local-dns"});
     let spec = json!({"selector": {"matchLabels": labels}, "template": {"metadata": {"labels": labels}, "spec": {"containers": [container]}}});
     let metadata = json!({"namespace": "kube-system", "name": "cache", "labels": labels});
     api.create(&json!({"apiVersion": "apps/v1", "kind": "DaemonSet", "metadata": metadata, "spec": spec})).await;
-    set_policy(json!({"platformEgress": "10.244.0.0/16:5353"})).await;
+    finds(plane, "ok DNS", "10.96.0.10:53").await;
+    let on_the_node = json!({"spec": {"template": {"spec": {"hostNetwork": true}}}});
+    api.patch("apps/v1/DaemonSet", "kube-system", "cache", on_the_node).await;
     finds(plane, "error DNS", "at 10.96.0.10:53. ").await;
 
     api.ensure_namespace("team").await;
     let mut target = sample_target("team");
+    target["metadata"]["name"] = "paddock".into();
     (target["spec"]["scaler"], target["spec"]["minReplicaCount"]) = ("Keda".into(), 1.into());
     target["spec"]["podTemplate"] =
         json!({"spec": {"containers": [{"name": "agent", "securityContext": {"runAsNonRoot": false}}]}});
@@ -113,6 +119,15 @@ async fn each_fault_of_an_install_is_named_with_its_fix() {
     finds(plane, "ok Gateway", "2 replicas").await;
     set_policy(json!({"ports": "44e"})).await;
     finds(plane, "error Policy", "44e").await;
+
+    api.apply_all(&[open_crd("cilium.io", "v2", "CiliumNetworkPolicy", "ciliumnetworkpolicies")]).await;
+    let (kubeconfig, flags) = (plane.admin_kubeconfig(), ["--probe", "--probe-timeout=3s"]);
+    let node_dns = eventually("the probe's Cilium policy", async || {
+        api.list(CILIUM_POLICY, SYSTEM, "paddock/probe").await.pop().ok_or_else(String::new)
+    });
+    let (_, node_dns) = tokio::join!(doctor(&kubeconfig, &flags), node_dns);
+    assert_eq!(node_dns["spec"]["egress"][0]["toEntities"][0], "host", "{node_dns}");
+    assert_eq!(api.list(CILIUM_POLICY, SYSTEM, "paddock/probe").await, [] as [Value; 0]);
 
     api.delete("rbac.authorization.k8s.io/v1/RoleBinding", SYSTEM, "paddock-gateway-local").await;
     finds(plane, "error Rights", "paddock-gateway lacks rights in paddock-system: configmaps (list watch).").await;

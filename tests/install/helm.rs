@@ -76,7 +76,12 @@ fn the_charts_pass_lint_and_ask_for_the_bundles_kubernetes() {
 fn a_chart_gives_the_same_objects_as_the_plain_manifests() {
     let Some(helm) = Helm::find() else { return };
     let cases = [
-        ("paddock", "paddock-system", "", json!({"createDefaults": true, "policy": {"create": false}})),
+        (
+            "paddock",
+            "paddock-system",
+            "",
+            json!({"createDefaults": true, "policy": {"create": false}, "image": {"tag": ""}, "extraEnv": null}),
+        ),
         ("paddock", "123", "--create-defaults=false --workload-identity", json!({"policy": {"create": false}})),
         (
             "paddock",
@@ -136,7 +141,7 @@ fn values_reach_their_objects_as_text() {
         json!([deployment["spec"]["replicas"], template["spec"]["nodeSelector"]]),
         json!([3, {"pool": "infra"}])
     );
-    for holder in [&template["spec"], find(&objects, "ServiceAccount", "paddock-gateway")] {
+    for holder in [&template["spec"], &serde_json::from_str(text(variable("GATEWAY_POD"))).unwrap()] {
         assert_eq!(holder["imagePullSecrets"], values["imagePullSecrets"]);
     }
     let policy = json!({"ports": "443\n22/tcp", "maxAgents": "2000000", "requirePolicy": "true", "preset.own": odd});
@@ -159,6 +164,9 @@ fn a_value_that_would_be_ignored_or_widen_the_policy_is_refused_by_name() {
         (json!({"policy": {"data": {"allowedCidr": "10.0.0.0/8"}}}), "allowedCidr"),
         (json!({"policy": {"data": {"allowedCIDRs": []}}}), "allowedCIDRs"),
         (json!({"policy": {"data": {"allowedCIDRs": null}}}), "allowedCIDRs"),
+        (json!({"policy": {"data": {"allowedCIDRs": " # 10.0.0.0/8\n"}}}), "allowedCIDRs"),
+        (json!({"policy": {"data": {"allowedCIDRs": [""]}}}), "allowedCIDRs"),
+        (json!({"watchNamespaces": null}), "watchNamespaces"),
         (json!({"policy": {"create": false, "data": {"ports": 443}}}), "policy.data"),
         (json!({"image": {"repository": "paddock:1"}}), "repository"),
         (json!({"image": {"tag": 1.10}}), "tag"),

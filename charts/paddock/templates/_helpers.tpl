@@ -1,4 +1,4 @@
-{{/* An image's full name. Takes a dict with the image's parts and the mirror. */}}
+{{/* An image's full name. Takes a dict with the image's parts, the mirror, and the tag to use if it has no tag or digest. */}}
 {{- define "paddock.image" -}}
   {{- $path := splitList "/" (required "image.repository must not be empty" .image.repository) -}}
   {{- if .mirror -}}
@@ -7,17 +7,16 @@
     {{- end -}}
     {{- $path = prepend $path (trimSuffix "/" .mirror) -}}
   {{- end -}}
-  {{- join "/" $path }}{{ with .image.tag }}:{{ . }}{{ end }}{{ with .image.digest }}@{{ . }}{{ end -}}
+  {{- $tag := default (ternary "" .defaultTag (not (empty .image.digest))) .image.tag -}}
+  {{- join "/" $path }}{{ with $tag }}:{{ . }}{{ end }}{{ with .image.digest }}@{{ . }}{{ end -}}
 {{- end -}}
 
 {{/* The agents' image, which follows the operator's where it is left empty. */}}
 {{- define "paddock.agentImage" -}}
   {{- $image := deepCopy .Values.agentImage -}}
   {{- $_ := set $image "repository" (default (printf "%s-agent" .Values.image.repository) $image.repository) -}}
-  {{- if not (or $image.tag $image.digest) -}}
-    {{- $_ := set $image "tag" (default .Chart.AppVersion .Values.image.tag) -}}
-  {{- end -}}
-  {{- include "paddock.image" (dict "image" $image "mirror" .Values.registryMirror) -}}
+  {{- $tag := default .Chart.AppVersion .Values.image.tag -}}
+  {{- include "paddock.image" (dict "image" $image "mirror" .Values.registryMirror "defaultTag" $tag) -}}
 {{- end -}}
 
 {{/* A value as a ConfigMap holds it. A list gets a line for each item. */}}

@@ -12,10 +12,6 @@ metadata:
   name: {{ $account }}
   namespace: {{ quote $own }}
   labels: {{- toYaml $operator.labels | nindent 4 }}
-  {{- /* The operator creates the gateway's pods, and Kubernetes gives them their account's pull secrets. */}}
-  {{- if and (eq $holder "gateway") $.Values.imagePullSecrets }}
-imagePullSecrets: {{- toYaml $.Values.imagePullSecrets | nindent 2 }}
-  {{- end }}
 
   {{- $grants := list
     (dict "suffix" "" "reaches" (list "watched") "kind" "ClusterRole" "namespaces" (uniq $.Values.watchNamespaces))

@@ -35,7 +35,8 @@ pub struct Run {
     /// The image that the gateway is run from, under hostPolicy: gateway
     #[arg(long, value_name = "IMAGE", env = "RELATED_IMAGE_GATEWAY", default_value = concat!("paddock:", env!("CARGO_PKG_VERSION")))]
     gateway_image: String,
-    /// For the gateway's pods, as JSON: minReplicas, resources, nodeSelector, tolerations, affinity, priorityClassName and
+    /// For the gateway's pods, as JSON: minReplicas, resources, imagePullSecrets,
+    /// nodeSelector, tolerations, affinity, priorityClassName and
     /// podAnnotations
     #[arg(long, value_name = "JSON", env = "GATEWAY_POD", default_value = "{}", value_parser = gateway_pod)]
     gateway_pod: Box<GatewayPod>,

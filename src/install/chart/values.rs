@@ -41,6 +41,8 @@ pub fn schema(package: Package) -> Value {
     json!({
         "$schema": "http://json-schema.org/draft-07/schema#",
         "type": "object", "additionalProperties": false, "properties": properties,
+        // Helm removes a key that has no value, and that must not pass for "all namespaces".
+        "required": ["watchNamespaces"],
     })
 }
 

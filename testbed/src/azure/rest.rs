@@ -147,7 +147,7 @@ fn change_agent(state: &mut State, id: i64, body: &Value) -> Response {
     Json(agent_json(state, &state.agents[&id], &Parameters::new())).into_response()
 }
 
-/// Every job here is a self-hosted one of a private project. Other types have the free tier's one job.
+/// Every running job counts as a self-hosted one of a private project. Other types have the free tier's one job.
 fn resource_usage(state: &State, query: &Parameters) -> Response {
     let is = |name: &str, value: &str| query.get(name).is_some_and(|given| given == value);
     let (total, used) = match is("parallelismTag", "Private") && is("poolIsHosted", "false") {
@@ -197,7 +197,7 @@ fn job_json(job: &Job) -> Value {
     });
     without_nulls(json!({
         "requestId": job.id, "poolId": job.pool, "planType": "Build", "priority": 0, "demands": job.demands,
-        "data": {"ParallelismTag": "Private"},
+        "data": {"ParallelismTag": if job.is_public { "Public" } else { "Private" }},
         "queueTime": time(job.queued), "assignTime": job.assigned.map(time), "receiveTime": job.received.map(time),
         "reservedAgent": job.agent.as_ref().map(|(id, name)| json!({"id": id, "name": name})),
         "result": result,

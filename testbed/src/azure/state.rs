@@ -31,6 +31,8 @@ pub struct Job {
     pub pool: i64,
     pub demands: Vec<String>,
     pub length: Duration,
+    /// It is listed as a public project's.
+    pub is_public: bool,
     /// What a stand-in agent on a real pod runs.
     pub script: String,
     pub output: String,
@@ -160,6 +162,7 @@ impl State {
             pool,
             demands,
             length,
+            is_public: false,
             script: String::new(),
             output: String::new(),
             queued: SystemTime::now(),

@@ -15,6 +15,8 @@ use crate::controllers::cdtarget::target::{Labels, selector_text};
 use crate::fence::{Enforcement, Peer, Policy, Protocol, Rule, name_server_rules};
 use crate::runtime::{ApiError, Client, Key, Kind};
 
+const USUAL_NAMESPACES: [&str; 2] = ["kube-system", "openshift-dns"];
+
 /// Where a query arrives after any Service has translated its address and port. A policy sees that.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 struct Listener {
@@ -30,10 +32,13 @@ pub async fn check(client: &Client, policy: &Policy) -> Checked {
     let mut listeners = BTreeSet::new();
     let labelled = client.list(&Kind::of::<Service>(), "", "k8s-app in (kube-dns,coredns)").await?;
     let openshifts = client.get(&Kind::of::<Service>(), &Key::new("openshift-dns", "dns-default")).await?;
-    for service in labelled.iter().chain(&openshifts) {
+    // A team may run a DNS server with the same labels, so other namespaces count only if the usual ones have none.
+    let (usual, others): (Vec<_>, Vec<_>) =
+        labelled.iter().chain(&openshifts).partition(|it| USUAL_NAMESPACES.contains(&Key::of(it).namespace.as_str()));
+    for service in if usual.is_empty() { others } else { usual } {
         listeners.extend(behind_service(client, service).await?);
     }
-    for cache in client.list(&Kind::of::<DaemonSet>(), "", "k8s-app=node-local-dns").await? {
+    for cache in client.list(&Kind::of::<DaemonSet>(), USUAL_NAMESPACES[0], "k8s-app=node-local-dns").await? {
         listeners.extend(node_local(&cache));
     }
     if listeners.is_empty() {
@@ -81,10 +86,13 @@ async fn behind_service(client: &Client, service: &Value) -> Result<Vec<Listener
 
 /// NodeLocal DNSCache listens on each address after its flag `-localip`. That may include the DNS Service's own.
 fn node_local(daemon_set: &Value) -> Vec<Listener> {
-    let containers = items(&daemon_set["spec"]["template"]["spec"]["containers"]);
+    let pod = &daemon_set["spec"]["template"]["spec"];
+    // Under Cilium's local redirect policy, the cache runs as an ordinary pod.
+    let namespace = (pod["hostNetwork"] != true).then(|| Key::of(daemon_set).namespace);
+    let containers = items(&pod["containers"]);
     let arguments = containers.flat_map(|container| items(&container["args"])).filter_map(Value::as_str);
     let mut words = arguments.flat_map(|argument| argument.split('='));
     let addresses = words.find(|word| word.trim_start_matches('-') == "localip").and_then(|_| words.next());
     let addresses = addresses.unwrap_or_default().split(',').filter_map(|address| address.parse::<IpAddr>().ok());
-    addresses.map(|address| Listener { address: SocketAddr::new(address, 53), namespace: None }).collect()
+    addresses.map(|address| Listener { address: SocketAddr::new(address, 53), namespace: namespace.clone() }).collect()
 }

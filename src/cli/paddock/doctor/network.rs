@@ -20,7 +20,7 @@ use crate::cli::paddock::reach::Fence;
 use crate::controllers::cdtarget::policies::CiliumNetworkPolicy;
 use crate::controllers::cdtarget::target::Labels;
 use crate::controllers::operator_pod;
-use crate::fence::{Enforcement, Policy, Rule, name_server_rules, network_policy};
+use crate::fence::{AllowList, Enforcement, Policy, Rule, name_server_rules, network_policy, render_for_cilium};
 use crate::runtime::podset::random_name;
 use crate::runtime::{ApiError, Client, Key, Kind, Meta};
 
@@ -31,14 +31,18 @@ pub async fn check(client: &Client, operator: &Operator, policy: &Policy, timeou
     let key = Key::new(&operator.namespace, random_name("paddock-probe-"));
     let labels = Labels::from([(LABEL.into(), key.name.clone())]);
     let others = other_policies(client, &key.namespace, &labels).await?;
-    let objects = [
+    // Cilium matches no address rule against the node, so agents get a Cilium policy for DNS there.
+    let cilium = Kind::of::<CiliumNetworkPolicy>();
+    let node_dns = (!client.lacks(&cilium).await).then(|| (cilium, node_dns_policy(&key, &labels, policy)));
+    let policies = [
         (Kind::of::<NetworkPolicy>(), egress_policy(&key, &labels, &[])),
         (
             Kind::of::<NetworkPolicy>(),
             egress_policy(&key.sibling(format!("{}-dns", key.name)), &labels, &name_server_rules(policy)),
         ),
-        (Kind::of::<Pod>(), pod(&key, labels, operator, timeout)),
     ];
+    let pod = (Kind::of::<Pod>(), pod(&key, labels, operator, timeout));
+    let objects: Vec<_> = policies.into_iter().chain(node_dns).chain([pod]).collect();
     // From here on, Ctrl-C ends the wait and not the program, so that the objects are deleted.
     let interruption = stop_signal();
     let mut created = Vec::new();
@@ -62,7 +66,7 @@ pub async fn check(client: &Client, operator: &Operator, policy: &Policy, timeou
     let mut findings = Vec::new();
     for (kind, object) in created.iter().rev() {
         if let Err(error) = client.delete(kind, object).await {
-            let fix = format!("Run `kubectl -n {} delete pods,networkpolicies -l {LABEL}`.", key.namespace);
+            let fix = format!("Run `kubectl -n {} delete {} -l {LABEL}`.", key.namespace, kind.plural);
             findings.push(Finding::warning(format!("The probe left an object behind: {error}"), fix));
         }
     }
@@ -91,6 +95,13 @@ fn egress_policy(key: &Key, labels: &Labels, rules: &[Rule]) -> Value {
     json!(NetworkPolicy { metadata, spec: Some(network_policy::render(rules, &selector)) })
 }
 
+fn node_dns_policy(key: &Key, labels: &Labels, policy: &Policy) -> Value {
+    let spec = render_for_cilium(&AllowList { shared: name_server_rules(policy), ..AllowList::default() }, labels);
+    let (kind, metadata) =
+        (Kind::of::<CiliumNetworkPolicy>(), ObjectMeta { labels: Some(labels.clone()), ..key.metadata() });
+    json!({"apiVersion": kind.api_version, "kind": kind.name, "metadata": metadata, "spec": spec})
+}
+
 /// It runs where the operator may run, and pulls the image as the operator does, but gets no token.
 fn pod(key: &Key, mut labels: Labels, operator: &Operator, timeout: Duration) -> Value {
     let theirs = PodSpec::deserialize(operator.pod()).unwrap_or_default();
@@ -114,8 +125,9 @@ fn pod(key: &Key, mut labels: Labels, operator: &Operator, timeout: Duration) ->
         tolerations: theirs.tolerations.clone(),
         ..operator_pod::pod(operator.account().into(), container)
     };
-    // A mesh's sidecar accepts every connection itself, which would look like an open network.
+    // A mesh's proxy accepts every connection itself, which would look like an open network.
     labels.insert("sidecar.istio.io/inject".into(), "false".into());
+    labels.insert("istio.io/dataplane-mode".into(), "none".into());
     let annotations = [("linkerd.io/inject".into(), "disabled".into())].into();
     let metadata = ObjectMeta { labels: Some(labels), annotations: Some(annotations), ..key.metadata() };
     json!(Pod { metadata, spec: Some(spec), status: None })
@@ -148,8 +160,8 @@ fn judge(report: &Report, others: &[String], policy: &Policy) -> Vec<Finding> {
     if !report.is_blocked {
         return vec![match others {
             [] => Finding::error(
-                "A pod under a deny-all policy reached the API server. NetworkPolicies are not enforced, so agents reach everything.",
-                "Turn on NetworkPolicy enforcement in the cluster's network plugin, or install one that has it, such as Calico or Cilium.",
+                "A pod under a deny-all policy reached the API server. NetworkPolicies are not enforced, unless a cluster-wide policy allows that.",
+                "Turn on NetworkPolicy enforcement in the network plugin, or install one that has it. Until then, agents reach everything.",
             ),
             _ => Finding::error(
                 format!(

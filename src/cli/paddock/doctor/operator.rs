@@ -9,7 +9,7 @@ use super::finding::{Checked, Finding, some_of};
 use crate::api::{condition, items};
 use crate::controllers::cdtarget::CONTROLLER;
 use crate::install::DEFAULT_NAMESPACE;
-use crate::runtime::{ApiError, Client, Key, Kind, Scope};
+use crate::runtime::{ApiError, Client, Key, Kind, MANAGED_LABEL, Scope};
 
 const NAME: &str = "paddock";
 /// A leader renews its Lease every few seconds.
@@ -35,6 +35,8 @@ impl Operator {
                 listed => listed?,
             },
         };
+        // The agents of a target named paddock have a Deployment of that name too.
+        found.retain(|deployment| deployment["metadata"]["labels"][MANAGED_LABEL].is_null());
         Ok(match (found.pop(), found.is_empty()) {
             (Some(only), true) => Ok(Self::of(only)),
             (Some(last), false) => {

@@ -85,6 +85,7 @@ impl Objects {
             // A download may take as long as its job.
             termination_grace_period_seconds: Some(GRACE_SECONDS.into()),
             topology_spread_constraints: Some(vec![spread]),
+            image_pull_secrets: self.pod.image_pull_secrets.clone(),
             node_selector: self.pod.node_selector.clone(),
             tolerations: self.pod.tolerations.clone(),
             affinity: self.pod.affinity.clone(),

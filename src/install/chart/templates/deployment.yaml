@@ -2,12 +2,12 @@
 {{- $deployment := $operator.deployment -}}
 {{- $template := $deployment.spec.template -}}
 {{- $container := first $template.spec.containers -}}
-{{- $image := include "paddock.image" (dict "image" .Values.image "mirror" .Values.registryMirror) -}}
+{{- $image := include "paddock.image" (dict "image" .Values.image "mirror" .Values.registryMirror "defaultTag" .Chart.AppVersion) -}}
 
 {{- /* The operator's variables. Those that stay empty are left out. */ -}}
 {{- $variables := dict "WATCH_NAMESPACE" (.Values.watchNamespaces | uniq | sortAlpha | join ",") -}}
 {{- if eq $operator.package "paddock" -}}
-  {{- $gatewayPod := include "paddock.gatewayPod" .Values.gateway -}}
+  {{- $gatewayPod := include "paddock.gatewayPod" (merge (pick .Values "imagePullSecrets") .Values.gateway) -}}
   {{- $variables = merge $variables (dict
     "RELATED_IMAGE_AGENT" (include "paddock.agentImage" .)
     "RELATED_IMAGE_GATEWAY" $image
@@ -28,7 +28,7 @@
   {{- end -}}
 {{- else -}}
   {{- $_ := set $variables "RELATED_IMAGE_KUBEFED" $image -}}
-  {{- $_ := set $variables "TRUSTED_NAMESPACES" (.Values.trustedNamespaces | uniq | sortAlpha | join ",") -}}
+  {{- $_ := set $variables "TRUSTED_NAMESPACES" (default list .Values.trustedNamespaces | uniq | sortAlpha | join ",") -}}
 {{- end -}}
 {{- $env := list -}}
 {{- range $container.env }}{{ if .valueFrom }}{{ $env = append $env . }}{{ end }}{{ end -}}
@@ -37,7 +37,7 @@
   {{- if $value }}{{ $env = append $env (dict "name" $name "value" (replace "$" "$$" $value)) }}{{ end -}}
 {{- end -}}
 
-{{- $_ := set $container "env" (concat $env .Values.extraEnv) -}}
+{{- $_ := set $container "env" (concat $env (default list .Values.extraEnv)) -}}
 {{- $_ := set $container "image" $image -}}
 {{- $_ := set $container "resources" .Values.resources -}}
 {{- with .Values.imagePullPolicy }}{{ $_ := set $container "imagePullPolicy" . }}{{ end -}}

@@ -20,11 +20,12 @@ shapes:
     type: object
     additionalProperties: false
     properties: {requests: *quantities, limits: *quantities}
-  # An empty list would become an empty key, which has its default. For allowedCIDRs that is "any".
+  # An empty list or text would become an empty key, which has its default. For allowedCIDRs that is "any".
   policyValue: &policyValue
     type: [string, integer, boolean, array]
     minItems: 1
-    items: {type: [string, integer]}
+    pattern: &hasAWord "(^|\\n)[\\s,]*[^\\s#,]"
+    items: {type: [string, integer], pattern: *hasAWord}
 
 common:
   # Helm passes these two to a chart that is another's dependency.
