@@ -7,7 +7,8 @@ NAMESPACE ?= paddock-system
 CONTAINER_TOOL ?= docker
 KUBECTL ?= kubectl
 
-BIN := $(or $(CARGO_TARGET_DIR),target)/debug
+TARGET_DIR := $(or $(CARGO_TARGET_DIR),target)
+BIN := $(TARGET_DIR)/debug
 MANIFESTS = $(BIN)/paddock manifests --package $(PACKAGE) --namespace $(NAMESPACE) --image $(IMG) \
 	$(if $(AGENT_IMG),--agent-image $(AGENT_IMG)) $(MANIFEST_ARGS)
 

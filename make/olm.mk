@@ -44,7 +44,7 @@ catalog-push: build ## Push what catalog-build made as CATALOG_IMG
 corpus: ## Run paddock-bundle on the checkout of community-operators in CORPUS, beside opm and operator-sdk; takes ARGS
 	@test -d '$(CORPUS)/operators' || { echo 'error: name a checkout of community-operators, as in make corpus CORPUS=DIR' >&2; exit 2; }
 	cargo build --locked --release --bin corpus --bin paddock-bundle
-	@$(BIN)/../release/corpus '$(CORPUS)' $(ARGS)
+	@$(TARGET_DIR)/release/corpus '$(CORPUS)' $(ARGS)
 
 e2e: build ## Test on the cluster that KUBECONFIG names, which has OLM; SCENARIOS picks some
 	BIN=$(BIN) VERSION=$(VERSION) DEFAULT_OPM_IMG=$(OPM_IMG) e2e/run $(SCENARIOS)

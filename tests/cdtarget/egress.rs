@@ -198,8 +198,8 @@ async fn hand_edits_and_deletions_are_undone() {
         let before = team.get(kind, name).await;
         edit["metadata"]["annotations"] = json!({"example.com/note": "mine"});
         assert_ne!(team.patch(kind, name, edit).await.pointer(part), before.pointer(part));
-        let mended = team.wait(kind, name, |now| now.pointer(part) == before.pointer(part)).await;
-        assert_eq!(mended["metadata"]["annotations"]["example.com/note"], "mine");
+        let restored = team.wait(kind, name, |now| now.pointer(part) == before.pointer(part)).await;
+        assert_eq!(restored["metadata"]["annotations"]["example.com/note"], "mine");
         team.api.delete(kind, &team.name, name).await;
         team.wait(kind, name, |now| {
             now["metadata"]["uid"] != before["metadata"]["uid"] && now.pointer(part) == before.pointer(part)

@@ -167,6 +167,7 @@ fn a_value_that_would_be_ignored_or_widen_the_policy_is_refused_by_name() {
         (json!({"policy": {"data": {"allowedCIDRs": " # 10.0.0.0/8\n"}}}), "allowedCIDRs"),
         (json!({"policy": {"data": {"allowedCIDRs": [""]}}}), "allowedCIDRs"),
         (json!({"watchNamespaces": null}), "watchNamespaces"),
+        (json!({"policy": null}), "policy"),
         (json!({"policy": {"create": false, "data": {"ports": 443}}}), "policy.data"),
         (json!({"image": {"repository": "paddock:1"}}), "repository"),
         (json!({"image": {"tag": 1.10}}), "tag"),

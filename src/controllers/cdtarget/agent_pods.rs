@@ -102,16 +102,16 @@ impl AgentPods {
 
     /// Restores a pod's labels and owner reference, and returns the pod. If admission refuses the labels, the pod is
     /// deleted with its grace period instead, so that it can finish its job but takes no other.
-    pub async fn mend(&self, pod: &Stray, target: &Meta) -> Result<Option<Value>, ApiError> {
+    pub async fn restore(&self, pod: &Stray, target: &Meta) -> Result<Option<Value>, ApiError> {
         let (kind, Stray { meta, lost_labels, .. }) = (self.cache.kind(), pod);
-        let mut mended = None;
+        let mut restored = None;
         if pod.is_orphan {
             let patch = adoption_patch(meta, target, &Kind::of::<CDTarget>());
-            mended = Some(self.client.json_patch(kind, &meta.key, &patch).await?);
+            restored = Some(self.client.json_patch(kind, &meta.key, &patch).await?);
             tracing::info!("adopted Pod {}, which had lost its owner", meta.key);
         }
         if lost_labels.is_empty() {
-            return Ok(mended);
+            return Ok(restored);
         }
         if pod.runner == Runner::Deployment && meta.controller().is_none() && meta.deleted.is_none() {
             // Its ReplicaSet has released it and created a replacement. If it adopted this pod again, it would delete

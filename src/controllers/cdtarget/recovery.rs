@@ -109,8 +109,8 @@ impl Recovery<'_> {
 
     async fn mend_pod(&self, pod: &Stray) -> Result<(), Halt<Failure>> {
         let Self { services, target } = *self;
-        match services.agent_pods.mend(pod, &target.meta).await {
-            Ok(Some(mended)) if pod.runner == Runner::Builtin => services.builtin.scaler.record(&mended),
+        match services.agent_pods.restore(pod, &target.meta).await {
+            Ok(Some(restored)) if pod.runner == Runner::Builtin => services.builtin.scaler.record(&restored),
             Ok(None) if pod.meta.deleted.is_none() => {
                 let name = &pod.meta.key.name;
                 let message = format!(

@@ -38,11 +38,14 @@ pub fn schema(package: Package) -> Value {
         let keys = policy_keys().map(|key| (key, source["shapes"]["policyValue"].clone()));
         data["properties"] = keys.collect();
     }
+    let is_needed = |name: &&str| properties.get(name).is_some();
+    let needed = ["agentImage", "ca", "crds", "gateway", "image", "monitoring", "policy", "proxy", "watchNamespaces"];
+    let required: Vec<_> = needed.into_iter().filter(is_needed).collect();
     json!({
         "$schema": "http://json-schema.org/draft-07/schema#",
         "type": "object", "additionalProperties": false, "properties": properties,
-        // Helm removes a key that has no value, and that must not pass for "all namespaces".
-        "required": ["watchNamespaces"],
+        // Helm removes a key that has no value. A missing `watchNamespaces` must not pass for all namespaces.
+        "required": required,
     })
 }
 

@@ -46,7 +46,7 @@ impl Fleet {
         fleet
     }
 
-    /// Lets time pass, and then makes passes until the state stands.
+    /// Lets time pass, and then makes passes until the state stops changing.
     fn after(&mut self, seconds: u64) -> Phase {
         self.now += Duration::from_secs(seconds);
         let mut rechecked = BTreeSet::new();
