@@ -106,9 +106,12 @@ impl Fault {
             Self::Compact => {
                 let before = journal.counted(EXPIRED);
                 // Retried if no watch was open to be affected, as when both replicas have just been replaced.
+                // Each try holds the watches longer, because a replica that is backing off reopens its watches late.
+                let mut hold = Duration::ZERO;
                 let attempt = async || {
+                    hold += LENGTH;
                     weather.send_modify(|now| (now.holds_watches, now.cuts) = (true, now.cuts + 1));
-                    sleep(LENGTH).await;
+                    sleep(hold).await;
                     stage.history.compact(&stage.plane.etcd).await.expect("etcd compacts");
                     weather.send_modify(|now| now.holds_watches = false);
                     tokio::time::timeout(5 * LENGTH, struck(stage, EXPIRED, before)).await.map_err(|it| it.to_string())
