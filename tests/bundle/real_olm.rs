@@ -183,6 +183,13 @@ async fn install_and_upgrade(targets: fn(&'static str) -> Vec<&'static str>, sup
         olm.succeed(package, NEXT).await;
         // What only the released CSV owned is collected by now, so the operator runs on the new rights alone.
         api.wait_gone(CSV_KIND, package, &format!("{package}.v{RELEASED}")).await;
+        // OLM extends the roles to the other namespaces only after the CSV has succeeded.
+        let account = olm.plane.api_with(&api.token(package, package).await);
+        let served = if targets(package).is_empty() { vec![""] } else { targets(package) };
+        for path in served.iter().map(|namespace| testbed::Api::path("apps/v1/Deployment", namespace, "")) {
+            let list = async || account.call(http::Method::GET, &path, None).await.map_err(|it| it.message);
+            eventually("OLM to grant the rights", list).await;
+        }
         let operator = olm.run_operator(package, &targets(package)).await;
         eventually("the operator to lead", async || operator.leads().await.then_some(()).ok_or_else(String::new)).await;
         operators.push(operator);
