@@ -186,6 +186,11 @@ async fn install_and_upgrade(targets: fn(&'static str) -> Vec<&'static str>, sup
         // OLM extends the roles to the other namespaces only after the CSV has succeeded.
         let account = olm.plane.api_with(&api.token(package, package).await);
         let served = if targets(package).is_empty() { vec![""] } else { targets(package) };
+        for namespace in targets(package) {
+            let (kind, owner) = ("rbac.authorization.k8s.io/v1/RoleBinding", format!("olm.owner={package}.v{NEXT}"));
+            let copied = async || api.list(kind, namespace, &owner).await.pop().ok_or_else(String::new);
+            eventually("OLM to copy the new binding", copied).await;
+        }
         for path in served.iter().map(|namespace| testbed::Api::path("apps/v1/Deployment", namespace, "")) {
             let list = async || account.call(http::Method::GET, &path, None).await.map_err(|it| it.message);
             eventually("OLM to grant the rights", list).await;
